@@ -1,0 +1,25 @@
+# SPDX-License-Identifier: MIT
+# libmark, static and shared, from one set of objects.
+
+LIB_LAYERS := core kernel pool task seal
+LIB_OBJECTS := $(call objects,$(wildcard $(LIB_LAYERS:%=lib/%/*.[cS])))
+
+# Initial-exec TLS is one load, and never makes the loader allocate.
+$(O)/obj/lib/%.o: private override CFLAGS += -fPIC -ftls-model=initial-exec \
+	-fno-semantic-interposition -fno-plt -ffunction-sections -fdata-sections
+
+# The recipe of $(O)/NAME.so, which lists its version script as a prerequisite.
+# Symbols are bound at load, so that no first call runs the loader.
+link_library = $(call say,LD) $(CC) $(LDFLAGS) -shared -o $@.$(SOVERSION) \
+	-Wl,-soname,$(@F).$(SOVERSION),--version-script=$(filter %.map,$^) \
+	-Wl,-z,now,-z,nodelete,-Bsymbolic-functions,-rpath,'$$ORIGIN' \
+	$(filter %.o,$^) $(filter %.so,$^) $(LDLIBS) && \
+	ln -sf $(@F).$(SOVERSION) $@
+
+all: $(O)/libmark.a $(O)/libmark.so
+
+$(O)/libmark.a: $(LIB_OBJECTS)
+	$(call say,AR) rm -f $@ && $(AR) qcs $@ $^
+
+$(O)/libmark.so: $(LIB_OBJECTS) lib/libmark.map
+	$(link_library)

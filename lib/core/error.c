@@ -1,0 +1,77 @@
+// SPDX-License-Identifier: MIT
+/* Messages: the cause of a failed call, and the words that end a program. */
+#include "core/error.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define PREFIX "markpool: "
+
+static MARK_TLS char last_error[256];
+
+const char *mark_last_error(void)
+{
+	return last_error;
+}
+
+int mark_fail(int error, const char *fmt, ...)
+{
+	/* Not in place: a caller may quote the last message in the next. */
+	char text[sizeof(last_error)];
+	va_list args;
+
+	va_start(args, fmt);
+	vsnprintf(text, sizeof(text), fmt, args);
+	va_end(args);
+	memcpy(last_error, text, strlen(text) + 1);
+	errno = error;
+	return -error;
+}
+
+static MARK_PRINTF(1, 0) void say(const char *fmt, va_list args)
+{
+	char line[512] = PREFIX;
+	size_t length = strlen(PREFIX);
+
+	vsnprintf(line + length, sizeof(line) - length, fmt, args);
+	/* Names come from users, and must not drive their terminal. */
+	for (; line[length]; length++)
+		if ((unsigned char)line[length] < ' ' || line[length] == 0x7f)
+			line[length] = '?';
+	line[length++] = '\n';
+	while (write(STDERR_FILENO, line, length) < 0 && errno == EINTR)
+		;
+}
+
+void mark_warn(const char *fmt, ...)
+{
+	va_list args;
+
+	va_start(args, fmt);
+	say(fmt, args);
+	va_end(args);
+}
+
+void mark_die(const char *fmt, ...)
+{
+	va_list args;
+
+	va_start(args, fmt);
+	say(fmt, args);
+	va_end(args);
+	abort();
+}
+
+void mark_quit(const char *fmt, ...)
+{
+	va_list args;
+
+	va_start(args, fmt);
+	say(fmt, args);
+	va_end(args);
+	_exit(MARK_EXIT_REFUSED);
+}

@@ -1,0 +1,89 @@
+/* SPDX-License-Identifier: MIT */
+/* What every libmark header needs: restriction levels and compiler hints. */
+#ifndef MARK_BASE_H
+#define MARK_BASE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* How much storage management the program may contain, from 0 to 4. */
+#ifndef MARK_SM
+#define MARK_SM 4
+#endif
+
+/* Whether the program may handle exceptions. With 0, a raise ends it. */
+#ifndef MARK_EX
+#define MARK_EX 1
+#endif
+
+#if MARK_SM < 0 || MARK_SM > 4
+#error "MARK_SM must be 0, 1, 2, 3 or 4"
+#endif
+
+#if MARK_EX != 0 && MARK_EX != 1
+#error "MARK_EX must be 0 or 1"
+#endif
+
+/* MARK_NEEDS_SMn on a declaration refuses its use below level n. */
+#define MARK_REFUSED(why) __attribute__((unavailable(why)))
+
+#if MARK_SM >= 1
+#define MARK_NEEDS_SM1
+#else
+#define MARK_NEEDS_SM1 MARK_REFUSED("needs MARK_SM=1 or above")
+#endif
+
+#if MARK_SM >= 2
+#define MARK_NEEDS_SM2
+#else
+#define MARK_NEEDS_SM2 MARK_REFUSED("needs MARK_SM=2 or above")
+#endif
+
+#if MARK_SM >= 3
+#define MARK_NEEDS_SM3
+#else
+#define MARK_NEEDS_SM3 MARK_REFUSED("needs MARK_SM=3 or above")
+#endif
+
+#if MARK_SM >= 4
+#define MARK_NEEDS_SM4
+#else
+#define MARK_NEEDS_SM4 MARK_REFUSED("needs MARK_SM=4")
+#endif
+
+#define mark_likely(x) __builtin_expect(!!(x), 1)
+#define mark_unlikely(x) __builtin_expect(!!(x), 0)
+
+#define MARK_INLINE static inline __attribute__((always_inline))
+#define MARK_COLD __attribute__((cold, noinline))
+#define MARK_NORETURN __attribute__((noreturn))
+#define MARK_PRINTF(fmt, args) __attribute__((format(printf, fmt, args)))
+#define MARK_TLS __thread __attribute__((tls_model("initial-exec")))
+
+#define MARK_PASTE_(a, b) a##b
+#define MARK_PASTE(a, b) MARK_PASTE_(a, b)
+
+#ifdef __cplusplus
+#define MARK_BEGIN_DECLS extern "C" {
+#define MARK_END_DECLS }
+#else
+#define MARK_BEGIN_DECLS
+#define MARK_END_DECLS
+#endif
+
+MARK_BEGIN_DECLS
+
+/**
+ * mark_last_error() - Why this thread's last failed call failed
+ *
+ * Calls that create, configure or seal leave a message that names the cause
+ * and, where there is one, the cure. A refused allocation leaves none.
+ *
+ * Return: A string that lasts until this thread's next failure; "" before it.
+ */
+const char *mark_last_error(void);
+
+MARK_END_DECLS
+
+#endif /* MARK_BASE_H */
