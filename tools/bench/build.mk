@@ -1,0 +1,21 @@
+# SPDX-License-Identifier: MIT
+# make bench. Each suite's directory has a bench.mk that adds to BENCH_PROGRAMS.
+
+BENCH_PROGRAMS :=
+BENCH_HARNESS := $(O)/obj/tools/bench/bench.o
+
+$(O)/obj/tools/bench/%.o: private override CPPFLAGS += -Itools/bench
+
+# A suite's bench.mk may add objects as prerequisites, and LDLIBS.
+$(O)/bench/%: $(BENCH_HARNESS) $(O)/libmark.a
+	$(link)
+
+include $(wildcard tools/bench/*/bench.mk)
+
+.PHONY: bench bench-programs
+bench-programs: all $(BENCH_PROGRAMS)
+
+bench:
+	@tools/setup bench
+	@$(MAKE) bench-programs
+	@O=$(O) tools/bench/run $(SUITES)
