@@ -1,0 +1,22 @@
+# SPDX-License-Identifier: MIT
+# markctl. All but main() is an archive, which its tests link too.
+
+PKG_CONFIG ?= pkg-config
+MARKCTL_PACKAGES := glib-2.0 jansson libdw libprotobuf-c zlib
+MARKCTL_FLAGS = -Itools/markctl -I$(O)/gen -DMARKCTL_VERSION='"$(VERSION)"' \
+	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(MARKCTL_PACKAGES)))
+MARKCTL_LIBS = $(shell $(PKG_CONFIG) --libs $(MARKCTL_PACKAGES)) -liberty -lm
+
+MARKCTL_SOURCES := $(wildcard tools/markctl/*.c tools/markctl/*/*.c)
+MARKCTL_OBJECTS := $(call objects,$(filter-out %/main.c,$(MARKCTL_SOURCES)))
+
+$(O)/obj/tools/markctl/%.o: private override CPPFLAGS += $(MARKCTL_FLAGS)
+
+all: $(O)/markctl
+
+$(O)/obj/markctl.a: $(MARKCTL_OBJECTS)
+	$(call say,AR) rm -f $@ && $(AR) qcs $@ $^
+
+$(O)/markctl: private LDLIBS += $(MARKCTL_LIBS)
+$(O)/markctl: $(O)/obj/tools/markctl/main.o $(O)/obj/markctl.a $(O)/libmark.a
+	$(link)

@@ -1,0 +1,153 @@
+// SPDX-License-Identifier: MIT
+/* A run: what some processes did, with every address already named. */
+#include "model.h"
+
+#include "text.h"
+
+const char *const event_names[NR_EVENTS + 1] = {
+	[EVENT_CPU] = "cpu",	 [EVENT_ALLOC] = "alloc",
+	[EVENT_FAULT] = "fault", [EVENT_BLOCK] = "block",
+	[EVENT_HELD] = "held",
+};
+
+const char *const phase_names[NR_PHASES + 1] = {
+	[PHASE_CHECKED] = "checked",   [PHASE_WARM_UP] = "warm-up",
+	[PHASE_SHUTDOWN] = "shutdown", [PHASE_OTHER_THREAD] = "other-thread",
+	[PHASE_ALLOWED] = "allowed",   [PHASE_REUSED] = "reused",
+};
+
+static void process_free(void *data)
+{
+	struct process *process = data;
+
+	g_array_unref(process->threads);
+	g_array_unref(process->pools);
+	for (int event = 0; event < NR_EVENTS; event++)
+		g_array_unref(process->samples[event]);
+	g_free(process);
+}
+
+struct run *run_new(void)
+{
+	struct run *run = g_new0(struct run, 1);
+
+	run->processes = g_ptr_array_new_null_terminated(1, process_free, true);
+	for (int kind = 0; kind < NR_NOTE_KINDS; kind++)
+		run->notes[kind] = g_ptr_array_new();
+	run->frames = g_array_new(false, false, sizeof(struct frame));
+	tree_init(&run->stacks);
+	run->texts =
+		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	return run;
+}
+
+void run_free(struct run *run)
+{
+	g_ptr_array_unref(run->processes);
+	for (int kind = 0; kind < NR_NOTE_KINDS; kind++)
+		g_ptr_array_unref(run->notes[kind]);
+	g_array_unref(run->frames);
+	tree_clear(&run->stacks);
+	g_hash_table_unref(run->texts);
+	g_free(run);
+}
+
+const char *run_text(struct run *run, const char *text)
+{
+	const char *known;
+	char *safe;
+
+	if (!text)
+		return NULL;
+	safe = text_make_safe(text);
+	known = g_hash_table_lookup(run->texts, safe);
+	if (known) {
+		g_free(safe);
+		return known;
+	}
+	g_hash_table_add(run->texts, safe);
+	return safe;
+}
+
+void run_note(struct run *run, enum note_kind kind, const char *format, ...)
+{
+	g_autofree char *sentence = NULL;
+	va_list arguments;
+	const char *note;
+
+	va_start(arguments, format);
+	sentence = g_strdup_vprintf(format, arguments);
+	va_end(arguments);
+	note = run_text(run, sentence);
+	if (!g_ptr_array_find(run->notes[kind], note, NULL))
+		g_ptr_array_add(run->notes[kind], (char *)note);
+}
+
+struct process *run_add_process(struct run *run, uint32_t pid)
+{
+	struct process *process = g_new0(struct process, 1);
+
+	process->pid = pid;
+	process->threads = g_array_new(false, true, sizeof(struct thread));
+	process->pools = g_array_new(false, true, sizeof(struct pool));
+	for (int event = 0; event < NR_EVENTS; event++)
+		process->samples[event] =
+			g_array_new(false, false, sizeof(struct sample));
+	g_ptr_array_add(run->processes, process);
+	return process;
+}
+
+uint32_t run_add_frame(struct run *run, const struct frame *frame)
+{
+	g_array_append_vals(run->frames, frame, 1);
+	return run->frames->len - 1;
+}
+
+static int compare_threads(const void *a, const void *b)
+{
+	const struct thread *left = a, *right = b;
+
+	return (left->tid > right->tid) - (left->tid < right->tid);
+}
+
+const struct thread *process_find_thread(const struct process *process,
+					 uint32_t tid)
+{
+	struct thread key = { .tid = tid };
+	guint at;
+
+	if (!g_array_binary_search(process->threads, &key, compare_threads,
+				   &at))
+		return NULL;
+	return &g_array_index(process->threads, struct thread, at);
+}
+
+struct thread *process_thread(struct process *process, uint32_t tid)
+{
+	const struct thread *known = process_find_thread(process, tid);
+	struct thread thread = { .tid = tid };
+	GArray *threads = process->threads;
+	guint at = threads->len;
+
+	if (known)
+		return (struct thread *)known;
+	while (at && g_array_index(threads, struct thread, at - 1).tid > tid)
+		at--;
+	g_array_insert_val(threads, at, thread);
+	return &g_array_index(threads, struct thread, at);
+}
+
+void process_add_sample(struct process *process, enum event event,
+			const struct sample *sample)
+{
+	g_array_append_vals(process->samples[event], sample, 1);
+}
+
+uint64_t process_count(const struct process *process, enum event event)
+{
+	uint64_t count = 0;
+
+	for_each_item(const struct sample, sample, process->samples[event])
+		count += sample->count;
+	return count;
+}

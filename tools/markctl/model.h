@@ -1,0 +1,202 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * A run: what some processes did, with every address already named. Readers
+ * and `markctl run` fill one in, and every output is a function of one.
+ *
+ * Each string in a run comes from run_text(). So the run owns it, equal texts
+ * are one pointer, and it is safe to print. NULL and 0 mean "not known".
+ */
+#ifndef MARKCTL_MODEL_H
+#define MARKCTL_MODEL_H
+
+#include <glib.h>
+#include <stdbool.h>
+
+#include "tree.h"
+
+/* Saved runs hold the values of these three enums: only add at the end. */
+enum event {
+	EVENT_CPU,
+	EVENT_ALLOC, /* a late allocation or free */
+	EVENT_FAULT,
+	EVENT_BLOCK,
+	EVENT_HELD, /* blocks that were live when the heap filled */
+	NR_EVENTS
+};
+
+/* Only allocations and faults that are PHASE_CHECKED fail a run. */
+enum phase {
+	PHASE_CHECKED,
+	PHASE_WARM_UP,
+	PHASE_SHUTDOWN,
+	PHASE_OTHER_THREAD, /* on a thread that was not selected */
+	PHASE_ALLOWED, /* hidden by --allow */
+	PHASE_REUSED, /* served from within the frozen heap */
+	NR_PHASES
+};
+
+enum action {
+	ACTION_DEFAULT, /* what the event's name says */
+	ACTION_FREE,
+	ACTION_REFUSED, /* an allocation that the policy refused */
+	NR_ACTIONS
+};
+
+/* For options and JSON. Each ends in NULL, as mark_parse_word() wants. */
+extern const char *const event_names[NR_EVENTS + 1];
+extern const char *const phase_names[NR_PHASES + 1];
+
+/* A place in the code. A call that was inlined is a frame of its own. */
+struct frame {
+	const char *function; /* NULL outside every symbol's extent */
+	const char *file;
+	const char *object; /* the path of the program or library */
+	uint64_t offset; /* the address, as the object's file counts them */
+	uint32_t line;
+	bool inlined;
+};
+
+/* The same event, @count times over. */
+struct sample {
+	uint32_t
+		stack; /* a node of run.stacks; TREE_ROOT where none is known */
+	uint32_t tid;
+	uint64_t count;
+	uint64_t bytes; /* of all @count together */
+	uint64_t first_ns; /* since the process started */
+	const char *mapping; /* what a fault touched: "[stack]", a path... */
+	enum phase phase;
+	enum action action;
+};
+
+struct thread {
+	uint32_t tid;
+	const char *name;
+	const char *policy; /* "SCHED_FIFO" */
+	uint32_t priority;
+	bool checked;
+};
+
+/* A pool of the module's. */
+struct pool {
+	const char *name;
+	const char *seals;
+	uint64_t size;
+	uint64_t pinned_bytes;
+};
+
+struct process {
+	uint32_t pid;
+	const char *name;
+	const char *program; /* the executable's path, as in frame.object */
+	bool module; /* whether it used the module */
+
+	bool sealed; /* whether checking ever started */
+	uint64_t sealed_ns; /* when, since the process started */
+	uint64_t pinned_bytes;
+	uint64_t stack_bytes; /* of all threads' stacks at the seal... */
+	uint64_t stack_pinned_bytes; /* ...and how much of that is pinned */
+	uint64_t unwatched_faults; /* only counted: they do not fail the run */
+
+	bool bounded; /* whether the heap was given a size */
+	uint64_t heap_bytes;
+	uint64_t peak_bytes;
+	uint64_t suggested_bytes; /* a --heap with which the run works */
+
+	/* Requests that found the heap full, and the state at the first. */
+	uint64_t full_count;
+	uint64_t full_request_bytes;
+	uint64_t full_free_bytes;
+	uint64_t full_largest_bytes;
+	uint32_t full_stack;
+
+	uint32_t hz; /* the rate asked for; 0 if it was not profiled */
+	uint64_t cpu_ns; /* the CPU time that the samples stand for */
+
+	GArray *threads; /* of struct thread, in the order of their ids */
+	GArray *pools; /* of struct pool */
+	GArray *samples[NR_EVENTS]; /* of struct sample */
+	/* Events with no room in the record. Late ones still fail the run. */
+	uint64_t dropped[NR_EVENTS];
+};
+
+enum note_kind {
+	NOTE_REFUSAL, /* what was asked for was not done: never a pass */
+	NOTE_UNCHECKED, /* a guarantee that does not hold */
+	NOTE_REMARK,
+	NR_NOTE_KINDS
+};
+
+struct run {
+	const char *command; /* as a shell would quote it */
+	const char *seal; /* the WHEN of --seal, if it was given */
+	const char *late; /* the policy */
+	const char *thread; /* the GLOB of --thread */
+	const char *match; /* the PROGRAM of --match */
+	uint64_t skipped; /* processes that it did not match */
+	bool ended; /* whether the next three are known */
+	uint32_t exit_code;
+	uint32_t signal; /* what killed the command, or 0 */
+	uint64_t duration_ns;
+
+	GPtrArray *processes; /* of struct process; ends in NULL */
+	GPtrArray *notes[NR_NOTE_KINDS]; /* of strings */
+	GArray *frames; /* of struct frame */
+	struct tree stacks; /* outermost first; labels index @frames */
+	GHashTable *texts;
+};
+
+/* Points @item at each element of the GArray @array in turn. */
+#define for_each_item(type, item, array)         \
+	for (type *item = (type *)(array)->data; \
+	     item && item < (type *)(array)->data + (array)->len; item++)
+
+#define for_each_process(process, run)                           \
+	for (struct process **at_ =                              \
+		     (struct process **)(run)->processes->pdata, \
+			    *process;                            \
+	     (process = *at_); at_++)
+
+struct run *run_new(void);
+void run_free(struct run *run);
+
+/* The run's copy of @text, with control codes and bad UTF-8 spelt as \xNN. */
+const char *run_text(struct run *run, const char *text);
+
+/* Adds a sentence, without capital or full stop, unless it is there already. */
+G_GNUC_PRINTF(3, 4)
+void run_note(struct run *run, enum note_kind kind, const char *format, ...);
+
+struct process *run_add_process(struct run *run, uint32_t pid);
+
+/* Returns the label by which run.stacks refers to the copy of @frame. */
+uint32_t run_add_frame(struct run *run, const struct frame *frame);
+
+/* Adds the thread if it is new. The result lasts until the next is added. */
+struct thread *process_thread(struct process *process, uint32_t tid);
+
+/* NULL if @process has no such thread. */
+const struct thread *process_find_thread(const struct process *process,
+					 uint32_t tid);
+
+void process_add_sample(struct process *process, enum event event,
+			const struct sample *sample);
+
+/* How many times @event was recorded, in any phase. */
+uint64_t process_count(const struct process *process, enum event event);
+
+/* The innermost frame of @stack, which is not TREE_ROOT. */
+static inline const struct frame *run_frame(const struct run *run,
+					    uint32_t stack)
+{
+	return &g_array_index(run->frames, struct frame,
+			      run->stacks.nodes[stack].label);
+}
+
+/* @stack without its innermost frame. */
+static inline uint32_t run_caller(const struct run *run, uint32_t stack)
+{
+	return run->stacks.nodes[stack].parent;
+}
+
+#endif /* MARKCTL_MODEL_H */

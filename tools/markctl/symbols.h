@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: MIT */
+/* Turns addresses into the frames and stacks of a run. */
+#ifndef MARKCTL_SYMBOLS_H
+#define MARKCTL_SYMBOLS_H
+
+#include "model.h"
+
+struct symbols;
+
+/* A program or library, wherever it was loaded. It lasts as its symbols do. */
+struct object;
+
+/* One serves all the processes of @run, so that each file is read once. */
+struct symbols *symbols_new(struct run *run);
+void symbols_free(struct symbols *symbols);
+
+/*
+ * The file that was at @path with that build id, whose length may be 0. It is
+ * opened when first needed. If it has changed or gone, its frames get no
+ * names and the run gets a note.
+ */
+struct object *symbols_object(struct symbols *symbols, const char *path,
+			      const uint8_t *build_id, size_t build_id_length);
+
+/*
+ * @stack, then the frames at @offset: the address less the load bias of
+ * @object. For a return address, pass one byte less. Where no object holds the
+ * address, pass NULL and the address.
+ */
+uint32_t symbols_push(struct symbols *symbols, uint32_t stack,
+		      struct object *object, uint64_t offset);
+
+/* What to push on, in place of TREE_ROOT, where the outer frames are lost. */
+uint32_t symbols_cut_stack(struct symbols *symbols);
+
+#endif /* MARKCTL_SYMBOLS_H */
