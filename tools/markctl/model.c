@@ -107,7 +107,7 @@ static int compare_threads(const void *a, const void *b)
 {
 	const struct thread *left = a, *right = b;
 
-	return (left->tid > right->tid) - (left->tid < right->tid);
+	return compare(left->tid, right->tid);
 }
 
 const struct thread *process_find_thread(const struct process *process,

@@ -52,6 +52,7 @@ struct frame {
 	const char *file;
 	const char *object; /* the path of the program or library */
 	uint64_t offset; /* the address, as the object's file counts them */
+	uint64_t entry; /* where a nameless function starts, else @offset */
 	uint32_t line;
 	bool inlined;
 };
@@ -156,6 +157,12 @@ struct run {
 		     (struct process **)(run)->processes->pdata, \
 			    *process;                            \
 	     (process = *at_); at_++)
+
+/* For sorting: negative, zero or positive, as @a is below, at or above @b. */
+static inline int compare(uint64_t a, uint64_t b)
+{
+	return (a > b) - (a < b);
+}
 
 struct run *run_new(void);
 void run_free(struct run *run);

@@ -13,6 +13,7 @@ struct object;
 /* One serves all the processes of @run, so that each file is read once. */
 struct symbols *symbols_new(struct run *run);
 void symbols_free(struct symbols *symbols);
+struct run *symbols_run(const struct symbols *symbols);
 
 /*
  * The file that was at @path with that build id, whose length may be 0. It is

@@ -1,0 +1,215 @@
+// SPDX-License-Identifier: MIT
+/* An ELF file: its identity, and where its functions lie. */
+#include "binary.h"
+
+#include <dwarf.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cli.h"
+#include "ranges.h"
+
+/* In libdw's terms: beside the file, in .debug, and in the system's place. */
+#define DEBUG_PATH ":.debug:/usr/lib/debug"
+
+struct binary {
+	Dwfl_Callbacks callbacks;
+	char *debug_path;
+	Dwfl *session;
+	Dwfl_Module *module;
+	/* Both are made when first needed. */
+	GArray *symbols; /* values are indices in the symbol table */
+	GArray *unwound; /* the extents in .eh_frame */
+};
+
+/* The path is another process's word: it may name a FIFO or a device. */
+static int open_regular(const char *path, GError **error)
+{
+	struct stat status;
+	int fd = -1;
+
+	errno = ENOEXEC;
+	if (!stat(path, &status) && S_ISREG(status.st_mode))
+		fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	if (fd < 0)
+		fail(error, "%s", g_strerror(errno));
+	return fd;
+}
+
+struct binary *binary_open(const char *path, GError **error)
+{
+	int fd = open_regular(path, error);
+	struct binary *binary;
+
+	if (fd < 0)
+		return NULL;
+
+	/* With this set, libdw would send build ids to a server. */
+	g_unsetenv("DEBUGINFOD_URLS");
+
+	binary = g_new0(struct binary, 1);
+	binary->debug_path =
+		g_strjoin(":", DEBUG_PATH, g_getenv("MARK_DEBUG_PATH"), NULL);
+	binary->callbacks.find_debuginfo = dwfl_standard_find_debuginfo;
+	binary->callbacks.section_address = dwfl_offline_section_address;
+	binary->callbacks.debuginfo_path = &binary->debug_path;
+	binary->session = dwfl_begin(&binary->callbacks);
+	binary->module =
+		dwfl_report_elf(binary->session, path, path, fd, 0, true);
+	if (!binary->module) {
+		fail(error, "%s", dwfl_errmsg(-1));
+		close(fd);
+		binary_close(binary);
+		return NULL;
+	}
+	dwfl_report_end(binary->session, NULL, NULL);
+	return binary;
+}
+
+void binary_close(struct binary *binary)
+{
+	g_clear_pointer(&binary->symbols, g_array_unref);
+	g_clear_pointer(&binary->unwound, g_array_unref);
+	dwfl_end(binary->session);
+	g_free(binary->debug_path);
+	g_free(binary);
+}
+
+bool binary_has_build_id(const struct binary *binary, GBytes *build_id)
+{
+	const unsigned char *ours;
+	GElf_Addr address;
+	size_t length;
+	const void *wanted = g_bytes_get_data(build_id, &length);
+	int our_length = dwfl_module_build_id(binary->module, &ours, &address);
+
+	if (our_length <= 0 || !length)
+		return our_length <= 0 && !length;
+	/* A record may hold only the start of a long one. */
+	return length <= (size_t)our_length && !memcmp(ours, wanted, length);
+}
+
+/* Of a function's aliases, people know "malloc" and not "__libc_malloc". */
+static uint32_t alias_rank(const char *name, const GElf_Sym *symbol)
+{
+	uint32_t local = GELF_ST_BIND(symbol->st_info) == STB_LOCAL;
+	/* One '@' marks a version that is kept for old programs alone. */
+	uint32_t obsolete = strchr(name, '@') && !strstr(name, "@@");
+
+	return local << 30 | obsolete << 29 | MIN(strspn(name, "_"), 7) << 16 |
+	       MIN(strcspn(name, "@"), 0xffff);
+}
+
+static GArray *read_symbols(Dwfl_Module *module)
+{
+	int count = dwfl_module_getsymtab(module);
+	GArray *symbols = ranges_new();
+
+	for (int i = 1; i < count; i++) {
+		struct range range = { .value = i };
+		GElf_Word section;
+		GElf_Sym symbol;
+		const char *name = dwfl_module_getsym_info(
+			module, i, &symbol, &range.start, &section, NULL, NULL);
+
+		if (!name || !*name || !symbol.st_size ||
+		    section == SHN_UNDEF ||
+		    GELF_ST_TYPE(symbol.st_info) == STT_TLS)
+			continue;
+		range.end = range.start + symbol.st_size;
+		range.rank = alias_rank(name, &symbol);
+		g_array_append_val(symbols, range);
+	}
+	ranges_sort(symbols);
+	return symbols;
+}
+
+const char *binary_symbol(struct binary *binary, uint64_t address)
+{
+	const struct range *range;
+	GElf_Sym symbol;
+
+	if (!binary->symbols)
+		binary->symbols = read_symbols(binary->module);
+	range = ranges_find(binary->symbols, address);
+	if (!range)
+		return NULL;
+	return dwfl_module_getsym(binary->module, (int)range->value, &symbol,
+				  NULL);
+}
+
+static Elf_Data *find_section(Elf *elf, const char *name, GElf_Shdr *header)
+{
+	Elf_Scn *section = NULL;
+	size_t names;
+
+	if (elf_getshdrstrndx(elf, &names))
+		return NULL;
+	while ((section = elf_nextscn(elf, section)))
+		if (gelf_getshdr(section, header) &&
+		    !g_strcmp0(elf_strptr(elf, names, header->sh_name), name))
+			return elf_rawdata(section, NULL);
+	return NULL;
+}
+
+/* Whether @cie has its functions' extents as two 32-bit words, as is usual. */
+static bool has_short_extents(const Dwarf_CIE *cie)
+{
+	size_t size = cie->augmentation_data_size;
+
+	return g_str_has_suffix(cie->augmentation, "R") && size &&
+	       cie->augmentation_data[size - 1] ==
+		       (DW_EH_PE_pcrel | DW_EH_PE_sdata4);
+}
+
+/* A stripped file still tells, for unwinding, where each function lies. */
+static void read_unwound(Elf *elf, GArray *unwound)
+{
+	const unsigned char *ident =
+		(const unsigned char *)elf_getident(elf, NULL);
+	GElf_Shdr header;
+	Elf_Data *data = find_section(elf, ".eh_frame", &header);
+	Dwarf_CFI_Entry entry, cie;
+	Dwarf_Off at = 0, ignored;
+
+	if (!data || !data->d_buf)
+		return;
+	while (!dwarf_next_cfi(ident, data, true, at, &at, &entry)) {
+		struct range range = {};
+		int32_t extent[2];
+
+		if (dwarf_cfi_cie_p(&entry) ||
+		    entry.fde.end - entry.fde.start < (long)sizeof(extent) ||
+		    dwarf_next_cfi(ident, data, true, entry.fde.CIE_pointer,
+				   &ignored, &cie) ||
+		    !dwarf_cfi_cie_p(&cie) || !has_short_extents(&cie.cie))
+			continue;
+		memcpy(extent, entry.fde.start, sizeof(extent));
+		range.start = header.sh_addr + extent[0] +
+			      (entry.fde.start - (const uint8_t *)data->d_buf);
+		range.end = range.start + extent[1];
+		g_array_append_val(unwound, range);
+	}
+}
+
+uint64_t binary_entry(struct binary *binary, uint64_t address)
+{
+	const struct range *range;
+	GElf_Addr bias;
+
+	if (!binary->unwound) {
+		binary->unwound = ranges_new();
+		read_unwound(dwfl_module_getelf(binary->module, &bias),
+			     binary->unwound);
+		ranges_sort(binary->unwound);
+	}
+	range = ranges_find(binary->unwound, address);
+	return range ? range->start : address;
+}
+
+Dwarf *binary_dwarf(struct binary *binary, Dwarf_Addr *bias)
+{
+	return dwfl_module_getdwarf(binary->module, bias);
+}

@@ -1,0 +1,181 @@
+// SPDX-License-Identifier: MIT
+/* What DWARF knows of an address: its line, and the calls inlined there. */
+#include "source.h"
+
+#include <dwarf.h>
+
+#include "model.h"
+#include "ranges.h"
+
+struct unit {
+	Dwarf_Die die;
+	/* Made when first needed. Values index source.dies. */
+	GArray *functions;
+};
+
+struct source {
+	Dwarf_Addr bias;
+	GArray *units; /* of struct unit */
+	/* Values index @units. Not .debug_aranges, which clang leaves out. */
+	GArray *unit_ranges;
+	GArray *dies; /* of Dwarf_Die */
+};
+
+static void add_ranges(GArray *ranges, Dwarf_Die *die, uint64_t value)
+{
+	struct range range = { .value = value };
+	ptrdiff_t at = 0;
+	Dwarf_Addr base;
+
+	/* What the linker discarded is left at address 0. */
+	while ((at = dwarf_ranges(die, at, &base, &range.start, &range.end)) >
+	       0)
+		if (range.start && range.start < range.end)
+			g_array_append_val(ranges, range);
+}
+
+struct source *source_new(Dwarf *dwarf, Dwarf_Addr bias)
+{
+	struct source *source = g_new0(struct source, 1);
+	struct unit unit = {};
+	Dwarf_CU *at = NULL;
+
+	source->bias = bias;
+	source->units = g_array_new(false, false, sizeof(struct unit));
+	source->unit_ranges = ranges_new();
+	source->dies = g_array_new(false, false, sizeof(Dwarf_Die));
+	while (dwarf &&
+	       !dwarf_get_units(dwarf, at, &at, NULL, NULL, &unit.die, NULL)) {
+		add_ranges(source->unit_ranges, &unit.die, source->units->len);
+		g_array_append_val(source->units, unit);
+	}
+	ranges_sort(source->unit_ranges);
+	return source;
+}
+
+void source_free(struct source *source)
+{
+	for_each_item(struct unit, unit, source->units)
+		g_clear_pointer(&unit->functions, g_array_unref);
+	g_array_unref(source->units);
+	g_array_unref(source->unit_ranges);
+	g_array_unref(source->dies);
+	g_free(source);
+}
+
+static int add_function(Dwarf_Die *die, void *data)
+{
+	g_array_append_vals(data, die, 1);
+	return DWARF_CB_OK;
+}
+
+static bool find_function(struct source *source, struct unit *unit,
+			  uint64_t address, Dwarf_Die *function)
+{
+	GArray *dies = source->dies;
+	const struct range *range;
+
+	if (!unit->functions) {
+		guint first = dies->len;
+
+		unit->functions = ranges_new();
+		dwarf_getfuncs(&unit->die, add_function, dies, 0);
+		for (guint i = first; i < dies->len; i++)
+			add_ranges(unit->functions,
+				   &g_array_index(dies, Dwarf_Die, i), i);
+		ranges_sort(unit->functions);
+	}
+	range = ranges_find(unit->functions, address);
+	if (range)
+		*function = g_array_index(dies, Dwarf_Die, range->value);
+	return range;
+}
+
+/* Moves @scope to the next inlined call inside it that holds @address. */
+static bool enter_inlined(Dwarf_Die *scope, uint64_t address)
+{
+	int end = dwarf_child(scope, scope);
+
+	while (!end) {
+		int tag = dwarf_tag(scope);
+
+		if ((tag != DW_TAG_inlined_subroutine &&
+		     tag != DW_TAG_lexical_block) ||
+		    dwarf_haspc(scope, address) != 1)
+			end = dwarf_siblingof(scope, scope);
+		else if (tag == DW_TAG_lexical_block)
+			end = dwarf_child(scope, scope);
+		else
+			return true;
+	}
+	return false;
+}
+
+static const char *function_name(Dwarf_Die *die)
+{
+	Dwarf_Attribute attribute;
+	const char *linkage = dwarf_formstring(
+		dwarf_attr_integrate(die, DW_AT_linkage_name, &attribute));
+
+	/* In C a linkage name is an alias, such as __GI_memcpy. */
+	return linkage && g_str_has_prefix(linkage, "_Z") ? linkage :
+							    dwarf_diename(die);
+}
+
+/* Points @caller at the line on which the inlined @call was written. */
+static void locate_call(struct unit *unit, Dwarf_Die *call,
+			struct place *caller)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Word file, line;
+	Dwarf_Files *files;
+
+	if (dwarf_formudata(dwarf_attr(call, DW_AT_call_file, &attribute),
+			    &file) ||
+	    dwarf_formudata(dwarf_attr(call, DW_AT_call_line, &attribute),
+			    &line) ||
+	    dwarf_getsrcfiles(&unit->die, &files, NULL))
+		return;
+	caller->file = dwarf_filesrc(files, file, NULL, NULL);
+	caller->line = line;
+}
+
+static void locate_address(struct unit *unit, uint64_t address,
+			   struct place *place)
+{
+	Dwarf_Line *row = dwarf_getsrc_die(&unit->die, address);
+	int line;
+
+	if (!row || dwarf_lineno(row, &line) || line <= 0)
+		return;
+	place->file = dwarf_linesrc(row, NULL, NULL);
+	place->line = line;
+}
+
+size_t source_find(struct source *source, uint64_t address,
+		   struct place places[MAX_PLACES])
+{
+	const struct range *range;
+	struct place *last = places;
+	struct unit *unit;
+	Dwarf_Die scope;
+
+	*last = (struct place){};
+	address -= source->bias;
+	range = ranges_find(source->unit_ranges, address);
+	if (!range)
+		return 1;
+	unit = &g_array_index(source->units, struct unit, range->value);
+	if (find_function(source, unit, address, &scope)) {
+		last->function = function_name(&scope);
+		while (enter_inlined(&scope, address)) {
+			locate_call(unit, &scope, last);
+			if (last == &places[MAX_PLACES - 1])
+				return MAX_PLACES;
+			*++last = (struct place){ .function = function_name(
+							  &scope) };
+		}
+	}
+	locate_address(unit, address, last);
+	return last - places + 1;
+}

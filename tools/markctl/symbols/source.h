@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: MIT */
+/* What DWARF knows of an address: its line, and the calls inlined there. */
+#ifndef MARKCTL_SYMBOLS_SOURCE_H
+#define MARKCTL_SYMBOLS_SOURCE_H
+
+#include <elfutils/libdw.h>
+
+/* Deeper inlining is shown as part of the function at this depth. */
+#define MAX_PLACES 48
+
+/* Each string lasts as long as the Dwarf, and may be NULL. */
+struct place {
+	const char *function; /* mangled, where it can be */
+	const char *file;
+	unsigned int line;
+};
+
+struct source;
+
+struct source *source_new(Dwarf *dwarf, Dwarf_Addr bias);
+void source_free(struct source *source);
+
+/*
+ * Fills in the function that holds @address, then each call that is inlined
+ * into it there. Returns how many places that is, which is at least 1.
+ */
+size_t source_find(struct source *source, uint64_t address,
+		   struct place places[MAX_PLACES]);
+
+#endif /* MARKCTL_SYMBOLS_SOURCE_H */
