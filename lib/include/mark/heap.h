@@ -1,0 +1,186 @@
+/* SPDX-License-Identifier: MIT */
+/* Heaps: pools that allocate and free blocks of any size in constant time. */
+#ifndef MARK_HEAP_H
+#define MARK_HEAP_H
+
+#include <mark/config.h>
+#include <mark/heap_cache.h>
+
+MARK_BEGIN_DECLS
+
+/* The largest heap: 32 GiB, less 1 MiB. */
+#define MARK_HEAP_MAX (((size_t)32 << 30) - (1 << 20))
+
+/**
+ * struct mark_heap - A slim or a fat heap
+ * @pool: The heap as any pool, which is how it is sealed, read and destroyed.
+ */
+struct mark_heap {
+	struct mark_pool pool;
+	/* private: the cache of every caller, or NULL and one for each thread */
+	struct mark_heap_cache *cache;
+	struct mark_heap_cache **caches;
+};
+
+/* Behind MARK_KIND_SLIM and MARK_KIND_FAT. */
+extern const struct mark_pool_kind mark_kind_slim MARK_NEEDS_SM2;
+extern const struct mark_pool_kind mark_kind_fat MARK_NEEDS_SM4;
+
+/* Below level 4 the same names lead to functions that know of no fat heap. */
+#if MARK_SM >= 4
+#define MARK_HEAP_CREATOR(slim_only)
+#else
+#define MARK_HEAP_CREATOR(slim_only) __asm__(#slim_only) MARK_NEEDS_SM3
+#endif
+
+/**
+ * mark_heap_create() - Make a heap in resident memory of its own
+ * @name: What messages and sysfs call it, or NULL. It is copied.
+ * @size: Its bytes, bookkeeping included. Rounded up to whole pages.
+ * @flags: &enum mark_pool_flag bits.
+ *
+ * Return: The heap, or NULL with errno and mark_last_error() set: EINVAL for
+ * an unknown flag or a size too small to hold a block, ENOMEM for a size above
+ * %MARK_HEAP_MAX, or the reason why the memory was refused.
+ */
+struct mark_heap *mark_heap_create(const char *name, size_t size,
+				   unsigned int flags)
+	MARK_HEAP_CREATOR(mark_heap_create_slim);
+
+/**
+ * mark_heap_create_in() - Make a heap in the caller's buffer
+ * @buffer: Memory of any alignment and content.
+ * @size: Its bytes.
+ * @flags: &enum mark_pool_flag bits.
+ *
+ * Unless it is %MARK_POOL_LOCAL, destroy the heap before @buffer is put to
+ * another use: fork() and threads that end look at every shared heap.
+ *
+ * Return: As mark_heap_create().
+ */
+struct mark_heap *mark_heap_create_in(void *buffer, size_t size,
+				      unsigned int flags)
+	MARK_HEAP_CREATOR(mark_heap_create_slim_in);
+
+/* What the inline functions call when the cache cannot serve. */
+void *mark_heap_alloc_slow(struct mark_heap *heap, size_t bytes);
+void *mark_heap_alloc_aligned_slow(struct mark_heap *heap, size_t bytes,
+				   size_t align);
+void mark_heap_free_slow(struct mark_heap *heap, void *block);
+
+#if MARK_SM >= 4
+MARK_INLINE struct mark_heap_cache *mark_heap_cache_of(struct mark_heap *heap)
+{
+	return heap->cache ? heap->cache :
+			     heap->caches[mark_heap_thread_number];
+}
+#endif
+
+/**
+ * mark_heap_alloc() - Allocate a block, aligned to %MARK_ALIGN
+ * @heap: The heap.
+ * @bytes: The size. With 0 the block is still distinct, and must be freed.
+ *
+ * Context: Constant time. No system call, short of a contended lock. Not for
+ * signal handlers.
+ * Return: The block, or NULL with errno ENOMEM if @heap is full or sealed.
+ */
+MARK_NEEDS_SM3
+MARK_INLINE void *mark_heap_alloc(struct mark_heap *heap, size_t bytes)
+{
+#if MARK_SM >= 4
+	void *block = mark_heap_cache_alloc(mark_heap_cache_of(heap), bytes);
+
+	if (mark_likely(block))
+		return block;
+#endif
+	return mark_heap_alloc_slow(heap, bytes);
+}
+
+/**
+ * mark_heap_free() - Give a block back
+ * @heap: The heap that it came from. Any thread may free it.
+ * @block: The block, or NULL.
+ *
+ * A second free, or a pointer that is no block of @heap, ends the program with
+ * a message. After %MARK_SEAL_WRITE the block stays as it is.
+ *
+ * Context: As mark_heap_alloc().
+ */
+MARK_NEEDS_SM3
+MARK_INLINE void mark_heap_free(struct mark_heap *heap, void *block)
+{
+#if MARK_SM >= 4
+	if (mark_heap_cache_free(mark_heap_cache_of(heap), block))
+		return;
+#endif
+	mark_heap_free_slow(heap, block);
+}
+
+/**
+ * mark_heap_alloc_aligned() - Allocate a block with any alignment
+ * @heap: The heap.
+ * @bytes: The size.
+ * @align: A power of two.
+ *
+ * Return: As mark_heap_alloc(), or NULL with errno EINVAL for a wrong @align.
+ */
+MARK_NEEDS_SM3
+MARK_INLINE void *mark_heap_alloc_aligned(struct mark_heap *heap, size_t bytes,
+					  size_t align)
+{
+#if MARK_SM >= 4
+	if (align - 1 < MARK_ALIGN && !(align & (align - 1)))
+		return mark_heap_alloc(heap, bytes);
+#endif
+	return mark_heap_alloc_aligned_slow(heap, bytes, align);
+}
+
+/**
+ * mark_heap_free_sized() - mark_heap_free(), faster where the size is constant
+ * @heap: The heap.
+ * @block: The block, of any alignment, or NULL.
+ * @bytes: What was asked for. It is a hint: a wrong size costs only time.
+ */
+MARK_NEEDS_SM3
+MARK_INLINE void mark_heap_free_sized(struct mark_heap *heap, void *block,
+				      size_t bytes __attribute__((unused)))
+{
+#if MARK_SM >= 4
+	struct mark_heap_cache *cache = mark_heap_cache_of(heap);
+
+	if (__builtin_constant_p(bytes) ?
+		    mark_heap_cache_free_class(cache, block,
+					       mark_heap_class(bytes)) :
+		    mark_heap_cache_free(cache, block))
+		return;
+#endif
+	mark_heap_free_slow(heap, block);
+}
+
+/**
+ * mark_heap_realloc() - Change a block's size, in place where that can be done
+ * @heap: The heap.
+ * @block: The block, or NULL to allocate one.
+ * @bytes: The new size. With 0 the result is a block, as from mark_heap_alloc().
+ *
+ * Context: Constant time, plus the copy if the block moves.
+ * Return: The block, aligned to %MARK_ALIGN; or NULL with errno ENOMEM, and
+ * @block as it was.
+ */
+MARK_NEEDS_SM3
+void *mark_heap_realloc(struct mark_heap *heap, void *block, size_t bytes);
+
+/**
+ * mark_heap_usable_size() - How many bytes of a block the program may use
+ * @heap: The heap.
+ * @block: The block, or NULL.
+ *
+ * Return: At least what was asked for; 0 for NULL.
+ */
+MARK_NEEDS_SM3
+size_t mark_heap_usable_size(struct mark_heap *heap, const void *block);
+
+MARK_END_DECLS
+
+#endif /* MARK_HEAP_H */

@@ -1,0 +1,182 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The fat heap's fast paths. They stand in a header so that they can be
+ * inlined; programs use <mark/heap.h>, and nothing here by name.
+ */
+#ifndef MARK_HEAP_CACHE_H
+#define MARK_HEAP_CACHE_H
+
+#include <mark/pool.h>
+
+MARK_BEGIN_DECLS
+
+/* Size classes: 16 bytes apart up to 256, then 8 to a doubling, to 128 KiB. */
+#define MARK_HEAP_CLASS_BITS 3
+#define MARK_HEAP_CLASSES 88
+
+/*
+ * The 8 bytes before every block. @tag comes first, so that a write past the
+ * end of the block before meets it first.
+ *
+ * A block that the program holds has the tag key + class, whose top bit is set.
+ * A block on a list has a checksum of its link, whose top bit is clear. So one
+ * comparison at free finds a second free or a pointer that is no block, and one
+ * at allocation finds a link that was overwritten.
+ */
+struct __attribute__((may_alias)) mark_heap_header {
+	uint32_t tag;
+	uint32_t info;
+};
+
+/* A block on a list. */
+struct __attribute__((may_alias)) mark_heap_link {
+	struct mark_heap_link *next;
+};
+
+/*
+ * One thread's free blocks, by class. Another thread closes it, by zeroing
+ * @below and @span; each call then takes the slow path, so that a seal or a
+ * debugging tool costs the fast path nothing.
+ */
+struct mark_heap_cache {
+	size_t below; /* Requests under this size have a class. */
+	size_t span; /* The heap's length from @base, in units of MARK_ALIGN. */
+	uintptr_t base;
+	uint64_t key;
+	ptrdiff_t room; /* How many more bytes it may hold. */
+	struct mark_heap_link *head[MARK_HEAP_CLASSES];
+	uint32_t size[MARK_HEAP_CLASSES];
+};
+
+/* For fields that one thread writes while another reads. */
+#define MARK_READ(field) __atomic_load_n(&(field), __ATOMIC_RELAXED)
+#define MARK_WRITE(field, x) __atomic_store_n(&(field), x, __ATOMIC_RELAXED)
+
+/* A thread may be cancelled between two stores: keep them in order. */
+#define MARK_IN_ORDER() __atomic_signal_fence(__ATOMIC_SEQ_CST)
+
+/* Ranks @x on a scale that has 2^@bits steps to each doubling. */
+MARK_INLINE size_t mark_heap_rank(size_t x, unsigned int bits)
+{
+	size_t shift = (63 ^ (size_t)__builtin_clzll(x | 1U << bits)) - bits;
+
+	return (shift << bits) + (x >> shift);
+}
+
+MARK_INLINE size_t mark_heap_class(size_t bytes)
+{
+	size_t last_byte = bytes + sizeof(struct mark_heap_header) - 1;
+
+	return mark_heap_rank(last_byte / MARK_ALIGN, MARK_HEAP_CLASS_BITS);
+}
+
+MARK_INLINE struct mark_heap_header *mark_heap_header_of(const void *block)
+{
+	/* Hide where it came from: the compiler knows of no header there. */
+	__asm__("" : "+r"(block));
+	return (struct mark_heap_header *)block - 1;
+}
+
+MARK_INLINE uint32_t mark_heap_checksum(const struct mark_heap_link *block,
+					const struct mark_heap_link *next,
+					uint64_t key)
+{
+	return (uint32_t)(((uintptr_t)block + (uintptr_t)next) * key >> 33);
+}
+
+MARK_INLINE void mark_heap_set_link(struct mark_heap_link *block,
+				    struct mark_heap_link *next, uint64_t key)
+{
+	block->next = next;
+	MARK_WRITE(mark_heap_header_of(block)->tag,
+		   mark_heap_checksum(block, next, key));
+}
+
+MARK_INLINE bool mark_heap_link_sound(const struct mark_heap_link *block,
+				      uint64_t key)
+{
+	return mark_heap_header_of(block)->tag ==
+	       mark_heap_checksum(block, block->next, key);
+}
+
+/* Returns NULL if the list is empty or damaged; the slow path tells which. */
+MARK_INLINE void *mark_heap_cache_pop(struct mark_heap_cache *cache, size_t cls)
+{
+	struct mark_heap_link *block = cache->head[cls];
+	uint64_t key = cache->key;
+
+	if (mark_unlikely(!block || !mark_heap_link_sound(block, key)))
+		return NULL;
+	cache->head[cls] = block->next;
+	MARK_IN_ORDER();
+	MARK_WRITE(mark_heap_header_of(block)->tag, (uint32_t)(key + cls));
+	MARK_WRITE(cache->room, cache->room + cache->size[cls]);
+	return block;
+}
+
+MARK_INLINE bool mark_heap_cache_push(struct mark_heap_cache *cache, size_t cls,
+				      void *block)
+{
+	struct mark_heap_link *link = (struct mark_heap_link *)block;
+	ptrdiff_t room = cache->room - cache->size[cls];
+
+	if (mark_unlikely(room < 0))
+		return false;
+	mark_heap_set_link(link, cache->head[cls], cache->key);
+	MARK_IN_ORDER();
+	cache->head[cls] = link;
+	MARK_WRITE(cache->room, room);
+	return true;
+}
+
+/* Whether @block is aligned and in the heap: rotation makes it one test. */
+MARK_INLINE bool mark_heap_cache_covers(const struct mark_heap_cache *cache,
+					const void *block)
+{
+	uint64_t offset = (uintptr_t)block - cache->base;
+
+	return (offset >> 4 | offset << 60) < MARK_READ(cache->span);
+}
+
+/* The class of a block that the program holds, else some larger number. */
+MARK_INLINE size_t mark_heap_class_of(const void *block, uint64_t key)
+{
+	return (uint32_t)(mark_heap_header_of(block)->tag - (uint32_t)key);
+}
+
+MARK_INLINE void *mark_heap_cache_alloc(struct mark_heap_cache *cache,
+					size_t bytes)
+{
+	if (mark_unlikely(bytes >= MARK_READ(cache->below)))
+		return NULL;
+	return mark_heap_cache_pop(cache, mark_heap_class(bytes));
+}
+
+MARK_INLINE bool mark_heap_cache_free(struct mark_heap_cache *cache,
+				      void *block)
+{
+	size_t cls;
+
+	if (mark_unlikely(!mark_heap_cache_covers(cache, block)))
+		return false;
+	cls = mark_heap_class_of(block, cache->key);
+	return mark_likely(cls < MARK_HEAP_CLASSES) &&
+	       mark_heap_cache_push(cache, cls, block);
+}
+
+/* With @cls a constant, no store has to wait for the block's header. */
+MARK_INLINE bool mark_heap_cache_free_class(struct mark_heap_cache *cache,
+					    void *block, size_t cls)
+{
+	return mark_likely(cls < MARK_HEAP_CLASSES &&
+			   mark_heap_cache_covers(cache, block) &&
+			   mark_heap_class_of(block, cache->key) == cls) &&
+	       mark_heap_cache_push(cache, cls, block);
+}
+
+/* This thread's place in each shared heap's table of caches; 0 for none. */
+extern MARK_TLS size_t mark_heap_thread_number;
+
+MARK_END_DECLS
+
+#endif /* MARK_HEAP_CACHE_H */
