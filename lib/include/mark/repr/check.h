@@ -1,0 +1,107 @@
+/* SPDX-License-Identifier: MIT */
+/* Range checks, and the two ways to fail one: a status or an exception. */
+#ifndef MARK_REPR_CHECK_H
+#define MARK_REPR_CHECK_H
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include <mark/exception.h>
+#include <mark/repr/declare.h>
+
+/**
+ * typedef mark_wide_t - An integer that holds any signed or unsigned argument
+ *
+ * A parameter of a narrower type would have the compiler cut the value before
+ * it could be checked.
+ */
+__extension__ typedef __int128 mark_wide_t;
+
+/* The function that raises, and the line that declared it. */
+struct mark_repr_site {
+	const char *function;
+	const char *file;
+	int line;
+};
+
+/*
+ * Weak references ask nothing of the linker. A program with a handler has
+ * linked both symbols for that handler's sake.
+ */
+static __typeof__(mark_raise_at) mark_repr_raise_at
+	__attribute__((weakref("mark_raise_at")));
+static struct mark_exception mark_repr_constraint_error
+	__attribute__((weakref("mark_constraint_error")));
+
+__attribute__((unused)) MARK_COLD MARK_NORETURN MARK_PRINTF(2, 3) static void
+mark_repr_raise(const struct mark_repr_site *site, const char *format, ...)
+{
+	char why[128];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(why, sizeof(why), format, args);
+	va_end(args);
+	if (mark_repr_raise_at)
+		mark_repr_raise_at(&mark_repr_constraint_error, site->file,
+				   site->line, "%s: %s", site->function, why);
+	fprintf(stderr, "%s:%d: mark_constraint_error: %s: %s\n", site->file,
+		site->line, site->function, why);
+	abort();
+}
+
+/* Raises from @site. Where that is NULL, yields the negative of @error. */
+#define mark_repr_refuse(site, error, ...) \
+	((site) ? mark_repr_raise(site, __VA_ARGS__) : (void)0, -(error))
+
+MARK_REPR_INLINE int mark_repr_check(mark_wide_t value, mark_wide_t first,
+				mark_wide_t last,
+				const struct mark_repr_site *site)
+{
+	if (mark_likely(value >= first && value <= last))
+		return 0;
+	return mark_repr_refuse(site, ERANGE, "%.0Lf is not in %.0Lf .. %.0Lf",
+				(long double)value, (long double)first,
+				(long double)last);
+}
+
+#define MARK_REPR_RAISING \
+	static const struct mark_repr_site here = { __func__, __FILE__, __LINE__ }; \
+	const struct mark_repr_site *const site = &here
+#define MARK_REPR_TRYING const struct mark_repr_site *const site = NULL
+
+/*
+ * Defines both forms of an operation, name_verb() and name_try_verb(), from one
+ * expression. @status fails by way of `site`, and leaves a result in `*out`.
+ */
+#define MARK_REPR_QUERY(name, verb, result, parameters, status) \
+	MARK_REPR_INLINE int name##_try_##verb(MARK_REPR_UNWRAP parameters, \
+						 result *out) \
+	{ \
+		MARK_REPR_TRYING; \
+		return status; \
+	} \
+	MARK_REPR_INLINE result name##_##verb parameters \
+	{ \
+		MARK_REPR_RAISING; \
+		result out[1] = {}; \
+		(void)(status); \
+		return *out; \
+	}
+
+/* The same, for an operation with no result. */
+#define MARK_REPR_UPDATE(name, verb, parameters, status) \
+	MARK_REPR_INLINE int name##_try_##verb parameters \
+	{ \
+		MARK_REPR_TRYING; \
+		return status; \
+	} \
+	MARK_REPR_INLINE void name##_##verb parameters \
+	{ \
+		MARK_REPR_RAISING; \
+		(void)(status); \
+	}
+
+#endif /* MARK_REPR_CHECK_H */
