@@ -21,6 +21,9 @@ int mark_device_open(void);
  */
 int mark_device_call(unsigned long command, void *argument, const char *what);
 
+/* Fails with the negative errno @err, as "cannot @what: ...". */
+int mark_fail_errno(int err, const char *what);
+
 /* Names RLIMIT_MEMLOCK as the cause, and @needed bytes as the cure. */
 int mark_fail_memlock(const char *what, uint64_t needed);
 

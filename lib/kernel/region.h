@@ -6,38 +6,38 @@
 #include <mark/pool.h>
 
 /**
- * struct mark_region - Zeroed, resident pages
+ * struct mark_region - Zeroed pages
  * @base: The first of them.
  * @size: Their bytes.
+ * @header: How many bytes at the start no seal touches: whole pages.
  * @guarantees: The &enum mark_guarantee bits that held when it was made.
- * @owner: The process that mapped it, or 0 for a caller's buffer. Pins and
- *	locks do not pass to a child.
+ * @epoch: When it was made or last grew, on a clock that forks and process
+ *	seals advance. 0 for a caller's buffer.
  * @allowance: How large it may grow before the limits are read again.
  * @freezable: Whether mark_region_freeze() stops its growth.
  *
  * A pool in its caller's buffer has one too, from mark_region_borrow(). Every
  * int result here is 0 or a negative errno, with mark_last_error() set.
+ * Nothing here calls malloc.
  */
 struct mark_region {
 	char *base;
 	size_t size;
+	size_t header;
 	unsigned int guarantees;
-	int owner;
+	unsigned int epoch;
 	size_t allowance;
 	bool freezable;
 };
 
-/* The bytes from @start up to, but not including, @end. */
-struct mark_span {
-	char *start;
-	char *end;
-};
-
 size_t mark_page_size(void);
 
-/* Rounds @size up to whole pages. Of @flags it reads MARK_POOL_PINNED. */
+/*
+ * Makes a resident region of @size, rounded up to whole pages. Of @flags it
+ * reads MARK_POOL_PINNED.
+ */
 int mark_region_create(struct mark_region *region, const char *name,
-		       size_t size, unsigned int flags);
+		       size_t size, size_t header, unsigned int flags);
 
 /* Describes a caller's buffer, which is never unmapped or trimmed. */
 int mark_region_borrow(struct mark_region *region, void *buffer, size_t size,
@@ -45,24 +45,28 @@ int mark_region_borrow(struct mark_region *region, void *buffer, size_t size,
 
 /*
  * A growing region is plain anonymous memory, faulted in on first use, that
- * starts far from other mappings and extends upward in place. It stops, with
- * ENOMEM, at the data, address-space and cgroup limits.
+ * starts far from other mappings and extends upward in place, by whole pages.
+ * It stops, with ENOMEM, at the data and address-space limits, and where using
+ * all of it would exhaust the cgroup's memory or the machine's.
  */
-int mark_region_create_growing(struct mark_region *region, size_t size);
+int mark_region_create_growing(struct mark_region *region, size_t size,
+			       size_t header);
 int mark_region_grow(struct mark_region *region, size_t bytes);
 
 /* While @frozen, no freezable region grows. */
 void mark_region_freeze(bool frozen);
 
 /*
- * Applies @seals. MARK_SEAL_ALLOC gives back the whole pages in @unused.
- * MARK_SEAL_WRITE protects @contents, which must be whole pages. Seals that
- * are already in force are no error.
+ * Applies @seals, and gives back the whole pages among the @unused_bytes at
+ * @unused. Seals that are already in force are no error.
  */
 int mark_region_seal(struct mark_region *region, unsigned int seals,
-		     struct mark_span contents, struct mark_span unused);
+		     char *unused, size_t unused_bytes);
 
-/* The guarantees that hold now, in this process. */
+/* Notes that a process seal gave @guarantees to all the regions there are. */
+void mark_regions_held(unsigned int guarantees);
+
+/* The guarantees that hold now, in this process. Makes no system call. */
 unsigned int mark_region_guarantees(const struct mark_region *region);
 
 /* @region may itself lie in the pages that this unmaps. */
