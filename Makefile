@@ -10,7 +10,8 @@ O ?= build
 
 CFLAGS ?= -O2 -g
 CXXFLAGS ?= $(CFLAGS)
-WARNINGS := -Wall -Wextra -Wshadow -Wundef $(if $(WERROR),-Werror)
+WARNINGS := -Wall -Wextra -Wno-unused-parameter -Wshadow -Wundef \
+	$(if $(WERROR),-Werror)
 SANITIZERS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all)
 
 override CPPFLAGS += -D_GNU_SOURCE -Ilib/include -Ilib -Iuapi

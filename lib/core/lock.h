@@ -3,11 +3,7 @@
 #ifndef MARK_CORE_LOCK_H
 #define MARK_CORE_LOCK_H
 
-#include <pthread.h>
-
-struct mark_lock {
-	pthread_mutex_t mutex;
-};
+#include <mark/lock.h>
 
 /*
  * The lock holds its owner's thread id, so the child of a fork cannot release

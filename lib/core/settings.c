@@ -8,6 +8,7 @@
 #include "core/units.h"
 
 #pragma weak mark_config
+#pragma weak mark_environment_ignored
 
 const struct mark_config *mark_configured(void)
 {
@@ -21,7 +22,10 @@ static const char *variable_text(const char *variable)
 {
 	const char *text = secure_getenv(variable);
 
-	return text && *text ? text : NULL;
+	if (!text || !*text)
+		return NULL;
+	return mark_environment_ignored && mark_environment_ignored() ? NULL :
+									text;
 }
 
 static MARK_NORETURN void reject(const char *variable)

@@ -25,4 +25,10 @@ enum mark_late mark_setting_late(void);
 
 enum mark_backend mark_setting_backend(void);
 
+/*
+ * Not in libmark: markctl's preload defines it, to keep the settings that are
+ * meant for one program from the launchers that start it.
+ */
+bool mark_environment_ignored(void);
+
 #endif /* MARK_CORE_SETTINGS_H */

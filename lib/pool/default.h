@@ -29,6 +29,7 @@ struct mark_watcher {
  *	malloc on every thread must call @watcher.
  * @full: If set, hears of each request that a full pool refused, watched or
  *	not.
+ * @seals: Seals that the watcher enforces, for the statistics to show.
  */
 struct mark_default {
 	struct mark_pool pool;
@@ -36,6 +37,7 @@ struct mark_default {
 	const struct mark_watcher *watcher;
 	void (*divert)(void);
 	void (*full)(size_t bytes);
+	unsigned int seals;
 };
 
 extern struct mark_default mark_default;

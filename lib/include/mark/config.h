@@ -30,6 +30,14 @@ struct mark_pool_kind {
 	struct mark_pool *(*create)(void *bottom, size_t size);
 };
 
+extern const struct mark_pool_kind mark_kind_alloc_only;
+extern const struct mark_pool_kind mark_kind_slim MARK_NEEDS_SM2;
+extern const struct mark_pool_kind mark_kind_fat MARK_NEEDS_SM4;
+
+#define MARK_KIND_ALLOC_ONLY (&mark_kind_alloc_only)
+#define MARK_KIND_SLIM (&mark_kind_slim)
+#define MARK_KIND_FAT (&mark_kind_fat)
+
 /**
  * struct mark_config - The fields of MARK_CONFIG(); zero leaves one unset
  * @heap_kind: MARK_KIND_ALLOC_ONLY, MARK_KIND_SLIM or MARK_KIND_FAT.

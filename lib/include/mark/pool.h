@@ -22,7 +22,7 @@ MARK_BEGIN_DECLS
 enum mark_pool_flag {
 	MARK_POOL_LOCAL = 1 << 0,
 	MARK_POOL_PINNED = 1 << 1,
-	MARK_HEAP_FAT = 1 << 2,
+	MARK_HEAP_FAT MARK_NEEDS_SM4 = 1 << 2,
 };
 
 /**
@@ -80,26 +80,7 @@ struct mark_pool_stats {
 	unsigned int guarantees;
 };
 
-struct mark_pool;
-
-/**
- * struct mark_pool_ops - How a kind of pool works; all but @alloc may be NULL
- * @alloc: Return @bytes aligned to @align, a power of two, or NULL.
- * @free: Take back @block, never NULL. @bytes is what was asked for, or 0
- *	where the caller does not know.
- * @seal: Apply &enum mark_seal_flag bits; return 0 or a negative errno.
- * @stats: Fill in @stats, which starts as zeroes.
- * @check: Return 0 if the pool's invariants hold, else a negative errno.
- * @destroy: Release the pool and every block in it.
- */
-struct mark_pool_ops {
-	void *(*alloc)(struct mark_pool *pool, size_t bytes, size_t align);
-	void (*free)(struct mark_pool *pool, void *block, size_t bytes);
-	int (*seal)(struct mark_pool *pool, unsigned int seals);
-	void (*stats)(struct mark_pool *pool, struct mark_pool_stats *stats);
-	int (*check)(struct mark_pool *pool);
-	void (*destroy)(struct mark_pool *pool);
-};
+struct mark_pool_ops;
 
 /**
  * struct mark_pool - Any pool. Embed one to make a pool of your own.
@@ -110,6 +91,37 @@ struct mark_pool {
 	const struct mark_pool_ops *ops;
 	const char *name;
 };
+
+/**
+ * struct mark_pool_ops - How a kind of pool works; all but @alloc may be NULL
+ * @alloc: Return @bytes aligned to @align, a power of two, or NULL.
+ * @free: Take back @block, never NULL. @bytes is what was asked for, or 0
+ *	where the caller does not know.
+ * @seal: Apply &enum mark_seal_flag bits; return 0 or a negative errno.
+ * @stats: Fill in @stats, which starts as zeroes.
+ * @check: Return 0 if the pool's invariants hold, else a negative errno.
+ * @destroy: Release the pool and every block in it.
+ *
+ * Operations report failure by their result, and never raise.
+ */
+struct MARK_NEEDS_SM3 mark_pool_ops {
+	void *(*alloc)(struct mark_pool *pool, size_t bytes, size_t align);
+	void (*free)(struct mark_pool *pool, void *block, size_t bytes);
+	int (*seal)(struct mark_pool *pool, unsigned int seals);
+	void (*stats)(struct mark_pool *pool, struct mark_pool_stats *stats);
+	int (*check)(struct mark_pool *pool);
+	void (*destroy)(struct mark_pool *pool);
+};
+
+MARK_INLINE bool mark_is_alignment(size_t align)
+{
+	return align && !(align & (align - 1));
+}
+
+MARK_INLINE uintptr_t mark_align_up(uintptr_t value, size_t align)
+{
+	return (value + align - 1) & -align;
+}
 
 MARK_END_DECLS
 

@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: MIT */
+/* All of libmark, but for mark/repr.h and mark/pmr.hpp. */
+#ifndef MARK_H
+#define MARK_H
+
+#include <mark/config.h>
+#include <mark/default.h>
+#include <mark/exception.h>
+#include <mark/seal.h>
+#include <mark/verbs.h>
+
+#endif /* MARK_H */

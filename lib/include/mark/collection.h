@@ -1,0 +1,107 @@
+/* SPDX-License-Identifier: MIT */
+/* Collections: objects that are finalised and reclaimed together. */
+#ifndef MARK_COLLECTION_H
+#define MARK_COLLECTION_H
+
+#include <mark/defer.h>
+#include <mark/lock.h>
+#include <mark/pool.h>
+
+MARK_BEGIN_DECLS
+
+/**
+ * struct mark_collection_attr - How a collection works; all may be zero
+ * @pool: Where its objects come from. With NULL, the default pool: at level
+ *	4, by way of a pool of the collection's own.
+ * @storage_size: The most bytes that its live objects may add up to, as they
+ *	were asked for; 0 for no limit. Nothing is set aside for them.
+ * @finalize: Called once for each object, before its storage goes back. So
+ *	that it never meets rubbish, new objects are then zeroed.
+ * @flags: MARK_POOL_LOCAL.
+ * @name: What messages call it. It is not copied.
+ */
+struct mark_collection_attr {
+	struct mark_pool *pool;
+	size_t storage_size;
+	void (*finalize)(void *object);
+	unsigned int flags;
+	const char *name;
+};
+
+struct mark_link {
+	struct mark_link *older;
+	struct mark_link *newer;
+};
+
+/* Makes a pool on @parent that can be released whole, or returns NULL. */
+typedef struct mark_pool *mark_own_pool_fn(struct mark_pool *parent);
+
+/* Declared here for MARK_COLLECTION() to hold; lib/pool/collection.c explains. */
+struct mark_collection {
+	struct mark_pool pool;
+	struct mark_collection_attr attr;
+	mark_own_pool_fn *create_own;
+	struct mark_pool *source;
+	struct mark_link objects;
+	struct mark_link *finalized;
+	size_t used;
+	size_t peak;
+	uint64_t failures;
+	bool sealed;
+	bool allocated;
+	struct mark_lock lock;
+};
+
+#if MARK_SM >= 4
+mark_own_pool_fn mark_chunks_create;
+#define MARK_OWN_POOL mark_chunks_create
+#else
+#define MARK_OWN_POOL NULL
+#endif
+
+MARK_NEEDS_SM3 struct mark_collection *
+mark_collection_begin(struct mark_collection *collection,
+		      const struct mark_collection_attr *attr,
+		      mark_own_pool_fn *create_own);
+void mark_collection_end(void *collection);
+
+struct mark_collection *
+mark_collection_create_with(const struct mark_collection_attr *attr,
+			    mark_own_pool_fn *create_own);
+
+/**
+ * mark_collection_create() - Make a collection that no block bounds
+ * @attr: How it works, or NULL for the defaults.
+ *
+ * Its header comes from the same pool as its objects. mark_pool_destroy()
+ * ends it.
+ *
+ * Return: The collection, or NULL with errno set and the cause in
+ * mark_last_error().
+ */
+MARK_NEEDS_SM3 MARK_INLINE struct mark_collection *
+mark_collection_create(const struct mark_collection_attr *attr)
+{
+	return mark_collection_create_with(attr, MARK_OWN_POOL);
+}
+
+/**
+ * MARK_COLLECTION() - Declare a collection that ends with the enclosing block
+ * @id: Names a ``struct mark_collection *``.
+ * @...: Designated initialisers for &struct mark_collection_attr.
+ *
+ * However the block is left, a raise included, the objects that remain are
+ * finalised, newest first, and then reclaimed. A finaliser that raises stops
+ * none of the others; the first such exception is raised again at the end.
+ */
+#define MARK_COLLECTION(id, ...)                                               \
+	struct mark_collection id##_collection_;                               \
+	struct mark_collection *const id = mark_collection_begin(              \
+		&id##_collection_,                                             \
+		&(struct mark_collection_attr){ __VA_ARGS__ }, MARK_OWN_POOL); \
+	id->pool.name = id->attr.name ? id->attr.name : #id;                   \
+	MARK_DEFER(mark_collection_end, id)
+
+MARK_END_DECLS
+
+#endif /* MARK_COLLECTION_H */
