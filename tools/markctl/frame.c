@@ -29,7 +29,7 @@ static size_t operator_length(const char *at)
 	return length + strspn(at + length, "<=>-");
 }
 
-static char *without_template_arguments(const char *name)
+char *without_template_arguments(const char *name)
 {
 	GString *brief = g_string_new(NULL);
 	int depth = 0;

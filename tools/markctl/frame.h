@@ -10,6 +10,9 @@
 /* Its function, or for want of a name "libfoo.so+0x1200", where that starts. */
 char *frame_function(const struct frame *frame);
 
+/* "std::vector<...>::push_back" */
+char *without_template_arguments(const char *name);
+
 /* Its function without template arguments, or "libfoo.so+0x1234", exactly. */
 char *frame_brief(const struct frame *frame);
 

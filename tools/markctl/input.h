@@ -6,6 +6,12 @@
 #include <glib.h>
 #include <stdbool.h>
 
+/* Bytes from anywhere: they need no alignment, and nothing in them is trusted. */
+struct bytes {
+	const char *data;
+	size_t size;
+};
+
 /* How many bytes an input_filter sees, if the file has that many. */
 #define INPUT_HEAD_BYTES 64
 

@@ -10,6 +10,12 @@ const char *const event_names[NR_EVENTS + 1] = {
 	[EVENT_HELD] = "held",
 };
 
+const char *const event_nouns[NR_EVENTS] = {
+	[EVENT_CPU] = "sample",	      [EVENT_ALLOC] = "allocation",
+	[EVENT_FAULT] = "page fault", [EVENT_BLOCK] = "wait",
+	[EVENT_HELD] = "live block",
+};
+
 const char *const phase_names[NR_PHASES + 1] = {
 	[PHASE_CHECKED] = "checked",   [PHASE_WARM_UP] = "warm-up",
 	[PHASE_SHUTDOWN] = "shutdown", [PHASE_OTHER_THREAD] = "other-thread",
@@ -150,4 +156,22 @@ uint64_t process_count(const struct process *process, enum event event)
 	for_each_item(const struct sample, sample, process->samples[event])
 		count += sample->count;
 	return count;
+}
+
+double process_rate(const struct process *process)
+{
+	uint64_t taken =
+		process_count(process, EVENT_CPU) + process->dropped[EVENT_CPU];
+
+	return process->cpu_ns ? 1e9 * (double)taken / (double)process->cpu_ns :
+				 0;
+}
+
+bool run_has_event(const struct run *run, enum event event)
+{
+	for_each_process(process, run)
+		if (process->samples[event]->len ||
+		    (event == EVENT_CPU && process->hz))
+			return true;
+	return false;
 }

@@ -46,6 +46,9 @@ enum action {
 extern const char *const event_names[NR_EVENTS + 1];
 extern const char *const phase_names[NR_PHASES + 1];
 
+/* For people: what one such event is called. */
+extern const char *const event_nouns[NR_EVENTS];
+
 /* A place in the code. A call that was inlined is a frame of its own. */
 struct frame {
 	const char *function; /* NULL outside every symbol's extent */
@@ -65,7 +68,7 @@ struct sample {
 	uint64_t count;
 	uint64_t bytes; /* of all @count together */
 	uint64_t first_ns; /* since the process started */
-	const char *mapping; /* what a fault touched: "[stack]", a path... */
+	const char *mapping; /* what a fault touched */
 	enum phase phase;
 	enum action action;
 };
@@ -90,6 +93,7 @@ struct process {
 	uint32_t pid;
 	const char *name;
 	const char *program; /* the executable's path, as in frame.object */
+	uint64_t start_ns; /* on CLOCK_MONOTONIC, while the run is being read */
 	bool module; /* whether it used the module */
 
 	bool sealed; /* whether checking ever started */
@@ -135,6 +139,7 @@ struct run {
 	const char *thread; /* the GLOB of --thread */
 	const char *match; /* the PROGRAM of --match */
 	uint64_t skipped; /* processes that it did not match */
+	bool profile_only; /* allocations were not seen, so there is no verdict */
 	bool ended; /* whether the next three are known */
 	uint32_t exit_code;
 	uint32_t signal; /* what killed the command, or 0 */
@@ -191,6 +196,12 @@ void process_add_sample(struct process *process, enum event event,
 
 /* How many times @event was recorded, in any phase. */
 uint64_t process_count(const struct process *process, enum event event);
+
+/* The samples that were taken in each second of CPU time, dropped ones too. */
+double process_rate(const struct process *process);
+
+/* Whether any process has a sample of @event; for EVENT_CPU, was profiled. */
+bool run_has_event(const struct run *run, enum event event);
 
 /* The innermost frame of @stack, which is not TREE_ROOT. */
 static inline const struct frame *run_frame(const struct run *run,

@@ -7,6 +7,10 @@
 
 #include "model.h"
 
+/* Fits a screen or two, however much came late. */
 void summary_print(const struct run *run, FILE *out);
+
+/* The same without the profile, for one who goes on to print all of that. */
+void summary_print_checks(const struct run *run, FILE *out);
 
 #endif /* MARKCTL_SUMMARY_H */

@@ -31,7 +31,8 @@ struct object *symbols_object(struct symbols *symbols, const char *path,
 uint32_t symbols_push(struct symbols *symbols, uint32_t stack,
 		      struct object *object, uint64_t offset);
 
-/* What to push on, in place of TREE_ROOT, where the outer frames are lost. */
-uint32_t symbols_cut_stack(struct symbols *symbols);
+/* @stack, then a frame that is only a name, such as "[kernel]". */
+uint32_t symbols_push_label(struct symbols *symbols, uint32_t stack,
+			    const char *label);
 
 #endif /* MARKCTL_SYMBOLS_H */

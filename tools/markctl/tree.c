@@ -46,13 +46,18 @@ void tree_clear(struct tree *tree)
 	g_free(tree->slots);
 }
 
+void tree_reserve(struct tree *tree, uint32_t more)
+{
+	if (tree->count + more > tree->capacity)
+		resize(tree, 1U << g_bit_storage(tree->count + more - 1));
+}
+
 uint32_t tree_child(struct tree *tree, uint32_t parent, uint32_t label)
 {
 	struct tree_node node = { parent, label };
 	uint32_t *slot;
 
-	if (tree->count == tree->capacity)
-		resize(tree, 2 * tree->capacity);
+	tree_reserve(tree, 1);
 	slot = find_slot(tree, node);
 	if (!*slot) {
 		*slot = tree->count++;

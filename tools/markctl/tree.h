@@ -25,6 +25,9 @@ struct tree {
 void tree_init(struct tree *tree);
 void tree_clear(struct tree *tree);
 
+/* Makes room for @more nodes at once, which is faster than growing to it. */
+void tree_reserve(struct tree *tree, uint32_t more);
+
 /* The child of @parent with @label, which is added if it is new. */
 uint32_t tree_child(struct tree *tree, uint32_t parent, uint32_t label);
 

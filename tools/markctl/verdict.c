@@ -4,6 +4,14 @@
 
 #include "core/error.h"
 
+const char *const verdict_names[NR_VERDICTS] = {
+	[VERDICT_UNSEALED] = "not-sealed",
+	[VERDICT_CLEAN] = "clean",
+	[VERDICT_LATE] = "late",
+	[VERDICT_NOT_CHECKED] = "not-checked",
+	[VERDICT_NONE] = "none",
+};
+
 static bool came_late(const struct process *process, enum event event)
 {
 	for_each_item(const struct sample, sample, process->samples[event])
@@ -16,6 +24,8 @@ enum verdict run_verdict(const struct run *run)
 {
 	enum verdict verdict = VERDICT_UNSEALED;
 
+	if (run->profile_only)
+		return VERDICT_NONE;
 	if (run->notes[NOTE_REFUSAL]->len)
 		return VERDICT_NOT_CHECKED;
 	for_each_process(process, run) {

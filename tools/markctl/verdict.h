@@ -13,8 +13,11 @@ enum verdict {
 	VERDICT_CLEAN,
 	VERDICT_LATE,
 	VERDICT_NOT_CHECKED, /* the run has a NOTE_REFUSAL */
+	VERDICT_NONE, /* it is a profile, and knows nothing of allocations */
 	NR_VERDICTS
 };
+
+extern const char *const verdict_names[NR_VERDICTS];
 
 enum verdict run_verdict(const struct run *run);
 

@@ -30,7 +30,7 @@ struct symbols {
 	struct run *run;
 	GHashTable *objects;
 	struct object *nowhere;
-	uint32_t cut_stack;
+	GHashTable *labels; /* from a name to its frame's index */
 	/* From the addresses of libdw's strings to the run's texts. */
 	GHashTable *functions;
 	GHashTable *files;
@@ -91,6 +91,7 @@ struct symbols *symbols_new(struct run *run)
 						 object_free, NULL);
 	symbols->functions = g_hash_table_new(NULL, NULL);
 	symbols->files = g_hash_table_new(NULL, NULL);
+	symbols->labels = g_hash_table_new(g_str_hash, g_str_equal);
 	symbols->nowhere = symbols_object(symbols, "", NULL, 0);
 	return symbols;
 }
@@ -100,6 +101,7 @@ void symbols_free(struct symbols *symbols)
 	g_hash_table_unref(symbols->objects);
 	g_hash_table_unref(symbols->functions);
 	g_hash_table_unref(symbols->files);
+	g_hash_table_unref(symbols->labels);
 	g_free(symbols);
 }
 
@@ -225,15 +227,19 @@ uint32_t symbols_push(struct symbols *symbols, uint32_t stack,
 	return stack;
 }
 
-uint32_t symbols_cut_stack(struct symbols *symbols)
+uint32_t symbols_push_label(struct symbols *symbols, uint32_t stack,
+			    const char *label)
 {
 	struct run *run = symbols->run;
+	void *known;
 
-	if (!symbols->cut_stack) {
-		struct frame cut = { .function = run_text(run, "[cut short]") };
+	if (!g_hash_table_lookup_extended(symbols->labels, label, NULL,
+					  &known)) {
+		struct frame frame = { .function = run_text(run, label) };
 
-		symbols->cut_stack = tree_child(&run->stacks, TREE_ROOT,
-						run_add_frame(run, &cut));
+		known = GUINT_TO_POINTER(run_add_frame(run, &frame));
+		g_hash_table_insert(symbols->labels, (char *)frame.function,
+				    known);
 	}
-	return symbols->cut_stack;
+	return tree_child(&run->stacks, stack, GPOINTER_TO_UINT(known));
 }

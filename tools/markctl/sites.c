@@ -1,0 +1,144 @@
+// SPDX-License-Identifier: MIT
+/* A run's events, grouped by the source lines of their call stacks. */
+#include "sites.h"
+
+#include "projection.h"
+
+struct entry {
+	const struct sample *sample;
+	uint32_t lines; /* its stack's node in the projection */
+};
+
+/* An unrolled loop calls from many addresses, and is still one line. */
+static uint64_t line_or_offset(const struct frame *frame)
+{
+	return frame->file ? frame->line : frame->offset;
+}
+
+static guint line_hash(const void *key)
+{
+	const struct frame *frame = key;
+
+	return g_direct_hash(frame->function) * 31 + line_or_offset(frame);
+}
+
+static gboolean line_equal(const void *a, const void *b)
+{
+	const struct frame *left = a, *right = b;
+
+	return left->function == right->function && left->file == right->file &&
+	       left->object == right->object &&
+	       line_or_offset(left) == line_or_offset(right);
+}
+
+static int compare_places(const struct entry *left, const struct entry *right)
+{
+	return compare(left->lines, right->lines)			    ?:
+		       compare(left->sample->phase, right->sample->phase)   ?:
+		       compare(left->sample->action, right->sample->action) ?:
+		       g_strcmp0(left->sample->mapping, right->sample->mapping);
+}
+
+static int compare_entries(const void *a, const void *b)
+{
+	const struct entry *left = a, *right = b;
+
+	return compare_places(left, right) ?:
+		       compare(left->sample->tid, right->sample->tid);
+}
+
+static void site_add(struct site *site, const struct sample *sample)
+{
+	struct sample *sum = &site->sum;
+
+	sum->count += sample->count;
+	if (__builtin_add_overflow(sum->bytes, sample->bytes, &sum->bytes))
+		sum->bytes = UINT64_MAX;
+	if (sample->first_ns &&
+	    (!sum->first_ns || sample->first_ns < sum->first_ns))
+		sum->first_ns = sample->first_ns;
+	if (sample->tid != sum->tid)
+		g_array_append_val(site->tids, sample->tid);
+	sum->tid = sample->tid;
+}
+
+static void add_sites(GArray *sites, struct projection *lines,
+		      const struct process *process, enum event event)
+{
+	g_autoptr(GArray)
+		entries = g_array_new(false, false, sizeof(struct entry));
+
+	for_each_item(const struct sample, sample, process->samples[event]) {
+		struct entry entry = { sample, projection_map(lines, TREE_ROOT,
+							      sample->stack) };
+
+		g_array_append_val(entries, entry);
+	}
+	g_array_sort(entries, compare_entries);
+	for_each_item(const struct entry, entry, entries) {
+		const struct sample *sample = entry->sample;
+
+		if (entry == (struct entry *)entries->data ||
+		    compare_places(entry - 1, entry)) {
+			struct site site = {
+				.process = process,
+				.event = event,
+				.sum.stack = sample->stack,
+				.sum.mapping = sample->mapping,
+				.sum.phase = sample->phase,
+				.sum.action = sample->action,
+				.tids = g_array_new(false, false,
+						    sizeof(uint32_t)),
+			};
+
+			g_array_append_val(sites, site);
+		}
+		site_add(&g_array_index(sites, struct site, sites->len - 1),
+			 sample);
+	}
+}
+
+/* A free mostly goes away with its allocation, and blocking is no failure. */
+static unsigned int urgency_rank(const struct site *site)
+{
+	if (!(EVENT_BIT(site->event) & LATE_EVENTS))
+		return site->event;
+	return site->sum.action == ACTION_FREE;
+}
+
+static uint64_t site_weight(const struct site *site)
+{
+	return site->event == EVENT_HELD ? site->sum.bytes : site->sum.count;
+}
+
+static int compare_sites(const void *a, const void *b)
+{
+	const struct site *left = a, *right = b;
+
+	return compare(left->sum.phase, right->sum.phase)		?:
+		       compare(urgency_rank(left), urgency_rank(right)) ?:
+		       compare(site_weight(right), site_weight(left))	?:
+		       compare(right->sum.bytes, left->sum.bytes)	?:
+		       compare(left->sum.first_ns, right->sum.first_ns);
+}
+
+static void site_clear(void *site)
+{
+	g_array_unref(((struct site *)site)->tids);
+}
+
+GArray *sites_new(const struct run *run, unsigned int events)
+{
+	GArray *sites = g_array_new(false, false, sizeof(struct site));
+	struct projection lines;
+
+	g_array_set_clear_func(sites, site_clear);
+	projection_init(&lines, run, line_hash, line_equal);
+	for_each_process(process, run)
+		for (enum event event = 0; event < NR_EVENTS; event++)
+			if (events & EVENT_BIT(event))
+				add_sites(sites, &lines, process, event);
+	projection_clear(&lines);
+	g_array_sort(sites, compare_sites);
+	return sites;
+}
