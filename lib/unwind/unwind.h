@@ -41,10 +41,13 @@ int mark_objects_upload(void);
  * points into, or at the caller if @from is NULL or is not on the stack. A
  * stack that is cut, or deeper than @max, ends with MARKPOOL_KIND_CUT.
  *
- * Takes no lock, keeps errno, survives a smashed stack, and is safe in a signal
- * handler. Returns the number of frames, from 1 to @max.
+ * Needs a refresh first. Takes no lock, keeps errno, survives a smashed stack,
+ * and is safe in a signal handler. Returns the depth, from 1 to @max.
  */
 unsigned int mark_backtrace(__u64 *frames, unsigned int max, const void *from);
+
+/* mark_device_call(), naming the cure when the profiles' limit is the cause. */
+int mark_profile_call(unsigned long command, void *argument, const char *what);
 
 /*
  * MARKPOOL_IOC_WATCH, after mark_objects_upload() if this is the process's

@@ -196,7 +196,8 @@ enum markpool_rule {
  * struct markpool_row - One row of an unwind table
  * @start: From the start of the object's code. It holds until the next row's.
  * @rule: An enum markpool_rule in the low 8 bits, and its offset above.
- * @fp: Where the caller's frame pointer is, from the CFA; 0 if unchanged.
+ * @fp: Where the caller's frame pointer is, in words from the CFA; 0 if it is
+ *	still in its register.
  * @aux: The same for rbx on x86-64, and for the link register on arm64.
  */
 struct markpool_row {

@@ -1,0 +1,433 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Compiles .eh_frame to unwind rows, in one pass over the loaded object.
+ *
+ * This runs inside the program, before its constructors and within dlopen, and
+ * start-up waits for it. So it opens no file, allocates nothing, and follows
+ * only the three registers that a row has. libdw checks it in the selftests.
+ */
+#include "unwind/cfi.h"
+#include "unwind/dwarf.h"
+
+#define MAX_REMEMBERED 8
+
+/* A shorter gap between two functions is padding, and needs no row. */
+#define FUNCTION_ALIGNMENT 16
+
+/* What a state has for a register, besides its distance from the CFA. */
+enum {
+	UNCHANGED = 0,
+	UNDEFINED = INT32_MIN,
+	ELSEWHERE,
+};
+
+/**
+ * struct state - The rules in force at one instruction
+ * @rule: An enum markpool_rule for the CFA.
+ * @offset: Its offset.
+ * @fp: Where the frame pointer is.
+ * @aux: Where the auxiliary register is.
+ * @ret: Where the return address is.
+ */
+struct state {
+	uint32_t rule;
+	int32_t fp;
+	int32_t aux;
+	int32_t ret;
+	uint64_t offset;
+};
+
+/* A common information entry: what several functions share. */
+struct cie {
+	const uint8_t *at;
+	uint64_t code_factor;
+	uint64_t data_factor;
+	uint8_t encoding;
+	bool augmented;
+	bool signal;
+	bool bad;
+	struct state initial;
+};
+
+struct compiler {
+	const struct mark_cfi *cfi;
+	struct markpool_row *rows;
+	size_t room;
+	size_t count;
+	struct markpool_row last;
+	struct cie cie;
+	struct state remembered[MAX_REMEMBERED];
+	unsigned int depth;
+};
+
+static void emit(struct compiler *c, struct markpool_row row)
+{
+	if (row.rule == c->last.rule && row.fp == c->last.fp &&
+	    row.aux == c->last.aux)
+		return;
+	c->last = row;
+	if (c->count < c->room)
+		c->rows[c->count] = row;
+	c->count++;
+}
+
+static bool is_slot(int32_t place)
+{
+	return place >= INT16_MIN && place <= INT16_MAX;
+}
+
+MARK_INLINE struct markpool_row row_of(const struct state *state,
+				       uint32_t start)
+{
+	struct markpool_row row = { .start = start, .rule = MARKPOOL_RULE_CUT };
+	bool has_link = REG_RETURN == REG_AUX;
+
+	if (state->ret == UNDEFINED) {
+		row.rule = MARKPOOL_RULE_END;
+		return row;
+	}
+	if (state->rule == MARKPOOL_RULE_CUT ||
+	    state->offset > MARKPOOL_RULE_OFFSET_MAX ||
+	    (has_link ? !is_slot(state->ret) : state->ret != -1))
+		return row;
+	row.rule = MARKPOOL_RULE(state->rule, state->offset);
+	/* Few callers need these two, so losing one is no cause to cut. */
+	row.fp = is_slot(state->fp) ? (int16_t)state->fp : 0;
+	row.aux = is_slot(state->aux) ? (int16_t)state->aux : 0;
+	return row;
+}
+
+MARK_INLINE void set_place(struct state *state, uint64_t reg, int32_t place)
+{
+	if (reg == REG_FP)
+		state->fp = place;
+	if (reg == REG_AUX)
+		state->aux = place;
+	if (reg == REG_RETURN)
+		state->ret = place;
+}
+
+MARK_INLINE void set_saved(struct state *state, uint64_t reg, uint64_t bytes)
+{
+	int32_t words = (int32_t)((int64_t)bytes / 8);
+
+	set_place(state, reg,
+		  words && (uint64_t)(words * 8LL) == bytes ? words :
+							      ELSEWHERE);
+}
+
+MARK_INLINE void restore(struct state *state, const struct state *initial,
+			 uint64_t reg)
+{
+	set_place(state, reg,
+		  reg == REG_FP	 ? initial->fp :
+		  reg == REG_AUX ? initial->aux :
+				   initial->ret);
+}
+
+static uint32_t rule_from(uint64_t reg)
+{
+	if (reg == REG_SP)
+		return MARKPOOL_RULE_SP;
+	if (reg == REG_FP)
+		return MARKPOOL_RULE_FP;
+	return reg == REG_AUX ? MARKPOOL_RULE_AUX : MARKPOOL_RULE_CUT;
+}
+
+/* Knows the two expressions that linkers and compilers write for a CFA. */
+static void define_by_expression(struct state *state, struct dwarf_input in)
+{
+	/* rsp + 8 + ((rip & 15) >= N) * 8, with N between the two halves. */
+	static const uint8_t plt[] = { 0x77, 0x08, 0x80, 0x00, 0x3f, 0x1a };
+	static const uint8_t plt_tail[] = { 0x2a, 0x33, 0x24, 0x22 };
+	const uint8_t *n = in.at + sizeof(plt);
+
+	state->rule = MARKPOOL_RULE_CUT;
+	if (in.end - in.at == sizeof(plt) + 1 + sizeof(plt_tail) &&
+	    !memcmp(in.at, plt, sizeof(plt)) &&
+	    !memcmp(n + 1, plt_tail, sizeof(plt_tail))) {
+		state->rule = MARKPOOL_RULE_PLT;
+		state->offset = *n - OP_LIT0;
+	} else if (dwarf_fixed(&in, 1) == OP_BREG0 + REG_FP) {
+		state->offset = -dwarf_sleb(&in);
+		if (dwarf_fixed(&in, 1) == OP_DEREF && in.at == in.end)
+			state->rule = MARKPOOL_RULE_REALIGNED;
+	}
+}
+
+/* Carries out an instruction that says where one register is. */
+MARK_INLINE void place_register(const struct cie *cie, struct state *state,
+				uint8_t op, struct dwarf_input *in)
+{
+	uint64_t reg = dwarf_uleb(in);
+
+	switch (op) {
+	case CFA_OFFSET_EXTENDED:
+		set_saved(state, reg, dwarf_uleb(in) * cie->data_factor);
+		break;
+	case CFA_OFFSET_EXTENDED_SF:
+		set_saved(state, reg, dwarf_sleb(in) * cie->data_factor);
+		break;
+	case CFA_RESTORE_EXTENDED:
+		restore(state, &cie->initial, reg);
+		break;
+	case CFA_UNDEFINED:
+		set_place(state, reg, UNDEFINED);
+		break;
+	case CFA_SAME_VALUE:
+		set_place(state, reg, UNCHANGED);
+		break;
+	case CFA_REGISTER:
+	case CFA_VAL_OFFSET:
+	case CFA_VAL_OFFSET_SF:
+		dwarf_uleb(in);
+		set_place(state, reg, ELSEWHERE);
+		break;
+	case CFA_EXPRESSION:
+	case CFA_VAL_EXPRESSION:
+		dwarf_take(in, dwarf_uleb(in));
+		set_place(state, reg, ELSEWHERE);
+		break;
+	default:
+		dwarf_fail(in);
+	}
+}
+
+/* Carries out one instruction. Returns how far it advances the location. */
+MARK_INLINE uint64_t execute(struct compiler *c, struct state *state,
+			     struct dwarf_input *in)
+{
+	const struct cie *cie = &c->cie;
+	uint8_t op = dwarf_fixed(in, 1);
+
+	if (op >= CFA_RESTORE) {
+		restore(state, &cie->initial, op - CFA_RESTORE);
+		return 0;
+	}
+	if (op >= CFA_OFFSET) {
+		set_saved(state, op - CFA_OFFSET,
+			  dwarf_uleb(in) * cie->data_factor);
+		return 0;
+	}
+	if (op >= CFA_ADVANCE_LOC)
+		return op - CFA_ADVANCE_LOC;
+
+	switch (op) {
+	case CFA_ADVANCE_LOC1:
+		return dwarf_fixed(in, 1);
+	case CFA_ADVANCE_LOC2:
+		return dwarf_fixed(in, 2);
+	case CFA_ADVANCE_LOC4:
+		return dwarf_fixed(in, 4);
+	case CFA_NOP:
+	case CFA_NEGATE_RA_STATE:
+		break;
+	case CFA_GNU_ARGS_SIZE:
+		dwarf_uleb(in);
+		break;
+	case CFA_REMEMBER_STATE:
+		if (c->depth == MAX_REMEMBERED)
+			dwarf_fail(in);
+		else
+			c->remembered[c->depth++] = *state;
+		break;
+	case CFA_RESTORE_STATE:
+		if (c->depth)
+			*state = c->remembered[--c->depth];
+		else
+			dwarf_fail(in);
+		break;
+	case CFA_DEF_CFA:
+		state->rule = rule_from(dwarf_uleb(in));
+		state->offset = dwarf_uleb(in);
+		break;
+	case CFA_DEF_CFA_SF:
+		state->rule = rule_from(dwarf_uleb(in));
+		state->offset = dwarf_sleb(in) * cie->data_factor;
+		break;
+	case CFA_DEF_CFA_REGISTER:
+		state->rule = rule_from(dwarf_uleb(in));
+		break;
+	case CFA_DEF_CFA_OFFSET:
+		state->offset = dwarf_uleb(in);
+		break;
+	case CFA_DEF_CFA_OFFSET_SF:
+		state->offset = dwarf_sleb(in) * cie->data_factor;
+		break;
+	case CFA_DEF_CFA_EXPRESSION:
+		define_by_expression(state, dwarf_take(in, dwarf_uleb(in)));
+		break;
+	default:
+		place_register(cie, state, op, in);
+	}
+	return 0;
+}
+
+/* The input from @address to the end of what may be read. */
+static struct dwarf_input input_at(const struct mark_cfi *cfi,
+				   uintptr_t address)
+{
+	struct dwarf_input in = { .at = cfi->low, .end = cfi->high };
+
+	dwarf_take(&in, address - (uintptr_t)cfi->low);
+	return in;
+}
+
+/* The body of the length-prefixed entry at @address. */
+static struct dwarf_input entry_at(const struct mark_cfi *cfi,
+				   uintptr_t address)
+{
+	struct dwarf_input in = input_at(cfi, address);
+
+	return dwarf_take(&in, dwarf_fixed(&in, 4));
+}
+
+static void read_augmentation(struct cie *cie, const uint8_t *letters,
+			      struct dwarf_input data)
+{
+	for (; *letters; letters++) {
+		if (*letters == 'R')
+			cie->encoding = dwarf_fixed(&data, 1);
+		else if (*letters == 'P')
+			dwarf_encoded(&data, dwarf_fixed(&data, 1));
+		else if (*letters == 'L')
+			dwarf_fixed(&data, 1);
+		else if (*letters == 'S')
+			cie->signal = true;
+	}
+	cie->bad |= data.bad;
+}
+
+static void read_cie(struct compiler *c, uintptr_t address)
+{
+	struct dwarf_input in = entry_at(c->cfi, address);
+	struct state state = { .rule = MARKPOOL_RULE_CUT };
+	struct cie *cie = &c->cie;
+	const uint8_t *letters;
+
+	if (in.at == cie->at)
+		return;
+	*cie = (struct cie){ .at = in.at, .bad = dwarf_fixed(&in, 4) != 0 };
+	/* The version: it changes only how a register above 127 is written. */
+	dwarf_fixed(&in, 1);
+	letters = in.at;
+	while (dwarf_fixed(&in, 1))
+		;
+	cie->code_factor = dwarf_uleb(&in);
+	cie->data_factor = dwarf_sleb(&in);
+	if (dwarf_uleb(&in) != REG_RETURN || (*letters && *letters != 'z')) {
+		cie->bad = true;
+		return;
+	}
+	cie->augmented = *letters;
+	if (cie->augmented)
+		read_augmentation(cie, letters,
+				  dwarf_take(&in, dwarf_uleb(&in)));
+	while (in.at < in.end)
+		execute(c, &state, &in);
+	cie->initial = state;
+	cie->bad |= in.bad;
+}
+
+/* Emits the rows of the code from @at to @end, by the instructions in @in. */
+static void compile_rows(struct compiler *c, struct dwarf_input in, uint64_t at,
+			 uint64_t end)
+{
+	struct state state = c->cie.initial;
+
+	c->depth = 0;
+	while (in.at < in.end) {
+		uint64_t advance = execute(c, &state, &in) * c->cie.code_factor;
+
+		if (advance >= end - at)
+			break;
+		if (advance)
+			emit(c, row_of(&state, at));
+		at += advance;
+	}
+	if (in.bad)
+		state = (struct state){ .rule = MARKPOOL_RULE_CUT };
+	emit(c, row_of(&state, at));
+}
+
+/*
+ * Compiles the function that starts at @start, by the entry at @address. It may
+ * reach as far as @limit. Returns where it ends.
+ */
+static uint64_t compile_function(struct compiler *c, uintptr_t address,
+				 uint64_t start, uint64_t limit)
+{
+	struct dwarf_input in = entry_at(c->cfi, address);
+	struct markpool_row whole = { .start = start };
+	uintptr_t cie = (uintptr_t)in.at;
+	uint64_t length;
+
+	read_cie(c, cie - dwarf_fixed(&in, 4));
+	dwarf_encoded(&in, c->cie.encoding);
+	length = dwarf_encoded(&in, c->cie.encoding);
+	if (c->cie.augmented)
+		dwarf_take(&in, dwarf_uleb(&in));
+	if (length > limit - start)
+		length = limit - start;
+	if (!length)
+		return start;
+
+	if (in.bad || c->cie.bad)
+		whole.rule = MARKPOOL_RULE_CUT;
+	else if (c->cie.signal)
+		whole.rule = MARKPOOL_RULE_SIGNAL;
+	if (whole.rule)
+		emit(c, whole);
+	else
+		compile_rows(c, in, start, start + length);
+	return start + length;
+}
+
+/* The header's sorted table: two 32-bit offsets, code and entry, a function. */
+static struct dwarf_input function_table(const struct mark_cfi *cfi)
+{
+	struct dwarf_input in = input_at(cfi, (uintptr_t)cfi->header);
+	uint8_t version = dwarf_fixed(&in, 1);
+	uint8_t frame_encoding = dwarf_fixed(&in, 1);
+	uint8_t count_encoding = dwarf_fixed(&in, 1);
+	uint8_t table_encoding = dwarf_fixed(&in, 1);
+
+	if (version != 1 || table_encoding != (PE_DATA_RELATIVE | PE_SDATA4))
+		dwarf_fail(&in);
+	dwarf_encoded(&in, frame_encoding);
+	return dwarf_take(&in, dwarf_encoded(&in, count_encoding) * 8);
+}
+
+size_t mark_cfi_functions(const struct mark_cfi *cfi)
+{
+	struct dwarf_input table = function_table(cfi);
+
+	return (table.end - table.at) / 8;
+}
+
+static uintptr_t table_address(const struct mark_cfi *cfi,
+			       struct dwarf_input *table)
+{
+	return (uintptr_t)cfi->header + (int32_t)dwarf_fixed(table, 4);
+}
+
+size_t mark_cfi_compile(const struct mark_cfi *cfi, struct markpool_row *rows,
+			size_t room)
+{
+	struct compiler c = { .cfi = cfi, .rows = rows, .room = room };
+	struct dwarf_input table = function_table(cfi);
+	uint64_t end = 0;
+
+	while (table.at < table.end) {
+		uint64_t start = table_address(cfi, &table) - cfi->code;
+		uintptr_t entry = table_address(cfi, &table);
+
+		if (start < end || start >= cfi->length)
+			continue;
+		if (start - end >= FUNCTION_ALIGNMENT)
+			emit(&c, (struct markpool_row){ .start = end });
+		end = compile_function(&c, entry, start, cfi->length);
+	}
+	emit(&c, (struct markpool_row){ .start = end });
+	return c.count;
+}

@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: MIT */
+/* Turning a loaded object's .eh_frame into the rows that the unwinder takes. */
+#ifndef MARK_UNWIND_CFI_H
+#define MARK_UNWIND_CFI_H
+
+#include <linux/markpool_profile.h>
+#include <mark/base.h>
+
+/**
+ * struct mark_cfi - Where an object's call frame information is in memory
+ * @header: Its .eh_frame_hdr.
+ * @low: The first byte that may be read.
+ * @high: The byte after the last.
+ * @code: The address of its code, from which rows count.
+ * @length: Of its code.
+ */
+struct mark_cfi {
+	const uint8_t *header;
+	const uint8_t *low;
+	const uint8_t *high;
+	uintptr_t code;
+	uint32_t length;
+};
+
+/* The number of functions described, as a guide to the number of rows. */
+size_t mark_cfi_functions(const struct mark_cfi *cfi);
+
+/*
+ * Writes the table, sorted, to @rows. A function whose description is malformed
+ * or is beyond a row's means gets MARKPOOL_RULE_CUT. Returns the number of rows
+ * in the table, which is whole only if that is at most @room.
+ */
+size_t mark_cfi_compile(const struct mark_cfi *cfi, struct markpool_row *rows,
+			size_t room);
+
+#endif /* MARK_UNWIND_CFI_H */
