@@ -5,6 +5,9 @@
  * does several times the work.
  */
 
+	/* A try needs the unwinder, to which a raise refers only weakly. */
+	.globl mark_unwind
+
 	.macro function name
 	.globl \name
 	.type \name, %function
@@ -18,7 +21,7 @@
 	.size \name, . - \name
 	.endm
 
-#if defined(__x86_64__) && defined(__LP64__)
+#if defined(__x86_64__)
 #include <cet.h>
 
 	.text
@@ -67,7 +70,7 @@ function mark_context_restore
 	jmp	3b
 end mark_context_restore
 
-#elif defined(__aarch64__) && defined(__LP64__)
+#elif defined(__aarch64__)
 
 	.macro each_pair op
 	\op	x19, x20, [x0, #16]
@@ -109,6 +112,8 @@ end mark_context_restore
 	.asciz	"GNU"
 	.long	0xc0000000, 4, 3, 0	/* FEATURE_1_AND: BTI and PAC */
 
+#else
+#error "libmark runs on x86-64 and arm64"
 #endif
 
 	.section .note.GNU-stack, "", %progbits

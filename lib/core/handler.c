@@ -4,6 +4,8 @@
 
 #include <setjmp.h>
 
+#include "core/code.h"
+
 /* Present when the program has AddressSanitizer, even if libmark has not. */
 void asan_forget_frames(void) __asm__("__asan_handle_no_return")
 	__attribute__((weak));
@@ -15,7 +17,7 @@ static MARK_COLD MARK_NORETURN void restore_by_libc(void *saved)
 	_longjmp(saved, 1);
 }
 
-void mark_unwind(struct mark_handler *handler)
+MARK_ABANDONABLE void mark_unwind(struct mark_handler *handler)
 {
 	/* The records live in the frames that the jump abandons. */
 	while (mark_state.deferred != handler->outer.deferred)
@@ -23,14 +25,12 @@ void mark_unwind(struct mark_handler *handler)
 	mark_state_copy(&mark_state, &handler->outer);
 	if (mark_unlikely(asan_forget_frames))
 		asan_forget_frames();
-#if defined(__LP64__) && (defined(__x86_64__) || defined(__aarch64__))
 	if (mark_likely(handler->context.pc))
 		mark_context_restore(&handler->context);
-#endif
 	restore_by_libc(handler->context.saved);
 }
 
-bool mark_call_guarded(void (*fn)(void *arg), void *arg,
+MARK_ABANDONABLE bool mark_call_guarded(void (*fn)(void *arg), void *arg,
 		       struct mark_occurrence *occurrence)
 {
 	MARK_TRY {
@@ -41,11 +41,4 @@ bool mark_call_guarded(void (*fn)(void *arg), void *arg,
 		return true;
 	} MARK_END;
 	return false;
-}
-
-MARK_TLS bool mark_stack_watched;
-
-void mark_watch_stack(void)
-{
-	mark_stack_watched = true;
 }

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: MIT
 /* Raising, and the end of a program that handles nothing: all of MARK_EX=0. */
 #include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 
+#include "core/code.h"
 #include "core/error.h"
+#include "core/format.h"
 #include "core/handler.h"
 
 /* Whoever links a handler has linked this too; a raise alone must not. */
@@ -23,7 +24,7 @@ mark_last_chance_fn *mark_set_last_chance(mark_last_chance_fn *handler)
 	return __atomic_exchange_n(&last_chance, handler, __ATOMIC_ACQ_REL);
 }
 
-__attribute__((noinline)) void
+MARK_ABANDONABLE __attribute__((noinline)) void
 mark_raise_hook(const struct mark_occurrence *occurrence)
 {
 	/* Keeps the call, and its argument where a debugger looks for it. */
@@ -46,7 +47,7 @@ end_program(const struct mark_occurrence *occurrence)
 		 first->file, first->line, first->message);
 }
 
-void mark_propagate(const struct mark_occurrence *occurrence)
+MARK_ABANDONABLE void mark_propagate(const struct mark_occurrence *occurrence)
 {
 	struct mark_handler *handler = mark_state.handler;
 
@@ -56,13 +57,13 @@ void mark_propagate(const struct mark_occurrence *occurrence)
 	mark_unwind(handler);
 }
 
-void mark_reraise(const struct mark_occurrence *occurrence)
+MARK_ABANDONABLE void mark_reraise(const struct mark_occurrence *occurrence)
 {
 	mark_raise_hook(occurrence);
 	mark_propagate(occurrence);
 }
 
-void mark_raise_at(const struct mark_exception *exception, const char *file,
+MARK_ABANDONABLE void mark_raise_at(const struct mark_exception *exception, const char *file,
 		   int line, const char *fmt, ...)
 {
 	struct mark_handler *handler = mark_state.handler;
@@ -76,7 +77,7 @@ void mark_raise_at(const struct mark_exception *exception, const char *file,
 		memcpy(occurrence->message, fmt, length + 1);
 	} else {
 		va_start(args, fmt);
-		vsnprintf(occurrence->message, MARK_MESSAGE_MAX, fmt, args);
+		mark_format(occurrence->message, MARK_MESSAGE_MAX, fmt, args);
 		va_end(args);
 	}
 	occurrence->exception = exception;

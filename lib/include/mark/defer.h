@@ -3,6 +3,7 @@
 #ifndef MARK_DEFER_H
 #define MARK_DEFER_H
 
+#include <mark/base.h>
 #include <mark/thread.h>
 
 MARK_BEGIN_DECLS

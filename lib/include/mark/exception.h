@@ -6,8 +6,7 @@
 #include <mark/defer.h>
 
 /* ThreadSanitizer follows libc's jumps, and no others. */
-#if defined(__SANITIZE_THREAD__) || \
-	!(defined(__LP64__) && (defined(__x86_64__) || defined(__aarch64__)))
+#if defined(__SANITIZE_THREAD__)
 #define MARK_CONTEXT_LIBC
 #elif defined(__has_feature)
 #if __has_feature(thread_sanitizer)
@@ -144,7 +143,8 @@ struct mark_handler {
 };
 
 #ifdef MARK_CONTEXT_LIBC
-#define mark_context_save(context) _setjmp(((context)->pc = 0, (context)->saved))
+#define mark_context_save(context) \
+	(_setjmp)(((context)->pc = 0, (context)->saved))
 #else
 __attribute__((returns_twice)) int
 mark_context_save(struct mark_context *context);
@@ -153,10 +153,18 @@ mark_context_save(struct mark_context *context);
 /* Passes on an occurrence that no catch of a try wanted. */
 MARK_NORETURN void mark_propagate(const struct mark_occurrence *occurrence);
 
-/* Whether this thread's stack overflow raises; mark_watch_stack() sets it. */
-extern MARK_TLS bool mark_stack_watched;
+/**
+ * mark_watch_stack() - Make this thread's stack overflow raise, from now on
+ *
+ * A task starts so, and any other thread's first try calls this. Call it by
+ * hand to have its few system calls earlier, or where there is no try. On the
+ * main thread it also applies ``MARK_STACK``.
+ *
+ * Return: 0, or -ENOMEM if there is no room to map a signal stack.
+ */
+MARK_COLD int mark_watch_stack(void);
 
-MARK_COLD void mark_watch_stack(void);
+extern MARK_TLS bool mark_stack_watched;
 
 MARK_UNTRACED void mark_handler_link(struct mark_handler *handler)
 {

@@ -2,22 +2,22 @@
 /*
  * The per-thread state that inline code reads and that a catch restores.
  * Programs use it through the other headers, never by name.
+ *
+ * The compat headers bring this into unchanged source, which may be C89 and
+ * have a bool of its own. So it includes nothing, not even <mark/base.h>.
  */
 #ifndef MARK_THREAD_H
 #define MARK_THREAD_H
-
-#include <mark/base.h>
-
-MARK_BEGIN_DECLS
 
 /*
  * With -finstrument-functions even an inlined function counts as a call, and
  * would own the blocks that it takes for its caller.
  */
-#define MARK_UNTRACED MARK_INLINE __attribute__((no_instrument_function))
+#define MARK_UNTRACED \
+	static __inline__ __attribute__((always_inline, no_instrument_function))
 
 /* A stack overflow can raise at any instruction: keep stores in order. */
-#define mark_barrier() __asm__ __volatile__("" ::: "memory")
+#define mark_barrier() __asm__ __volatile__("" : : : "memory")
 
 /**
  * struct mark_state - Where a thread stands in each of its nested lifetimes
@@ -25,19 +25,32 @@ MARK_BEGIN_DECLS
  * @deferred: The newest deferred call.
  * @ss_used: Bytes taken from the secondary stack.
  * @alloca_used: Bytes taken from the alloca pool.
- * @alloca_owner: The newest instrumented call that holds alloca blocks.
+ * @owner: The newest instrumented call that holds alloca blocks.
  * @calls: Instrumented calls that have begun since that one, and not ended.
  */
 struct mark_state {
 	struct mark_handler *handler;
 	struct mark_deferred *deferred;
-	size_t ss_used;
-	size_t alloca_used;
-	struct mark_alloca_owner *alloca_owner;
-	size_t calls;
+	__SIZE_TYPE__ ss_used;
+	__SIZE_TYPE__ alloca_used;
+	struct mark_alloca_owner *owner;
+	__SIZE_TYPE__ calls;
 };
 
-extern MARK_TLS struct mark_state mark_state;
+/**
+ * struct mark_alloca_owner - Lies in the pool, before a call's first block
+ * @outer: &mark_state.owner before it.
+ * @calls: &mark_state.calls before it.
+ * @alloca_used: &mark_state.alloca_used before it.
+ */
+struct mark_alloca_owner {
+	struct mark_alloca_owner *outer;
+	__SIZE_TYPE__ calls;
+	__SIZE_TYPE__ alloca_used;
+};
+
+extern __thread struct mark_state mark_state
+	__attribute__((tls_model("initial-exec")));
 
 /*
  * Word by word: a vector load of words that were just stored one at a time
@@ -49,11 +62,9 @@ MARK_UNTRACED void mark_state_copy(volatile struct mark_state *to,
 	to->handler = from->handler;
 	to->deferred = from->deferred;
 	to->ss_used = from->ss_used;
-	to->alloca_used = from->alloca_used;
-	to->alloca_owner = from->alloca_owner;
+	to->owner = from->owner;
 	to->calls = from->calls;
+	to->alloca_used = from->alloca_used;
 }
-
-MARK_END_DECLS
 
 #endif /* MARK_THREAD_H */
