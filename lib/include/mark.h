@@ -3,10 +3,15 @@
 #ifndef MARK_H
 #define MARK_H
 
+#include <mark/alloca.h>
 #include <mark/config.h>
 #include <mark/default.h>
+#include <mark/delay.h>
 #include <mark/exception.h>
+#include <mark/protected.h>
 #include <mark/seal.h>
+#include <mark/secondary.h>
+#include <mark/task.h>
 #include <mark/verbs.h>
 
 #endif /* MARK_H */

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: MIT */
+/* Real-time priorities, as tasks and ceilings give them. */
+#ifndef MARK_TASK_PRIORITY_H
+#define MARK_TASK_PRIORITY_H
+
+#include <errno.h>
+
+#include "core/error.h"
+
+#define PRIORITY_MAX 99
+
+static inline int mark_check_priority(int priority)
+{
+	if (priority >= 0 && priority <= PRIORITY_MAX)
+		return 0;
+	return mark_fail(EINVAL, "priority %d is not from 0 to %d", priority,
+			 PRIORITY_MAX);
+}
+
+static inline int mark_fail_priority(int priority)
+{
+	return mark_fail(
+		EPERM,
+		"priority %d is not allowed: it needs RLIMIT_RTPRIO (ulimit -r) of %d, or CAP_SYS_NICE, and real-time budget in the cgroup",
+		priority, priority);
+}
+
+#endif /* MARK_TASK_PRIORITY_H */

@@ -1,0 +1,171 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Protected objects. libc's ceiling mutex calls malloc and refuses ordinary
+ * threads, so the ceiling is set here, around a mutex that inherits priority.
+ */
+#include "task/protected.h"
+
+#include <limits.h>
+#include <linux/futex.h>
+#include <mark/exception.h>
+#include <sched.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "core/lock.h"
+#include "task/priority.h"
+#include "task/timespec.h"
+
+_Static_assert(sizeof(struct mark_lock) == sizeof(pthread_mutex_t),
+	       "the public struct must hold a lock");
+
+static struct mark_lock *lock_of(struct mark_protected *object)
+{
+	return (struct mark_lock *)&object->mutex;
+}
+
+bool mark_protected_inside(const struct mark_protected *object)
+{
+	return __atomic_load_n(&object->owner, __ATOMIC_RELAXED) ==
+	       pthread_self();
+}
+
+static int set_priority(int policy, int priority)
+{
+	struct sched_param param = { .sched_priority = priority };
+
+	return pthread_setschedparam(pthread_self(), policy, &param);
+}
+
+/*
+ * Returns 0, -ERANGE if the caller is above @ceiling, or -EPERM. libc remembers
+ * a thread's priority, but misses changes made from outside: so trust it to
+ * skip the system calls, and never for what to go back to.
+ */
+static int rise(struct mark_action *action, int ceiling)
+{
+	struct sched_param param;
+	int policy;
+
+	action->policy = -1;
+	if (!ceiling)
+		return 0;
+	if (!pthread_getschedparam(pthread_self(), &policy, &param) &&
+	    param.sched_priority == ceiling)
+		return 0;
+	policy = sched_getscheduler(0);
+	sched_getparam(0, &param);
+	action->priority = param.sched_priority;
+	if (action->priority > ceiling ||
+	    (policy & ~SCHED_RESET_ON_FORK) == SCHED_DEADLINE)
+		return -ERANGE;
+	if (action->priority == ceiling)
+		return 0;
+	if (set_priority(SCHED_FIFO | (policy & SCHED_RESET_ON_FORK), ceiling))
+		return mark_fail_priority(ceiling);
+	action->policy = policy;
+	return 0;
+}
+
+static void descend(const struct mark_action *action)
+{
+	if (action->policy != -1)
+		set_priority(action->policy, action->priority);
+}
+
+int mark_protected_init(struct mark_protected *object, int ceiling)
+{
+	struct mark_action trial;
+	int err = mark_check_priority(ceiling);
+
+	if (err)
+		return err;
+	/* Better to hear now than in the first action. */
+	if (rise(&trial, ceiling) == -EPERM)
+		return -EPERM;
+	descend(&trial);
+	*object = (struct mark_protected){ .ceiling = ceiling };
+	mark_lock_init(lock_of(object));
+	return 0;
+}
+
+static void enter(struct mark_protected *object)
+{
+	mark_lock(lock_of(object));
+	__atomic_store_n(&object->owner, pthread_self(), __ATOMIC_RELAXED);
+}
+
+static void leave(struct mark_protected *object)
+{
+	__atomic_store_n(&object->owner, 0, __ATOMIC_RELAXED);
+	mark_unlock(lock_of(object));
+}
+
+/* Any action may have opened any barrier. */
+static void wake_waiters(struct mark_protected *object)
+{
+	if (!object->waiters)
+		return;
+	object->waiters = 0;
+	object->changes++;
+	syscall(SYS_futex, &object->changes, FUTEX_WAKE_PRIVATE, INT_MAX);
+}
+
+static void end_action(void *arg)
+{
+	const struct mark_action *action = arg;
+
+	wake_waiters(action->object);
+	leave(action->object);
+	descend(action);
+}
+
+void mark_action_begin(struct mark_action *action,
+		       struct mark_protected *object, const char *file,
+		       int line)
+{
+	int err;
+
+	if (mark_protected_inside(object))
+		mark_raise_at(
+			&mark_program_error, file, line,
+			"this thread is inside the protected object already");
+	err = rise(action, object->ceiling);
+	if (err == -ERANGE)
+		mark_raise_at(&mark_program_error, file, line,
+			      "this thread's priority is above the ceiling, %d",
+			      object->ceiling);
+	if (err)
+		mark_raise_at(&mark_program_error, file, line, "%s",
+			      mark_last_error());
+	action->object = object;
+	enter(object);
+	mark_defer_push(&action->deferred, end_action, action);
+}
+
+bool mark_protected_wait(struct mark_protected *object, uint64_t deadline_ns,
+			 bool first, const char *file, int line)
+{
+	struct timespec deadline = mark_timespec(deadline_ns);
+	int saved_errno = errno;
+	uint32_t seen;
+
+	if (!mark_protected_inside(object))
+		mark_raise_at(&mark_program_error, file, line,
+			      "an await must be inside its protected object");
+	if (mark_clock() >= deadline_ns)
+		return false;
+	/* Later rounds only tested: to wake then would keep all waiters busy. */
+	if (first)
+		wake_waiters(object);
+	object->waiters++;
+	seen = object->changes;
+	leave(object);
+	syscall(SYS_futex, &object->changes, FUTEX_WAIT_BITSET_PRIVATE, seen,
+		&deadline, NULL, FUTEX_BITSET_MATCH_ANY);
+	enter(object);
+	if (object->changes == seen)
+		object->waiters--;
+	errno = saved_errno;
+	return true;
+}

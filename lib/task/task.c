@@ -1,0 +1,277 @@
+// SPDX-License-Identifier: MIT
+/* Tasks: their memory, their start and their end. */
+#include "task/task.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <link.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+
+#include "core/overflow.h"
+#include "core/settings.h"
+#include "core/stack.h"
+#include "core/units.h"
+#include "kernel/room.h"
+#include "task/priority.h"
+#include "task/scratch.h"
+
+#define DEFAULT_STACK_BYTES (256 << 10)
+
+/* Far past any memory, and low enough that sums of sizes cannot wrap. */
+#define SIZE_LIMIT ((size_t)1 << 46)
+
+/* libc's descriptor, its spare TLS for dlopen(), and the frames above ours. */
+#define LIBC_BYTES (12 << 10)
+
+MARK_TLS struct mark_task *mark_current_task;
+
+static int add_tls(struct dl_phdr_info *info, size_t size, void *total)
+{
+	for (int i = 0; i < info->dlpi_phnum; i++)
+		if (info->dlpi_phdr[i].p_type == PT_TLS)
+			*(size_t *)total += info->dlpi_phdr[i].p_memsz +
+					    2 * info->dlpi_phdr[i].p_align;
+	return 0;
+}
+
+/* What libc takes from the top of a stack that it is given, at most. */
+static size_t libc_share(void)
+{
+	size_t total = LIBC_BYTES;
+
+	dl_iterate_phdr(add_tls, &total);
+	return mark_whole_pages(total);
+}
+
+static int resolve(struct mark_task_attr *attr)
+{
+	if (attr->secondary_stack &&
+	    attr->secondary_stack_size < 2 * MARK_ALIGN)
+		return mark_fail(
+			EINVAL,
+			"a buffer for the secondary stack needs a secondary_stack_size of %d or more",
+			2 * MARK_ALIGN);
+	if (!attr->stack_size)
+		attr->stack_size = mark_setting_size(
+			mark_configured()->task_stack_size, "MARK_TASK_STACK");
+	if (!attr->stack_size)
+		attr->stack_size = DEFAULT_STACK_BYTES;
+	if (attr->stack_size < (size_t)PTHREAD_STACK_MIN)
+		attr->stack_size = PTHREAD_STACK_MIN;
+	if (!attr->secondary_stack_size)
+		attr->secondary_stack_size =
+			mark_ss_default_size(attr->stack_size);
+	if (!attr->alloca_size)
+		attr->alloca_size = attr->stack_size;
+	if ((attr->stack_size | attr->secondary_stack_size |
+	     attr->alloca_size) >= SIZE_LIMIT)
+		return mark_fail(
+			ENOMEM,
+			"a stack of task \"%s\" is larger than any memory",
+			attr->name);
+	attr->stack_size = mark_whole_pages(attr->stack_size);
+	attr->alloca_size = mark_align_up(attr->alloca_size, MARK_ALIGN);
+	if (!attr->secondary_stack)
+		attr->secondary_stack_size =
+			mark_align_up(attr->secondary_stack_size, MARK_ALIGN);
+	return mark_check_priority(attr->priority);
+}
+
+static bool populate(char *start, size_t bytes, int value)
+{
+	if (mprotect(start, bytes, PROT_READ | PROT_WRITE))
+		return false;
+	memset(start, value, bytes);
+	return true;
+}
+
+/*
+ * Anonymous memory, which mark_seal() pins with all other data. In a region,
+ * the guards would be pinned and charged too.
+ */
+static struct mark_task *map_task(const struct mark_task_attr *attr)
+{
+	size_t own_ss = attr->secondary_stack ? 0 : attr->secondary_stack_size;
+	size_t lower = attr->stack_size + libc_share();
+	size_t upper = mark_whole_pages(MARK_SIGNAL_STACK_BYTES +
+					sizeof(struct mark_task) + own_ss +
+					attr->alloca_size);
+	size_t size = 2 * MARK_GUARD_BYTES + lower + upper;
+	struct mark_task *task;
+	char *mapping;
+
+	if (mark_room_check("make a task", lower + upper))
+		return NULL;
+	mapping = mmap(NULL, size, PROT_NONE,
+		       MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
+	if (mapping == MAP_FAILED)
+		goto err;
+	if (!populate(mapping + MARK_GUARD_BYTES, lower, MARK_STACK_PAINT) ||
+	    !populate(mapping + size - upper, upper, 0))
+		goto err_unmap;
+	task = (struct mark_task *)(mapping + size - upper +
+				    MARK_SIGNAL_STACK_BYTES);
+	task->attr = *attr;
+	task->mapping = mapping;
+	task->mapping_size = size;
+	task->libc_bytes = lower;
+	return task;
+
+err_unmap:
+	munmap(mapping, size);
+err:
+	mark_fail(ENOMEM, "cannot map %s for task \"%s\": %m",
+		  mark_format_size(lower + upper).text, attr->name);
+	return NULL;
+}
+
+static void settle(struct mark_task *task)
+{
+	const struct mark_task_attr *attr = &task->attr;
+	char *pool = (char *)(task + 1);
+
+	mark_current_task = task;
+	prctl(PR_SET_NAME, task->name);
+	mark_watch_known_stack(&(struct mark_stack){
+		.task = task->name,
+		.top = task->mapping + MARK_GUARD_BYTES + attr->stack_size,
+		.size = attr->stack_size,
+		.lowest = task->mapping,
+		.signal_stack = (char *)task - MARK_SIGNAL_STACK_BYTES,
+	});
+	mark_alloca_init(pool, attr->alloca_size);
+	mark_ss_init(attr->secondary_stack ? attr->secondary_stack :
+					     pool + attr->alloca_size,
+		     attr->secondary_stack_size);
+	task->ss = &mark_ss;
+	task->alloca_pool = &mark_alloca_pool;
+	sem_post(&task->started);
+}
+
+/* Skips what libc left over, so that sizes and peaks mean the same everywhere. */
+static __attribute__((no_sanitize_address)) void call_at_top(void *arg)
+{
+	struct mark_task *task = arg;
+	char *top = task->mapping + MARK_GUARD_BYTES + task->attr.stack_size;
+	char *here = __builtin_frame_address(0);
+	void *skipped = __builtin_alloca(here > top ? here - top : 0);
+
+	task->fn(task->arg);
+	__asm__ __volatile__("" : : "r"(skipped));
+}
+
+static void finish(void *task)
+{
+	/* pthread_exit() may have left these pointing into dead frames. */
+	mark_state.handler = NULL;
+	mark_state.deferred = NULL;
+	__atomic_store_n(&((struct mark_task *)task)->done, true,
+			 __ATOMIC_RELEASE);
+}
+
+static void *run(void *arg)
+{
+	struct mark_task *task = arg;
+
+	settle(task);
+	pthread_cleanup_push(finish, task);
+	if (task->guard)
+		task->raised =
+			task->guard(call_at_top, task, &task->occurrence);
+	else
+		call_at_top(task);
+	pthread_cleanup_pop(true);
+	return NULL;
+}
+
+static int spawn(struct mark_task *task)
+{
+	struct sched_param param = { .sched_priority = task->attr.priority };
+	pthread_attr_t attr;
+	int err;
+
+	pthread_attr_init(&attr);
+	pthread_attr_setstack(&attr, task->mapping + MARK_GUARD_BYTES,
+			      task->libc_bytes);
+	if (param.sched_priority) {
+		pthread_attr_setinheritsched(&attr, PTHREAD_EXPLICIT_SCHED);
+		pthread_attr_setschedpolicy(&attr, SCHED_FIFO);
+		pthread_attr_setschedparam(&attr, &param);
+	}
+	sem_init(&task->started, 0, 0);
+	err = pthread_create(&task->thread, &attr, run, task);
+	pthread_attr_destroy(&attr);
+	if (err == EPERM)
+		return mark_fail_priority(param.sched_priority);
+	if (err)
+		return mark_fail(err, "cannot start task \"%s\": %s",
+				 task->name, strerror(err));
+	while (sem_wait(&task->started))
+		;
+	return 0;
+}
+
+struct mark_task *mark_task_start(const struct mark_task_attr *given,
+				  void (*fn)(void *arg), void *arg,
+				  mark_guard_fn *guard)
+{
+	struct mark_task_attr attr = { 0 };
+	struct mark_task *task;
+
+	if (given)
+		attr = *given;
+	if (!attr.name)
+		attr.name = "task";
+	if (!fn) {
+		mark_fail(EINVAL, "task \"%s\" has no function", attr.name);
+		return NULL;
+	}
+	task = resolve(&attr) ? NULL : map_task(&attr);
+	if (!task)
+		return NULL;
+	snprintf(task->name, sizeof(task->name), "%s", attr.name);
+	task->attr.name = task->name;
+	task->fn = fn;
+	task->arg = arg;
+	task->guard = guard;
+	if (spawn(task)) {
+		munmap(task->mapping, task->mapping_size);
+		return NULL;
+	}
+	return task;
+}
+
+bool mark_task_done(const struct mark_task *task)
+{
+	return __atomic_load_n(&task->done, __ATOMIC_ACQUIRE);
+}
+
+bool mark_task_join_guarded(struct mark_task *task,
+			    struct mark_occurrence *occurrence)
+{
+	bool raised;
+	int err;
+
+	if (!task)
+		mark_raise(mark_program_error, "no task to join");
+	err = pthread_join(task->thread, NULL);
+	if (err)
+		mark_raise(mark_program_error, "cannot join task \"%s\": %s",
+			   task->name, strerror(err));
+	raised = task->raised;
+	if (raised && occurrence)
+		*occurrence = task->occurrence;
+	munmap(task->mapping, task->mapping_size);
+	return raised;
+}
+
+void mark_task_join(struct mark_task *task)
+{
+	struct mark_occurrence occurrence;
+
+	if (mark_task_join_guarded(task, &occurrence))
+		mark_reraise(&occurrence);
+}
