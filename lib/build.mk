@@ -18,8 +18,14 @@ link_library = $(call say,LD) $(CC) $(LDFLAGS) -shared -o $@.$(SOVERSION) \
 
 all: $(O)/libmark.a $(O)/libmark.so
 
+# One name for its code keeps that together in a program, so that core/code.c
+# can tell a stack overflow in libmark from one in the program.
+gather_code = $$($(CC) -print-prog-name=objcopy) $$(readelf -SW $@ | \
+	grep -oE ' \.text\S*' | grep -v sorted | sort -u | \
+	sed 's/.*/--rename-section &=.text.sorted.mark.1/') $@
+
 $(O)/libmark.a: $(LIB_OBJECTS)
-	$(call say,AR) rm -f $@ && $(AR) qcs $@ $^
+	$(call say,AR) rm -f $@ && $(AR) qcs $@ $^ && $(gather_code)
 
 $(O)/libmark.so: $(LIB_OBJECTS) lib/libmark.map
 	$(link_library)

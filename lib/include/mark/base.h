@@ -55,7 +55,8 @@
 #define mark_likely(x) __builtin_expect(!!(x), 1)
 #define mark_unlikely(x) __builtin_expect(!!(x), 0)
 
-#define MARK_INLINE static inline __attribute__((always_inline))
+#define MARK_INLINE \
+	static inline __attribute__((always_inline, no_instrument_function))
 #define MARK_COLD __attribute__((cold, noinline))
 #define MARK_NORETURN __attribute__((noreturn))
 #define MARK_PRINTF(fmt, args) __attribute__((format(printf, fmt, args)))
