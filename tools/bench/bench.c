@@ -59,6 +59,16 @@ const struct bench_peer *bench_peers(void)
 	return peers;
 }
 
+double bench_figure_of(const char *command)
+{
+	FILE *output = popen(command, "r");
+	char line[64];
+
+	if (!output || !fgets(line, sizeof(line), output) || pclose(output))
+		errx(1, "%s failed", command);
+	return strtod(line, NULL);
+}
+
 void bench_report(const char *measure, const char *workload, const char *who,
 		  const char *unit, double value)
 {

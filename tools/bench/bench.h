@@ -35,6 +35,9 @@ unsigned int bench_repeats(void);
 /* The peers that were given by path. The list ends with a NULL name. */
 const struct bench_peer *bench_peers(void);
 
+/* Runs a shell command, and returns the number that it prints. */
+double bench_figure_of(const char *command);
+
 /* Prints the figure of one repeat. */
 void bench_report(const char *measure, const char *workload, const char *who,
 		  const char *unit, double value);

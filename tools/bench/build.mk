@@ -10,6 +10,10 @@ $(O)/obj/tools/bench/%.o: private override CPPFLAGS += -Itools/bench
 $(O)/bench/%: $(BENCH_HARNESS) $(O)/libmark.a
 	$(link)
 
+# The recipe of a peer in Ada, whose main program is its first prerequisite.
+link_ada = $(call say,GNAT) mkdir -p $@.obj && cd $@.obj && \
+	gnatmake -q -O2 -gnatn $(EXTRA_FLAGS) $(abspath $<) -o $(abspath $@)
+
 include $(wildcard tools/bench/*/bench.mk)
 
 .PHONY: bench bench-programs
