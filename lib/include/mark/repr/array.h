@@ -93,6 +93,7 @@ MARK_REPR_INLINE struct mark_place mark_repr_element(size_t room, mark_wide_t in
 
 	/* The span is that of the worst start, and so a constant. */
 	place.offset = (size_t)index * bits;
+	place.indexed = true;
 	return place;
 }
 

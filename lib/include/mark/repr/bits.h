@@ -29,6 +29,7 @@ struct mark_place {
 	size_t bits;
 	size_t span; /* The most bytes that hold any of those bits. */
 	enum mark_bit_order order;
+	bool indexed; /* Whether it is an array's element. */
 };
 
 #define MARK_BITS_BYTES(bits) (((size_t)(bits) + 7) / 8)
@@ -39,7 +40,7 @@ MARK_REPR_INLINE struct mark_place mark_place_at(size_t room, size_t offset,
 {
 	const struct mark_place place = { room, offset, bits,
 					  MARK_BITS_BYTES(offset % 8 + bits),
-					  order };
+					  order, false };
 
 	return place;
 }
@@ -104,16 +105,20 @@ MARK_REPR_INLINE size_t mark_word_size(size_t bytes, size_t room)
 					1;
 }
 
-/* The first @bits of @place, in the word at byte @at or the object's last. */
-MARK_REPR_INLINE struct mark_part mark_part_at(struct mark_place place, size_t at,
-					  size_t size, bool may_be_cut)
+/* What of @place lies in its first word, which starts at a multiple of @grid. */
+MARK_REPR_INLINE struct mark_part mark_part_at(struct mark_place place,
+					       size_t size, size_t grid,
+					       bool may_be_cut)
 {
+	const size_t at = place.offset / (grid * 8) * grid;
 	struct mark_part part = { at, size, place.bits, 0, place.order };
-	size_t skip;
+	size_t skip = place.offset % (grid * 8);
 
-	if (size > 1 && at > place.room - size)
+	/* The last word of an object may have to overlap the one before. */
+	if (mark_unlikely(size > 1 && at > place.room - size)) {
 		part.at = place.room - size;
-	skip = place.offset - part.at * 8;
+		skip = place.offset - part.at * 8;
+	}
 	if (may_be_cut && skip + place.bits > size * 8)
 		part.bits = size * 8 - skip;
 	part.shift = place.order == MARK_LOW_ORDER_FIRST ?
@@ -128,7 +133,7 @@ MARK_REPR_INLINE struct mark_part mark_part_after(struct mark_place place,
 {
 	place.offset += head.bits;
 	place.bits -= head.bits;
-	return mark_part_at(place, head.at + head.size, head.size, false);
+	return mark_part_at(place, head.size, 1, false);
 }
 
 MARK_REPR_INLINE uint64_t mark_part_get(const uint8_t *bytes, struct mark_part part)
@@ -140,15 +145,19 @@ MARK_REPR_INLINE uint64_t mark_part_get(const uint8_t *bytes, struct mark_part p
 }
 
 MARK_REPR_INLINE void mark_part_set(uint8_t *bytes, struct mark_part part,
-			       uint64_t value)
+				    uint64_t value)
 {
-	const uint64_t mask = mark_bits_mask(part.bits);
-	uint64_t word = mark_word_load(bytes + part.at, part.size);
+	const uint64_t ones = mark_bits_mask(part.bits);
+	const uint64_t old = mark_word_load(bytes + part.at, part.size);
+	const uint64_t mask =
+		mark_word_swap(ones << part.shift, part.size, part.order);
+	const uint64_t bits = mark_word_swap((value & ones) << part.shift,
+					     part.size, part.order);
 
-	word &= ~mark_word_swap(mask << part.shift, part.size, part.order);
-	word |= mark_word_swap((value & mask) << part.shift, part.size,
-			       part.order);
-	mark_word_store(bytes + part.at, part.size, word);
+	/* gcc merges neighbours better when it need not widen the word. */
+	mark_word_store(bytes + part.at, part.size,
+			part.size == 8 ? (old & ~mask) | bits :
+			((uint32_t)old & ~(uint32_t)mask) | (uint32_t)bits);
 }
 
 MARK_REPR_INLINE uint64_t mark_bits_get(const uint8_t *bytes,
@@ -156,7 +165,7 @@ MARK_REPR_INLINE uint64_t mark_bits_get(const uint8_t *bytes,
 {
 	const size_t size = mark_word_size(place.span, place.room);
 	const struct mark_part head =
-		mark_part_at(place, place.offset / 8, size, place.span > size);
+		mark_part_at(place, size, 1, place.span > size);
 	const uint64_t first = mark_part_get(bytes, head);
 	uint64_t second;
 
@@ -168,12 +177,20 @@ MARK_REPR_INLINE uint64_t mark_bits_get(const uint8_t *bytes,
 	return first << (place.bits - head.bits) | second;
 }
 
-MARK_REPR_INLINE void mark_bits_set(uint8_t *bytes, struct mark_place place,
-			       uint64_t value)
+/*
+ * A load stalls if it partly overlaps a recent store. So the components of a
+ * record are all written through the same aligned words, but for one that is a
+ * word itself. That also lets the compiler merge the writes.
+ */
+MARK_REPR_INLINE void mark_bits_set_in_words(uint8_t *bytes,
+					     struct mark_place place,
+					     uint64_t value)
 {
-	const size_t size = mark_word_size(place.span, place.room);
+	const size_t own = mark_word_size(place.span, place.room);
+	const bool alone = place.span == own && place.bits == own * 8;
+	const size_t size = alone ? own : mark_word_size(place.bits > 32 ? 8 : 4, place.room);
 	const struct mark_part head =
-		mark_part_at(place, place.offset / 8, size, place.span > size);
+		mark_part_at(place, size, alone ? 1 : size, !alone);
 	const bool low_first = place.order == MARK_LOW_ORDER_FIRST;
 
 	if (head.bits == place.bits) {
@@ -184,6 +201,63 @@ MARK_REPR_INLINE void mark_bits_set(uint8_t *bytes, struct mark_place place,
 		      low_first ? value : value >> (place.bits - head.bits));
 	mark_part_set(bytes, mark_part_after(place, head),
 		      low_first ? value >> head.bits : value);
+}
+
+/*
+ * An array's element would cross such words unpredictably. It is written by two
+ * stores that may overlap, and of what was there only its end bytes are read.
+ */
+MARK_REPR_INLINE void mark_bits_set_by_ends(uint8_t *bytes,
+					    struct mark_place place,
+					    uint64_t value)
+{
+	const bool low_first = place.order == MARK_LOW_ORDER_FIRST;
+	const size_t size = mark_word_size(8, MARK_BITS_BYTES(place.bits));
+	const size_t skip = place.offset % 8;
+	const size_t span = place.span == size ? size : MARK_BITS_BYTES(skip + place.bits);
+	const size_t shift = low_first ? skip : span * 8 - skip - place.bits;
+	const size_t more = span - size;
+	const uint64_t ones = mark_bits_mask(place.bits);
+	uint8_t *const first = bytes + place.offset / 8;
+	const uint64_t low = first[low_first ? 0 : span - 1];
+	const uint64_t high = first[low_first ? span - 1 : 0];
+	const uint64_t word = ((low | high << (span - 1) * 8) & ~(ones << shift)) |
+			      (value & ones) << shift;
+
+	mark_word_store(first + (low_first ? more : 0), size,
+			mark_word_swap(word >> more * 8, size, place.order));
+	mark_word_store(first + (low_first ? 0 : more), size,
+			mark_word_swap(word, size, place.order));
+}
+
+/* The same for an element of up to 8 bits, whose neighbours wait for it. */
+MARK_REPR_INLINE void mark_bits_set_narrow(uint8_t *bytes,
+					   struct mark_place place,
+					   unsigned int value)
+{
+	const bool low_first = place.order == MARK_LOW_ORDER_FIRST;
+	const unsigned int skip = place.offset % 8, ones = (1U << place.bits) - 1;
+	const size_t shift = low_first ? skip : 16 - skip - place.bits;
+	const unsigned int keep = ~(ones << shift), bits = (value & ones) << shift;
+	const int head = low_first ? 0 : 8, tail = 8 - head;
+	const size_t first = place.offset / 8;
+	const size_t last = (place.offset + place.bits - 1) / 8;
+	const uint8_t old = bytes[first];
+
+	if (place.span > 1)
+		bytes[last] = (uint8_t)((bytes[last] & keep >> tail) | bits >> tail);
+	bytes[first] = (uint8_t)((old & keep >> head) | bits >> head);
+}
+
+MARK_REPR_INLINE void mark_bits_set(uint8_t *bytes, struct mark_place place,
+				    uint64_t value)
+{
+	if (!place.indexed || place.span > 8)
+		mark_bits_set_in_words(bytes, place, value);
+	else if (place.bits > 8)
+		mark_bits_set_by_ends(bytes, place, value);
+	else
+		mark_bits_set_narrow(bytes, place, (unsigned int)value);
 }
 
 #endif /* MARK_REPR_BITS_H */
