@@ -9,7 +9,7 @@ SOVERSION := 0
 O ?= build
 
 CFLAGS ?= -O2 -g
-CXXFLAGS ?= $(CFLAGS)
+CXXFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wno-unused-parameter -Wshadow -Wundef \
 	$(if $(WERROR),-Werror)
 SANITIZERS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all)

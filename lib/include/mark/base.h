@@ -66,8 +66,13 @@
 #define MARK_PASTE(a, b) MARK_PASTE_(a, b)
 
 #ifdef __cplusplus
-#define MARK_BEGIN_DECLS extern "C" {
-#define MARK_END_DECLS }
+/* As with stat(), a function may have the name of the structure it fills. */
+/* clang-format off */
+#define MARK_BEGIN_DECLS			\
+	_Pragma("GCC diagnostic push")		\
+	_Pragma("GCC diagnostic ignored \"-Wshadow\"") extern "C" {
+#define MARK_END_DECLS } _Pragma("GCC diagnostic pop")
+/* clang-format on */
 #else
 #define MARK_BEGIN_DECLS
 #define MARK_END_DECLS
