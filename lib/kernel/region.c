@@ -287,40 +287,53 @@ void mark_region_freeze(bool freeze)
 	__atomic_store_n(&frozen, freeze, __ATOMIC_RELAXED);
 }
 
-static int protect(const struct mark_region *region)
+static int protect(const struct mark_region *region, int protection)
 {
-	if (!region->epoch)
-		return mark_fail(EOPNOTSUPP,
-				 "a caller's buffer cannot be write-sealed");
-	if (mprotect(region->base + region->header,
-		     region->size - region->header, PROT_READ))
-		return mark_fail_errno(-errno, "write-seal a pool");
-	return 0;
+	return mark_sys(mprotect, region->base + region->header,
+			region->size - region->header, protection);
 }
 
-int mark_region_seal(struct mark_region *region, unsigned int seals,
-		     char *unused, size_t unused_bytes)
+static int seal_and_trim(const struct mark_region *region, unsigned int seals,
+			 uintptr_t start, uintptr_t end)
 {
-	uintptr_t start = mark_align_up((uintptr_t)unused, mark_page_size());
-	uintptr_t end = ((uintptr_t)unused + unused_bytes) & -mark_page_size();
 	struct markpool_seal seal = { .size = sizeof(seal),
 				      .seals = seals,
 				      .address = (uintptr_t)region->base };
-	long err = seals & MARK_SEAL_WRITE ? protect(region) : 0;
+	long err = 0;
 
-	if (err || !region->epoch)
-		return err;
 	if (start < end) {
 		seal.trim_offset = start - seal.address;
 		seal.trim_bytes = end - start;
 	}
 	if (region->guarantees & MARK_GUARANTEE_KERNEL_SEALS)
-		return mark_device_call(MARKPOOL_IOC_SEAL, &seal,
-					"seal a pool");
+		return mark_device_call(MARKPOOL_IOC_SEAL, &seal, "seal a pool");
 	if (start < end)
 		err = mark_sys_mmap((void *)start, end - start, PROT_NONE,
 				    ANONYMOUS | MAP_FIXED, -1);
 	return err < 0 ? mark_fail_errno(err, "trim a pool") : 0;
+}
+
+int mark_region_seal(struct mark_region *region, unsigned int seals,
+		     char *unused, size_t unused_bytes)
+{
+	bool write = seals & MARK_SEAL_WRITE;
+	int err;
+
+	if (!region->epoch)
+		return write ? mark_fail(EOPNOTSUPP, "a caller's buffer cannot be write-sealed") : 0;
+	if (write && !region->read_only) {
+		err = protect(region, PROT_READ);
+		if (err)
+			return mark_fail_errno(err, "write-seal a pool");
+	}
+	err = seal_and_trim(region, seals,
+			    mark_align_up((uintptr_t)unused, mark_page_size()),
+			    ((uintptr_t)unused + unused_bytes) & -mark_page_size());
+	if (!err)
+		region->read_only |= write;
+	else if (write && !region->read_only)
+		protect(region, READ_WRITE);
+	return err;
 }
 
 void mark_region_destroy(struct mark_region *region)

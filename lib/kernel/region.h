@@ -15,6 +15,7 @@
  *	seals advance. 0 for a caller's buffer.
  * @allowance: How large it may grow before the limits are read again.
  * @freezable: Whether mark_region_freeze() stops its growth.
+ * @read_only: Whether it is write-sealed.
  *
  * A pool in its caller's buffer has one too, from mark_region_borrow(). Every
  * int result here is 0 or a negative errno, with mark_last_error() set.
@@ -28,6 +29,7 @@ struct mark_region {
 	unsigned int epoch;
 	size_t allowance;
 	bool freezable;
+	bool read_only;
 };
 
 size_t mark_page_size(void);
@@ -58,7 +60,8 @@ void mark_region_freeze(bool frozen);
 
 /*
  * Applies @seals, and gives back the whole pages among the @unused_bytes at
- * @unused. Seals that are already in force are no error.
+ * @unused. Seals that are already in force are no error, and a failure changes
+ * nothing.
  */
 int mark_region_seal(struct mark_region *region, unsigned int seals,
 		     char *unused, size_t unused_bytes);

@@ -148,8 +148,11 @@ static int bump_seal(struct mark_pool *pool, unsigned int seals)
 		bump->sealed_top = take_top(bump);
 	err = mark_region_seal(&bump->region, seals, (char *)bump->floor,
 			       bump->sealed_top - bump->floor);
-	/* Even a seal that failed may have given the tail away. */
-	bump->seals |= err ? MARK_SEAL_ALLOC : seals;
+	if (!err)
+		bump->seals |= seals;
+	else if (!bump->seals)
+		__atomic_store_n(&bump->arena.top, bump->sealed_top,
+				 __ATOMIC_RELEASE);
 	mark_unlock(&lock);
 	return err;
 }
