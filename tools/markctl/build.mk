@@ -3,16 +3,26 @@
 
 PKG_CONFIG ?= pkg-config
 MARKCTL_PACKAGES := glib-2.0 jansson libdw libprotobuf-c zlib
-MARKCTL_FLAGS = -Itools/markctl -I$(O)/gen -DMARKCTL_VERSION='"$(VERSION)"' \
+MARKCTL_FLAGS = -Itools/markctl -isystem $(O)/gen -DMARKCTL_VERSION='"$(VERSION)"' \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(MARKCTL_PACKAGES)))
 MARKCTL_LIBS = $(shell $(PKG_CONFIG) --libs $(MARKCTL_PACKAGES)) -liberty -lm
 
 MARKCTL_SOURCES := $(wildcard tools/markctl/*.c tools/markctl/*/*.c)
-MARKCTL_OBJECTS := $(call objects,$(filter-out %/main.c,$(MARKCTL_SOURCES)))
+MARKCTL_OBJECTS := $(call objects,$(filter-out %/main.c,$(MARKCTL_SOURCES))) \
+	$(O)/gen/pprof.pb-c.o
 
 $(O)/obj/tools/markctl/%.o: private override CPPFLAGS += $(MARKCTL_FLAGS)
 
 all: $(O)/markctl
+
+$(O)/gen/%.pb-c.c $(O)/gen/%.pb-c.h: tools/markctl/format/%.proto
+	$(call say,PROTOC) protoc-c --proto_path=$(<D) --c_out=$(@D) $<
+
+$(O)/gen/%.o: $(O)/gen/%.c
+	$(call say,CC) $(CC) $(CPPFLAGS) $(CFLAGS) $(MARKCTL_FLAGS) -c -o $@ $<
+
+$(O)/obj/tools/markctl/format/pprof.o: $(O)/gen/pprof.pb-c.h
+$(O)/obj/tools/markctl/format/svg.o: tools/markctl/format/flame.js
 
 $(O)/obj/markctl.a: $(MARKCTL_OBJECTS)
 	$(call say,AR) rm -f $@ && $(AR) qcs $@ $^

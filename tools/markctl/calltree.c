@@ -6,11 +6,20 @@
 
 #include "cli.h"
 #include "core/units.h"
+#include "text.h"
 
 /* A stack, and before it the names of a thread and of a mapping. */
 #define MAX_PATH_NODES (MARKPOOL_MAX_DEPTH + 64)
 /* So that no sum of counts can overflow. */
 #define MAX_CARRY 0xff
+
+/* `markctl run` puts it under main() and each thread: no part of the program. */
+#define HARNESS "libmark-run.so"
+
+struct listed {
+	struct object *symbols;
+	bool hidden;
+};
 
 /* What the nodes before the frames say of all the events under them. */
 struct heading {
@@ -36,7 +45,7 @@ struct reader {
 	const struct calltree_source *source;
 	struct run *run;
 	struct bytes nodes;
-	GPtrArray *objects;
+	GArray *objects; /* of struct listed */
 	struct state *states;
 	GHashTable *headings; /* by node */
 	GArray *counted;
@@ -49,6 +58,7 @@ static bool read_objects(struct reader *reader, GError **error)
 
 	while (rest.size >= sizeof(record)) {
 		const char *path = rest.data + sizeof(record);
+		struct listed object;
 
 		memcpy(&record, rest.data, sizeof(record));
 		if (!record.size)
@@ -59,10 +69,11 @@ static bool read_objects(struct reader *reader, GError **error)
 		    reader->objects->len == MARKPOOL_MAX_OBJECTS)
 			return fail(error, "object %u is damaged",
 				    reader->objects->len);
-		g_ptr_array_add(reader->objects,
-				symbols_object(reader->source->symbols, path,
-					       record.build_id,
-					       record.build_id_size));
+		object.symbols = symbols_object(reader->source->symbols, path,
+						record.build_id,
+						record.build_id_size);
+		object.hidden = g_str_has_prefix(text_basename(path), HARNESS);
+		g_array_append_val(reader->objects, object);
 		rest.data += record.size;
 		rest.size -= record.size;
 	}
@@ -248,11 +259,13 @@ static void read_note(struct reader *reader, struct markpool_node note)
 static uint32_t push_code(struct reader *reader, uint32_t stack, uint64_t frame)
 {
 	unsigned int index = MARKPOOL_CODE_OBJECT(frame);
+	struct listed object = {};
 
-	return symbols_push(reader->source->symbols, stack,
-			    index < reader->objects->len ?
-				    reader->objects->pdata[index] :
-				    NULL,
+	if (index < reader->objects->len)
+		object = g_array_index(reader->objects, struct listed, index);
+	if (object.hidden)
+		return stack;
+	return symbols_push(reader->source->symbols, stack, object.symbols,
 			    MARKPOOL_CODE_VADDR(frame));
 }
 
@@ -365,7 +378,7 @@ bool calltree_read(const struct calltree_source *source, enum event event,
 	if (!check_root(node_at(&reader, 0), error))
 		return false;
 
-	reader.objects = g_ptr_array_new();
+	reader.objects = g_array_new(false, false, sizeof(struct listed));
 	reader.states = g_new0(struct state, count);
 	reader.headings = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	reader.counted = g_array_new(false, false, sizeof(struct counted));
@@ -377,6 +390,6 @@ bool calltree_read(const struct calltree_source *source, enum event event,
 	g_array_unref(reader.counted);
 	g_hash_table_unref(reader.headings);
 	g_free(reader.states);
-	g_ptr_array_unref(reader.objects);
+	g_array_unref(reader.objects);
 	return ok;
 }

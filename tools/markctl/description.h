@@ -7,6 +7,9 @@
 
 #include "model.h"
 
+/* Of what `show` and `stat` print. It changes if a key changes its meaning. */
+#define JSON_VERSION 1
+
 /* Its "processes" are in the order of the run's. */
 json_t *description_write(const struct run *run);
 

@@ -1,12 +1,16 @@
 // SPDX-License-Identifier: MIT
 /* markctl: picks the command, parses its options and checks its output. */
 #include <errno.h>
+#include <signal.h>
 #include <stdio.h>
 
 #include "commands.h"
 #include "core/error.h"
 
 static const struct command *const commands[] = {
+	&show_command,
+	&stat_command,
+	&check_command,
 	NULL,
 };
 
@@ -54,6 +58,10 @@ static int call(const struct command *command, int argc, char **argv)
 	if (argc > 1 && g_str_equal(argv[1], "--"))
 		argc--, argv++;
 	argv[argc] = NULL;
+
+	/* To report it, rather than die; but a program must not inherit this. */
+	if (!command->options_first)
+		signal(SIGPIPE, SIG_IGN);
 	return command->main(argc - 1, argv + 1);
 }
 

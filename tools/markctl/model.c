@@ -16,10 +16,15 @@ const char *const event_nouns[NR_EVENTS] = {
 	[EVENT_HELD] = "live block",
 };
 
+const char *const action_names[NR_ACTIONS] = {
+	[ACTION_FREE] = "free",
+	[ACTION_REFUSED] = "refused",
+};
+
 const char *const phase_names[NR_PHASES + 1] = {
 	[PHASE_CHECKED] = "checked",   [PHASE_WARM_UP] = "warm-up",
 	[PHASE_SHUTDOWN] = "shutdown", [PHASE_OTHER_THREAD] = "other-thread",
-	[PHASE_ALLOWED] = "allowed",   [PHASE_REUSED] = "reused",
+	[PHASE_ALLOWED] = "allowed",
 };
 
 static void process_free(void *data)
@@ -174,4 +179,13 @@ bool run_has_event(const struct run *run, enum event event)
 		    (event == EVENT_CPU && process->hz))
 			return true;
 	return false;
+}
+
+uint64_t run_dropped(const struct run *run, enum event event)
+{
+	uint64_t dropped = 0;
+
+	for_each_process(process, run)
+		dropped += process->dropped[event];
+	return dropped;
 }

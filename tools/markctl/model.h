@@ -31,7 +31,6 @@ enum phase {
 	PHASE_SHUTDOWN,
 	PHASE_OTHER_THREAD, /* on a thread that was not selected */
 	PHASE_ALLOWED, /* hidden by --allow */
-	PHASE_REUSED, /* served from within the frozen heap */
 	NR_PHASES
 };
 
@@ -45,6 +44,9 @@ enum action {
 /* For options and JSON. Each ends in NULL, as mark_parse_word() wants. */
 extern const char *const event_names[NR_EVENTS + 1];
 extern const char *const phase_names[NR_PHASES + 1];
+
+/* NULL for ACTION_DEFAULT. */
+extern const char *const action_names[NR_ACTIONS];
 
 /* For people: what one such event is called. */
 extern const char *const event_nouns[NR_EVENTS];
@@ -202,6 +204,8 @@ double process_rate(const struct process *process);
 
 /* Whether any process has a sample of @event; for EVENT_CPU, was profiled. */
 bool run_has_event(const struct run *run, enum event event);
+
+uint64_t run_dropped(const struct run *run, enum event event);
 
 /* The innermost frame of @stack, which is not TREE_ROOT. */
 static inline const struct frame *run_frame(const struct run *run,

@@ -73,11 +73,9 @@ static struct totals add_up(const struct summary *summary, enum phase phase)
 			totals.worst = site;
 	}
 	if (phase == PHASE_CHECKED) {
-		for_each_process(process, summary->run) {
-			totals.counts[ALLOCATIONS] +=
-				process->dropped[EVENT_ALLOC];
-			totals.counts[FAULTS] += process->dropped[EVENT_FAULT];
-		}
+		totals.counts[ALLOCATIONS] +=
+			run_dropped(summary->run, EVENT_ALLOC);
+		totals.counts[FAULTS] += run_dropped(summary->run, EVENT_FAULT);
 	}
 	for (int kind = 0; kind < NR_TOTALS; kind++)
 		totals.kinds += totals.counts[kind] > 0;
@@ -110,10 +108,7 @@ static void print_clean(const struct summary *summary)
 	for_each_process(process, run)
 		faults_watched &= !process->sealed || process->module;
 	fprintf(summary->out, "no %s%s after the seal",
-		g_strcmp0(run->late, "reuse") &&
-				!add_up(summary, PHASE_REUSED).kinds ?
-			"allocation" :
-			"heap growth",
+		g_strcmp0(run->late, "reuse") ? "allocation" : "heap growth",
 		faults_watched ? " or page fault" : "");
 	if (run->thread || add_up(summary, PHASE_OTHER_THREAD).kinds ||
 	    (run->seal && g_str_has_prefix(run->seal, "realtime")))
@@ -195,17 +190,17 @@ static void print_late(struct summary *summary)
 		fprintf(out,
 			"  and %s more; 'markctl show --event' lists all of a run saved with -o\n",
 			text_count(count - SITES_SHOWN).text);
-	for_each_process(process, summary->run) {
-		for (enum event event = EVENT_ALLOC; event <= EVENT_FAULT;
-		     event++) {
-			if (!process->dropped[event])
-				continue;
-			fputs("\n  dropped, as the record was full: ", out);
-			print_amount(&summary->printer, process->dropped[event],
-				     event, ACTION_DEFAULT);
-			fputc('\n', out);
-		}
-	}
+}
+
+static void print_dropped(const struct summary *summary, enum event event)
+{
+	uint64_t dropped = run_dropped(summary->run, event);
+
+	if (!dropped)
+		return;
+	fputs("\n  dropped, as the record was full: ", summary->out);
+	print_amount(&summary->printer, dropped, event, ACTION_DEFAULT);
+	fputc('\n', summary->out);
 }
 
 /* Lists the worst sites of an event that fails no run. */
@@ -258,7 +253,6 @@ static void print_harmless(struct summary *summary)
 		[PHASE_SHUTDOWN] = "in shutdown",
 		[PHASE_OTHER_THREAD] = "on other threads",
 		[PHASE_ALLOWED] = "hidden by --allow",
-		[PHASE_REUSED] = "within the frozen heap",
 	};
 	uint64_t unwatched = 0;
 
@@ -393,6 +387,8 @@ void summary_print_checks(const struct run *run, FILE *out)
 	print_verdict(&summary, run_verdict(run));
 	print_ending(&summary);
 	print_late(&summary);
+	print_dropped(&summary, EVENT_ALLOC);
+	print_dropped(&summary, EVENT_FAULT);
 	for_each_process(process, run)
 		if (process->full_count && full++ < ASIDES_SHOWN)
 			print_full_heap(&summary, process);

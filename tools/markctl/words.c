@@ -265,3 +265,22 @@ void print_rates(const struct printer *printer)
 			text_count(process->dropped[EVENT_CPU]).text);
 	}
 }
+
+char *totals_text(const struct run *run, enum event event)
+{
+	uint64_t count = 0, cpu_ns = 0, dropped = run_dropped(run, event);
+	GString *text = g_string_new(NULL);
+
+	for_each_process(process, run) {
+		count += process_count(process, event);
+		cpu_ns += process->cpu_ns;
+	}
+	g_string_printf(text, "%s %s%s", text_count(count).text,
+			event_nouns[event], text_plural(count));
+	if (event == EVENT_CPU && cpu_ns)
+		g_string_append_printf(text, " at %.0f Hz",
+				       1e9 * (double)(count + dropped) /
+					       (double)cpu_ns);
+	g_string_append_printf(text, ", %s dropped", text_count(dropped).text);
+	return g_string_free(text, false);
+}

@@ -52,4 +52,7 @@ void print_site_whole(const struct printer *printer, const struct site *site);
 /* A line for each profiled process: the samples, the rate and the drops. */
 void print_rates(const struct printer *printer);
 
+/* "1,200 samples at 998 Hz, 0 dropped", of all processes; to be freed. */
+char *totals_text(const struct run *run, enum event event);
+
 #endif /* MARKCTL_WORDS_H */
