@@ -8,6 +8,7 @@
 #include <mark/default.h>
 #include <mark/delay.h>
 #include <mark/exception.h>
+#include <mark/profile.h>
 #include <mark/protected.h>
 #include <mark/seal.h>
 #include <mark/secondary.h>
