@@ -1,0 +1,40 @@
+# SPDX-License-Identifier: GPL-2.0-only
+
+obj-m := markpool.o
+
+markpool-y += module/charge.o
+markpool-y += module/device.o
+markpool-y += module/main.o
+markpool-y += module/mapping.o
+markpool-y += module/pins.o
+markpool-y += module/pool.o
+markpool-y += module/pool_ioctl.o
+markpool-y += module/process.o
+markpool-y += module/process_seal.o
+markpool-y += module/quota.o
+markpool-y += module/survey.o
+markpool-y += module/sysfs.o
+
+# Each KUnit suite is a module of its own, which runs when it is loaded.
+suites := $(basename $(notdir $(wildcard $(src)/module/tests/*_kunit.c)))
+ifeq ($(CONFIG_KUNIT),y)
+obj-m += $(suites:%=module/tests/%.o)
+endif
+
+ccflags-y := -I$(src)/uapi -I$(obj)
+
+# If module/probes/NAME.c compiles, probes.h defines MARKPOOL_HAVE_NAME.
+probes := $(sort $(wildcard $(src)/module/probes/*.c))
+
+quiet_cmd_probe = PROBE   $@
+      cmd_probe = for probe in $(probes); do \
+	if $(CC) $(c_flags) -Werror -fsyntax-only $$probe 2>/dev/null; then \
+		echo "$(pound)define MARKPOOL_HAVE_$$(basename $$probe .c | \
+			tr a-z A-Z)"; \
+	fi; done >$@
+
+$(obj)/probes.h: $(probes) $(objtree)/include/generated/autoconf.h FORCE
+	$(call if_changed,probe)
+
+$(addprefix $(obj)/,$(markpool-y) $(suites:%=module/tests/%.o)): $(obj)/probes.h
+targets += probes.h

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * Differences between kernels. Vendors backport, so each is found by compiling
+ * a file in probes/, never by version. Callers use the newest interface.
+ */
+#ifndef MARKPOOL_COMPAT_H
+#define MARKPOOL_COMPAT_H
+
+#include <linux/mm.h>
+
+#include "probes.h"
+
+/* Needed before Linux 6.2. */
+#ifdef MARKPOOL_HAVE_CONST_GET_OWNERSHIP
+#define MARKPOOL_OWNERSHIP_CONST const
+#else
+#define MARKPOOL_OWNERSHIP_CONST
+#endif
+
+/* Needed before Linux 6.3. */
+#ifndef MARKPOOL_HAVE_VM_FLAGS_SET
+static inline void vm_flags_set(struct vm_area_struct *vma, vm_flags_t flags)
+{
+	vma->vm_flags |= flags;
+}
+#endif
+
+#endif /* MARKPOOL_COMPAT_H */

@@ -1,0 +1,129 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* /dev/markpool, and the table that dispatches its ioctls. */
+#include <linux/build_bug.h>
+#include <linux/markpool.h>
+#include <linux/miscdevice.h>
+#include <linux/module.h>
+#include <linux/nospec.h>
+
+#include "call.h"
+#include "device.h"
+#include "limits.h"
+#include "mapping.h"
+#include "pool.h"
+#include "pool_ioctl.h"
+#include "process_seal.h"
+
+union ioctl_arg {
+	struct markpool_commit commit;
+	struct markpool_create create;
+	struct markpool_info info;
+	struct markpool_seal seal;
+	struct markpool_seal_process seal_process;
+};
+
+struct ioctl_op {
+	unsigned int command;
+	unsigned int size;
+	unsigned int min_size;
+	int (*handler)(struct markpool_call *call);
+};
+
+/* @_first_size is the structure's size when it was released: never change it. */
+#define IOCTL_OP(_command, _handler, _type, _first_size)                   \
+	[_IOC_NR(_command)] = {                                            \
+		.command = _command,                                       \
+		.size = sizeof(_type) +                                    \
+			BUILD_BUG_ON_ZERO(sizeof(_type) < (_first_size)) + \
+			BUILD_BUG_ON_ZERO(sizeof(_type) >                  \
+					  sizeof(union ioctl_arg)),        \
+		.min_size = _first_size,                                   \
+		.handler = _handler,                                       \
+	}
+
+static const struct ioctl_op ioctl_ops[] = {
+	IOCTL_OP(MARKPOOL_IOC_CREATE, markpool_ioctl_create,
+		 struct markpool_create, 64),
+	IOCTL_OP(MARKPOOL_IOC_COMMIT, markpool_ioctl_commit,
+		 struct markpool_commit, 16),
+	IOCTL_OP(MARKPOOL_IOC_SEAL, markpool_ioctl_seal, struct markpool_seal,
+		 32),
+	IOCTL_OP(MARKPOOL_IOC_INFO, markpool_ioctl_info, struct markpool_info,
+		 80),
+	IOCTL_OP(MARKPOOL_IOC_SEAL_PROCESS, markpool_ioctl_seal_process,
+		 struct markpool_seal_process, 80),
+};
+
+static long device_ioctl(struct file *file, unsigned int command,
+			 unsigned long user_arg)
+{
+	union ioctl_arg arg;
+	struct markpool_call call = {
+		.file = file,
+		.arg = &arg,
+		.user_arg = (void __user *)user_arg,
+	};
+	unsigned int nr = _IOC_NR(command);
+	const struct ioctl_op *op;
+	u32 size;
+	int err;
+
+	if (nr >= ARRAY_SIZE(ioctl_ops))
+		return -ENOTTY;
+	op = &ioctl_ops[array_index_nospec(nr, ARRAY_SIZE(ioctl_ops))];
+	if (!op->handler || op->command != command)
+		return -ENOTTY;
+
+	if (get_user(size, (u32 __user *)call.user_arg))
+		return -EFAULT;
+	if (size < op->min_size)
+		return -EINVAL;
+	if (size > MARKPOOL_IOCTL_SIZE_MAX)
+		return -E2BIG;
+	err = copy_struct_from_user(&arg, op->size, call.user_arg, size);
+	if (err)
+		return err;
+
+	call.reply_size = min(size, op->size);
+	return op->handler(&call);
+}
+
+static int device_open(struct inode *inode, struct file *file)
+{
+	/* The misc core put its own pointer here. It is the pool's place. */
+	file->private_data = NULL;
+	return nonseekable_open(inode, file);
+}
+
+static int device_release(struct inode *inode, struct file *file)
+{
+	if (file->private_data)
+		markpool_pool_detach(file->private_data);
+	return 0;
+}
+
+static const struct file_operations device_fops = {
+	.owner = THIS_MODULE,
+	.open = device_open,
+	.release = device_release,
+	.mmap = markpool_mapping_create,
+	.unlocked_ioctl = device_ioctl,
+	.compat_ioctl = compat_ptr_ioctl,
+};
+
+static struct miscdevice device = {
+	.minor = MISC_DYNAMIC_MINOR,
+	.name = "markpool",
+	.fops = &device_fops,
+	.mode = 0600,
+};
+
+int __init markpool_device_init(void)
+{
+	return misc_register(&device);
+}
+
+void markpool_device_exit(void)
+{
+	misc_deregister(&device);
+}

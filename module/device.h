@@ -1,0 +1,9 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* /dev/markpool. */
+#ifndef MARKPOOL_DEVICE_H
+#define MARKPOOL_DEVICE_H
+
+int markpool_device_init(void);
+void markpool_device_exit(void);
+
+#endif /* MARKPOOL_DEVICE_H */

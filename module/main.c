@@ -1,0 +1,34 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* markpool: pinned pools, seals and profiles for real-time programs. */
+#include <linux/init.h>
+#include <linux/module.h>
+
+#include "device.h"
+#include "sysfs.h"
+
+static int __init markpool_init(void)
+{
+	int err;
+
+	err = markpool_sysfs_init();
+	if (err)
+		return err;
+
+	/* Last, because it can be opened at once. */
+	err = markpool_device_init();
+	if (err)
+		markpool_sysfs_exit();
+	return err;
+}
+
+static void __exit markpool_exit(void)
+{
+	markpool_device_exit();
+	markpool_sysfs_exit();
+}
+
+module_init(markpool_init);
+module_exit(markpool_exit);
+
+MODULE_DESCRIPTION("Pinned pools, seals and profiles for real-time programs");
+MODULE_LICENSE("GPL");

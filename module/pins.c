@@ -1,0 +1,149 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* A set of long-term pins on the caller's pages. */
+#include <linux/mm.h>
+#include <linux/overflow.h>
+#include <linux/sched.h>
+#include <linux/slab.h>
+
+#include "pins.h"
+
+/* Consecutive pages from @address. One that was dropped is NULL. */
+struct pin_batch {
+	struct list_head node;
+	unsigned long address;
+	unsigned long nr_pages;
+	struct page *pages[];
+};
+
+/* A batch fits in a page, so no set needs a large allocation. */
+#define PIN_BATCH_MAX \
+	((PAGE_SIZE - sizeof(struct pin_batch)) / sizeof(struct page *))
+
+void markpool_pins_init(struct markpool_pins *pins)
+{
+	*pins = (struct markpool_pins){};
+	INIT_LIST_HEAD(&pins->batches);
+}
+
+static void pins_weigh(struct markpool_pins *pins, struct page *page)
+{
+	struct folio *folio = page_folio(page);
+
+	if (folio == pins->last_large)
+		return;
+	if (folio_test_large(folio))
+		pins->last_large = folio;
+	pins->weight += folio_nr_pages(folio);
+}
+
+/**
+ * markpool_pins_add() - Fault in and pin the first pages of a private range
+ * @pins: The set.
+ * @start: The start of the range, in the caller's address space.
+ * @end: Its end, at least a page on.
+ * @read_only: Whether it is mapped without write access.
+ *
+ * The pin is always for writing, which gives the process an anonymous page of
+ * its own: compaction unmaps a file's page even while that is pinned, and
+ * fork() leaves the parent's mapping alone only for a pinned anonymous one.
+ *
+ * Context: Sleeps, and takes mmap_lock.
+ * Return: How many bytes from @start are now pinned, at least a page; -ENOMEM;
+ * -EINTR; or -EFAULT if the page at @start cannot be pinned.
+ */
+long markpool_pins_add(struct markpool_pins *pins, unsigned long start,
+		       unsigned long end, bool read_only)
+{
+	unsigned int flags = FOLL_WRITE | FOLL_LONGTERM;
+	int nr_pages =
+		min_t(unsigned long, PHYS_PFN(end - start), PIN_BATCH_MAX);
+	struct pin_batch *batch;
+
+	if (read_only)
+		flags |= FOLL_FORCE;
+
+	batch = kmalloc(struct_size(batch, pages, nr_pages),
+			GFP_KERNEL_ACCOUNT);
+	if (!batch)
+		return -ENOMEM;
+
+	nr_pages = pin_user_pages_fast(start, nr_pages, flags, batch->pages);
+	if (nr_pages <= 0) {
+		kfree(batch);
+		if (nr_pages == -ENOMEM || nr_pages == -EINTR)
+			return nr_pages;
+		return -EFAULT;
+	}
+
+	batch->address = start;
+	batch->nr_pages = nr_pages;
+	list_add_tail(&batch->node, &pins->batches);
+	pins->nr_pages += nr_pages;
+	for (int i = 0; i < nr_pages; i++)
+		pins_weigh(pins, batch->pages[i]);
+	cond_resched();
+	return (long)nr_pages << PAGE_SHIFT;
+}
+
+/**
+ * markpool_pins_drop() - Unpin the pages of a range
+ * @pins: A set without large folios.
+ * @start: The start of the range, which may hold pages that are not in the set.
+ * @end: Its end.
+ *
+ * Context: Sleeps.
+ */
+void markpool_pins_drop(struct markpool_pins *pins, unsigned long start,
+			unsigned long end)
+{
+	struct pin_batch *batch;
+
+	list_for_each_entry(batch, &pins->batches, node) {
+		unsigned long address = max(start, batch->address);
+		unsigned long i = PHYS_PFN(address - batch->address);
+
+		for (; i < batch->nr_pages && address < end; i++) {
+			address += PAGE_SIZE;
+			if (!batch->pages[i])
+				continue;
+			/* The module never writes, so nothing needs dirtying. */
+			unpin_user_page(batch->pages[i]);
+			batch->pages[i] = NULL;
+			pins->nr_pages--;
+			pins->weight--;
+		}
+		cond_resched();
+	}
+}
+
+/**
+ * markpool_pins_move() - Replace one set with another
+ * @to: The set to clear and refill.
+ * @from: The set to leave empty.
+ *
+ * Context: Sleeps.
+ */
+void markpool_pins_move(struct markpool_pins *to, struct markpool_pins *from)
+{
+	markpool_pins_clear(to);
+	list_splice(&from->batches, &to->batches);
+	to->nr_pages = from->nr_pages;
+	to->weight = from->weight;
+	markpool_pins_init(from);
+}
+
+/**
+ * markpool_pins_clear() - Unpin everything, and leave the set empty
+ * @pins: The set.
+ *
+ * Context: Sleeps. Any task may call it.
+ */
+void markpool_pins_clear(struct markpool_pins *pins)
+{
+	struct pin_batch *batch, *next;
+
+	markpool_pins_drop(pins, 0, ULONG_MAX);
+	list_for_each_entry_safe(batch, next, &pins->batches, node)
+		kfree(batch);
+	markpool_pins_init(pins);
+}

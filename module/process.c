@@ -1,0 +1,295 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* What the module keeps for one address space. */
+#include <linux/anon_inodes.h>
+#include <linux/capability.h>
+#include <linux/cred.h>
+#include <linux/file.h>
+#include <linux/hashtable.h>
+#include <linux/mman.h>
+#include <linux/module.h>
+#include <linux/sched/coredump.h>
+#include <linux/sched/mm.h>
+#include <linux/sched/signal.h>
+#include <linux/slab.h>
+
+#include "compat.h"
+#include "process.h"
+#include "sysfs.h"
+
+/* The live processes, by mm. Each one's anchor holds a reference. */
+static DEFINE_HASHTABLE(live_table, 8);
+/* Guards @live_table. Nothing nests inside it. */
+static DEFINE_SPINLOCK(live_lock);
+static atomic64_t last_id;
+
+static bool mm_is_dumpable(struct mm_struct *mm)
+{
+	return get_dumpable(mm) == SUID_DUMP_USER;
+}
+
+static void process_free(struct kobject *kobj)
+{
+	struct markpool_process *process = markpool_process_of(kobj);
+
+	put_pid(process->pid);
+	mmdrop(process->mm);
+	mutex_destroy(&process->lock);
+	kfree(process);
+}
+
+static void process_get_ownership(MARKPOOL_OWNERSHIP_CONST struct kobject *kobj,
+				  kuid_t *uid, kgid_t *gid)
+{
+	*uid = container_of(kobj, struct markpool_process, kobj)->owner;
+}
+
+static const struct kobj_type process_ktype = {
+	.release = process_free,
+	.sysfs_ops = &kobj_sysfs_ops,
+	.default_groups = markpool_process_groups,
+	.get_ownership = process_get_ownership,
+};
+
+static struct markpool_process *process_alloc(void)
+{
+	struct markpool_process *process;
+
+	process = kzalloc(sizeof(*process), GFP_KERNEL_ACCOUNT);
+	if (!process)
+		return NULL;
+
+	refcount_set(&process->refs, 1);
+	kobject_init(&process->kobj, &process_ktype);
+	process->id = atomic64_inc_return(&last_id);
+	process->mm = current->mm;
+	mmgrab(process->mm);
+	process->pid = get_pid(task_tgid(current));
+	process->uid = current_uid();
+	process->owner = mm_is_dumpable(process->mm) ? current_euid() :
+						       GLOBAL_ROOT_UID;
+	get_task_comm(process->comm, current->group_leader);
+	mutex_init(&process->lock);
+	markpool_pins_init(&process->pins);
+	return process;
+}
+
+/**
+ * markpool_process_put() - Drop a reference
+ * @process: The process. The last reference takes its directory with it.
+ *
+ * Context: Sleeps. Not under mmap_lock, nor from a sysfs attribute.
+ */
+void markpool_process_put(struct markpool_process *process)
+{
+	might_sleep();
+	if (!refcount_dec_and_test(&process->refs))
+		return;
+	kobject_put(process->pools_dir);
+	kobject_del(&process->kobj);
+	kobject_put(&process->kobj);
+}
+
+static void process_end(struct markpool_process *process)
+{
+	lockdep_assert_held(&process->lock);
+	if (process->ended)
+		return;
+	WRITE_ONCE(process->ended, true);
+
+	spin_lock(&live_lock);
+	hash_del(&process->node);
+	spin_unlock(&live_lock);
+
+	if (process->on_end)
+		process->on_end(process);
+	markpool_process_count_pins(process, -(long)process->pins.nr_pages);
+	markpool_pins_clear(&process->pins);
+	markpool_charge_destroy(&process->charge);
+}
+
+static int anchor_mmap(struct file *file, struct vm_area_struct *vma)
+{
+	/* Without operations the kernel would take it for anonymous memory. */
+	static const struct vm_operations_struct no_ops;
+
+	vma->vm_ops = &no_ops;
+	/* VM_IO makes MADV_DOFORK fail. */
+	vm_flags_set(vma, VM_DONTCOPY | VM_DONTEXPAND | VM_DONTDUMP | VM_IO);
+	return 0;
+}
+
+/* Unlike a VMA's close(), this runs outside mmap_lock. */
+static int anchor_release(struct inode *inode, struct file *file)
+{
+	struct markpool_process *process = file->private_data;
+
+	mutex_lock(&process->lock);
+	process_end(process);
+	markpool_process_unlock(process);
+	return 0;
+}
+
+static const struct file_operations anchor_fops = {
+	.owner = THIS_MODULE,
+	.mmap = anchor_mmap,
+	.release = anchor_release,
+};
+
+bool markpool_is_anchor(const struct vm_area_struct *vma)
+{
+	return vma->vm_file && vma->vm_file->f_op == &anchor_fops;
+}
+
+/* The file never gets a descriptor, which a child could inherit. */
+static int anchor_map(struct markpool_process *process)
+{
+	unsigned long address;
+	struct file *file;
+
+	file = anon_inode_getfile("[markpool]", &anchor_fops, process,
+				  O_RDONLY);
+	if (IS_ERR(file))
+		return PTR_ERR(file);
+	markpool_process_get(process);
+
+	address = vm_mmap(file, 0, PAGE_SIZE, PROT_NONE, MAP_PRIVATE, 0);
+	fput(file);
+	return IS_ERR_VALUE(address) ? (int)address : 0;
+}
+
+static int process_start(struct markpool_process *process)
+{
+	int err;
+
+	err = kobject_add(&process->kobj, markpool_sysfs_root, "%llu",
+			  process->id);
+	if (err)
+		return err;
+	process->pools_dir = kobject_create_and_add("pools", &process->kobj);
+	if (!process->pools_dir)
+		return -ENOMEM;
+	return anchor_map(process);
+}
+
+static struct markpool_process *live_find(void)
+{
+	struct markpool_process *process;
+
+	lockdep_assert_held(&live_lock);
+	hash_for_each_possible(live_table, process, node, (long)current->mm)
+		if (process->mm == current->mm)
+			return process;
+	return NULL;
+}
+
+/**
+ * markpool_process_find() - Look up the caller's process
+ *
+ * Return: A reference to it, or NULL if it is not live. It may end at any time
+ * until its lock is taken.
+ */
+struct markpool_process *markpool_process_find(void)
+{
+	struct markpool_process *process;
+
+	spin_lock(&live_lock);
+	process = live_find();
+	if (process)
+		markpool_process_get(process);
+	spin_unlock(&live_lock);
+	return process;
+}
+
+/* Returns as markpool_process_lock(), or NULL if another thread came first. */
+static struct markpool_process *process_create(void)
+{
+	struct markpool_process *process = process_alloc();
+	bool first;
+	int err = 0;
+
+	if (!process)
+		return ERR_PTR(-ENOMEM);
+
+	/* Threads that find it wait on the lock until it is whole, or ended. */
+	mutex_lock(&process->lock);
+	spin_lock(&live_lock);
+	first = !live_find();
+	if (first)
+		hash_add(live_table, &process->node, (long)process->mm);
+	spin_unlock(&live_lock);
+
+	if (first) {
+		err = process_start(process);
+		if (!err)
+			return process;
+		process_end(process);
+	}
+	markpool_process_unlock(process);
+	return err ? ERR_PTR(err) : NULL;
+}
+
+/**
+ * markpool_process_lock() - Find or start the caller's process, and lock it
+ *
+ * It cannot end before markpool_process_unlock().
+ *
+ * Context: Sleeps, and may take mmap_lock.
+ * Return: A locked reference, or an error pointer: -ENOMEM, -EAGAIN or -EINTR.
+ */
+struct markpool_process *markpool_process_lock(void)
+{
+	struct markpool_process *process;
+
+	for (;;) {
+		process = markpool_process_find();
+		if (!process) {
+			process = process_create();
+			if (process)
+				return process;
+		} else if (mutex_lock_killable(&process->lock)) {
+			markpool_process_put(process);
+			return ERR_PTR(-EINTR);
+		} else if (process->ended) {
+			markpool_process_unlock(process);
+		} else {
+			return process;
+		}
+	}
+}
+
+/**
+ * markpool_process_unlock() - Unlock a process, and drop a reference to it
+ * @process: The process.
+ */
+void markpool_process_unlock(struct markpool_process *process)
+{
+	mutex_unlock(&process->lock);
+	markpool_process_put(process);
+}
+
+/**
+ * markpool_process_count_pins() - Show a change in sysfs, and in ``VmPin``
+ * @process: The process, locked.
+ * @delta: Pages pinned, or unpinned if negative.
+ */
+void markpool_process_count_pins(struct markpool_process *process, long delta)
+{
+	lockdep_assert_held(&process->lock);
+	WRITE_ONCE(process->nr_pinned, process->nr_pinned + delta);
+	atomic64_add(delta, &process->mm->pinned_vm);
+}
+
+/**
+ * markpool_process_may_read() - Whether the caller may see a process's secrets
+ * @process: The process, live or not.
+ *
+ * Its files got their owner when it started. Since then it may have changed its
+ * credentials or asked for privacy, and either leaves it not dumpable.
+ *
+ * Return: False if a reader that passed the file's mode must still be refused.
+ */
+bool markpool_process_may_read(const struct markpool_process *process)
+{
+	return mm_is_dumpable(process->mm) ||
+	       ns_capable_noaudit(&init_user_ns, CAP_SYS_PTRACE);
+}
