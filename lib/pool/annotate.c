@@ -5,10 +5,12 @@
  */
 #include "pool/annotate.h"
 
-void asan_forbid(const void *start, size_t bytes) __asm__(
-	"__asan_poison_memory_region") __attribute__((weak));
-void asan_allow(const void *start, size_t bytes) __asm__(
-	"__asan_unpoison_memory_region") __attribute__((weak));
+void asan_forbid(const void *start,
+		 size_t bytes) __asm__("__asan_poison_memory_region")
+	__attribute__((weak));
+void asan_allow(const void *start,
+		size_t bytes) __asm__("__asan_unpoison_memory_region")
+	__attribute__((weak));
 
 /* Valgrind's request numbers are part of its stable interface. */
 enum request {

@@ -130,7 +130,7 @@ MARK_INLINE void *mark_heap_alloc_aligned(struct mark_heap *heap, size_t bytes,
 					  size_t align)
 {
 #if MARK_SM >= 4
-	if (align - 1 < MARK_ALIGN && !(align & (align - 1)))
+	if (align <= MARK_ALIGN && mark_is_alignment(align))
 		return mark_heap_alloc(heap, bytes);
 #endif
 	return mark_heap_alloc_aligned_slow(heap, bytes, align);

@@ -1,0 +1,110 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The fat heap: a cache for each thread, in front of the segregated fit.
+ *
+ * A small class is refilled from pages: blocks of the segregated fit, each cut
+ * into blocks of one class. A large class is refilled with one such block.
+ */
+#ifndef MARK_POOL_FAT_H
+#define MARK_POOL_FAT_H
+
+#include "pool/heap.h"
+
+/* The most bytes that one thread caches, and that all threads do. */
+#define FAT_CACHE_MAX (4 << 20)
+#define FAT_CACHES_MAX (64 << 20)
+
+/* Threads beyond this number, less one, have no cache and always lock. */
+#define FAT_THREADS 512
+
+/* A class has pages if one holds 8 blocks. Small heaps have smaller pages. */
+#define FAT_PAGE_MAX (16 << 10)
+#define FAT_PAGE_BLOCKS 8
+#define FAT_PAGED_CLASSES 40
+
+/**
+ * struct page - Blocks of one class; the info in their headers leads here
+ * @next: The next of the class that has a block to give, in a ring.
+ * @prev: The one before.
+ * @free: The blocks that came back, linked as in a cache.
+ * @nr_free: Their number.
+ * @nr_cut: How many blocks have been cut so far.
+ * @capacity: How many there will be.
+ * @cls: Their class.
+ * @blocks: The first one's header.
+ */
+struct __attribute__((may_alias)) page {
+	struct page *next;
+	struct page *prev;
+	struct mark_heap_link *free;
+	uint32_t nr_free;
+	uint32_t nr_cut;
+	uint32_t capacity;
+	uint32_t cls;
+	char blocks[];
+};
+
+/**
+ * struct cache - One thread's cache, in a block of the heap
+ * @fast: What the inline paths use.
+ * @limit: The most bytes that it may hold. Guarded by the heap's lock.
+ * @hand: The class to evict next.
+ */
+struct cache {
+	struct mark_heap_cache fast;
+	size_t limit;
+	size_t hand;
+};
+
+/**
+ * struct fat - The header of a fat heap; its lock guards all that changes
+ * @heap: What it shares with a slim one.
+ * @page_bytes: The size of a page.
+ * @effort: How many blocks one call may cut or give back.
+ * @budget: What the caches' limits may add up to.
+ * @granted: What they do add up to.
+ * @nr_caches: Their number.
+ * @pages: For each class, the page to take from next.
+ * @caches: If it is shared, each thread's cache, by the thread's number.
+ */
+struct fat {
+	struct heap heap;
+	size_t page_bytes;
+	int effort;
+	size_t budget;
+	size_t granted;
+	size_t nr_caches;
+	struct page *pages[FAT_PAGED_CLASSES];
+	struct mark_heap_cache *caches[];
+};
+
+/* This thread's cache, or NULL. */
+static inline struct cache *fat_cache(struct fat *fat)
+{
+	struct mark_heap_cache *fast = mark_heap_cache_of(&fat->heap.handle);
+
+	return fast == NO_CACHE ? NULL : (struct cache *)fast;
+}
+
+/*
+ * fat_page.c; the caller locks. Taking returns a list of at least one block,
+ * and of no more than fit @room, and counts it in @bytes; or NULL if it is full.
+ */
+struct mark_heap_link *mark_fat_take(struct fat *fat, size_t cls,
+				     ptrdiff_t room, size_t *bytes);
+
+/* Gives back blocks from @list while @effort lasts. Returns their bytes. */
+size_t mark_fat_give(struct fat *fat, struct mark_heap_link **list, size_t cls,
+		     int *effort);
+
+/* fat_thread.c. Makes this thread's cache, or returns NULL: not yet. */
+struct cache *mark_fat_open(struct fat *fat);
+struct cache *mark_fat_new_cache(struct fat *fat);
+void mark_fat_refresh(struct heap *heap);
+void mark_fat_forked(struct heap *heap);
+size_t mark_fat_cached_bytes(struct fat *fat);
+
+/* fat_check.c */
+int mark_fat_check(struct heap *heap, size_t *used);
+
+#endif /* MARK_POOL_FAT_H */

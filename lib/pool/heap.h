@@ -1,0 +1,212 @@
+/* SPDX-License-Identifier: MIT */
+/* A heap: a segregated fit in a region, with its lock, seals and counters. */
+#ifndef MARK_POOL_HEAP_H
+#define MARK_POOL_HEAP_H
+
+#include <string.h>
+
+#include "kernel/region.h"
+#include "pool/heap_lock.h"
+#include "pool/no_cache.h"
+#include "pool/slim.h"
+
+struct heap;
+
+/**
+ * struct heap_front - What makes a heap fat; a slim link holds none of it
+ * @header_bytes: The size of the header, which starts with a &struct heap.
+ * @init: Sets up the rest of the header. False if the heap is too small.
+ * @cache: Returns this thread's cache in a shared heap.
+ * @alloc: Serves every request.
+ * @free: Takes back a block whose tag is a class.
+ * @flush: Empties this thread's cache.
+ * @refresh: Brings the caches up to date with the heap's state. Locked.
+ * @stats: Accounts for the caches and the pages. Locked.
+ * @forked: In a child, forgets the threads that it did not inherit.
+ * @check: Checks the pages and this thread's cache. Locked.
+ */
+struct heap_front {
+	size_t (*header_bytes)(unsigned int flags);
+	bool (*init)(struct heap *heap);
+	struct mark_heap_cache *(*cache)(struct heap *heap);
+	void *(*alloc)(struct heap *heap, size_t bytes, size_t align);
+	void (*free)(struct heap *heap, void *block, size_t cls);
+	void (*flush)(struct heap *heap);
+	void (*refresh)(struct heap *heap);
+	void (*stats)(struct heap *heap, struct mark_pool_stats *stats);
+	void (*forked)(struct heap *heap);
+	int (*check)(struct heap *heap, size_t *used);
+};
+
+/**
+ * struct heap - The header, which lies before the pages that can be sealed
+ * @handle: What the program holds.
+ * @front: NULL if it is slim.
+ * @below: Requests under this size have a class. 0 if it is slim.
+ * @paged: Classes under this one come from pages, not straight from @slim.
+ * @direct: Slim, local and unsealed, with no tool looking on.
+ * @shared: Not MARK_POOL_LOCAL.
+ * @annotating: ASan or Valgrind is looking on.
+ * @growing: It has no fixed size.
+ * @lazy: It may give pages back to the kernel.
+ * @diverted: Its caches are closed, so that malloc() meets the watcher.
+ * @seals: Those in force. Read without the lock.
+ * @lock: Guards @lazy, @diverted, @seals, and all from here to @region.
+ * @used: Bytes in blocks that threads hold, their caches included.
+ * @peak: The most that @used has been.
+ * @overhead: Bytes of @slim's blocks that hold records of the heap's own.
+ * @slim: The blocks.
+ * @own_gauge: The counters, until they are published elsewhere.
+ * @region: The memory.
+ * @failures: Requests refused. Atomic.
+ * @next: The next shared heap. Guarded by the list's lock, as is @pprev.
+ * @pprev: What points here.
+ * @name: What messages call it.
+ */
+struct heap {
+	struct mark_heap handle;
+	const struct heap_front *front;
+	size_t below;
+	size_t paged;
+	bool direct;
+	bool shared;
+	bool annotating;
+	bool growing;
+	bool lazy;
+	bool diverted;
+	unsigned int seals;
+	struct heap_lock lock;
+	size_t used;
+	size_t peak;
+	size_t overhead;
+	struct slim slim;
+	struct mark_gauge own_gauge;
+	struct mark_region region;
+	uint64_t failures;
+	struct heap *next;
+	struct heap **pprev;
+	char name[MARK_NAME_MAX];
+};
+
+extern const struct mark_pool_ops mark_heap_ops;
+
+/* The heap that @pool is, or NULL if it is another kind of pool. */
+static inline struct heap *heap_of(struct mark_pool *pool)
+{
+	return pool->ops == &mark_heap_ops ? (struct heap *)pool : NULL;
+}
+
+static inline void heap_lock(struct heap *heap)
+{
+	if (heap->shared)
+		mark_heap_lock(&heap->lock);
+}
+
+static inline void heap_unlock(struct heap *heap)
+{
+	if (heap->shared)
+		mark_heap_unlock(&heap->lock);
+}
+
+MARK_INLINE void heap_count_used(struct heap *heap, size_t bytes)
+{
+	heap->used += bytes;
+	if (heap->used > heap->peak) {
+		heap->peak = heap->used;
+		MARK_WRITE(heap->slim.gauge->peak, heap->used);
+	}
+}
+
+MARK_INLINE bool heap_contains(const struct heap *heap, const void *block)
+{
+	return (uintptr_t)block - (uintptr_t)heap->slim.cells <
+	       MARK_READ(heap->slim.end) * CELL;
+}
+
+/* The bytes in a block of class @cls, header included. */
+MARK_INLINE size_t heap_class_bytes(size_t cls)
+{
+	size_t steps = 1 << MARK_HEAP_CLASS_BITS;
+	size_t shift = cls < steps ? 0 : cls / steps - 1;
+
+	return (cls - shift * steps + 1) * MARK_ALIGN << shift;
+}
+
+/* Whether a block that holds @have bytes should stay as it is for @bytes. */
+MARK_INLINE bool heap_fits(size_t have, size_t bytes)
+{
+	return bytes <= have && bytes + MARK_ALIGN >= have / 2;
+}
+
+/* The class of a held block, if @cache is open; else some larger number. */
+MARK_INLINE size_t heap_cache_class(const struct mark_heap_cache *cache,
+				    const void *block)
+{
+	return mark_heap_cache_covers(cache, block) ?
+		       mark_heap_class_of(block, cache->key) :
+		       TAG_PLAIN;
+}
+
+/* realloc's fast path. Returns NULL, and changes nothing, if it cannot serve. */
+MARK_INLINE void *heap_cache_realloc(struct mark_heap_cache *cache, void *block,
+				     size_t bytes)
+{
+	size_t have, cls = heap_cache_class(cache, block);
+	void *copy;
+
+	if (cls >= MARK_HEAP_CLASSES)
+		return NULL;
+	have = cache->size[cls] - CELL;
+	if (heap_fits(have, bytes))
+		return block;
+	if (cache->room < (ptrdiff_t)cache->size[cls])
+		return NULL;
+	copy = mark_heap_cache_alloc(cache, bytes);
+	if (copy) {
+		memcpy(copy, block, bytes < have ? bytes : have);
+		mark_heap_cache_push(cache, cls, block);
+	}
+	return copy;
+}
+
+/* heap_create.c. With @front NULL the heap is slim. */
+struct mark_heap *mark_heap_make(const struct heap_front *front,
+				 const char *name, size_t size,
+				 unsigned int flags);
+struct mark_heap *mark_heap_make_in(const struct heap_front *front,
+				    void *buffer, size_t size,
+				    unsigned int flags);
+struct mark_pool *mark_heap_make_default(const struct heap_front *front,
+					 void *bottom, size_t size);
+struct mark_heap *mark_heap_create_slim(const char *name, size_t size,
+					unsigned int flags);
+struct mark_heap *mark_heap_create_slim_in(void *buffer, size_t size,
+					   unsigned int flags);
+void mark_heap_destroy(struct mark_pool *pool);
+
+/* heap.c. A block from @heap->slim, grown if need be. The caller locks. */
+void *mark_heap_take(struct heap *heap, size_t bytes, size_t tag);
+
+/* A block with no class, counted as used; or NULL, and no failure counted. */
+void *mark_heap_alloc_plain(struct heap *heap, size_t bytes, size_t align);
+
+void *mark_heap_alloc_zeroed(struct heap *heap, size_t bytes);
+
+/* mark_heap_realloc(), but after a copy the caller frees @block. */
+void *mark_heap_resize_or_copy(struct heap *heap, void *block, size_t bytes);
+
+/* heap_grow.c. These two are for a caller that holds the lock. */
+bool mark_heap_grow(struct heap *heap, size_t top_bytes);
+bool mark_heap_drop_pages(struct heap *heap, char *start, size_t bytes);
+
+void mark_heap_zero(struct heap *heap, char *start, size_t bytes);
+
+/* Gives back the pages of large free blocks. Returns whether there were any. */
+bool mark_heap_trim(struct heap *heap);
+
+/* heap_check.c */
+int mark_heap_check(struct mark_pool *pool);
+int mark_heap_unsound(const struct heap *heap, const void *at,
+		      const char *what);
+
+#endif /* MARK_POOL_HEAP_H */
