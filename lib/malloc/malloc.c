@@ -1,0 +1,135 @@
+// SPDX-License-Identifier: MIT
+/* The C library's allocation functions, with glibc's behaviour at the edges. */
+#include <errno.h>
+#include <malloc.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "malloc/route.h"
+#include "pool/heap.h"
+
+#define UNUSED __attribute__((unused))
+
+/* Exports @function as @name too. */
+#define ALIAS(name, function) \
+	__asm__(".globl " #name "\n.set " #name ", " #function)
+
+/* From C23. */
+void free_sized(void *block, size_t bytes);
+void free_aligned_sized(void *block, size_t align, size_t bytes);
+
+void *malloc(size_t bytes)
+{
+	void *block = route_alloc_fast(bytes);
+
+	return mark_likely(block) ? block : route_alloc(bytes, MARK_ALIGN);
+}
+
+void free(void *block)
+{
+	route_free_fast(block);
+}
+
+void free_sized(void *block, size_t bytes UNUSED)
+{
+	route_free_fast(block);
+}
+
+void free_aligned_sized(void *block, size_t align UNUSED, size_t bytes UNUSED)
+{
+	route_free_fast(block);
+}
+
+/* On overflow, a size that no pool has: it is refused, and counted, as such. */
+static size_t product(size_t count, size_t size)
+{
+	size_t bytes;
+
+	return __builtin_mul_overflow(count, size, &bytes) ? SIZE_MAX : bytes;
+}
+
+void *calloc(size_t count, size_t size)
+{
+	size_t bytes = product(count, size);
+	void *block = route_alloc_fast(bytes);
+
+	return block ? memset(block, 0, bytes) : route_alloc_zeroed(bytes);
+}
+
+void *realloc(void *block, size_t bytes)
+{
+	if (!block)
+		return malloc(bytes);
+	if (!bytes) {
+		free(block);
+		return NULL;
+	}
+	return heap_cache_realloc(mark_malloc_cache, block, bytes) ?:
+		       route_realloc(block, bytes);
+}
+
+void *reallocarray(void *block, size_t count, size_t size)
+{
+	return realloc(block, product(count, size));
+}
+
+/* Rounds any other alignment up to a power of two. */
+void *memalign(size_t align, size_t bytes)
+{
+	if (align <= MARK_ALIGN)
+		return malloc(bytes);
+	if (align > SIZE_MAX / 2 + 1) {
+		errno = EINVAL;
+		return NULL;
+	}
+	return route_alloc(bytes, 2UL << (63 - __builtin_clzl(align - 1)));
+}
+
+void *aligned_alloc(size_t align, size_t bytes)
+{
+	return memalign(align, bytes);
+}
+
+int posix_memalign(void **result, size_t align, size_t bytes)
+{
+	void *block;
+
+	if (align < sizeof(void *) || !mark_is_alignment(align))
+		return EINVAL;
+	block = memalign(align, bytes);
+	if (!block)
+		return ENOMEM;
+	*result = block;
+	return 0;
+}
+
+void *valloc(size_t bytes)
+{
+	return memalign(mark_page_size(), bytes);
+}
+
+void *pvalloc(size_t bytes)
+{
+	size_t rounded = mark_align_up(bytes, mark_page_size());
+
+	return memalign(mark_page_size(), rounded < bytes ? bytes : rounded);
+}
+
+size_t malloc_usable_size(void *block)
+{
+	struct mark_heap_cache *cache = mark_malloc_cache;
+	size_t cls = heap_cache_class(cache, block);
+
+	if (cls < MARK_HEAP_CLASSES)
+		return cache->size[cls] - CELL;
+	return block ? route_usable_size(block) : 0;
+}
+
+ALIAS(cfree, free);
+ALIAS(__libc_malloc, malloc);
+ALIAS(__libc_calloc, calloc);
+ALIAS(__libc_realloc, realloc);
+ALIAS(__libc_free, free);
+ALIAS(__libc_memalign, memalign);
+ALIAS(__libc_valloc, valloc);
+ALIAS(__libc_pvalloc, pvalloc);

@@ -1,0 +1,96 @@
+// SPDX-License-Identifier: MIT
+/*
+ * C++'s new and delete, in C so that no C program has to load a C++ runtime.
+ *
+ * The runtime's array, sized and nothrow forms all call these four, as the
+ * standard demands. Leaving those to it keeps a program right that replaces
+ * some of the four itself.
+ */
+#include <dlfcn.h>
+
+#include "core/error.h"
+#include "malloc/route.h"
+
+#define GET_NEW_HANDLER "_ZSt15get_new_handlerv"
+#define THROW_BAD_ALLOC "_ZSt17__throw_bad_allocv"
+
+typedef void (*handler_fn)(void);
+
+void *cxx_new(size_t bytes) __asm__("_Znwm");
+void *cxx_new_aligned(size_t bytes,
+		      size_t align) __asm__("_ZnwmSt11align_val_t");
+void cxx_delete(void *block) __asm__("_ZdlPv");
+void cxx_delete_aligned(void *block,
+			size_t align) __asm__("_ZdlPvSt11align_val_t");
+
+handler_fn get_new_handler(void) __asm__(GET_NEW_HANDLER) __attribute__((weak));
+void throw_bad_alloc(void) __asm__(THROW_BAD_ALLOC) __attribute__((weak));
+
+/* For a runtime that came later, with a plug-in: look where @caller would. */
+static void *find_in_runtime(const void *caller, const char *name)
+{
+	void *object = NULL, *symbol = NULL;
+	Dl_info info;
+
+	mark_aside_begin();
+	if (dladdr(caller, &info))
+		object = dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
+	if (object) {
+		symbol = dlsym(object, name);
+		dlclose(object);
+	}
+	mark_aside_end();
+	return symbol;
+}
+
+/* Returns if the program's new-handler may have made room. */
+static MARK_COLD void handle_failure(const void *caller)
+{
+	handler_fn (*get)(void) = get_new_handler;
+	handler_fn handler;
+
+	if (!get)
+		get = find_in_runtime(caller, GET_NEW_HANDLER);
+	handler = get ? get() : NULL;
+	if (!handler)
+		handler = throw_bad_alloc;
+	if (!handler)
+		handler = find_in_runtime(caller, THROW_BAD_ALLOC);
+	if (!handler)
+		mark_die("new failed, and no C++ runtime is there to throw");
+	handler();
+}
+
+static __attribute__((noinline)) void *new_slow(size_t bytes, size_t align,
+						const void *caller)
+{
+	void *block;
+
+	while (!(block = route_alloc(bytes, align)))
+		handle_failure(caller);
+	return block;
+}
+
+void *cxx_new(size_t bytes)
+{
+	void *block = route_alloc_fast(bytes);
+
+	if (mark_likely(block))
+		return block;
+	return new_slow(bytes, MARK_ALIGN, __builtin_return_address(0));
+}
+
+void *cxx_new_aligned(size_t bytes, size_t align)
+{
+	return new_slow(bytes, align, __builtin_return_address(0));
+}
+
+void cxx_delete(void *block)
+{
+	route_free_fast(block);
+}
+
+void cxx_delete_aligned(void *block, size_t align __attribute__((unused)))
+{
+	route_free_fast(block);
+}

@@ -1,0 +1,72 @@
+// SPDX-License-Identifier: MIT
+/* malloc() on a pool that is no heap, and so may not know its blocks' sizes. */
+#include "malloc/prefixed.h"
+
+#include <errno.h>
+
+#include <mark/operations.h>
+
+#include "core/error.h"
+#include "pool/aside.h"
+
+/* It lies where a heap keeps its tag, and no held block's tag is so low. */
+#define MAGIC 0x6d61726b
+
+/* Before each block. The pool's own block starts 2^@shift bytes before it. */
+struct __attribute__((may_alias)) prefix {
+	size_t bytes;
+	uint32_t magic;
+	uint32_t shift;
+};
+
+bool is_prefixed(const void *block)
+{
+	return !((uintptr_t)block % MARK_ALIGN) &&
+	       ((const struct prefix *)block)[-1].magic == MAGIC;
+}
+
+static struct prefix *prefix_of(const void *block)
+{
+	if (!is_prefixed(block))
+		mark_die(
+			"%p is not from malloc, or was freed before (double free)",
+			block);
+	return (struct prefix *)block - 1;
+}
+
+void *prefixed_alloc(struct mark_pool *pool, size_t bytes, size_t align)
+{
+	size_t offset = align > MARK_ALIGN ? align : MARK_ALIGN;
+	struct prefix *prefix;
+	char *start;
+
+	if (bytes > PTRDIFF_MAX || offset > PTRDIFF_MAX)
+		return NULL;
+	/* A pool of the program's own may itself call malloc(). */
+	mark_aside_begin();
+	start = pool->ops->alloc(pool, offset + bytes, offset);
+	mark_aside_end();
+	if (!start)
+		return NULL;
+	prefix = (struct prefix *)(start + offset) - 1;
+	*prefix = (struct prefix){ bytes, MAGIC, __builtin_ctzll(offset) };
+	return prefix + 1;
+}
+
+void prefixed_free(struct mark_pool *pool, void *block)
+{
+	struct prefix *prefix = prefix_of(block);
+	size_t offset = (size_t)1 << prefix->shift;
+	int saved_errno = errno;
+
+	prefix->magic = 0;
+	mark_aside_begin();
+	mark_pool_free(pool, (char *)block - offset, offset + prefix->bytes);
+	mark_aside_end();
+	errno = saved_errno;
+}
+
+size_t prefixed_size(const void *block)
+{
+	return prefix_of(block)->bytes;
+}
