@@ -6,6 +6,7 @@
 #include <math.h>
 
 #include "raises.h"
+#include "seeded.h"
 
 #define MODES(X) X(REVERSE, -2) X(FORWARD, 1)
 MARK_ENUM(mode, MODES);
@@ -48,12 +49,13 @@ static void model_set(uint8_t *bytes, struct mark_place place, uint64_t value)
 /* The object has a block of its own, so that ASan sees any access past it. */
 static bool agrees_with_model(struct mark_place place)
 {
-	const uint64_t value = (uint64_t)mrand48() << 32 ^ mrand48();
+	static uint64_t seed;
+	const uint64_t value = seeded_next(&seed);
 	uint8_t *bytes = malloc(place.room), model[32];
 	bool same;
 
 	for (size_t i = 0; i < place.room; i++)
-		model[i] = lrand48();
+		model[i] = seeded_next(&seed);
 	memcpy(bytes, model, place.room);
 	model_set(model, place, value);
 	mark_bits_set(bytes, place, value);
@@ -79,7 +81,6 @@ static bool agrees_at_each_offset(size_t room, size_t bits,
 
 TEST(every_place_agrees_with_a_model_of_single_bits)
 {
-	srand48(1);
 	for (size_t room = 1; room <= 25; room++) {
 		for (size_t bits = 1; bits <= 64; bits++) {
 			ASSERT_TRUE(agrees_at_each_offset(room, bits,

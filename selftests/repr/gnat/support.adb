@@ -13,9 +13,14 @@ package body Support is
    end Seed;
 
    function Next return Wide is
+      function Mix (Z : Unsigned_64; By : Natural) return Unsigned_64 is
+        (Z xor Shift_Right (Z, By));
+      Z : Unsigned_64;
    begin
-      State := State * 6364136223846793005 + 1442695040888963407;
-      return Wide (State xor Shift_Right (State, 32));
+      State := State + 16#9e37_79b9_7f4a_7c15#;
+      Z := Mix (State, 30) * 16#bf58_476d_1ce4_e5b9#;
+      Z := Mix (Z, 27) * 16#94d0_49bb_1331_11eb#;
+      return Wide (Mix (Z, 31));
    end Next;
 
    function Draw (First, Last : Wide) return Wide is

@@ -5,22 +5,18 @@
 
 #include <mark/repr.h>
 
-static uint64_t state;
+#include "../../seeded.h"
 
-static uint64_t next(void)
-{
-	state = state * 6364136223846793005 + 1442695040888963407;
-	return state ^ state >> 32;
-}
+static uint64_t state;
 
 /* One draw in four is an end of the range. */
 static mark_wide_t draw(mark_wide_t first, mark_wide_t last)
 {
-	const uint64_t choice = next() % 8;
+	const uint64_t choice = seeded_next(&state) % 8;
 
 	if (choice < 2)
 		return choice ? last : first;
-	return first + next() % (last - first + 1);
+	return first + seeded_next(&state) % (last - first + 1);
 }
 
 static int hash(const char *text)
