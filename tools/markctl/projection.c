@@ -33,10 +33,11 @@ void projection_clear(struct projection *projection)
 static uint32_t label_of(struct projection *projection,
 			 const struct frame *frame)
 {
-	void *label = GUINT_TO_POINTER(projection->frames->len);
+	void *label;
 
 	if (!g_hash_table_lookup_extended(projection->labels, frame, NULL,
 					  &label)) {
+		label = GUINT_TO_POINTER(projection->frames->len);
 		g_hash_table_insert(projection->labels, (void *)frame, label);
 		g_ptr_array_add(projection->frames, (void *)frame);
 	}

@@ -315,9 +315,9 @@ static void print_process_memory(struct summary *summary,
 
 	start_line(summary);
 	print_process(&summary->printer, process);
-	fprintf(out, ": peak %s", mark_format_size(process->peak_bytes).text);
+	fprintf(out, ": heap peak %s", mark_format_size(process->peak_bytes).text);
 	if (process->bounded)
-		fprintf(out, " of a %s heap",
+		fprintf(out, " of %s",
 			mark_format_size(process->heap_bytes).text);
 	if (process->sealed)
 		fprintf(out, ", sealed at %s",

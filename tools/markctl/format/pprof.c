@@ -71,10 +71,11 @@ static void emit(struct writer *writer, const Pprof__Profile *part)
 
 static uint32_t text_index(struct writer *writer, const char *text)
 {
-	void *index = GUINT_TO_POINTER(g_hash_table_size(writer->texts));
+	void *index;
 
 	text = text ?: "";
 	if (!g_hash_table_lookup_extended(writer->texts, text, NULL, &index)) {
+		index = GUINT_TO_POINTER(g_hash_table_size(writer->texts));
 		g_hash_table_insert(writer->texts, g_strdup(text), index);
 		EMIT_ONE(writer, texts, (char *)text);
 	}
