@@ -74,12 +74,19 @@ static bool load_process(struct symbols *symbols, uint32_t pid, GError **error)
 {
 	struct run *run = symbols_run(symbols);
 	struct process *process = run_add_process(run, pid);
-	uint64_t id;
+	uint64_t id, alive;
 
 	run->profile_only = true;
-	return sysfs_find(pid, &id, error) &&
-	       sysfs_read_state(run, process, id, error) &&
-	       sysfs_read_profile(symbols, process, id, error);
+	if (!sysfs_find(pid, &id, error) ||
+	    !sysfs_number(id, "alive", &alive, error) ||
+	    !sysfs_read_state(run, process, id, error))
+		return false;
+	/* The pid may be another process's by now. */
+	if (!alive)
+		run_note(run, NOTE_REMARK,
+			 "%s (%u) has ended; this is its last profile",
+			 process->name, pid);
+	return sysfs_read_profile(symbols, process, id, error);
 }
 
 static struct run *load(const char *source)

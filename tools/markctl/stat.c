@@ -29,6 +29,7 @@ struct entry {
 	uint64_t id;
 	struct process *process;
 	uint64_t pid;
+	uint64_t alive;
 	uint64_t late_faults;
 	uint64_t hz;
 	uint64_t samples;
@@ -41,6 +42,7 @@ static bool read_entry(struct run *run, struct entry *entry, GError **error)
 
 	entry->process = run_add_process(run, 0);
 	if (!sysfs_number(id, "pid", &entry->pid, error) ||
+	    !sysfs_number(id, "alive", &entry->alive, error) ||
 	    !sysfs_number(id, "late_faults", &entry->late_faults, error) ||
 	    !sysfs_read_state(run, entry->process, id, error))
 		return false;
@@ -85,8 +87,8 @@ static void print_text(const struct entry *entry)
 {
 	const struct process *process = entry->process;
 
-	printf("%s (%u): %s, %s pinned, %s late fault%s\n", process->name,
-	       (unsigned int)entry->pid,
+	printf("%s (%u): %s%s, %s pinned, %s late fault%s\n", process->name,
+	       (unsigned int)entry->pid, entry->alive ? "" : "ended, ",
 	       process->sealed ? "sealed" : "not sealed",
 	       mark_format_size(process->pinned_bytes).text,
 	       text_count(entry->late_faults).text,
@@ -94,8 +96,7 @@ static void print_text(const struct entry *entry)
 	for_each_item(const struct pool, pool, process->pools)
 		printf("  pool \"%s\": %s, %s pinned, seals: %s\n", pool->name,
 		       mark_format_size(pool->size).text,
-		       mark_format_size(pool->pinned_bytes).text,
-		       *pool->seals ? pool->seals : "none");
+		       mark_format_size(pool->pinned_bytes).text, pool->seals);
 	if (entry->hz)
 		printf("  profile: %s sample%s at %u Hz, %s dropped\n",
 		       text_count(entry->samples).text,
@@ -107,16 +108,17 @@ static json_t *entry_json(const struct entry *entry)
 {
 	const struct process *process = entry->process;
 
-	return json_pack("{s:o, s:o, s:s, s:b, s:o, s:o, s:o, s:o, s:o, s:o}",
-			 "id", json_from_number(entry->id), "pid",
-			 json_from_number(entry->pid), "name", process->name,
-			 "sealed", process->sealed, "pinned_bytes",
-			 json_from_number(process->pinned_bytes), "late_faults",
-			 json_from_number(entry->late_faults), "hz",
-			 json_from_number(entry->hz), "samples",
-			 json_from_number(entry->samples), "dropped",
-			 json_from_number(entry->dropped), "pools",
-			 description_write_pools(process));
+	return json_pack(
+		"{s:o, s:o, s:s, s:b, s:b, s:o, s:o, s:o, s:o, s:o, s:o}", "id",
+		json_from_number(entry->id), "pid",
+		json_from_number(entry->pid), "name", process->name, "alive",
+		entry->alive != 0, "sealed", process->sealed, "pinned_bytes",
+		json_from_number(process->pinned_bytes), "late_faults",
+		json_from_number(entry->late_faults), "hz",
+		json_from_number(entry->hz), "samples",
+		json_from_number(entry->samples), "dropped",
+		json_from_number(entry->dropped), "pools",
+		description_write_pools(process));
 }
 
 static void print_json(const GArray *entries)

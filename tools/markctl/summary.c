@@ -315,7 +315,8 @@ static void print_process_memory(struct summary *summary,
 
 	start_line(summary);
 	print_process(&summary->printer, process);
-	fprintf(out, ": heap peak %s", mark_format_size(process->peak_bytes).text);
+	fprintf(out, ": heap peak %s",
+		mark_format_size(process->peak_bytes).text);
 	if (process->bounded)
 		fprintf(out, " of %s",
 			mark_format_size(process->heap_bytes).text);
