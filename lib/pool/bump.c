@@ -123,7 +123,7 @@ static MARK_COLD void *cut_annotated(struct bump *bump, size_t bytes,
 	return block;
 }
 
-void *mark_bump_alloc(struct mark_pool *pool, size_t bytes, size_t align)
+void *mark_bump_alloc_slow(struct mark_pool *pool, size_t bytes, size_t align)
 {
 	struct bump *bump = to_bump(pool);
 
@@ -136,6 +136,11 @@ void *mark_bump_alloc(struct mark_pool *pool, size_t bytes, size_t align)
 	/* Even an empty block has an address of its own. */
 	bytes += !bytes;
 	return cut(bump, bytes, align) ?: cut_or_refuse(bump, bytes, align);
+}
+
+static void *bump_alloc(struct mark_pool *pool, size_t bytes, size_t align)
+{
+	return mark_arena_alloc(&to_bump(pool)->arena, bytes, align);
 }
 
 static int bump_seal(struct mark_pool *pool, unsigned int seals)
@@ -198,7 +203,7 @@ static void bump_destroy(struct mark_pool *pool)
 }
 
 static const struct mark_pool_ops bump_ops = {
-	.alloc = mark_bump_alloc,
+	.alloc = bump_alloc,
 	.seal = bump_seal,
 	.stats = bump_stats,
 	.check = bump_check,

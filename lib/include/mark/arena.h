@@ -42,7 +42,7 @@ mark_arena_create(const char *name, size_t size, unsigned int flags);
 MARK_NEEDS_SM1 struct mark_arena *
 mark_arena_create_in(void *buffer, size_t size, unsigned int flags);
 
-void *mark_bump_alloc(struct mark_pool *pool, size_t bytes, size_t align);
+void *mark_bump_alloc_slow(struct mark_pool *pool, size_t bytes, size_t align);
 
 /* Whether a block fits between @floor and @top. An empty one does not. */
 MARK_INLINE bool mark_bump_fits(uintptr_t top, uintptr_t floor, size_t bytes,
@@ -59,7 +59,7 @@ MARK_INLINE void *mark_arena_alloc(struct mark_arena *arena, size_t bytes,
 	if (mark_unlikely(
 		    !mark_is_alignment(align) ||
 		    !mark_bump_fits(top, arena->inline_floor, bytes, align)))
-		return mark_bump_alloc(&arena->pool, bytes, align);
+		return mark_bump_alloc_slow(&arena->pool, bytes, align);
 	arena->top = (top - bytes) & -align;
 	if (!arena->top)
 		__builtin_unreachable();
