@@ -8,6 +8,11 @@ LIB_OBJECTS := $(call objects,$(wildcard $(LIB_LAYERS:%=lib/%/*.[cS])))
 $(O)/obj/lib/%.o: private override CFLAGS += -fPIC -ftls-model=initial-exec \
 	-fno-semantic-interposition -fno-plt -ffunction-sections -fdata-sections
 
+# Set-up code is in every link, down to level 0, and on no hot path.
+SET_UP_OBJECTS := $(call objects,$(wildcard lib/kernel/*.c) \
+	$(addprefix lib/core/,error.c settings.c units.c) lib/pool/operations.c)
+$(SET_UP_OBJECTS): private EXTRA_FLAGS := $(if $(filter -O2 -O3,$(CFLAGS)),-Os)
+
 # The recipe of $(O)/NAME.so, which lists its version script as a prerequisite.
 # Symbols are bound at load, so that no first call runs the loader.
 link_library = $(call say,LD) $(CC) $(LDFLAGS) -shared -o $@.$(SOVERSION) \
