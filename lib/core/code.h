@@ -5,8 +5,11 @@
 
 #include <mark/base.h>
 
-/* Marks a function of libmark's that is safe to abandon at any instruction. */
-#define MARK_ABANDONABLE __attribute__((section("mark_abandonable")))
+/*
+ * Marks a function of libmark's that is safe to abandon at any instruction.
+ * Unless it is hot, gcc compiles one that never returns for size.
+ */
+#define MARK_ABANDONABLE __attribute__((section("mark_abandonable"), hot))
 
 /* Finds libc and libmark. Call it once, outside any signal handler. */
 void mark_code_survey(void);

@@ -24,6 +24,13 @@
 #if defined(__x86_64__)
 #include <cet.h>
 
+/* A process has one only if all its objects were built for it. */
+#if defined(__CET__) && __CET__ & 2
+#define SHADOW_STACK 1
+#else
+#define SHADOW_STACK 0
+#endif
+
 	.text
 function mark_context_save
 	_CET_ENDBR
@@ -38,19 +45,30 @@ function mark_context_save
 	mov	%r14, 48(%rdi)
 	mov	%r15, 56(%rdi)
 	xor	%eax, %eax
+#if SHADOW_STACK
 	xor	%edx, %edx
-	rdsspq	%rdx			/* does nothing without a shadow stack */
+	rdsspq	%rdx			/* does nothing while it is off */
 	mov	%rdx, 64(%rdi)
+#endif
 	ret
 end mark_context_save
 
 	.hidden mark_context_restore
 function mark_context_restore
 	_CET_ENDBR
+#if SHADOW_STACK
+	/* Pop it up to and including the entry that the save returned by. */
 	mov	64(%rdi), %rdx
 	test	%rdx, %rdx
-	jnz	2f
-1:	mov	0(%rdi), %rdx
+	jz	2f
+	mov	$1, %eax
+1:	incsspq	%rax
+	rdsspq	%rcx
+	cmp	%rdx, %rcx
+	jbe	1b
+2:
+#endif
+	mov	0(%rdi), %rdx
 	mov	16(%rdi), %rbx
 	mov	24(%rdi), %rbp
 	mov	32(%rdi), %r12
@@ -60,14 +78,6 @@ function mark_context_restore
 	mov	8(%rdi), %rsp
 	mov	$1, %eax
 	jmp	*%rdx
-
-	/* Pop the shadow stack up to and including the entry of the save. */
-2:	mov	$1, %eax
-3:	rdsspq	%rcx
-	cmp	%rdx, %rcx
-	ja	1b
-	incsspq	%rax
-	jmp	3b
 end mark_context_restore
 
 #elif defined(__aarch64__)

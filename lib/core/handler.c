@@ -6,6 +6,9 @@
 
 #include "core/code.h"
 
+_Static_assert(sizeof(struct mark_state) == 6 * sizeof(size_t),
+"mark_state_save() copies six words");
+
 /* Present when the program has AddressSanitizer, even if libmark has not. */
 void asan_forget_frames(void) __asm__("__asan_handle_no_return")
 	__attribute__((weak));
@@ -19,15 +22,19 @@ static MARK_COLD MARK_NORETURN void restore_by_libc(void *saved)
 
 MARK_ABANDONABLE void mark_unwind(struct mark_handler *handler)
 {
+	struct mark_deferred *record;
+
 	/* The records live in the frames that the jump abandons. */
-	while (mark_state.deferred != handler->outer.deferred)
-		mark_defer_pop(mark_state.deferred);
-	mark_state_copy(&mark_state, &handler->outer);
+	while ((record = mark_state.deferred) != handler->outer.deferred) {
+		mark_state.deferred = record->outer;
+		record->call(record->arg);
+	}
+	mark_state = handler->outer;
 	if (mark_unlikely(asan_forget_frames))
 		asan_forget_frames();
-	if (mark_likely(handler->context.pc))
-		mark_context_restore(&handler->context);
-	restore_by_libc(handler->context.saved);
+	if (mark_unlikely(!handler->context.pc))
+		restore_by_libc(handler->context.saved);
+	mark_context_restore(&handler->context);
 }
 
 MARK_ABANDONABLE bool mark_call_guarded(void (*fn)(void *arg), void *arg,

@@ -2,6 +2,7 @@
 /* Raising, and the end of a program that handles nothing: all of MARK_EX=0. */
 #include <stdarg.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "core/code.h"
 #include "core/error.h"
@@ -47,6 +48,25 @@ end_program(const struct mark_occurrence *occurrence)
 		 first->file, first->line, first->message);
 }
 
+/* A call to memcpy(), or the "rep movs" that gcc prefers, doubles a raise. */
+MARK_UNTRACED void copy(char *to, const char *from, size_t bytes)
+{
+	const size_t chunk = 16;
+
+	if (bytes < chunk) {
+		for (; bytes; bytes--) {
+			to[bytes - 1] = from[bytes - 1];
+			mark_barrier();
+		}
+		return;
+	}
+	for (size_t at = 0; at + chunk < bytes; at += chunk) {
+		memcpy(to + at, from + at, chunk);
+		mark_barrier();
+	}
+	memcpy(to + bytes - chunk, from + bytes - chunk, chunk);
+}
+
 MARK_ABANDONABLE void mark_propagate(const struct mark_occurrence *occurrence)
 {
 	struct mark_handler *handler = mark_state.handler;
@@ -55,6 +75,7 @@ MARK_ABANDONABLE void mark_propagate(const struct mark_occurrence *occurrence)
 		end_program(occurrence);
 	handler->occurrence = *occurrence;
 	mark_unwind(handler);
+	__builtin_unreachable();
 }
 
 MARK_ABANDONABLE void mark_reraise(const struct mark_occurrence *occurrence)
@@ -63,30 +84,61 @@ MARK_ABANDONABLE void mark_reraise(const struct mark_occurrence *occurrence)
 	mark_propagate(occurrence);
 }
 
-MARK_ABANDONABLE void mark_raise_at(const struct mark_exception *exception, const char *file,
-		   int line, const char *fmt, ...)
+MARK_UNTRACED void announce(struct mark_occurrence *occurrence,
+			    const struct mark_exception *exception,
+			    const char *file, int line, const char *text,
+			    size_t length)
 {
-	struct mark_handler *handler = mark_state.handler;
-	struct mark_occurrence unhandled;
-	struct mark_occurrence *occurrence =
-		handler ? &handler->occurrence : &unhandled;
-	size_t length = strchrnul(fmt, '%') - fmt;
-	va_list args;
-
-	if (!fmt[length] && length < MARK_MESSAGE_MAX) {
-		memcpy(occurrence->message, fmt, length + 1);
-	} else {
-		va_start(args, fmt);
-		mark_format(occurrence->message, MARK_MESSAGE_MAX, fmt, args);
-		va_end(args);
-	}
+	length = MIN(length, MARK_MESSAGE_MAX - 1);
 	occurrence->exception = exception;
 	occurrence->file = file;
 	occurrence->line = line;
+	occurrence->message[length] = '\0';
+	copy(occurrence->message, text, length);
 	mark_raise_hook(occurrence);
+}
+
+static MARK_COLD MARK_NORETURN void
+raise_unhandled(const struct mark_exception *exception, const char *file,
+		int line, const char *text, size_t length)
+{
+	struct mark_occurrence occurrence;
+
+	announce(&occurrence, exception, file, line, text, length);
+	end_program(&occurrence);
+}
+
+/* Under a name that is not noreturn, so that it ends in a jump: handler.h. */
+static MARK_ABANDONABLE void raise_text(const struct mark_exception *exception,
+					const char *file, int line,
+					const char *text, size_t length)
+{
+	struct mark_handler *handler = mark_state.handler;
+
 	if (!handler)
-		end_program(occurrence);
+		raise_unhandled(exception, file, line, text, length);
+	announce(&handler->occurrence, exception, file, line, text, length);
 	mark_unwind(handler);
+}
+
+void mark_raise_text(const struct mark_exception *exception, const char *file,
+		     int line, const char *text, size_t length)
+	__attribute__((alias("raise_text"), hot));
+
+MARK_ABANDONABLE void mark_raise_at(const struct mark_exception *exception,
+				    const char *file, int line, const char *fmt,
+				    ...)
+{
+	char text[MARK_MESSAGE_MAX];
+	va_list args;
+	int length;
+
+	va_start(args, fmt);
+	length = mark_format(text, sizeof(text), fmt, args);
+	va_end(args);
+	if (length < 0)
+		mark_raise_text(exception, file, line, fmt, strlen(fmt));
+	mark_raise_text(exception, file, line, text, length);
 }
 
 void mark_defer_out_of_order(void)

@@ -52,7 +52,7 @@ size_t mark_scratch_size(const struct mark_scratch *scratch)
 	size = mark_usual_stack_size();
 	if (scratch == &mark_ss)
 		size = mark_ss_default_size(size);
-	return mark_align_up(MIN(size, PTRDIFF_MAX), MARK_ALIGN);
+	return mark_align_up(MIN(size, PTRDIFF_MAX), MARK_SCRATCH_ALIGN);
 }
 
 static void release(struct mark_scratch *scratch)
@@ -122,7 +122,7 @@ MARK_ABANDONABLE void *mark_scratch_extend(struct mark_scratch *scratch,
 	if ((!scratch->usable || bytes > scratch->usable - *used) &&
 	    grow(scratch, *used, bytes))
 		return NULL;
-	end = *used + mark_align_up(bytes, MARK_ALIGN);
+	end = *used + mark_align_up(bytes, MARK_SCRATCH_ALIGN);
 	/* Another thread may be reading a task's peak. */
 	if (end > scratch->peak)
 		__atomic_store_n(&scratch->peak, end, __ATOMIC_RELAXED);
@@ -155,22 +155,22 @@ static int make_resident(struct mark_scratch *scratch, size_t bytes)
 
 static int init(struct mark_scratch *scratch, char *buffer, size_t size)
 {
-	size_t skip = -(uintptr_t)buffer % MARK_ALIGN;
+	size_t skip = -(uintptr_t)buffer % MARK_SCRATCH_ALIGN;
 
 	if (scratch->peak)
 		return mark_fail(EBUSY, "this thread has used %s already",
 				 name_of(scratch));
-	if (size < skip + MARK_ALIGN || size > PTRDIFF_MAX)
+	if (size < skip + MARK_SCRATCH_ALIGN || size > PTRDIFF_MAX)
 		return mark_fail(EINVAL, "%zu bytes cannot be the size of %s",
 				 size, name_of(scratch));
 	if (buffer) {
 		release(scratch);
 		scratch->base = buffer + skip;
-		scratch->size = (size - skip) & -(size_t)MARK_ALIGN;
+		scratch->size = (size - skip) & -(size_t)MARK_SCRATCH_ALIGN;
 		scratch->usable = scratch->size;
 		return 0;
 	}
-	if (reserve(scratch, mark_align_up(size, MARK_ALIGN)))
+	if (reserve(scratch, mark_align_up(size, MARK_SCRATCH_ALIGN)))
 		return -ENOMEM;
 	if (!make_resident(scratch, scratch->size))
 		return 0;

@@ -49,11 +49,11 @@ static size_t libc_share(void)
 static int resolve(struct mark_task_attr *attr)
 {
 	if (attr->secondary_stack &&
-	    attr->secondary_stack_size < 2 * MARK_ALIGN)
+	    attr->secondary_stack_size < 2 * MARK_SCRATCH_ALIGN)
 		return mark_fail(
 			EINVAL,
 			"a buffer for the secondary stack needs a secondary_stack_size of %d or more",
-			2 * MARK_ALIGN);
+			2 * MARK_SCRATCH_ALIGN);
 	if (!attr->stack_size)
 		attr->stack_size = mark_setting_size(
 			mark_configured()->task_stack_size, "MARK_TASK_STACK");
@@ -73,10 +73,10 @@ static int resolve(struct mark_task_attr *attr)
 			"a stack of task \"%s\" is larger than any memory",
 			attr->name);
 	attr->stack_size = mark_whole_pages(attr->stack_size);
-	attr->alloca_size = mark_align_up(attr->alloca_size, MARK_ALIGN);
+	attr->alloca_size = mark_align_up(attr->alloca_size, MARK_SCRATCH_ALIGN);
 	if (!attr->secondary_stack)
 		attr->secondary_stack_size =
-			mark_align_up(attr->secondary_stack_size, MARK_ALIGN);
+			mark_align_up(attr->secondary_stack_size, MARK_SCRATCH_ALIGN);
 	return mark_check_priority(attr->priority);
 }
 

@@ -3,6 +3,7 @@
 #ifndef MARK_TASK_TASK_H
 #define MARK_TASK_TASK_H
 
+#include <mark/pool.h>
 #include <mark/scratch.h>
 #include <mark/task.h>
 #include <pthread.h>
@@ -47,7 +48,7 @@ struct mark_task {
 	bool done;
 	bool raised;
 	struct mark_occurrence occurrence;
-} __attribute__((aligned(MARK_ALIGN)));
+} __attribute__((aligned(MARK_SCRATCH_ALIGN)));
 
 /* The task that this thread is, or NULL. */
 extern MARK_TLS struct mark_task *mark_current_task;

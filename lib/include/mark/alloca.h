@@ -3,24 +3,10 @@
 #ifndef MARK_ALLOCA_H
 #define MARK_ALLOCA_H
 
+#include <mark/exception.h>
 #include <mark/scratch.h>
 
 MARK_BEGIN_DECLS
-
-extern MARK_TLS struct mark_scratch mark_alloca_pool;
-
-/* Takes @bytes in every case: past the peak, or as a call's first block. */
-void *mark_alloca_call(size_t bytes, const char *file, int line);
-
-MARK_UNTRACED void *mark_alloca_at(size_t bytes, const char *file, int line)
-{
-	size_t *used = &mark_state.alloca_used;
-
-	if (mark_unlikely(mark_state.calls) ||
-	    !mark_scratch_fits(&mark_alloca_pool, *used, bytes))
-		return mark_alloca_call(bytes, file, line);
-	return mark_scratch_take(&mark_alloca_pool, used, bytes);
-}
 
 /**
  * mark_alloca() - Take a block from this thread's alloca pool
@@ -28,34 +14,32 @@ MARK_UNTRACED void *mark_alloca_at(size_t bytes, const char *file, int line)
  *
  * The block lasts until the innermost MARK_FRAME or instrumented call ends.
  *
- * Return: The block, aligned to MARK_ALIGN. Raises mark_storage_error if it
+ * Return: The block, aligned to 16 bytes. Raises mark_storage_error if it
  * does not fit, unless mark_alloca_set_hook() says otherwise.
  */
 #define mark_alloca(bytes) mark_alloca_at(bytes, __FILE__, __LINE__)
 
-MARK_UNTRACED struct mark_alloca_owner mark_frame_enter(void)
+MARK_UNTRACED void mark_frame_leave(const size_t *used)
 {
-	struct mark_alloca_owner frame = { mark_state.owner, mark_state.calls,
-					   mark_state.alloca_used };
+	struct mark_alloca_owner *owner = mark_state.owner;
 
-	return frame;
-}
-
-MARK_UNTRACED void mark_frame_leave(const struct mark_alloca_owner *frame)
-{
-	mark_state.owner = frame->outer;
-	mark_state.calls = frame->calls;
+	/* In instrumented code, a call may have claimed the frame's blocks. */
+	while (mark_unlikely(owner) && owner->alloca_used >= *used) {
+		mark_state.calls = owner->calls;
+		owner = owner->outer;
+		mark_state.owner = owner;
+	}
 	mark_barrier();
-	mark_state.alloca_used = frame->alloca_used;
+	mark_state.alloca_used = *used;
 }
 
 /**
  * define MARK_FRAME - Free, when the block ends, the alloca blocks after this
  */
 #define MARK_FRAME                                                          \
-	const struct mark_alloca_owner MARK_PASTE(mark_frame_, __COUNTER__) \
+	const size_t MARK_PASTE(mark_frame_, __COUNTER__) \
 		__attribute__((cleanup(mark_frame_leave), unused)) =        \
-			mark_frame_enter()
+			mark_state.alloca_used
 
 /**
  * typedef mark_alloca_hook_fn - Decides what a failed alloca does

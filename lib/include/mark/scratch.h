@@ -1,15 +1,23 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * A mark-and-release stack. Each thread has two: its secondary stack and its
- * alloca pool. Programs use them through those headers, never by this name.
+ * alloca pool. Programs use them through those headers, never by these names.
+ * Unchanged source sees this too: see thread.h.
  */
 #ifndef MARK_SCRATCH_H
 #define MARK_SCRATCH_H
 
-#include <mark/exception.h>
-#include <mark/pool.h>
+#include "thread.h"
 
-MARK_BEGIN_DECLS
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Of every block, and so of every size below. */
+#define MARK_SCRATCH_ALIGN 16
+
+/* A struct mark_alloca_owner, padded so that the block after it is aligned. */
+#define MARK_OWNER_BYTES 32
 
 /**
  * struct mark_scratch - A mark-and-release stack; all zeroes before first use
@@ -20,22 +28,26 @@ MARK_BEGIN_DECLS
  * @size: Bytes that it may grow to.
  * @owned: Whether @base is a mapping of its own.
  *
- * The bytes in use are in &struct mark_state, where a try saves them. All
- * the sizes are multiples of MARK_ALIGN.
+ * The bytes in use are in &struct mark_state, where a try saves them.
  */
 struct mark_scratch {
 	char *base;
 	size_t peak;
 	size_t usable;
 	size_t size;
-	bool owned;
+	int owned;
 };
 
+extern __thread struct mark_scratch mark_ss
+	__attribute__((tls_model("initial-exec")));
+extern __thread struct mark_scratch mark_alloca_pool
+	__attribute__((tls_model("initial-exec")));
+
 /* Whether @bytes fit below the peak. 0 never does: @base may not exist yet. */
-MARK_UNTRACED bool mark_scratch_fits(const struct mark_scratch *scratch,
+MARK_UNTRACED long mark_scratch_fits(const struct mark_scratch *scratch,
 				     size_t used, size_t bytes)
 {
-	return mark_likely(bytes - 1 < scratch->peak - used);
+	return __builtin_expect(bytes - 1 < scratch->peak - used, 1);
 }
 
 MARK_UNTRACED void *mark_scratch_take(const struct mark_scratch *scratch,
@@ -43,10 +55,48 @@ MARK_UNTRACED void *mark_scratch_take(const struct mark_scratch *scratch,
 {
 	size_t offset = *used;
 
-	*used = offset + ((bytes + MARK_ALIGN - 1) & -(size_t)MARK_ALIGN);
-	return __builtin_assume_aligned(scratch->base + offset, MARK_ALIGN);
+	*used += (bytes + MARK_SCRATCH_ALIGN - 1) & -(size_t)MARK_SCRATCH_ALIGN;
+	return __builtin_assume_aligned(scratch->base + offset,
+					MARK_SCRATCH_ALIGN);
 }
 
-MARK_END_DECLS
+/* Makes the current call the owner of the pool from @start, at @offset, on. */
+MARK_UNTRACED void *mark_alloca_claim(void *start, size_t offset)
+{
+	/* Volatile, or gcc gathers the words in a vector, which is slower. */
+	volatile struct mark_alloca_owner *owner = (struct mark_alloca_owner *)start;
+
+	mark_barrier();
+	owner->outer = mark_state.owner;
+	owner->calls = mark_state.calls;
+	owner->alloca_used = offset;
+	mark_state.owner = (struct mark_alloca_owner *)start;
+	mark_barrier();
+	mark_state.calls = 0;
+	return (char *)start + MARK_OWNER_BYTES;
+}
+
+/* Takes @bytes past the peak, or fails at @file and @line. */
+void *mark_alloca_extend(size_t bytes, const char *file, int line);
+
+MARK_UNTRACED void *mark_alloca_at(size_t bytes, const char *file, int line)
+{
+	const struct mark_scratch *pool = &mark_alloca_pool;
+	size_t *used = &mark_state.alloca_used;
+	size_t offset = *used;
+
+	if (!mark_scratch_fits(pool, offset, bytes))
+		return mark_alloca_extend(bytes, file, line);
+	if (!mark_state.calls)
+		return mark_scratch_take(pool, used, bytes);
+	if (!mark_scratch_fits(pool, offset, MARK_OWNER_BYTES + bytes))
+		return mark_alloca_extend(bytes, file, line);
+	return mark_alloca_claim(
+		mark_scratch_take(pool, used, MARK_OWNER_BYTES + bytes), offset);
+}
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif /* MARK_SCRATCH_H */

@@ -3,12 +3,11 @@
 #ifndef MARK_SECONDARY_H
 #define MARK_SECONDARY_H
 
+#include <mark/exception.h>
 #include <mark/scratch.h>
 #include <stdarg.h>
 
 MARK_BEGIN_DECLS
-
-extern MARK_TLS struct mark_scratch mark_ss;
 
 /* Takes @bytes past the peak. Fails at @file and @line, or with NULL if none. */
 void *mark_ss_extend(size_t bytes, const char *file, int line);
@@ -27,7 +26,7 @@ MARK_UNTRACED void *mark_ss_alloc_at(size_t bytes, const char *file, int line)
  * The block outlives the function that took it. It lasts until a scope, a
  * release or a catch returns to a level from before it.
  *
- * Return: The block, aligned to MARK_ALIGN. Raises mark_storage_error, having
+ * Return: The block, aligned to 16 bytes. Raises mark_storage_error, having
  * changed nothing, if it does not fit.
  */
 #define mark_ss_alloc(bytes) mark_ss_alloc_at(bytes, __FILE__, __LINE__)

@@ -4,10 +4,13 @@
  * Programs use it through the other headers, never by name.
  *
  * The compat headers bring this into unchanged source, which may be C89 and
- * have a bool of its own. So it includes nothing, not even <mark/base.h>.
+ * have a bool of its own. So it takes size_t, and not even <mark/base.h>.
  */
 #ifndef MARK_THREAD_H
 #define MARK_THREAD_H
+
+#define __need_size_t
+#include <stddef.h>
 
 /*
  * With -finstrument-functions even an inlined function counts as a call, and
@@ -31,10 +34,10 @@
 struct mark_state {
 	struct mark_handler *handler;
 	struct mark_deferred *deferred;
-	__SIZE_TYPE__ ss_used;
-	__SIZE_TYPE__ alloca_used;
+	size_t ss_used;
+	size_t alloca_used;
 	struct mark_alloca_owner *owner;
-	__SIZE_TYPE__ calls;
+	size_t calls;
 };
 
 /**
@@ -45,26 +48,11 @@ struct mark_state {
  */
 struct mark_alloca_owner {
 	struct mark_alloca_owner *outer;
-	__SIZE_TYPE__ calls;
-	__SIZE_TYPE__ alloca_used;
+	size_t calls;
+	size_t alloca_used;
 };
 
 extern __thread struct mark_state mark_state
 	__attribute__((tls_model("initial-exec")));
-
-/*
- * Word by word: a vector load of words that were just stored one at a time
- * stalls until they reach the cache.
- */
-MARK_UNTRACED void mark_state_copy(volatile struct mark_state *to,
-				   const volatile struct mark_state *from)
-{
-	to->handler = from->handler;
-	to->deferred = from->deferred;
-	to->ss_used = from->ss_used;
-	to->owner = from->owner;
-	to->calls = from->calls;
-	to->alloca_used = from->alloca_used;
-}
 
 #endif /* MARK_THREAD_H */

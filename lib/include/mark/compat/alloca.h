@@ -8,37 +8,38 @@
 #ifndef MARK_COMPAT_ALLOCA_H
 #define MARK_COMPAT_ALLOCA_H
 
-#include "../thread.h"
+#include "../scratch.h"
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 
-void *mark_alloca_call(__SIZE_TYPE__, const char *, int);
-
 /* Programs, gnulib and strdupa() all come down to the builtin's name. */
-#define __builtin_alloca(bytes) mark_alloca_call(bytes, __FILE__, __LINE__)
+#define __builtin_alloca(bytes) mark_alloca_at(bytes, __FILE__, __LINE__)
 
 /*
- * The hooks are here, not in libmark, so that they are direct calls, and so
- * that loading libmark never displaces a tracer's hooks in another program.
+ * The hooks are private to each file that can reach alloca, in the form that
+ * its compiler will inline. Other files need none, and get libc's empty ones.
  */
+#ifdef __clang__
 #define MARK_CALL_HOOK \
-	__attribute__((weak, visibility("hidden"), no_instrument_function))
+	static __inline__ __attribute__((used, no_instrument_function))
+#else
+#define MARK_CALL_HOOK    \
+	extern __inline__ \
+		__attribute__((gnu_inline, always_inline, no_instrument_function))
+#endif
 
-MARK_CALL_HOOK void __cyg_profile_func_enter(void *, void *);
-MARK_CALL_HOOK void __cyg_profile_func_exit(void *, void *);
-
-void __cyg_profile_func_enter(void *mark_function, void *mark_site)
+MARK_CALL_HOOK void __cyg_profile_func_enter(void *mark_fn, void *mark_site)
 {
 	mark_state.calls++;
 }
 
-void __cyg_profile_func_exit(void *mark_function, void *mark_site)
+MARK_CALL_HOOK void __cyg_profile_func_exit(void *mark_fn, void *mark_site)
 {
 	const struct mark_alloca_owner *mark_owner = mark_state.owner;
 
-	if (mark_state.calls) {
+	if (__builtin_expect(mark_state.calls != 0, 1)) {
 		mark_state.calls--;
 	} else if (mark_owner) {
 		mark_state.owner = mark_owner->outer;

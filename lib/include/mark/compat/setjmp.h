@@ -20,9 +20,9 @@
 		struct mark_handler *const mark_h_ = mark_state.handler; \
 		struct mark_deferred *const mark_d_ = mark_state.deferred; \
 		struct mark_alloca_owner *const mark_o_ = mark_state.owner; \
-		const __SIZE_TYPE__ mark_c_ = mark_state.calls;		\
-		const __SIZE_TYPE__ mark_s_ = mark_state.ss_used;	\
-		const __SIZE_TYPE__ mark_a_ = mark_state.alloca_used;	\
+		const size_t mark_c_ = mark_state.calls;		\
+		const size_t mark_s_ = mark_state.ss_used;		\
+		const size_t mark_a_ = mark_state.alloca_used;		\
 		const int mark_value_ = call;				\
 									\
 		if (mark_value_) {					\
