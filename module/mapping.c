@@ -210,18 +210,18 @@ bool markpool_mapping_is_held(const struct vm_area_struct *vma)
 				       READ_ONCE(vma_pool(vma)->committed));
 }
 
-static enum markpool_mapping_kind vma_kind(const struct markpool_pool *pool,
+static enum markpool_range_kind vma_kind(const struct markpool_pool *pool,
 					   const struct vm_area_struct *vma)
 {
 	if (vma->vm_file != pool->file)
-		return MARKPOOL_MAPPING_MISSING;
+		return MARKPOOL_RANGE_MISSING;
 	if (vma_is_trimmed(vma))
-		return MARKPOOL_MAPPING_TRIMMED;
+		return MARKPOOL_RANGE_TRIMMED;
 	if (vma->vm_flags & VM_WRITE)
-		return MARKPOOL_MAPPING_WRITABLE;
+		return MARKPOOL_RANGE_WRITABLE;
 	if (vma->vm_ops == &sealed_ops)
-		return MARKPOOL_MAPPING_SEALED;
-	return MARKPOOL_MAPPING_PROTECTED;
+		return MARKPOOL_RANGE_SEALED;
+	return MARKPOOL_RANGE_PROTECTED;
 }
 
 static int kinds_locked(const struct markpool_pool *pool, unsigned long start,
@@ -236,11 +236,11 @@ static int kinds_locked(const struct markpool_pool *pool, unsigned long start,
 		return 0;
 	for_each_vma_range(vmi, vma, end) {
 		if (vma->vm_start > start)
-			kinds |= MARKPOOL_MAPPING_MISSING;
+			kinds |= MARKPOOL_RANGE_MISSING;
 		kinds |= vma_kind(pool, vma);
 		start = vma->vm_end;
 	}
-	return start < end ? kinds | MARKPOOL_MAPPING_MISSING : kinds;
+	return start < end ? kinds | MARKPOOL_RANGE_MISSING : kinds;
 }
 
 /**
@@ -253,7 +253,7 @@ static int kinds_locked(const struct markpool_pool *pool, unsigned long start,
  * mistakes; the module's own safety must not rest on it.
  *
  * Context: Takes mmap_lock.
- * Return: Bits of &enum markpool_mapping_kind, or -EINTR.
+ * Return: Bits of &enum markpool_range_kind, or -EINTR.
  */
 int markpool_mapping_kinds(const struct markpool_pool *pool,
 			   unsigned long start, unsigned long end)
@@ -329,7 +329,7 @@ int markpool_mapping_seal(const struct markpool_pool *pool)
 
 	if (mmap_write_lock_killable(current->mm))
 		return -EINTR;
-	if (kinds_locked(pool, start, end) & MARKPOOL_MAPPING_WRITABLE) {
+	if (kinds_locked(pool, start, end) & MARKPOOL_RANGE_WRITABLE) {
 		err = -EBUSY;
 		goto out_unlock;
 	}

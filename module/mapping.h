@@ -8,19 +8,19 @@
 #include "pool.h"
 
 /**
- * enum markpool_mapping_kind - What lies in a range of a pool's addresses
- * @MARKPOOL_MAPPING_MISSING: Something other than the pool, or nothing.
- * @MARKPOOL_MAPPING_TRIMMED: Pages that were given back.
- * @MARKPOOL_MAPPING_WRITABLE: Pages that can be written.
- * @MARKPOOL_MAPPING_PROTECTED: Pages that cannot, until the next mprotect().
- * @MARKPOOL_MAPPING_SEALED: Pages under the write seal.
+ * enum markpool_range_kind - What lies in a range of a pool's addresses
+ * @MARKPOOL_RANGE_MISSING: Something other than the pool, or nothing.
+ * @MARKPOOL_RANGE_TRIMMED: Pages that were given back.
+ * @MARKPOOL_RANGE_WRITABLE: Pages that can be written.
+ * @MARKPOOL_RANGE_PROTECTED: Pages that cannot, until the next mprotect().
+ * @MARKPOOL_RANGE_SEALED: Pages under the write seal.
  */
-enum markpool_mapping_kind {
-	MARKPOOL_MAPPING_MISSING = 1 << 0,
-	MARKPOOL_MAPPING_TRIMMED = 1 << 1,
-	MARKPOOL_MAPPING_WRITABLE = 1 << 2,
-	MARKPOOL_MAPPING_PROTECTED = 1 << 3,
-	MARKPOOL_MAPPING_SEALED = 1 << 4,
+enum markpool_range_kind {
+	MARKPOOL_RANGE_MISSING = 1 << 0,
+	MARKPOOL_RANGE_TRIMMED = 1 << 1,
+	MARKPOOL_RANGE_WRITABLE = 1 << 2,
+	MARKPOOL_RANGE_PROTECTED = 1 << 3,
+	MARKPOOL_RANGE_SEALED = 1 << 4,
 };
 
 int markpool_mapping_create(struct file *file, struct vm_area_struct *vma);

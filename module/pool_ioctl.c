@@ -55,7 +55,7 @@ static int pool_commit(struct markpool_pool *pool)
 				       markpool_pool_end(pool));
 	if (kinds < 0)
 		return kinds;
-	if (kinds != MARKPOOL_MAPPING_WRITABLE)
+	if (kinds != MARKPOOL_RANGE_WRITABLE)
 		return -EFAULT;
 	return markpool_pool_pin(pool);
 }
@@ -108,16 +108,16 @@ static int seal_check(const struct markpool_pool *pool,
 					       start + arg->trim_bytes);
 		if (kinds < 0)
 			return kinds;
-		if (kinds & MARKPOOL_MAPPING_MISSING)
+		if (kinds & MARKPOOL_RANGE_MISSING)
 			return -EFAULT;
-		if (kinds & MARKPOOL_MAPPING_SEALED)
+		if (kinds & MARKPOOL_RANGE_SEALED)
 			return -EPERM;
 	}
 	if (arg->seals & MARKPOOL_SEAL_WRITE) {
 		kinds = contents_kinds(pool);
 		if (kinds < 0)
 			return kinds;
-		if (kinds & MARKPOOL_MAPPING_WRITABLE)
+		if (kinds & MARKPOOL_RANGE_WRITABLE)
 			return -EBUSY;
 	}
 	return 0;
@@ -210,7 +210,7 @@ static int describe_pool(const struct markpool_pool *pool,
 	if (kinds < 0)
 		return kinds;
 	info->out_state |= MARKPOOL_STATE_INHERITED;
-	if (kinds & MARKPOOL_MAPPING_SEALED)
+	if (kinds & MARKPOOL_RANGE_SEALED)
 		info->out_pool_seals = SEALS_ALL;
 	return 0;
 }
