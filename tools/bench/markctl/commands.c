@@ -1,0 +1,156 @@
+// SPDX-License-Identifier: MIT
+/*
+ * markctl-commands files|module MARKCTL: how long each command takes, start to
+ * exit, on files or on the processes that the module knows.
+ */
+#include <err.h>
+#include <glib.h>
+#include <glib/gstdio.h>
+#include <mark.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "bench.h"
+#include "inputs.h"
+
+#define POOLS 4
+
+static const char *const formats[] = { "text", "json", "folded", "pprof",
+				       "svg" };
+static const char *markctl;
+
+static double time_ms(const char *const *arguments)
+{
+	uint64_t start = bench_now_ns();
+	int status;
+
+	if (!g_spawn_sync(NULL, (char **)arguments, NULL,
+			  G_SPAWN_STDOUT_TO_DEV_NULL |
+				  G_SPAWN_LEAVE_DESCRIPTORS_OPEN,
+			  NULL, NULL, NULL, NULL, &status, NULL) ||
+	    status)
+		errx(1, "markctl %s failed", arguments[1]);
+	return (double)(bench_now_ns() - start) / 1e6;
+}
+
+/* A long case is steady, and repeating it would hold up the other suites. */
+static void measure(const char *name, const char *workload, const char *who,
+		    const char *const *arguments)
+{
+	double spent = 0;
+
+	for (unsigned int i = 0; i < bench_repeats() && spent < 1000; i++) {
+		double ms = time_ms(arguments);
+
+		bench_report(name, workload, who, "ms", ms);
+		spent += ms;
+	}
+}
+
+static void show_each_format(const char *name, const char *size,
+			     const char *directory, const char *file)
+{
+	g_autofree char *path = g_build_filename(directory, file, NULL);
+
+	for (size_t i = 0; i < BENCH_COUNT(formats); i++)
+		measure(name, formats[i], size,
+			(const char *[]){ markctl, "show", path, "--format",
+					  formats[i], NULL });
+	g_remove(path);
+}
+
+static void time_files(void)
+{
+	static const struct {
+		const char *name;
+		uint32_t count;
+	} samples[] = { { "thousand", 1000 },
+			{ "million", 1000000 },
+			{ "ten-million", 10000000 } },
+	  late[] = { { "twenty", 20 }, { "ten-thousand", 10000 } };
+	g_autofree char *directory = g_dir_make_tmp(NULL, NULL);
+
+	for (size_t i = 0; i < BENCH_COUNT(samples); i++) {
+		if (!bench_wanted("show", samples[i].name))
+			continue;
+		write_profiled(directory, samples[i].count);
+		show_each_format("show-run", samples[i].name, directory, "run");
+		show_each_format("show-profile", samples[i].name, directory,
+				 "profile");
+	}
+	for (size_t i = 0; i < BENCH_COUNT(late); i++) {
+		if (!bench_wanted("show-late", late[i].name))
+			continue;
+		write_late(directory, late[i].count);
+		show_each_format("show-late", late[i].name, directory, "run");
+	}
+	g_rmdir(directory);
+}
+
+/* Returns once the child has its pools. It lasts until this process ends. */
+static pid_t start_holder(const int life[2])
+{
+	int ready[2];
+	char byte = 0;
+	pid_t pid;
+
+	if (pipe(ready) || (pid = fork()) < 0)
+		err(1, "cannot start a process");
+	if (!pid) {
+		close(life[1]);
+		for (int i = 0; i < POOLS; i++)
+			if (!mark_arena_create("bench", 4096, MARK_POOL_PINNED))
+				errx(1, "%s", mark_last_error());
+		_exit(write(ready[1], &byte, 1) != 1 ||
+		      read(life[0], &byte, 1));
+	}
+	close(ready[1]);
+	if (read(ready[0], &byte, 1) != 1)
+		errx(1, "a process made no pools");
+	close(ready[0]);
+	return pid;
+}
+
+static void time_module(void)
+{
+	static const struct {
+		const char *name;
+		int count;
+	} sizes[] = { { "one", 1 }, { "hundred", 100 } };
+	int life[2], started = 0;
+	char pid[16];
+
+	if (pipe(life))
+		err(1, "pipe");
+	for (size_t i = 0; i < BENCH_COUNT(sizes); i++) {
+		const char *size = sizes[i].name;
+
+		if (!bench_wanted("module", size))
+			continue;
+		for (; started < sizes[i].count; started++)
+			snprintf(pid, sizeof(pid), "%d", start_holder(life));
+		measure("module", "stat", size,
+			(const char *[]){ markctl, "stat", NULL });
+		measure("module", "stat PID", size,
+			(const char *[]){ markctl, "stat", pid, NULL });
+		measure("module", "show PID", size,
+			(const char *[]){ markctl, "show", pid, NULL });
+		measure("module", "check", size,
+			(const char *[]){ markctl, "check", NULL });
+	}
+	close(life[1]);
+	while (wait(NULL) > 0)
+		;
+}
+
+int main(int argc, char **argv)
+{
+	if (argc != 3)
+		errx(2, "usage: markctl-commands files|module MARKCTL");
+	markctl = argv[2];
+	if (g_str_equal(argv[1], "module"))
+		time_module();
+	else
+		time_files();
+	return 0;
+}

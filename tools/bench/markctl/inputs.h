@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: MIT */
+/* Made-up profiles and runs, over the real code that this process has loaded. */
+#ifndef BENCH_MARKCTL_INPUTS_H
+#define BENCH_MARKCTL_INPUTS_H
+
+#include <stdint.h>
+
+/* Writes the files "profile" and "run" in @directory, with the same samples. */
+void write_profiled(const char *directory, uint32_t samples);
+
+/* Writes "run", with @count late allocations from some @count / 2 stacks. */
+void write_late(const char *directory, uint32_t count);
+
+#endif /* BENCH_MARKCTL_INPUTS_H */
