@@ -33,12 +33,17 @@ struct counted {
 	const struct heading *heading;
 };
 
-/* What is known of a node. A hole, and all under it, has no depth. */
+/* A node on the path from the root to the one in hand. */
 struct state {
-	uint32_t depth;
+	uint32_t next_child;
 	uint32_t stack;
 	uint32_t heading; /* the last node on its path that is no frame */
 	uint32_t counted; /* an index in reader.counted plus one, or 0 */
+};
+
+struct links {
+	uint32_t first_child;
+	uint32_t next_sibling;
 };
 
 struct reader {
@@ -46,7 +51,7 @@ struct reader {
 	struct run *run;
 	struct bytes nodes;
 	GArray *objects; /* of struct listed */
-	struct state *states;
+	struct links *links;
 	GHashTable *headings; /* by node */
 	GArray *counted;
 };
@@ -231,10 +236,10 @@ static void add_extent(struct run *run, struct counted *counted, uint64_t bytes)
 	counted->sample.mapping = run_text(run, text);
 }
 
-static void read_note(struct reader *reader, struct markpool_node note)
+static void read_note(struct reader *reader, struct state *parent,
+		      struct markpool_node note)
 {
-	struct counted *counted =
-		counted_at(reader, &reader->states[note.parent]);
+	struct counted *counted = counted_at(reader, parent);
 	uint64_t start_us = reader->source->process->start_ns / 1000;
 	uint64_t value = MARKPOOL_FRAME_VALUE(note.frame);
 	struct sample *sample = &counted->sample;
@@ -269,15 +274,14 @@ static uint32_t push_code(struct reader *reader, uint32_t stack, uint64_t frame)
 			    MARKPOOL_CODE_VADDR(frame));
 }
 
-static void read_step(struct reader *reader, uint32_t index,
-		      struct markpool_node node)
+/* @state starts as that of the node's parent. */
+static void read_step(struct reader *reader, struct state *state,
+		      uint32_t index, struct markpool_node node)
 {
-	const struct state *parent = &reader->states[node.parent];
 	struct symbols *symbols = reader->source->symbols;
-	struct state *state = &reader->states[index];
 
-	*state = (struct state){ parent->depth + 1, parent->stack,
-				 parent->heading, 0 };
+	state->next_child = reader->links[index].first_child;
+	state->counted = 0;
 	switch (MARKPOOL_FRAME_KIND(node.frame)) {
 	case MARKPOOL_KIND_CODE:
 		state->stack = push_code(reader, state->stack, node.frame);
@@ -301,27 +305,53 @@ static void read_step(struct reader *reader, uint32_t index,
 		counted_at(reader, state)->sample.count = node.count;
 }
 
-static bool read_nodes(struct reader *reader, uint32_t count, GError **error)
+/*
+ * Holes are left out. In a live tree one may fill and branch after it has been
+ * read, and what is under it then goes with it.
+ */
+static bool link_nodes(struct reader *reader, uint32_t count, GError **error)
 {
-	reader->states[0].depth = 1;
-	for (uint32_t index = 1; index < count; index++) {
-		struct markpool_node node = node_at(reader, index);
-		unsigned int kind = MARKPOOL_FRAME_KIND(node.frame);
+	struct links *links = reader->links;
 
-		if (kind == MARKPOOL_KIND_HOLE)
+	for (uint32_t index = count - 1; index; index--) {
+		struct markpool_node node = node_at(reader, index);
+
+		if (MARKPOOL_FRAME_KIND(node.frame) == MARKPOOL_KIND_HOLE)
 			continue;
 		if (node.parent >= index)
 			return fail(error, "node %u comes before its parent",
 				    index);
-		if (reader->states[node.parent].depth > MAX_PATH_NODES)
-			return fail(error, "node %u is too deep", index);
-		/* In a live tree, a hole may fill and branch once it is read. */
-		if (!reader->states[node.parent].depth)
+		links[index].next_sibling = links[node.parent].first_child;
+		links[node.parent].first_child = index;
+	}
+	return true;
+}
+
+/* Depth first, so that every later pass over the run finds its data cached. */
+static bool read_nodes(struct reader *reader, GError **error)
+{
+	struct state path[MAX_PATH_NODES] = {
+		{ .next_child = reader->links[0].first_child }
+	};
+
+	for (int depth = 0; depth >= 0;) {
+		struct state *parent = &path[depth];
+		uint32_t index = parent->next_child;
+		struct markpool_node node = node_at(reader, index);
+
+		if (!index) {
+			depth--;
 			continue;
-		if (kind >= MARKPOOL_NOTE_CARRY)
-			read_note(reader, node);
-		else
-			read_step(reader, index, node);
+		}
+		parent->next_child = reader->links[index].next_sibling;
+		if (MARKPOOL_FRAME_KIND(node.frame) >= MARKPOOL_NOTE_CARRY) {
+			read_note(reader, parent, node);
+			continue;
+		}
+		if (++depth == MAX_PATH_NODES)
+			return fail(error, "node %u is too deep", index);
+		path[depth] = *parent;
+		read_step(reader, &path[depth], index, node);
 	}
 	return true;
 }
@@ -379,17 +409,18 @@ bool calltree_read(const struct calltree_source *source, enum event event,
 		return false;
 
 	reader.objects = g_array_new(false, false, sizeof(struct listed));
-	reader.states = g_new0(struct state, count);
+	reader.links = g_new0(struct links, count);
 	reader.headings = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	reader.counted = g_array_new(false, false, sizeof(struct counted));
-	ok = read_objects(&reader, error) && read_nodes(&reader, count, error);
+	ok = read_objects(&reader, error) &&
+	     link_nodes(&reader, count, error) && read_nodes(&reader, error);
 	if (ok) {
 		add_samples(&reader, event);
 		source->process->dropped[event] += node_at(&reader, 0).count;
 	}
 	g_array_unref(reader.counted);
 	g_hash_table_unref(reader.headings);
-	g_free(reader.states);
+	g_free(reader.links);
 	g_array_unref(reader.objects);
 	return ok;
 }

@@ -150,7 +150,7 @@ struct run {
 	GPtrArray *processes; /* of struct process; ends in NULL */
 	GPtrArray *notes[NR_NOTE_KINDS]; /* of strings */
 	GArray *frames; /* of struct frame */
-	struct tree stacks; /* outermost first; labels index @frames */
+	struct tree stacks; /* labels index @frames; paths may repeat */
 	GHashTable *texts;
 };
 

@@ -119,13 +119,12 @@ static bool read_stacks(struct reader *reader, GError **error)
 	g_autofree uint16_t *depths =
 		g_new0(uint16_t, rest.size / sizeof(node) + 1);
 
-	tree_reserve(stacks, rest.size / sizeof(node));
 	for (uint32_t index = 1; take(&rest, &node, sizeof(node)); index++) {
 		if (node.parent >= index ||
 		    node.label >= reader->run->frames->len ||
-		    depths[node.parent] == MAX_STACK_DEPTH ||
-		    tree_child(stacks, node.parent, node.label) != index)
+		    depths[node.parent] == MAX_STACK_DEPTH)
 			return fail(error, "stack %u is wrong", index);
+		tree_append(stacks, node.parent, node.label);
 		depths[index] = depths[node.parent] + 1;
 	}
 	for_each_process(process, reader->run)

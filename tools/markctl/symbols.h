@@ -24,9 +24,8 @@ struct object *symbols_object(struct symbols *symbols, const char *path,
 			      const uint8_t *build_id, size_t build_id_length);
 
 /*
- * @stack, then the frames at @offset: the address less the load bias of
- * @object. For a return address, pass one byte less. Where no object holds the
- * address, pass NULL and the address.
+ * A new stack: @stack, then the frames at @offset, which is an address less the
+ * load bias of @object. Where no object holds the address, pass NULL and that.
  */
 uint32_t symbols_push(struct symbols *symbols, uint32_t stack,
 		      struct object *object, uint64_t offset);

@@ -1,67 +1,99 @@
 // SPDX-License-Identifier: MIT
-/* A tree of labels in which equal paths are one node. */
+/* A tree of labels, which can make equal paths one node. */
 #include "tree.h"
 
 #include <glib.h>
 
 #define FIRST_CAPACITY 256
 
-/* The slot that holds @node, or the empty one where it belongs. */
-static uint32_t *find_slot(const struct tree *tree, struct tree_node node)
-{
-	uint64_t key = (uint64_t)node.parent << 32 | node.label;
-	size_t mask = 2 * (size_t)tree->capacity - 1;
-	size_t at = (key ^ key >> 29) * 0x9e3779b97f4a7c15 >> 32;
-
-	for (;; at++) {
-		uint32_t *slot = &tree->slots[at & mask];
-		const struct tree_node *other = &tree->nodes[*slot];
-
-		if (!*slot || (other->parent == node.parent &&
-			       other->label == node.label))
-			return slot;
-	}
-}
-
-static void resize(struct tree *tree, uint32_t capacity)
-{
-	tree->capacity = capacity;
-	tree->nodes = g_renew(struct tree_node, tree->nodes, capacity);
-	g_free(tree->slots);
-	tree->slots = g_new0(uint32_t, 2 * (size_t)capacity);
-	for (uint32_t i = 1; i < tree->count; i++)
-		*find_slot(tree, tree->nodes[i]) = i;
-}
+/* Open addressing. With the key here, a probe touches no other memory. */
+struct tree_slot {
+	struct tree_node key;
+	uint32_t node; /* 0 if the slot is empty */
+};
 
 void tree_init(struct tree *tree)
 {
-	*tree = (struct tree){ .count = 1 };
-	resize(tree, FIRST_CAPACITY);
-	tree->nodes[TREE_ROOT] = (struct tree_node){};
+	*tree = (struct tree){
+		.nodes = g_new0(struct tree_node, FIRST_CAPACITY),
+		.count = 1,
+		.capacity = FIRST_CAPACITY,
+		.first_children = g_new0(uint32_t, FIRST_CAPACITY),
+		.slots = g_new0(struct tree_slot, FIRST_CAPACITY),
+		.slot_count = FIRST_CAPACITY,
+	};
 }
 
 void tree_clear(struct tree *tree)
 {
 	g_free(tree->nodes);
+	g_free(tree->first_children);
 	g_free(tree->slots);
 }
 
-void tree_reserve(struct tree *tree, uint32_t more)
+/* The slot that holds @key, or the empty one where it belongs. */
+static struct tree_slot *find_slot(const struct tree *tree,
+				   struct tree_node key)
 {
-	if (tree->count + more > tree->capacity)
-		resize(tree, 1U << g_bit_storage(tree->count + more - 1));
+	uint64_t both = (uint64_t)key.parent << 32 | key.label;
+	uint64_t hash = (both ^ both >> 29) * 0x9e3779b97f4a7c15 >> 32;
+
+	/* By the top bits, so that growing goes through both tables in order. */
+	for (size_t at = hash * tree->slot_count >> 32;; at++) {
+		struct tree_slot *slot =
+			&tree->slots[at & (tree->slot_count - 1)];
+
+		if (!slot->node || (slot->key.parent == key.parent &&
+				    slot->key.label == key.label))
+			return slot;
+	}
+}
+
+static void grow_slots(struct tree *tree)
+{
+	g_autofree struct tree_slot *old = tree->slots;
+	uint32_t old_count = tree->slot_count;
+
+	tree->slot_count *= 2;
+	tree->slots = g_new0(struct tree_slot, tree->slot_count);
+	for (uint32_t i = 0; i < old_count; i++)
+		if (old[i].node)
+			*find_slot(tree, old[i].key) = old[i];
+}
+
+uint32_t tree_append(struct tree *tree, uint32_t parent, uint32_t label)
+{
+	if (tree->count == tree->capacity) {
+		tree->capacity *= 2;
+		tree->nodes =
+			g_renew(struct tree_node, tree->nodes, tree->capacity);
+		tree->first_children =
+			g_renew(uint32_t, tree->first_children, tree->capacity);
+	}
+	tree->nodes[tree->count] = (struct tree_node){ parent, label };
+	tree->first_children[tree->count] = 0;
+	if (!tree->first_children[parent])
+		tree->first_children[parent] = tree->count;
+	return tree->count++;
 }
 
 uint32_t tree_child(struct tree *tree, uint32_t parent, uint32_t label)
 {
-	struct tree_node node = { parent, label };
-	uint32_t *slot;
+	uint32_t first = tree->first_children[parent];
+	struct tree_node key = { parent, label };
+	struct tree_slot *slot;
 
-	tree_reserve(tree, 1);
-	slot = find_slot(tree, node);
-	if (!*slot) {
-		*slot = tree->count++;
-		tree->nodes[*slot] = node;
+	if (!first)
+		return tree_append(tree, parent, label);
+	if (tree->nodes[first].label == label)
+		return first;
+	if (tree->slots_used > tree->slot_count / 2)
+		grow_slots(tree);
+	slot = find_slot(tree, key);
+	if (!slot->node) {
+		*slot = (struct tree_slot){ key,
+					    tree_append(tree, parent, label) };
+		tree->slots_used++;
 	}
-	return *slot;
+	return slot->node;
 }

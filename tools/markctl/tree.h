@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* A tree of labels in which equal paths are one node. */
+/* A tree of labels, which can make equal paths one node. */
 #ifndef MARKCTL_TREE_H
 #define MARKCTL_TREE_H
 
@@ -18,17 +18,20 @@ struct tree {
 	struct tree_node *nodes;
 	uint32_t count;
 	uint32_t capacity;
-	/* Open addressing over 2 * @capacity slots, each a node or 0. */
-	uint32_t *slots;
+	/* Most nodes have one child, or none. Only later ones are hashed. */
+	uint32_t *first_children;
+	struct tree_slot *slots;
+	uint32_t slot_count;
+	uint32_t slots_used;
 };
 
 void tree_init(struct tree *tree);
 void tree_clear(struct tree *tree);
 
-/* Makes room for @more nodes at once, which is faster than growing to it. */
-void tree_reserve(struct tree *tree, uint32_t more);
-
 /* The child of @parent with @label, which is added if it is new. */
 uint32_t tree_child(struct tree *tree, uint32_t parent, uint32_t label);
+
+/* Adds a child even if there is such a one. Do not mix with tree_child(). */
+uint32_t tree_append(struct tree *tree, uint32_t parent, uint32_t label);
 
 #endif /* MARKCTL_TREE_H */

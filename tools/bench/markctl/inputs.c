@@ -83,7 +83,7 @@ static void share_out(struct program *program, struct call call,
 {
 	const struct function *function = &program->functions[call.index];
 	uint32_t own = share(program, call.samples,
-			     call.samples > 4 ? 0.02 : 1 - DEEPER);
+			     call.samples > 4 ? 0.07 : 1 - DEEPER);
 	uint32_t rest = call.samples - own;
 
 	for (uint64_t spot = 1; own; spot++) {
@@ -96,7 +96,7 @@ static void share_out(struct program *program, struct call call,
 		own -= part;
 	}
 	for (uint64_t site = 0; rest; site++) {
-		double fraction = g_rand_double_range(program->random, 0.5, 1);
+		double fraction = g_rand_double_range(program->random, 0.7, 1);
 		struct call next = { 0, function->callees[site], rest };
 
 		if (site < CALL_SITES - 1)
@@ -149,6 +149,8 @@ static GString *make_profile(uint32_t samples)
 	program->nodes =
 		g_array_new(false, false, sizeof(struct markpool_node));
 	invent_functions(program);
+	/* So that the shape does not depend on the libraries here. */
+	g_rand_set_seed(program->random, 1);
 	grow_tree(program, samples);
 	bytes = program->nodes->len * sizeof(struct markpool_node);
 	header.part_bytes[MARKPOOL_PART_CPU] = bytes;

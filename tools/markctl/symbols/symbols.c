@@ -10,7 +10,6 @@
 
 /* The frames at one address: neighbours in run.frames, outermost first. */
 struct location {
-	uint64_t offset; /* first, as it is the key */
 	uint32_t first_frame;
 	uint32_t frame_count;
 };
@@ -23,7 +22,7 @@ struct object {
 	/* Both are NULL if the file is of no use. */
 	struct binary *binary;
 	struct source *source;
-	GHashTable *locations;
+	GHashTable *locations; /* by offset */
 };
 
 struct symbols {
@@ -71,8 +70,7 @@ struct object *symbols_object(struct symbols *symbols, const char *path,
 	object->path = g_strdup(path);
 	object->build_id = g_bytes_new(build_id, build_id_length);
 	object->name = *path ? run_text(symbols->run, path) : NULL;
-	object->locations = g_hash_table_new_full(g_int64_hash, g_int64_equal,
-						  g_free, NULL);
+	object->locations = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	known = g_hash_table_lookup(symbols->objects, object);
 	if (known) {
 		object_free(object);
@@ -189,7 +187,7 @@ static struct location *locate(struct symbols *symbols, struct object *object,
 	struct location *location = g_new(struct location, 1);
 	struct place places[MAX_PLACES] = {};
 
-	*location = (struct location){ offset, symbols->run->frames->len, 1 };
+	*location = (struct location){ symbols->run->frames->len, 1 };
 	if (!object->opened)
 		object_open(object, symbols->run);
 	if (object->binary) {
@@ -216,14 +214,16 @@ uint32_t symbols_push(struct symbols *symbols, uint32_t stack,
 	struct location *location;
 
 	object = object ?: symbols->nowhere;
-	location = g_hash_table_lookup(object->locations, &offset);
+	location = g_hash_table_lookup(object->locations,
+				       GSIZE_TO_POINTER(offset));
 	if (!location) {
 		location = locate(symbols, object, offset);
-		g_hash_table_add(object->locations, location);
+		g_hash_table_insert(object->locations, GSIZE_TO_POINTER(offset),
+				    location);
 	}
 	for (uint32_t i = 0; i < location->frame_count; i++)
-		stack = tree_child(&symbols->run->stacks, stack,
-				   location->first_frame + i);
+		stack = tree_append(&symbols->run->stacks, stack,
+				    location->first_frame + i);
 	return stack;
 }
 
@@ -241,5 +241,5 @@ uint32_t symbols_push_label(struct symbols *symbols, uint32_t stack,
 		g_hash_table_insert(symbols->labels, (char *)frame.function,
 				    known);
 	}
-	return tree_child(&run->stacks, stack, GPOINTER_TO_UINT(known));
+	return tree_append(&run->stacks, stack, GPOINTER_TO_UINT(known));
 }
