@@ -66,10 +66,11 @@ def craft_run(spec):
     return struct.pack("<8sII5Q", b"MARKRUN\n", 1, zlib.crc32(body), *map(len, parts)) + body
 
 
-def object_record(path, build_id="-"):
+def object_record(path, build_id="-", code_end="0"):
     build_id = bytes.fromhex(build_id.strip("-"))
     path = path.encode().ljust(len(path.encode()) // 8 * 8 + 8, b"\0")
-    return struct.pack("<II3Q32s", 64 + len(path), len(build_id), 0, 0, 0, build_id) + path
+    return struct.pack("<II3Q32s", 64 + len(path), len(build_id),
+                       0, int(code_end, 0), 0, build_id) + path
 
 
 def node_frames(step):
@@ -84,7 +85,7 @@ def node_frames(step):
 
 
 def craft_profile(lines):
-    """Lines are "object PATH [BUILD_ID]" and "TREE COUNT KIND[=VALUE,...]..."."""
+    """Lines are "object PATH [BUILD_ID|- [END]]" and "TREE COUNT KIND[=VALUE,...]..."."""
     objects = b""
     trees = {name: ({}, {}) for name in ("cpu", "faults", "blocks")}
     for name, *words in map(str.split, lines):

@@ -117,6 +117,18 @@ test_changed_or_missing_binary_is_noticed() {
 	expect_no_names
 }
 
+test_binary_without_a_build_id_is_known_by_its_size() {
+	g++ -O2 -g -Wl,--build-id=none -o shapes "$source"
+	craft_profile <<-EOF
+		object $PWD/shapes - $(($(readelf -lW shapes | awk '/LOAD.* E / { print $3 "+" $6 }')))
+		faults 1 thread=1 code=0,$(calls_to calloc shapes)
+	EOF
+	expect_source_lines
+	g++ -O0 -g -Wl,--build-id=none -o shapes "$source"
+	expect_no_names
+	assert_match "$stderr" "it has changed"
+}
+
 test_lines_agree_with_binutils_throughout_a_program() {
 	local addresses
 

@@ -56,6 +56,21 @@ struct reader {
 	GArray *counted;
 };
 
+static void list_object(struct reader *reader,
+			const struct markpool_object *record, const char *path)
+{
+	struct identity identity = { record->vaddr + record->length,
+				     record->build_id_size,
+				     {} };
+	struct listed object;
+
+	memcpy(identity.build_id, record->build_id, record->build_id_size);
+	object.symbols =
+		symbols_object(reader->source->symbols, path, &identity);
+	object.hidden = g_str_has_prefix(text_basename(path), HARNESS);
+	g_array_append_val(reader->objects, object);
+}
+
 static bool read_objects(struct reader *reader, GError **error)
 {
 	struct bytes rest = reader->source->objects;
@@ -63,7 +78,6 @@ static bool read_objects(struct reader *reader, GError **error)
 
 	while (rest.size >= sizeof(record)) {
 		const char *path = rest.data + sizeof(record);
-		struct listed object;
 
 		memcpy(&record, rest.data, sizeof(record));
 		if (!record.size)
@@ -74,11 +88,7 @@ static bool read_objects(struct reader *reader, GError **error)
 		    reader->objects->len == MARKPOOL_MAX_OBJECTS)
 			return fail(error, "object %u is damaged",
 				    reader->objects->len);
-		object.symbols = symbols_object(reader->source->symbols, path,
-						record.build_id,
-						record.build_id_size);
-		object.hidden = g_str_has_prefix(text_basename(path), HARNESS);
-		g_array_append_val(reader->objects, object);
+		list_object(reader, &record, path);
 		rest.data += record.size;
 		rest.size -= record.size;
 	}

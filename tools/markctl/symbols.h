@@ -15,13 +15,19 @@ struct symbols *symbols_new(struct run *run);
 void symbols_free(struct symbols *symbols);
 struct run *symbols_run(const struct symbols *symbols);
 
+/* How to tell that a file is the one that was loaded. */
+struct identity {
+	uint64_t code_end; /* the test for a file that has no build id */
+	uint64_t build_id_size;
+	uint8_t build_id[32]; /* a longer one is cut; zeroes follow a shorter */
+};
+
 /*
- * The file that was at @path with that build id, whose length may be 0. It is
- * opened when first needed. If it has changed or gone, its frames get no
- * names and the run gets a note.
+ * The file that was at @path. It is opened when first needed. If it has changed
+ * or gone, its frames get no names and the run gets a note.
  */
 struct object *symbols_object(struct symbols *symbols, const char *path,
-			      const uint8_t *build_id, size_t build_id_length);
+			      const struct identity *identity);
 
 /*
  * A new stack: @stack, then the frames at @offset, which is an address less the

@@ -77,18 +77,30 @@ void binary_close(struct binary *binary)
 	g_free(binary);
 }
 
-bool binary_has_build_id(const struct binary *binary, GBytes *build_id)
+static uint64_t code_end(Dwfl_Module *module)
 {
-	const unsigned char *ours;
-	GElf_Addr address;
-	size_t length;
-	const void *wanted = g_bytes_get_data(build_id, &length);
-	int our_length = dwfl_module_build_id(binary->module, &ours, &address);
+	GElf_Addr bias, end = 0;
+	Elf *elf = dwfl_module_getelf(module, &bias);
+	GElf_Phdr segment;
 
-	if (our_length <= 0 || !length)
-		return our_length <= 0 && !length;
-	/* A record may hold only the start of a long one. */
-	return length <= (size_t)our_length && !memcmp(ours, wanted, length);
+	for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
+		if (segment.p_type == PT_LOAD && segment.p_flags & PF_X)
+			end = segment.p_vaddr + segment.p_memsz;
+	return end;
+}
+
+bool binary_is(const struct binary *binary, const struct identity *identity)
+{
+	const unsigned char *build_id;
+	GElf_Addr address;
+	int size = dwfl_module_build_id(binary->module, &build_id, &address);
+
+	if (size <= 0)
+		return !identity->build_id_size &&
+		       identity->code_end == code_end(binary->module);
+	return identity->build_id_size ==
+		       MIN((size_t)size, sizeof(identity->build_id)) &&
+	       !memcmp(build_id, identity->build_id, identity->build_id_size);
 }
 
 /* Of a function's aliases, people know "malloc" and not "__libc_malloc". */

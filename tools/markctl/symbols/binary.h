@@ -4,8 +4,8 @@
 #define MARKCTL_SYMBOLS_BINARY_H
 
 #include <elfutils/libdwfl.h>
-#include <glib.h>
-#include <stdbool.h>
+
+#include "symbols.h"
 
 struct binary;
 
@@ -13,7 +13,7 @@ struct binary;
 struct binary *binary_open(const char *path, GError **error);
 void binary_close(struct binary *binary);
 
-bool binary_has_build_id(const struct binary *binary, GBytes *build_id);
+bool binary_is(const struct binary *binary, const struct identity *identity);
 
 /* The raw name of the symbol whose extent holds @address, or NULL. */
 const char *binary_symbol(struct binary *binary, uint64_t address);

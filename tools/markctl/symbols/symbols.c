@@ -16,7 +16,7 @@ struct location {
 
 struct object {
 	char *path;
-	GBytes *build_id;
+	struct identity identity;
 	const char *name; /* @path, as the run's text */
 	bool opened;
 	/* Both are NULL if the file is of no use. */
@@ -39,7 +39,7 @@ static guint object_hash(const void *key)
 {
 	const struct object *object = key;
 
-	return g_str_hash(object->path) ^ g_bytes_hash(object->build_id);
+	return g_str_hash(object->path);
 }
 
 static gboolean object_equal(const void *a, const void *b)
@@ -47,7 +47,8 @@ static gboolean object_equal(const void *a, const void *b)
 	const struct object *left = a, *right = b;
 
 	return g_str_equal(left->path, right->path) &&
-	       g_bytes_equal(left->build_id, right->build_id);
+	       !memcmp(&left->identity, &right->identity,
+		       sizeof(left->identity));
 }
 
 static void object_free(void *data)
@@ -57,18 +58,17 @@ static void object_free(void *data)
 	g_clear_pointer(&object->source, source_free);
 	g_clear_pointer(&object->binary, binary_close);
 	g_hash_table_unref(object->locations);
-	g_bytes_unref(object->build_id);
 	g_free(object->path);
 	g_free(object);
 }
 
 struct object *symbols_object(struct symbols *symbols, const char *path,
-			      const uint8_t *build_id, size_t build_id_length)
+			      const struct identity *identity)
 {
 	struct object *object = g_new0(struct object, 1), *known;
 
 	object->path = g_strdup(path);
-	object->build_id = g_bytes_new(build_id, build_id_length);
+	object->identity = *identity;
 	object->name = *path ? run_text(symbols->run, path) : NULL;
 	object->locations = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	known = g_hash_table_lookup(symbols->objects, object);
@@ -90,7 +90,7 @@ struct symbols *symbols_new(struct run *run)
 	symbols->functions = g_hash_table_new(NULL, NULL);
 	symbols->files = g_hash_table_new(NULL, NULL);
 	symbols->labels = g_hash_table_new(g_str_hash, g_str_equal);
-	symbols->nowhere = symbols_object(symbols, "", NULL, 0);
+	symbols->nowhere = symbols_object(symbols, "", &(struct identity){});
 	return symbols;
 }
 
@@ -124,13 +124,18 @@ static void object_open(struct object *object, struct run *run)
 			 error->message);
 		return;
 	}
-	if (!binary_has_build_id(object->binary, object->build_id)) {
+	if (!binary_is(object->binary, &object->identity)) {
 		run_note(run, NOTE_REMARK,
 			 "no names for %s: it has changed since it was loaded",
 			 object->path);
 		g_clear_pointer(&object->binary, binary_close);
 		return;
 	}
+	if (!object->identity.build_id_size)
+		run_note(
+			run, NOTE_REMARK,
+			"%s has no build id, so only the size of its code shows that it has not changed",
+			object->path);
 	dwarf = binary_dwarf(object->binary, &bias);
 	object->source = source_new(dwarf, bias);
 }
