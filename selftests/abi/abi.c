@@ -1,0 +1,180 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The module's interface in short form. */
+#include "abi.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <glob.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+int abi_open(void)
+{
+	return result(open(MARKPOOL_DEVICE, O_RDWR | O_CLOEXEC));
+}
+
+int abi_call(int fd, unsigned long command, void *arg)
+{
+	int err;
+
+	if (fd != -1)
+		return result(ioctl(fd, command, arg));
+	fd = abi_open();
+	if (fd < 0)
+		return fd;
+	err = result(ioctl(fd, command, arg));
+	close(fd);
+	return err;
+}
+
+char *pool_map(int fd, size_t bytes, void *where)
+{
+	char *pool = mmap(where, bytes, READ_WRITE,
+			  MAP_PRIVATE | (where ? MAP_FIXED : 0), fd, 0);
+
+	return pool == MAP_FAILED ? NULL : pool;
+}
+
+char *pool_mapped(size_t bytes, size_t header_bytes)
+{
+	int fd = abi_open();
+	char *pool = NULL;
+
+	if (fd < 0)
+		return NULL;
+	if (!CALL(fd, CREATE, create, .bytes = bytes,
+		  .header_bytes = header_bytes, .name = "test"))
+		pool = pool_map(fd, bytes, NULL);
+	close(fd);
+	return pool;
+}
+
+char *pool_committed(size_t bytes, size_t header_bytes)
+{
+	char *pool = pool_mapped(bytes, header_bytes);
+
+	return pool && !pool_commit(pool) ? pool : NULL;
+}
+
+int pool_commit(const void *address)
+{
+	return CALL(-1, COMMIT, commit, .address = (uintptr_t)address);
+}
+
+int pool_seal(const void *address, uint32_t seals, uint64_t trim_offset,
+	      uint64_t trim_bytes)
+{
+	return CALL(-1, SEAL, seal, .seals = seals,
+		    .address = (uintptr_t)address, .trim_offset = trim_offset,
+		    .trim_bytes = trim_bytes);
+}
+
+struct markpool_info info_of(const void *address)
+{
+	struct markpool_info info = { .size = sizeof(info),
+				      .address = (uintptr_t)address };
+
+	if (abi_call(-1, MARKPOOL_IOC_INFO, &info))
+		return (struct markpool_info){};
+	return info;
+}
+
+struct markpool_seal_process seal_request(void)
+{
+	return (struct markpool_seal_process){
+		.size = sizeof(struct markpool_seal_process),
+		.main_stack_bytes = MIB(1),
+		.thread_stack_bytes = 256 << 10,
+	};
+}
+
+int process_seal(void)
+{
+	struct markpool_seal_process request = seal_request();
+
+	return abi_call(-1, MARKPOOL_IOC_SEAL_PROCESS, &request);
+}
+
+const char *sysfs_text(uint64_t process_id, const char *format, ...)
+{
+	static __thread char text[256];
+	char path[PATH_MAX];
+	va_list args;
+	int length;
+
+	length = snprintf(path, sizeof(path), MARKPOOL_SYSFS "/%ju/",
+			  (uintmax_t)process_id);
+	va_start(args, format);
+	vsnprintf(path + length, sizeof(path) - length, format, args);
+	va_end(args);
+
+	length = read_file(path, text, sizeof(text));
+	if (length < 0)
+		return strerrorname_np(-length);
+	if (!length || text[length - 1] != '\n')
+		return "no newline";
+	text[length - 1] = 0;
+	return text;
+}
+
+int sysfs_count(void)
+{
+	glob_t found;
+	int count;
+
+	if (glob(MARKPOOL_SYSFS "/[0-9]*", 0, NULL, &found))
+		return 0;
+	count = found.gl_pathc;
+	globfree(&found);
+	return count;
+}
+
+/* A refusal names the limit that would do, and that gives the charge away. */
+long charged_bytes(void)
+{
+	struct markpool_create *create = map_shared(sizeof(*create));
+	long bytes = -1;
+	pid_t child;
+
+	*create = (struct markpool_create){ .size = sizeof(*create),
+					    .bytes = PAGES(1) };
+	child = fork();
+	if (!child)
+		_exit(become_user(TEST_UID, 0) ||
+		      abi_call(-1, MARKPOOL_IOC_CREATE, create) != -EDQUOT);
+	if (!wait_for(child))
+		bytes = create->out_memlock_needed - PAGES(1);
+	munmap(create, sizeof(*create));
+	return bytes;
+}
+
+char *anchor_page(void)
+{
+	return find_mapping("[markpool]");
+}
+
+int module_unload(void)
+{
+	return result(syscall(SYS_delete_module, "markpool", O_NONBLOCK));
+}
+
+int module_load(void)
+{
+	int fd = result(open(getenv("GUEST_MODULE") ?: "", O_RDONLY));
+	int err;
+
+	if (fd < 0)
+		return fd;
+	err = result(syscall(SYS_finit_module, fd, "", 0));
+	close(fd);
+	if (err)
+		return err;
+	return result(chown(MARKPOOL_DEVICE, 0, DEVICE_GID)) ?:
+		       result(chmod(MARKPOOL_DEVICE, 0660));
+}
