@@ -11,7 +11,7 @@ const char *const event_names[NR_EVENTS + 1] = {
 };
 
 const char *const event_nouns[NR_EVENTS] = {
-	[EVENT_CPU] = "sample",	      [EVENT_ALLOC] = "allocation",
+	[EVENT_CPU] = "sample",	      [EVENT_ALLOC] = "heap call",
 	[EVENT_FAULT] = "page fault", [EVENT_BLOCK] = "wait",
 	[EVENT_HELD] = "live block",
 };

@@ -33,12 +33,14 @@ void print_styled(const struct printer *printer, enum style style,
 void print_amount(const struct printer *printer, uint64_t count,
 		  enum event event, enum action action)
 {
-	const char *noun = event_nouns[event];
+	static const char *const heap_calls[NR_ACTIONS] = {
+		[ACTION_DEFAULT] = "allocation",
+		[ACTION_FREE] = "free",
+		[ACTION_REFUSED] = "refused allocation",
+	};
+	const char *noun = event == EVENT_ALLOC ? heap_calls[action] :
+						  event_nouns[event];
 
-	if (action == ACTION_FREE)
-		noun = "free";
-	else if (action == ACTION_REFUSED)
-		noun = "refused allocation";
 	fprintf(printer->out, "%s %s%s", text_count(count).text, noun,
 		text_plural(count));
 }

@@ -29,6 +29,7 @@ __asm__(".pushsection .rodata\n"
 extern const char flame_script[] __attribute__((visibility("hidden")));
 
 static const char style[] =
+	":root{width:100%;height:auto}\n"
 	"text{font:12px 'DejaVu Sans Mono',Menlo,Consolas,monospace;fill:#1f2328}\n"
 	"#title{font-size:17px;font-weight:bold}\n"
 	".quiet{fill:#656d76}\n"
@@ -221,15 +222,17 @@ void format_svg(const struct request *request, FILE *out)
 {
 	struct view *view = view_new(request->run, request->event);
 	struct canvas canvas = { out, view, request->event, HEAD_HEIGHT };
+	unsigned int height;
 
 	for_each_item(const struct view_node, node, view->nodes)
 		if (is_drawn(view, node))
 			canvas.bottom = MAX(canvas.bottom,
 					    HEAD_HEIGHT + (node->depth + 1) *
 								  ROW_HEIGHT);
+	height = canvas.bottom + ROW_HEIGHT + FOOT_HEIGHT;
 	fprintf(out,
-		"<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"100%%\" viewBox=\"0 0 %d %u\">\n",
-		WIDTH, canvas.bottom + ROW_HEIGHT + FOOT_HEIGHT);
+		"<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%u\" viewBox=\"0 0 %d %u\">\n",
+		WIDTH, height, WIDTH, height);
 	fprintf(out, "<style>\n%s</style>\n", style);
 	fputs("<rect width=\"100%\" height=\"100%\" fill=\"#fff\"/>\n", out);
 	draw_head(&canvas, request->run);
