@@ -40,6 +40,7 @@ int mark_seal(unsigned int flags);
  * @stack_pinned_bytes: How much of that is pinned.
  * @unheld_bytes: Accessible mappings that may still fault: shared ones, a
  *	device's, and pages past the end of a file.
+ * @unheld: Their names, with commas between; ends in "..." if more did not fit.
  * @late_allocations: Those after the seal or in a MARK_NO_ALLOC_SCOPE(),
  *	whether served or refused.
  * @late_faults: Page faults since the seal, on all threads.
@@ -51,6 +52,7 @@ struct mark_seal_stats {
 	size_t stack_bytes;
 	size_t stack_pinned_bytes;
 	size_t unheld_bytes;
+	char unheld[256];
 	uint64_t late_allocations;
 	uint64_t late_faults;
 };

@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: MIT */
+/* Page faults after the seal. */
+#ifndef MARK_SEAL_FAULTS_H
+#define MARK_SEAL_FAULTS_H
+
+#include <mark/config.h>
+
+/* All that the process has taken. This needs no module. */
+uint64_t mark_faults_taken(void);
+
+/*
+ * Has the module record the faults of thread @tid, or with 0 of the process, as
+ * late; under abort, the first ends the program. Fails as mark_watch() does.
+ */
+int mark_faults_forbid(int tid, enum mark_late policy);
+
+#endif /* MARK_SEAL_FAULTS_H */

@@ -1,0 +1,95 @@
+// SPDX-License-Identifier: MIT
+/* Which allocations are late, and what becomes of them. */
+#include "seal/late.h"
+
+#include <mark/seal.h>
+#include <unistd.h>
+
+#include "core/error.h"
+#include "core/settings.h"
+#include "kernel/region.h"
+
+struct mark_late_state mark_late;
+MARK_TLS unsigned int mark_no_alloc_depth;
+static pid_t sealed_pid;
+
+enum mark_late mark_late_policy(unsigned int flags)
+{
+	if (flags & MARK_SEAL_REUSE)
+		return MARK_LATE_REUSE;
+	return mark_setting_late() ?: MARK_LATE_FAIL;
+}
+
+bool mark_late_admit(enum mark_late policy, size_t bytes)
+{
+	mark_late.allocations++;
+	if (policy == MARK_LATE_ABORT)
+		mark_die("allocation of %zu bytes %s", bytes,
+			 mark_late_where());
+	return policy == MARK_LATE_REPORT;
+}
+
+static bool admit(size_t bytes)
+{
+	enum mark_late policy = mark_no_alloc_depth ? mark_late.scope_policy :
+						      mark_late.policy;
+
+	/* Other fork handlers run in a child before the one that unseals it. */
+	return !policy || policy == MARK_LATE_REUSE ||
+	       (!mark_no_alloc_depth && getpid() != sealed_pid) ||
+	       mark_late_admit(policy, bytes);
+}
+
+static void served(void *block, size_t bytes)
+{
+}
+
+/* Only a supervisor can tell a late free from a thread's teardown. */
+static void freeing(void *block)
+{
+}
+
+static void watch(void)
+{
+	static const struct mark_watcher own = { admit, served, freeing };
+
+	mark_default_watch(
+		mark_late.supervisor ? &mark_late.supervisor->watcher : &own);
+}
+
+void mark_late_impose(enum mark_late policy)
+{
+	/* A frozen pool checks itself, so reuse keeps the fast path. */
+	mark_region_freeze(policy == MARK_LATE_REUSE);
+	if (policy && policy != MARK_LATE_REUSE)
+		watch();
+	__atomic_store_n(&mark_default.seals,
+			 policy == MARK_LATE_FAIL ? MARK_SEAL_ALLOC : 0,
+			 __ATOMIC_RELAXED);
+	sealed_pid = getpid();
+	mark_late.policy = policy;
+}
+
+/* Threads that race here do the same work twice, to the same effect. */
+static MARK_COLD void first_scope(void)
+{
+	enum mark_late policy = mark_late_policy(0);
+
+	if (mark_late.supervisor)
+		mark_late.supervisor->first_scope();
+	watch();
+	mark_late.scope_policy = policy == MARK_LATE_REUSE ? MARK_LATE_FAIL :
+							     policy;
+}
+
+void mark_no_alloc_enter(void)
+{
+	if (mark_unlikely(!mark_late.scope_policy))
+		first_scope();
+	mark_no_alloc_depth++;
+}
+
+void mark_no_alloc_leave(void *unused)
+{
+	mark_no_alloc_depth--;
+}

@@ -1,0 +1,74 @@
+// SPDX-License-Identifier: MIT
+/* The process's mappings, read without malloc. */
+#include "seal/maps.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "kernel/device.h"
+
+/* Not /proc/self, whose list is empty once the main thread has ended. */
+#define MAPS "/proc/thread-self/maps"
+
+int mark_maps_open(struct mark_maps *maps)
+{
+	*maps = (struct mark_maps){ .fd = open(MAPS, O_RDONLY | O_CLOEXEC) };
+	if (maps->fd < 0)
+		return mark_fail_errno(-errno, "read " MAPS);
+	return 0;
+}
+
+/* A line that outgrows the buffer loses its end, which is only a name. */
+static char *next_line(struct mark_maps *maps)
+{
+	const size_t keep = sizeof(maps->text) / 2;
+
+	for (;;) {
+		char *line = maps->text + maps->next;
+		size_t left = maps->filled - maps->next;
+		char *end = memchr(line, '\n', left);
+		ssize_t got;
+
+		if (end) {
+			*end = '\0';
+			maps->next += end + 1 - line;
+			return line;
+		}
+		maps->filled = left < keep ? left : keep;
+		maps->next = 0;
+		memmove(maps->text, line, maps->filled);
+		got = TEMP_FAILURE_RETRY(
+			read(maps->fd, maps->text + maps->filled, keep));
+		if (got <= 0)
+			return NULL;
+		maps->filled += got;
+	}
+}
+
+bool mark_maps_next(struct mark_maps *maps)
+{
+	const char *guard_end = maps->readable ? NULL :
+						 maps->start + maps->bytes;
+	char *at = next_line(maps);
+	uintptr_t start;
+
+	if (!at) {
+		close(maps->fd);
+		return false;
+	}
+	/* START-END rwxp OFFSET DEVICE INODE NAME */
+	start = strtoul(at, &at, 16);
+	maps->start = (char *)start;
+	maps->bytes = strtoul(at + 1, &at, 16) - start;
+	maps->readable = at[1] == 'r';
+	maps->writable = at[2] == 'w';
+	maps->shared = at[4] == 's';
+	maps->guarded = maps->start == guard_end;
+	for (int field = 0; field < 4; field++)
+		at = strchrnul(at + strspn(at, " "), ' ');
+	maps->name = at + strspn(at, " ");
+	return true;
+}

@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: MIT */
+/* The process's mappings, read without malloc. */
+#ifndef MARK_SEAL_MAPS_H
+#define MARK_SEAL_MAPS_H
+
+#include <limits.h>
+#include <mark/base.h>
+
+/**
+ * struct mark_maps - A pass over the mappings, and the one that it has reached
+ * @start: Its first byte.
+ * @bytes: Its length.
+ * @readable: Whether it may be read.
+ * @writable: Whether it may be written.
+ * @shared: Whether it is MAP_SHARED.
+ * @guarded: Whether it starts where an inaccessible one ends.
+ * @name: Its file, a name such as "[stack]", or "".
+ * @fd: The list.
+ * @next: Where in @text the next line starts.
+ * @filled: How much of @text has been read.
+ * @text: Part of the list.
+ */
+struct mark_maps {
+	char *start;
+	size_t bytes;
+	bool readable;
+	bool writable;
+	bool shared;
+	bool guarded;
+	const char *name;
+	int fd;
+	size_t next;
+	size_t filled;
+	char text[PATH_MAX + 128];
+};
+
+/* Returns 0, or a negative errno with mark_last_error() set. */
+int mark_maps_open(struct mark_maps *maps);
+
+/* Moves to the next mapping. After the last, ends the pass and returns false. */
+bool mark_maps_next(struct mark_maps *maps);
+
+#endif /* MARK_SEAL_MAPS_H */

@@ -1,0 +1,134 @@
+// SPDX-License-Identifier: MIT
+/* mark_seal(): from the end of start-up to the start of exit. */
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "core/error.h"
+#include "core/lock.h"
+#include "seal/faults.h"
+#include "seal/hold.h"
+#include "seal/late.h"
+#include "seal/seal.h"
+#include "task/scratch.h"
+#include "unwind/unwind.h"
+
+/* A program that has no secondary stack does not link one for the seal. */
+#pragma weak mark_scratch_prepare
+
+/* How C++ registers a thread_local's destructor. libc exports it. */
+int __cxa_thread_atexit_impl(void (*call)(void *), void *arg, void *object);
+
+struct mark_seal_state mark_sealed;
+
+static void lift(void)
+{
+	enum mark_late policy = mark_late.policy;
+
+	if (mark_sealed.lifted)
+		return;
+	mark_sealed.lifted = true;
+	mark_late_impose(0);
+	if (mark_sealed.held.guarantees & MARK_GUARANTEE_PINNED)
+		mark_watch(0, MARKPOOL_PHASE_SHUTDOWN, 0);
+	if (policy == MARK_LATE_REPORT && mark_late.allocations)
+		mark_warn("%llu late allocations; \"markctl run\" names them",
+			  (unsigned long long)mark_late.allocations);
+}
+
+static void lift_with_main_thread(void *unused)
+{
+	lift();
+}
+
+/*
+ * Exit handlers run newest first, so one that is registered after the seal
+ * would come before ours. The exiting thread's own destructors come before any.
+ */
+static void lift_at_exit(void)
+{
+	atexit(lift);
+	if (gettid() == getpid())
+		__cxa_thread_atexit_impl(lift_with_main_thread, NULL,
+					 &mark_sealed);
+}
+
+static void unseal_child(void)
+{
+	mark_sealed = (struct mark_seal_state){ 0 };
+	mark_lock_init(&mark_sealed.lock);
+	mark_late_impose(0);
+	mark_late.allocations = 0;
+}
+
+static void set_up(void)
+{
+	mark_lock_init(&mark_sealed.lock);
+	pthread_atfork(NULL, NULL, unseal_child);
+}
+
+void mark_seal_set_up(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, set_up);
+}
+
+int mark_seal_hold(enum mark_late policy)
+{
+	bool first = !mark_sealed.held.sealed;
+	int error = mark_hold_process(&mark_sealed.held, policy);
+
+	if (!error && first)
+		mark_sealed.faults_before = mark_faults_taken();
+	return error;
+}
+
+int mark_seal_alone(enum mark_late policy)
+{
+	int error;
+
+	if (!mark_sealed.held.sealed)
+		lift_at_exit();
+	error = mark_seal_hold(policy);
+	if (!error && (mark_sealed.held.guarantees & MARK_GUARANTEE_PINNED))
+		error = mark_faults_forbid(0, policy);
+	if (!error)
+		mark_late_impose(policy);
+	return error;
+}
+
+int mark_seal(unsigned int flags)
+{
+	enum mark_late policy = mark_late_policy(flags);
+	int error = 0;
+
+	if (flags & ~(MARK_SEAL_ALLOC | MARK_SEAL_REUSE) ||
+	    flags == (MARK_SEAL_ALLOC | MARK_SEAL_REUSE))
+		return mark_fail(
+			EINVAL, "mark_seal takes 0 or MARK_SEAL_REUSE, not %#x",
+			flags);
+	if (mark_scratch_prepare)
+		mark_scratch_prepare();
+	mark_seal_set_up();
+	mark_lock(&mark_sealed.lock);
+	/* A seal never loosens. */
+	if (policy == MARK_LATE_REUSE && mark_late.policy)
+		policy = mark_late.policy;
+	if (!mark_sealed.lifted)
+		error = mark_late.supervisor ?
+				mark_late.supervisor->seal(policy) :
+				mark_seal_alone(policy);
+	mark_unlock(&mark_sealed.lock);
+	return error;
+}
+
+void mark_seal_stats(struct mark_seal_stats *stats)
+{
+	*stats = mark_sealed.held;
+	stats->late_allocations = mark_late.allocations;
+	if (stats->sealed)
+		stats->late_faults =
+			mark_faults_taken() - mark_sealed.faults_before;
+}
