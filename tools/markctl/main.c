@@ -8,8 +8,10 @@
 #include "core/error.h"
 
 static const struct command *const commands[] = {
+	&run_command,
 	&show_command,
 	&stat_command,
+	&seal_command,
 	&check_command,
 	NULL,
 };

@@ -116,6 +116,7 @@ struct process {
 	uint64_t full_free_bytes;
 	uint64_t full_largest_bytes;
 	uint32_t full_stack;
+	uint32_t fork_stack; /* its first after the seal, while being read */
 
 	uint32_t hz; /* the rate asked for; 0 if it was not profiled */
 	uint64_t cpu_ns; /* the CPU time that the samples stand for */

@@ -1,0 +1,19 @@
+# SPDX-License-Identifier: MIT
+# libmark-run.so, which `markctl run` preloads, and markctl's share of it.
+
+LIBDIR_FROM_BINDIR ?= ../lib
+
+RUN_OBJECTS := $(call objects,$(wildcard lib/run/*.c))
+
+$(RUN_OBJECTS): private EXTRA_FLAGS := -fvisibility=hidden
+
+all: $(O)/libmark-run.so
+
+$(O)/libmark-run.so: $(RUN_OBJECTS) lib/run/libmark-run.map \
+		$(O)/libmark-profile.so $(O)/libmark.so
+	$(link_library)
+
+$(O)/obj/markctl.a: $(call objects,lib/run/protocol.c)
+$(call objects,tools/markctl/run/environment.c): private EXTRA_FLAGS := \
+	-DMARK_SOVERSION='"$(SOVERSION)"' \
+	-DMARK_LIBDIR_FROM_BINDIR='"$(LIBDIR_FROM_BINDIR)"'

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: MIT */
+/* This process's record, and the news that it sends to markctl. */
+#ifndef MARK_RUN_CHANNEL_H
+#define MARK_RUN_CHANNEL_H
+
+#include "run/protocol.h"
+#include "run/record.h"
+
+/* NULL unless markctl is listening to this process. */
+extern struct record *record;
+
+/* Whether there is a record, and events belong in it. */
+static inline bool recording(void)
+{
+	return record && record->matched;
+}
+
+/* Gives markctl a new record, in the place of one that came through fork(). */
+void channel_open(enum news_kind kind);
+
+/* Keeps errno, and is safe in a child of vfork(). */
+void channel_send(struct news *news);
+
+/* Copies what the module knows of the process. Safe in a signal handler. */
+void channel_note_module(void);
+
+/* Tells markctl, and the user now, why this process cannot pass. */
+MARK_PRINTF(1, 2) void refuse(const char *format, ...);
+
+#endif /* MARK_RUN_CHANNEL_H */

@@ -1,0 +1,61 @@
+/* SPDX-License-Identifier: MIT */
+/* The functions that this library stands in front of. */
+#ifndef MARK_RUN_LIBC_H
+#define MARK_RUN_LIBC_H
+
+#include <pthread.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+/* All else is hidden: these names are in every program that markctl runs. */
+#define EXPORTED __attribute__((visibility("default")))
+
+typedef int main_function(int argc, char **argv, char **envp);
+
+int __libc_start_main(main_function *main, int argc, char **argv,
+		      void (*init)(void), void (*fini)(void),
+		      void (*loader_fini)(void), void *stack_end);
+
+#define LIBC_FUNCTIONS(X)     \
+	X(__libc_start_main)  \
+	X(__sysv_signal)      \
+	X(execve)             \
+	X(execveat)           \
+	X(execvpe)            \
+	X(exit)               \
+	X(fexecve)            \
+	X(popen)              \
+	X(posix_spawn)        \
+	X(posix_spawnp)       \
+	X(prctl)              \
+	X(pthread_create)     \
+	X(pthread_exit)       \
+	X(pthread_join)       \
+	X(pthread_setname_np) \
+	X(quick_exit)         \
+	X(read)               \
+	X(sigaction)          \
+	X(signal)             \
+	X(signalfd)           \
+	X(sigtimedwait)       \
+	X(sigwait)            \
+	X(system)
+
+#define LIBC_POINTER(name) typeof(name) *name;
+
+struct libc {
+	LIBC_FUNCTIONS(LIBC_POINTER)
+};
+
+/*
+ * The next definition of each. The first call looks them all up, so that no
+ * later one needs the loader in a signal handler or a child of vfork().
+ */
+const struct libc *libc(void);
+
+#endif /* MARK_RUN_LIBC_H */

@@ -1,0 +1,174 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Notices the start of shutdown before the program acts on it: a call of exit,
+ * or SIGINT or SIGTERM by any of the ways to receive one.
+ */
+/* Its inline read() would clash with ours. */
+#undef _FORTIFY_SOURCE
+#include <errno.h>
+#include <string.h>
+
+#include "run/check.h"
+#include "run/libc.h"
+
+/* A plain handler takes no harm from the two arguments that it does not want. */
+typedef void handler_function(int number, siginfo_t *info, void *context);
+
+union handler {
+	sighandler_t plain;
+	handler_function *full;
+};
+
+/* The program's own: for SIGINT, and for SIGTERM. */
+static handler_function *_Atomic handlers[2];
+static _Atomic int signal_fd = -1;
+
+static bool means_shutdown(int number)
+{
+	return number == SIGINT || number == SIGTERM;
+}
+
+static int notice(int number)
+{
+	if (means_shutdown(number))
+		check_shut_down();
+	return number;
+}
+
+static void relay(int number, siginfo_t *info, void *context)
+{
+	check_shut_down();
+	handlers[number == SIGTERM](number, info, context);
+}
+
+/* Keeps @handler, and returns what to give the kernel in its place. */
+static sighandler_t wrap(int number, sighandler_t handler)
+{
+	const union handler theirs = { handler }, ours = { .full = relay };
+
+	if (!means_shutdown(number) || handler == SIG_DFL ||
+	    handler == SIG_IGN || handler == SIG_ERR || handler == ours.plain)
+		return handler;
+	handlers[number == SIGTERM] = theirs.full;
+	return ours.plain;
+}
+
+/* What the program takes @installed to be, where we had kept @kept. */
+static sighandler_t unwrap(sighandler_t installed, handler_function *kept)
+{
+	const union handler theirs = { .full = kept }, ours = { .full = relay };
+
+	return installed == ours.plain ? theirs.plain : installed;
+}
+
+EXPORTED int sigaction(int number, const struct sigaction *action,
+		       struct sigaction *old)
+{
+	handler_function *kept = handlers[number == SIGTERM];
+	struct sigaction wrapped;
+	int result;
+
+	if (action) {
+		wrapped = *action;
+		wrapped.sa_handler = wrap(number, action->sa_handler);
+	}
+	result = libc()->sigaction(number, action ? &wrapped : NULL, old);
+	if (!result && old)
+		old->sa_handler = unwrap(old->sa_handler, kept);
+	return result;
+}
+
+static sighandler_t install(typeof(signal) *next, int number,
+			    sighandler_t handler)
+{
+	handler_function *kept = handlers[number == SIGTERM];
+
+	return unwrap(next(number, wrap(number, handler)), kept);
+}
+
+EXPORTED sighandler_t signal(int number, sighandler_t handler)
+{
+	return install(libc()->signal, number, handler);
+}
+
+/* What signal() means to a program that is built as strict ISO C. */
+EXPORTED sighandler_t __sysv_signal(int number, sighandler_t handler)
+{
+	return install(libc()->__sysv_signal, number, handler);
+}
+
+EXPORTED int sigwait(const sigset_t *set, int *number)
+{
+	int error = libc()->sigwait(set, number);
+
+	if (!error)
+		notice(*number);
+	return error;
+}
+
+EXPORTED int sigtimedwait(const sigset_t *set, siginfo_t *info,
+			  const struct timespec *timeout)
+{
+	return notice(libc()->sigtimedwait(set, info, timeout));
+}
+
+EXPORTED int sigwaitinfo(const sigset_t *set, siginfo_t *info)
+{
+	return sigtimedwait(set, info, NULL);
+}
+
+EXPORTED int signalfd(int fd, const sigset_t *set, int flags)
+{
+	fd = libc()->signalfd(fd, set, flags);
+	if (fd >= 0 && (sigismember(set, SIGINT) || sigismember(set, SIGTERM)))
+		signal_fd = fd;
+	return fd;
+}
+
+/* The number may have been closed, and given to some other file since. */
+static bool is_signal_fd(int fd)
+{
+	static const char kind[] = "anon_inode:[signalfd]";
+	char link[32], target[sizeof(kind)] = "";
+	int saved = errno;
+
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
+	(void)!readlink(link, target, sizeof(target) - 1);
+	errno = saved;
+	return !strcmp(target, kind);
+}
+
+static MARK_COLD ssize_t read_signals(int fd, char *buffer, size_t size)
+{
+	ssize_t length = libc()->read(fd, buffer, size);
+	struct signalfd_siginfo info;
+
+	for (ssize_t at = 0; at + (ssize_t)sizeof(info) <= length;
+	     at += sizeof(info)) {
+		memcpy(&info, buffer + at, sizeof(info));
+		if (means_shutdown((int)info.ssi_signo) && is_signal_fd(fd))
+			check_shut_down();
+	}
+	return length;
+}
+
+EXPORTED ssize_t read(int fd, void *buffer, size_t size)
+{
+	if (mark_unlikely(fd == signal_fd))
+		return read_signals(fd, buffer, size);
+	return libc()->read(fd, buffer, size);
+}
+
+EXPORTED void exit(int status)
+{
+	check_exit();
+	libc()->exit(status);
+	__builtin_unreachable();
+}
+
+EXPORTED void quick_exit(int status)
+{
+	check_exit();
+	libc()->quick_exit(status);
+	__builtin_unreachable();
+}

@@ -1,0 +1,171 @@
+// SPDX-License-Identifier: MIT
+/* Follows the program's threads: their start, their names and their end. */
+#include "run/threads.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <stdarg.h>
+#include <stdatomic.h>
+#include <string.h>
+#include <time.h>
+
+#include "run/channel.h"
+#include "run/check.h"
+#include "run/events.h"
+#include "run/helper.h"
+#include "run/libc.h"
+#include "run/selection.h"
+#include "run/watcher.h"
+
+#define MAX_STARTING 128
+
+typedef void *routine_function(void *argument);
+
+/* Carries a routine to its new thread, as an allocation might be refused. */
+struct start {
+	routine_function *_Atomic routine;
+	void *argument;
+};
+
+static struct start starts[MAX_STARTING];
+static _Atomic unsigned int nr_live = 1;
+
+static void review(pid_t tid)
+{
+	if (selection_by_name()) {
+		CHECK_WORK;
+
+		selection_review(tid);
+	}
+}
+
+void threads_ending(void *unused)
+{
+	activity.ending = true;
+	if (selection_by_name()) {
+		CHECK_WORK;
+
+		if (selection_review(own_tid()))
+			refuse(SELECTION_MISSED);
+		selection_drop(own_tid());
+	}
+	if (!--nr_live)
+		helper_stop();
+}
+
+/* A std::thread's routine deletes its argument, once the work is done. */
+static bool is_std_thread(routine_function *routine)
+{
+	struct dl_find_object found;
+
+	return !_dl_find_object(routine, &found) &&
+	       strstr(found.dlfo_link_map->l_name, "/libstdc++.so");
+}
+
+static void *start_thread(void *data)
+{
+	struct start *start = data;
+	routine_function *routine = start->routine;
+	void *argument = start->argument, *result;
+
+	start->routine = NULL;
+	if (is_std_thread(routine))
+		activity.state = argument;
+	review(own_tid());
+	pthread_cleanup_push(threads_ending, NULL);
+	result = routine(argument);
+	pthread_cleanup_pop(true);
+	return result;
+}
+
+static struct start *claim_start(routine_function *routine)
+{
+	const struct timespec pause = { .tv_nsec = 100000 };
+
+	for (;; nanosleep(&pause, NULL)) {
+		for (struct start *at = starts; at < starts + MAX_STARTING;
+		     at++) {
+			routine_function *none = NULL;
+
+			if (atomic_compare_exchange_strong(&at->routine, &none,
+							   routine))
+				return at;
+		}
+	}
+}
+
+EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attr,
+			    routine_function *routine, void *argument)
+{
+	struct start *start = claim_start(routine);
+	int error;
+
+	start->argument = argument;
+	nr_live++;
+	error = libc()->pthread_create(thread, attr, start_thread, start);
+	if (error) {
+		nr_live--;
+		start->routine = NULL;
+	}
+	return error;
+}
+
+/* libc loads the unwinder here, and the thread's destructors follow. */
+EXPORTED void pthread_exit(void *result)
+{
+	activity.ending = true;
+	libc()->pthread_exit(result);
+	__builtin_unreachable();
+}
+
+/* The joiner frees what is left of the thread. */
+EXPORTED int pthread_join(pthread_t thread, void **result)
+{
+	bool was = activity.ending;
+	int error;
+
+	activity.ending = true;
+	error = libc()->pthread_join(thread, result);
+	activity.ending = was;
+	return error;
+}
+
+/* libc tells a thread's id in one way only: as part of that of its clock. */
+static pid_t tid_of(pthread_t thread)
+{
+	clockid_t clock;
+
+	return pthread_getcpuclockid(thread, &clock) ? 0 : ~(clock >> 3);
+}
+
+EXPORTED int pthread_setname_np(pthread_t thread, const char *name)
+{
+	pid_t tid = tid_of(thread);
+	int error = libc()->pthread_setname_np(thread, name);
+
+	if (!error && tid)
+		review(tid);
+	return error;
+}
+
+EXPORTED int prctl(int option, ...)
+{
+	unsigned long with[4];
+	va_list rest;
+	int result;
+
+	va_start(rest, option);
+	for (int at = 0; at < 4; at++)
+		with[at] = va_arg(rest, unsigned long);
+	va_end(rest);
+	result = libc()->prctl(option, with[0], with[1], with[2], with[3]);
+	if (option == PR_SET_NAME && !result)
+		review(own_tid());
+	return result;
+}
+
+void threads_forget(void)
+{
+	memset(starts, 0, sizeof(starts));
+	nr_live = 1;
+}

@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: MIT */
+/* Judges each call on the default pool, and records those that matter. */
+#ifndef MARK_RUN_WATCHER_H
+#define MARK_RUN_WATCHER_H
+
+#include <mark/base.h>
+
+/* What the calling thread is doing, where that excuses its calls. */
+struct activity {
+	bool ours; /* the checker's own work */
+	bool ending; /* a thread's teardown */
+	bool forking;
+	const void *state; /* the block whose freeing ends a std::thread */
+};
+
+extern MARK_TLS struct activity activity;
+
+/* The members of struct mark_watcher, and mark_default.full. */
+bool watcher_admit(size_t bytes);
+void watcher_served(void *block, size_t bytes);
+void watcher_freeing(void *block);
+void watcher_full(size_t bytes);
+
+#endif /* MARK_RUN_WATCHER_H */
