@@ -1,0 +1,67 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What the heaps' tests share. */
+#ifndef SELFTESTS_HEAPS_H
+#define SELFTESTS_HEAPS_H
+
+#include <errno.h>
+#include <string.h>
+
+#include <mark.h>
+
+#include "kselftest_harness.h"
+#include "seeded.h"
+
+#define KiB ((size_t)1 << 10)
+#define MiB ((size_t)1 << 20)
+
+/* A variant of @fixture, which has a field "flags", for each kind of heap. */
+#define SHARED_VARIANTS(fixture)                             \
+	FIXTURE_VARIANT_ADD(fixture, slim){ .flags = 0 };    \
+	FIXTURE_VARIANT_ADD(fixture, fat)                    \
+	{                                                    \
+		.flags = MARK_HEAP_FAT                       \
+	}
+
+#define ALL_VARIANTS(fixture)                                                 \
+	SHARED_VARIANTS(fixture);                                             \
+	FIXTURE_VARIANT_ADD(fixture, slim_local){ .flags = MARK_POOL_LOCAL }; \
+	FIXTURE_VARIANT_ADD(fixture, fat_local)                               \
+	{                                                                     \
+		.flags = MARK_HEAP_FAT | MARK_POOL_LOCAL                      \
+	}
+
+#define ASSERT_SOUND(heap) \
+	ASSERT_EQ(0, mark_pool_check(heap)) TH_LOG("%s", mark_last_error())
+
+static inline struct mark_pool_stats stats_of(struct mark_heap *heap)
+{
+	struct mark_pool_stats stats;
+
+	mark_pool_stats(heap, &stats);
+	return stats;
+}
+
+/* A heap of the kind in @flags that grows, as the default pool does. */
+static inline struct mark_heap *growing_heap(unsigned int flags)
+{
+	const struct mark_pool_kind *kind =
+		flags & MARK_HEAP_FAT ? &mark_kind_fat : &mark_kind_slim;
+
+	return (struct mark_heap *)kind->create(NULL, 0);
+}
+
+/* Enough calls for this thread to have its cache. */
+static inline void warm_up(struct mark_heap *heap)
+{
+	for (int i = 0; i < 32; i++)
+		mark_heap_free(heap, mark_heap_alloc(heap, 40));
+}
+
+static inline bool is_filled(const void *block, int byte, size_t bytes)
+{
+	const unsigned char *p = block;
+
+	return !bytes || (*p == (byte & 0xff) && !memcmp(p, p + 1, bytes - 1));
+}
+
+#endif /* SELFTESTS_HEAPS_H */
