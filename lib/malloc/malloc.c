@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "malloc/route.h"
-#include "pool/heap.h"
+#include "pool/heap_realloc.h"
 
 #define UNUSED __attribute__((unused))
 

@@ -8,7 +8,7 @@
 #include "core/error.h"
 #include "malloc/prefixed.h"
 #include "pool/default.h"
-#include "pool/heap.h"
+#include "pool/heap_realloc.h"
 
 /* Set once each, and last. @heap stays NULL if the pool is of another kind. */
 static struct heap *heap;
@@ -131,7 +131,7 @@ MARK_INLINE void *take(struct heap *from, size_t bytes, size_t align, bool zero)
 	if (from && zero)
 		return mark_heap_alloc_zeroed(from, bytes);
 	if (from && align <= MARK_ALIGN)
-		return mark_heap_alloc_slow(&from->handle, bytes);
+		return heap_alloc(from, bytes);
 	if (from)
 		return mark_heap_alloc_aligned_slow(&from->handle, bytes,
 						    align);
@@ -168,7 +168,7 @@ void *route_alloc_zeroed(size_t bytes)
 static inline void release(struct heap *from, void *block)
 {
 	if (from)
-		mark_heap_free_slow(&from->handle, block);
+		heap_free(from, block);
 	else
 		prefixed_free(mark_default.target, block);
 }

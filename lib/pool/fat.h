@@ -11,8 +11,12 @@
 #include "pool/heap.h"
 
 /* The most bytes that one thread caches, and that all threads do. */
-#define FAT_CACHE_MAX (4 << 20)
-#define FAT_CACHES_MAX (64 << 20)
+#define FAT_CACHE_MAX (8 << 20)
+#define FAT_CACHES_MAX (128 << 20)
+
+/* A local heap keeps each call short; a shared one makes its lock pay. */
+#define FAT_LOCAL_BATCH 14
+#define FAT_SHARED_BATCH 128
 
 /* Threads beyond this number, less one, have no cache and always lock. */
 #define FAT_THREADS 512
@@ -47,12 +51,14 @@ struct __attribute__((may_alias)) page {
 /**
  * struct cache - One thread's cache, in a block of the heap
  * @fast: What the inline paths use.
- * @limit: The most bytes that it may hold. Guarded by the heap's lock.
- * @hand: The class to evict next.
+ * @limit: How many blocks of each class it may hold. Changed under the lock.
+ * @granted: Their bytes in all.
+ * @hand: The class that is next asked to give up some of its limit.
  */
 struct cache {
 	struct mark_heap_cache fast;
-	size_t limit;
+	uint32_t limit[MARK_HEAP_CLASSES];
+	size_t granted;
 	size_t hand;
 };
 
@@ -60,23 +66,30 @@ struct cache {
  * struct fat - The header of a fat heap; its lock guards all that changes
  * @heap: What it shares with a slim one.
  * @page_bytes: The size of a page.
- * @effort: How many blocks one call may cut or give back.
+ * @batch: How many blocks one call may take from a page.
  * @budget: What the caches' limits may add up to.
  * @granted: What they do add up to.
- * @nr_caches: Their number.
+ * @share: What one cache may have.
+ * @nr_caches: The number of caches.
  * @pages: For each class, the page to take from next.
  * @caches: If it is shared, each thread's cache, by the thread's number.
  */
 struct fat {
 	struct heap heap;
 	size_t page_bytes;
-	int effort;
+	size_t batch;
 	size_t budget;
 	size_t granted;
+	size_t share;
 	size_t nr_caches;
 	struct page *pages[FAT_PAGED_CLASSES];
 	struct mark_heap_cache *caches[];
 };
+
+static inline size_t fat_min(size_t a, size_t b)
+{
+	return a < b ? a : b;
+}
 
 /* This thread's cache, or NULL. */
 static inline struct cache *fat_cache(struct fat *fat)
@@ -86,16 +99,16 @@ static inline struct cache *fat_cache(struct fat *fat)
 	return fast == NO_CACHE ? NULL : (struct cache *)fast;
 }
 
-/*
- * fat_page.c; the caller locks. Taking returns a list of at least one block,
- * and of no more than fit @room, and counts it in @bytes; or NULL if it is full.
- */
-struct mark_heap_link *mark_fat_take(struct fat *fat, size_t cls,
-				     ptrdiff_t room, size_t *bytes);
+static inline size_t fat_held(const struct cache *cache, size_t cls)
+{
+	return cache->limit[cls] - MARK_READ(cache->fast.room[cls]);
+}
 
-/* Gives back blocks from @list while @effort lasts. Returns their bytes. */
-size_t mark_fat_give(struct fat *fat, struct mark_heap_link **list, size_t cls,
-		     int *effort);
+/* fat_cache.c: the operations of &struct heap_front. */
+void *mark_fat_alloc(struct mark_heap *handle, size_t bytes);
+void mark_fat_free(struct mark_heap *handle, void *block);
+void *mark_fat_try_alloc(struct heap *heap, size_t bytes, size_t align);
+void mark_fat_flush(struct heap *heap);
 
 /* fat_thread.c. Makes this thread's cache, or returns NULL: not yet. */
 struct cache *mark_fat_open(struct fat *fat);

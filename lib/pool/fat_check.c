@@ -94,21 +94,21 @@ static int check_pages(const struct fat *fat, size_t *used)
 static int check_cache(const struct fat *fat, const struct cache *cache)
 {
 	const struct heap *heap = &fat->heap;
-	size_t count, held = cache->limit - cache->fast.room;
+	size_t count, granted = 0;
 
-	if (held > FAT_CACHE_MAX || fat->granted > fat->budget)
-		return mark_heap_unsound(heap, cache,
-					 "a cache is over its bound");
 	for (size_t cls = 0; cls < MARK_HEAP_CLASSES; cls++) {
-		size_t size = heap_class_bytes(cls);
-
-		if (!count_list(heap, cache->fast.head[cls], held / size,
-				&count))
+		if (!count_list(heap, cache->fast.head[cls], cache->limit[cls],
+				&count) ||
+		    count != fat_held(cache, cls))
 			return mark_heap_unsound(heap, cache->fast.head[cls],
 						 "broken free list in a cache");
-		held -= count * size;
+		granted += cache->limit[cls] * heap_class_bytes(cls);
 	}
-	return held ? mark_heap_unsound(heap, cache, "a cache lost blocks") : 0;
+	if (granted != cache->granted || granted > FAT_CACHE_MAX ||
+	    fat->granted > fat->budget)
+		return mark_heap_unsound(heap, cache,
+					 "a cache is over its bound");
+	return 0;
 }
 
 int mark_fat_check(struct heap *heap, size_t *used)

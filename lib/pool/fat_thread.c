@@ -56,18 +56,32 @@ void mark_fat_refresh(struct heap *heap)
 
 size_t mark_fat_cached_bytes(struct fat *fat)
 {
-	size_t count, bytes = fat->granted;
+	size_t count, bytes = 0;
 	struct mark_heap_cache **slot = slots(fat, &count);
 
-	for (size_t i = 0; i < count; i++)
-		bytes -= MARK_READ(slot[i]->room);
+	for (size_t i = 0; i < count; i++) {
+		if (slot[i] == NO_CACHE)
+			continue;
+		for (size_t cls = 0; cls < MARK_HEAP_CLASSES; cls++)
+			bytes += fat_held((struct cache *)slot[i], cls) *
+				 slot[i]->size[cls];
+	}
 	return bytes;
+}
+
+/* Half the budget is shared out; the rest is for those slow to give up more. */
+static void count_caches(struct fat *fat, int change)
+{
+	fat->nr_caches += change;
+	fat->share = fat->budget / 2 / (fat->nr_caches ?: 1);
+	if (fat->share > FAT_CACHE_MAX)
+		fat->share = FAT_CACHE_MAX;
 }
 
 struct cache *mark_fat_new_cache(struct fat *fat)
 {
 	struct heap *heap = &fat->heap;
-	struct cache *cache = mark_heap_take(heap, sizeof(*cache), TAG_CACHE);
+	struct cache *cache = heap_take(heap, sizeof(*cache), TAG_CACHE);
 
 	if (!cache)
 		return NULL;
@@ -79,14 +93,14 @@ struct cache *mark_fat_new_cache(struct fat *fat)
 		cache->fast.size[cls] = heap_class_bytes(cls);
 	set_gates(heap, &cache->fast);
 	heap->overhead += slim_bytes(cache);
-	fat->nr_caches++;
+	count_caches(fat, 1);
 	return cache;
 }
 
 static void forget_cache(struct fat *fat, size_t number)
 {
-	fat->granted -= ((struct cache *)fat->caches[number])->limit;
-	fat->nr_caches--;
+	fat->granted -= ((struct cache *)fat->caches[number])->granted;
+	count_caches(fat, -1);
 	fat->caches[number] = NO_CACHE;
 }
 
@@ -97,7 +111,7 @@ static void close_cache(struct fat *fat)
 
 	if (!cache)
 		return;
-	heap->front->flush(heap);
+	mark_fat_flush(heap);
 	heap_lock(heap);
 	if (!(heap->seals & MARK_SEAL_WRITE)) {
 		forget_cache(fat, mark_heap_thread_number);

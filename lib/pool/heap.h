@@ -3,8 +3,6 @@
 #ifndef MARK_POOL_HEAP_H
 #define MARK_POOL_HEAP_H
 
-#include <string.h>
-
 #include "kernel/region.h"
 #include "pool/heap_lock.h"
 #include "pool/no_cache.h"
@@ -17,8 +15,9 @@ struct heap;
  * @header_bytes: The size of the header, which starts with a &struct heap.
  * @init: Sets up the rest of the header. False if the heap is too small.
  * @cache: Returns this thread's cache in a shared heap.
- * @alloc: Serves every request.
- * @free: Takes back a block whose tag is a class.
+ * @alloc: The handle's slow path.
+ * @free: The handle's slow path.
+ * @try_alloc: Serves any request, or returns NULL and counts no failure.
  * @flush: Empties this thread's cache.
  * @refresh: Brings the caches up to date with the heap's state. Locked.
  * @stats: Accounts for the caches and the pages. Locked.
@@ -29,8 +28,9 @@ struct heap_front {
 	size_t (*header_bytes)(unsigned int flags);
 	bool (*init)(struct heap *heap);
 	struct mark_heap_cache *(*cache)(struct heap *heap);
-	void *(*alloc)(struct heap *heap, size_t bytes, size_t align);
-	void (*free)(struct heap *heap, void *block, size_t cls);
+	void *(*alloc)(struct mark_heap *handle, size_t bytes);
+	void (*free)(struct mark_heap *handle, void *block);
+	void *(*try_alloc)(struct heap *heap, size_t bytes, size_t align);
 	void (*flush)(struct heap *heap);
 	void (*refresh)(struct heap *heap);
 	void (*stats)(struct heap *heap, struct mark_pool_stats *stats);
@@ -44,7 +44,6 @@ struct heap_front {
  * @front: NULL if it is slim.
  * @below: Requests under this size have a class. 0 if it is slim.
  * @paged: Classes under this one come from pages, not straight from @slim.
- * @direct: Slim, local and unsealed, with no tool looking on.
  * @shared: Not MARK_POOL_LOCAL.
  * @annotating: ASan or Valgrind is looking on.
  * @growing: It has no fixed size.
@@ -68,7 +67,6 @@ struct heap {
 	const struct heap_front *front;
 	size_t below;
 	size_t paged;
-	bool direct;
 	bool shared;
 	bool annotating;
 	bool growing;
@@ -132,41 +130,37 @@ MARK_INLINE size_t heap_class_bytes(size_t cls)
 	return (cls - shift * steps + 1) * MARK_ALIGN << shift;
 }
 
-/* Whether a block that holds @have bytes should stay as it is for @bytes. */
-MARK_INLINE bool heap_fits(size_t have, size_t bytes)
+MARK_COLD MARK_NORETURN void mark_heap_reject(const struct heap *heap,
+					      const void *block);
+
+/* The class of @block, or TAG_PLAIN. Dies unless the program holds @block. */
+MARK_INLINE size_t heap_held_class(const struct heap *heap, const void *block)
 {
-	return bytes <= have && bytes + MARK_ALIGN >= have / 2;
+	size_t cls;
+
+	if (!heap_contains(heap, block) || (uintptr_t)block % MARK_ALIGN)
+		mark_heap_reject(heap, block);
+	cls = mark_heap_class_of(block, heap->slim.key);
+	if (cls > TAG_PLAIN)
+		mark_heap_reject(heap, block);
+	return cls;
 }
 
-/* The class of a held block, if @cache is open; else some larger number. */
-MARK_INLINE size_t heap_cache_class(const struct mark_heap_cache *cache,
-				    const void *block)
+/* How many bytes the holder of @block may use. */
+MARK_INLINE size_t heap_capacity(const void *block, size_t cls)
 {
-	return mark_heap_cache_covers(cache, block) ?
-		       mark_heap_class_of(block, cache->key) :
-		       TAG_PLAIN;
+	return (cls == TAG_PLAIN ? slim_bytes(block) : heap_class_bytes(cls)) -
+	       CELL;
 }
 
-/* realloc's fast path. Returns NULL, and changes nothing, if it cannot serve. */
-MARK_INLINE void *heap_cache_realloc(struct mark_heap_cache *cache, void *block,
-				     size_t bytes)
+MARK_INLINE void *heap_alloc(struct heap *heap, size_t bytes)
 {
-	size_t have, cls = heap_cache_class(cache, block);
-	void *copy;
+	return heap->handle.alloc_slow(&heap->handle, bytes);
+}
 
-	if (cls >= MARK_HEAP_CLASSES)
-		return NULL;
-	have = cache->size[cls] - CELL;
-	if (heap_fits(have, bytes))
-		return block;
-	if (cache->room < (ptrdiff_t)cache->size[cls])
-		return NULL;
-	copy = mark_heap_cache_alloc(cache, bytes);
-	if (copy) {
-		memcpy(copy, block, bytes < have ? bytes : have);
-		mark_heap_cache_push(cache, cls, block);
-	}
-	return copy;
+MARK_INLINE void heap_free(struct heap *heap, void *block)
+{
+	heap->handle.free_slow(&heap->handle, block);
 }
 
 /* heap_create.c. With @front NULL the heap is slim. */
@@ -184,16 +178,27 @@ struct mark_heap *mark_heap_create_slim_in(void *buffer, size_t size,
 					   unsigned int flags);
 void mark_heap_destroy(struct mark_pool *pool);
 
-/* heap.c. A block from @heap->slim, grown if need be. The caller locks. */
-void *mark_heap_take(struct heap *heap, size_t bytes, size_t tag);
+/* heap.c. Points the handle at the slow paths that suit the heap's state. */
+void mark_heap_choose_paths(struct heap *heap);
 
-/* A block with no class, counted as used; or NULL, and no failure counted. */
+/* Blocks of no class. */
 void *mark_heap_alloc_plain(struct heap *heap, size_t bytes, size_t align);
+void mark_heap_free_plain(struct heap *heap, void *block);
 
+/* Unlike those two that allocate, this one counts a failure and sets errno. */
 void *mark_heap_alloc_zeroed(struct heap *heap, size_t bytes);
 
-/* mark_heap_realloc(), but after a copy the caller frees @block. */
-void *mark_heap_resize_or_copy(struct heap *heap, void *block, size_t bytes);
+/* Counts a failure, sets errno and returns NULL. */
+MARK_COLD void *mark_heap_refuse(struct heap *heap);
+
+MARK_INLINE void *heap_try_alloc(struct heap *heap, size_t bytes, size_t align)
+{
+	return heap->front ? heap->front->try_alloc(heap, bytes, align) :
+			     mark_heap_alloc_plain(heap, bytes, align);
+}
+
+/* From this size on, a freed block's pages go back to the kernel, as glibc's. */
+#define HEAP_HUGE_BLOCK (32 << 20)
 
 /* heap_grow.c. These two are for a caller that holds the lock. */
 bool mark_heap_grow(struct heap *heap, size_t top_bytes);
@@ -203,6 +208,16 @@ void mark_heap_zero(struct heap *heap, char *start, size_t bytes);
 
 /* Gives back the pages of large free blocks. Returns whether there were any. */
 bool mark_heap_trim(struct heap *heap);
+
+/* A block from @heap->slim, grown if need be. The caller locks. */
+MARK_INLINE void *heap_take(struct heap *heap, size_t bytes, size_t tag)
+{
+	void *block = mark_slim_take(&heap->slim, bytes, tag);
+
+	if (mark_unlikely(!block) && mark_heap_grow(heap, bytes))
+		block = mark_slim_take(&heap->slim, bytes, tag);
+	return block;
+}
 
 /* heap_check.c */
 int mark_heap_check(struct mark_pool *pool);

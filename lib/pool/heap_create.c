@@ -87,12 +87,12 @@ static void init_header(struct heap *heap, const char *name, unsigned int flags)
 	heap->handle.cache = NO_CACHE;
 	heap->shared = !(flags & MARK_POOL_LOCAL);
 	heap->annotating = mark_annotating();
-	heap->direct = !heap->front && !heap->shared && !heap->annotating;
 	heap->growing = !(heap->region.guarantees & MARK_GUARANTEE_BOUNDED);
 	heap->lazy = heap->growing && !heap->annotating;
 	heap->own_gauge.size = heap->region.size;
 	heap->slim.gauge = &heap->own_gauge;
 	heap->slim.name = heap->name;
+	mark_heap_choose_paths(heap);
 }
 
 /* Builds a heap in @region, or destroys @region and returns NULL. */

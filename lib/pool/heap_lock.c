@@ -2,12 +2,32 @@
 /* Heaps' locks, which neither cancellation nor fork() can leave held. */
 #include "pool/heap.h"
 
+#define TRIES 50
+
 static pthread_once_t once = PTHREAD_ONCE_INIT;
 static struct heap_lock list_lock;
 static struct heap *heaps;
 
 /* This thread holds every lock. Others' fork handlers may still allocate. */
 static MARK_TLS bool forking;
+
+/*
+ * A holder that is running lets go in less time than it takes to sleep, so try
+ * for about that long. One that is not gets our priority once we do sleep.
+ */
+static bool lock_soon(struct mark_lock *lock)
+{
+	for (int tries = 0; tries < TRIES; tries++) {
+		if (!pthread_mutex_trylock(&lock->mutex))
+			return true;
+#if defined(__x86_64__)
+		__asm__ volatile("pause; pause; pause; pause");
+#elif defined(__aarch64__)
+		__asm__ volatile("isb; isb; isb; isb");
+#endif
+	}
+	return false;
+}
 
 void mark_heap_lock(struct heap_lock *lock)
 {
@@ -16,7 +36,8 @@ void mark_heap_lock(struct heap_lock *lock)
 	if (forking)
 		return;
 	pthread_setcanceltype(PTHREAD_CANCEL_DEFERRED, &type);
-	mark_lock(&lock->lock);
+	if (!lock_soon(&lock->lock))
+		mark_lock(&lock->lock);
 	lock->cancel_type = type;
 }
 

@@ -16,7 +16,7 @@ static void *pool_alloc(struct mark_pool *pool, size_t bytes, size_t align)
 static void pool_free(struct mark_pool *pool, void *block,
 		      size_t bytes __attribute__((unused)))
 {
-	mark_heap_free_slow((struct mark_heap *)pool, block);
+	heap_free((struct heap *)pool, block);
 }
 
 static void set_seals(struct heap *heap, unsigned int seals)
@@ -36,8 +36,8 @@ static int apply_seals(struct heap *heap, unsigned int seals)
 	error = mark_region_seal(&heap->region, heap->seals, NULL, 0);
 	if (error)
 		set_seals(heap, old);
-	else if (heap->direct)
-		heap->direct = false;
+	else if (!heap->shared)
+		mark_heap_choose_paths(heap);
 	return error;
 }
 

@@ -20,6 +20,9 @@ struct mark_heap {
 	/* private: the cache of every caller, or NULL and one for each thread */
 	struct mark_heap_cache *cache;
 	struct mark_heap_cache **caches;
+	/* What serves when the cache does not. */
+	void *(*alloc_slow)(struct mark_heap *heap, size_t bytes);
+	void (*free_slow)(struct mark_heap *heap, void *block);
 };
 
 /* Behind MARK_KIND_SLIM and MARK_KIND_FAT. */
@@ -62,11 +65,8 @@ struct mark_heap *mark_heap_create_in(void *buffer, size_t size,
 				      unsigned int flags)
 	MARK_HEAP_CREATOR(mark_heap_create_slim_in);
 
-/* What the inline functions call when the cache cannot serve. */
-void *mark_heap_alloc_slow(struct mark_heap *heap, size_t bytes);
 void *mark_heap_alloc_aligned_slow(struct mark_heap *heap, size_t bytes,
 				   size_t align);
-void mark_heap_free_slow(struct mark_heap *heap, void *block);
 
 #if MARK_SM >= 4
 MARK_INLINE struct mark_heap_cache *mark_heap_cache_of(struct mark_heap *heap)
@@ -94,7 +94,7 @@ MARK_INLINE void *mark_heap_alloc(struct mark_heap *heap, size_t bytes)
 	if (mark_likely(block))
 		return block;
 #endif
-	return mark_heap_alloc_slow(heap, bytes);
+	return heap->alloc_slow(heap, bytes);
 }
 
 /**
@@ -114,7 +114,7 @@ MARK_INLINE void mark_heap_free(struct mark_heap *heap, void *block)
 	if (mark_heap_cache_free(mark_heap_cache_of(heap), block))
 		return;
 #endif
-	mark_heap_free_slow(heap, block);
+	heap->free_slow(heap, block);
 }
 
 /**
@@ -155,7 +155,7 @@ MARK_INLINE void mark_heap_free_sized(struct mark_heap *heap, void *block,
 		    mark_heap_cache_free(cache, block))
 		return;
 #endif
-	mark_heap_free_slow(heap, block);
+	heap->free_slow(heap, block);
 }
 
 /**

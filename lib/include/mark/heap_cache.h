@@ -43,8 +43,9 @@ struct mark_heap_cache {
 	size_t span; /* The heap's length from @base, in units of MARK_ALIGN. */
 	uintptr_t base;
 	uint64_t key;
-	ptrdiff_t room; /* How many more bytes it may hold. */
 	struct mark_heap_link *head[MARK_HEAP_CLASSES];
+	uint32_t
+		room[MARK_HEAP_CLASSES]; /* How many more blocks it may hold. */
 	uint32_t size[MARK_HEAP_CLASSES];
 };
 
@@ -110,7 +111,7 @@ MARK_INLINE void *mark_heap_cache_pop(struct mark_heap_cache *cache, size_t cls)
 	cache->head[cls] = block->next;
 	MARK_IN_ORDER();
 	MARK_WRITE(mark_heap_header_of(block)->tag, (uint32_t)(key + cls));
-	MARK_WRITE(cache->room, cache->room + cache->size[cls]);
+	MARK_WRITE(cache->room[cls], cache->room[cls] + 1);
 	return block;
 }
 
@@ -118,14 +119,14 @@ MARK_INLINE bool mark_heap_cache_push(struct mark_heap_cache *cache, size_t cls,
 				      void *block)
 {
 	struct mark_heap_link *link = (struct mark_heap_link *)block;
-	ptrdiff_t room = cache->room - cache->size[cls];
+	uint32_t room = cache->room[cls];
 
-	if (mark_unlikely(room < 0))
+	if (mark_unlikely(!room))
 		return false;
 	mark_heap_set_link(link, cache->head[cls], cache->key);
 	MARK_IN_ORDER();
 	cache->head[cls] = link;
-	MARK_WRITE(cache->room, room);
+	MARK_WRITE(cache->room[cls], room - 1);
 	return true;
 }
 
