@@ -20,7 +20,8 @@ static const struct entrant fixed[] = {
 	{ "fat", FAT, "fat", "" },
 	{ "fat-shared", FAT_SHARED, "fat-shared", "" },
 	{ "markpool", OUR_MALLOC, "malloc", OURS },
-	{ "markpool-sized", OUR_SIZED_MALLOC, "malloc", OURS " MARK_HEAP=192M" },
+	{ "markpool-sized", OUR_SIZED_MALLOC, "malloc",
+	  OURS " MARK_HEAP=192M" },
 	{ "markctl", MARKCTL, "malloc", "$O/markctl run --" },
 	{ "glibc", PEER_MALLOCS, "malloc", "env" },
 };
@@ -47,17 +48,20 @@ char *format(const char *fmt, ...)
 /* The loader goes on without a library that it cannot preload: ask it first. */
 static bool loader_says(const char *path, const char *pattern)
 {
-	return !system(format("LD_PRELOAD='%s' LD_DEBUG=bindings $O/bench/heap-worker 2>&1 | grep -q '%s'",
-			      path, pattern));
+	return !system(format(
+		"LD_PRELOAD='%s' LD_DEBUG=bindings $O/bench/heap-worker 2>&1 | grep -q '%s'",
+		path, pattern));
 }
 
 static struct entrant entrant_for(const struct bench_peer *peer)
 {
 	void *library;
 
-	if (loader_says(peer->path, format("to [^ ]*%s .*symbol .malloc.", peer->path)))
+	if (loader_says(peer->path,
+			format("to [^ ]*%s .*symbol .malloc.", peer->path)))
 		return (struct entrant){ peer->name, PEER_MALLOCS, "malloc",
-					 format("env LD_PRELOAD='%s'", peer->path) };
+					 format("env LD_PRELOAD='%s'",
+						peer->path) };
 	library = dlopen(peer->path, RTLD_NOW);
 	if (!library)
 		errx(1, "%s", dlerror());
@@ -90,7 +94,8 @@ struct worker worker_start(const struct entrant *entrant, const char *job,
 			   const char *workload)
 {
 	char *command = format("exec %s $O/bench/heap-worker '%s' %s %s",
-			       entrant->prefix, entrant->subject, job, workload);
+			       entrant->prefix, entrant->subject, job,
+			       workload);
 	struct worker worker;
 	int ends[2];
 

@@ -9,12 +9,12 @@
 #include "entrant.h"
 #include "worker.h"
 
-#define ONE_THREAD                                                         \
+#define ONE_THREAD                                                            \
 	"small wide lifo fifo realloc sqlite3 jq lua growing large shifting " \
 	"nearly-full"
 #define THREADS "two-threads handover short-threads"
 #define PROGRAMS "sqlite3 jq lua"
-#define SCALES                                                      \
+#define SCALES                                                        \
 	"64K-fresh 64K-fragmented 4M-fresh 4M-fragmented 128M-fresh " \
 	"128M-fragmented 4G-fresh 4G-fragmented"
 
@@ -74,6 +74,23 @@ static void once(const struct contest *contest, const char *workload)
 			bench_report(contest->measure, workload,
 				     entrants[i].who, contest->unit, figure);
 		worker_stop(&worker);
+	}
+}
+
+static void steps(const struct contest *contest, const char *workload)
+{
+	for (size_t i = 0; i < count; i++) {
+		FILE *script = popen(format("tools/bench/heap/steps '%s' %s",
+					    entrants[i].subject, workload),
+				     "r");
+		char line[32];
+
+		if (!script || !fgets(line, sizeof(line), script) ||
+		    pclose(script))
+			errx(1, "cannot count the steps of %s",
+			     entrants[i].who);
+		bench_report(contest->measure, workload, entrants[i].who,
+			     contest->unit, strtod(line, NULL));
 	}
 }
 
@@ -154,14 +171,21 @@ static void need_trace(const char *name)
 
 static const struct contest contests[] = {
 	{ "pool", ONE_THREAD, HEAPS | PEER_POOLS, repeat, "time", "ns" },
-	{ "inline", ONE_THREAD, FAT | FAT_SHARED | PEER_MALLOCS, repeat, "time", "ns" },
-	{ "new", "batch scattered", FAT | FAT_SHARED | PEER_MALLOCS, repeat, "nodes", "ns" },
-	{ "preload", ONE_THREAD " containers " THREADS, OUR_MALLOCS | PEER_MALLOCS, repeat, "time", "ns" },
-	{ "slowest", "shipped tuned", FAT | FAT_SHARED | PEER_MALLOCS, slowest, NULL, "ns" },
-	{ "instructions", "8M 1G", HEAPS | PEER_POOLS, once, "instructions", "instructions" },
-	{ "memory", "small small-2M wide " PROGRAMS, SLIM | FAT | PEER_POOLS, once, "memory", "ratio" },
+	{ "inline", ONE_THREAD, FAT | FAT_SHARED | PEER_MALLOCS, repeat, "time",
+	  "ns" },
+	{ "new", "batch scattered", FAT | FAT_SHARED | PEER_MALLOCS, repeat,
+	  "nodes", "ns" },
+	{ "preload", ONE_THREAD " containers " THREADS,
+	  OUR_MALLOCS | PEER_MALLOCS, repeat, "time", "ns" },
+	{ "slowest", "shipped tuned", FAT | FAT_SHARED | PEER_MALLOCS, slowest,
+	  NULL, "ns" },
+	{ "instructions", "16M 1G", SLIM | FAT | FAT_SHARED | PEER_POOLS, steps,
+	  NULL, "instructions" },
+	{ "memory", "small small-2M wide " PROGRAMS, SLIM | FAT | PEER_POOLS,
+	  once, "memory", "ratio" },
 	{ "scale", SCALES, SLIM | FAT, repeat, "scale", "ns" },
-	{ "program", PROGRAMS " true", MARKCTL | PEER_MALLOCS, programs, NULL, "ms" },
+	{ "program", PROGRAMS " true", MARKCTL | PEER_MALLOCS, programs, NULL,
+	  "ms" },
 };
 
 int main(void)

@@ -36,13 +36,15 @@ bool subject_start(struct subject *subject, void *buffer, size_t size);
 void subject_start_resident(struct subject *subject, size_t size);
 
 /* For a peer that has no realloc. */
-void *subject_move(const struct subject *subject, uint32_t *block, size_t bytes);
+void *subject_move(const struct subject *subject, uint32_t *block,
+		   size_t bytes);
 
 /* Calls @function(interface, ...) with the interface as a constant. */
-#define SPECIALISE(subject, function, ...)                          \
-	((subject)->interface == BY_HEAP   ? function(BY_HEAP, __VA_ARGS__) : \
-	 (subject)->interface == BY_MALLOC ? function(BY_MALLOC, __VA_ARGS__) : \
-					     function(BY_PEER, __VA_ARGS__))
+#define SPECIALISE(subject, function, ...)                                    \
+	((subject)->interface == BY_HEAP ? function(BY_HEAP, __VA_ARGS__) :   \
+	 (subject)->interface == BY_MALLOC ?                                  \
+					   function(BY_MALLOC, __VA_ARGS__) : \
+					   function(BY_PEER, __VA_ARGS__))
 
 MARK_INLINE void *subject_alloc(enum interface by, const struct subject *s,
 				size_t bytes)

@@ -79,7 +79,7 @@ static double job_time(bool first)
 		load_plan(workload, is("large") ? CALLS / 25 : CALLS);
 		subject_start_resident(&subject,
 				       is("nearly-full") ?
-					       plan.peak_bytes * 5 / 4 :
+					       plan.peak_bytes * 3 / 2 :
 					       plan.peak_bytes * 3 + 32 * MiB);
 	}
 	return time_plan();
@@ -224,9 +224,10 @@ static double job_scale(bool first)
 	return time_plan();
 }
 
-static double job_instructions(bool first __attribute__((unused)))
+static double job_steps(bool first __attribute__((unused)))
 {
-	return count_instructions(&subject, size_in(workload));
+	make_counted_calls(&subject, size_in(workload));
+	return 0;
 }
 
 static const struct {
@@ -235,7 +236,7 @@ static const struct {
 } jobs[] = {
 	{ "time", job_time },		{ "nodes", job_nodes },
 	{ "each-call", job_each_call }, { "memory", job_memory },
-	{ "scale", job_scale },		{ "instructions", job_instructions },
+	{ "scale", job_scale },		{ "steps", job_steps },
 };
 
 int main(int argc, char **argv)

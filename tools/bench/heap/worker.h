@@ -18,7 +18,7 @@ double time_handover(struct subject *subject);
 double time_short_threads(struct subject *subject);
 double time_containers(void);
 
-double count_instructions(struct subject *subject, size_t pool_bytes);
+void make_counted_calls(struct subject *subject, size_t pool_bytes);
 
 MARK_END_DECLS
 
