@@ -104,7 +104,7 @@ MARK_INLINE size_t slim_cells_for(size_t bytes)
 
 MARK_INLINE size_t slim_bin(size_t length)
 {
-	return mark_heap_rank(length / 2, SLIM_BIN_BITS);
+	return mark_heap_rank(length, 2, SLIM_BIN_BITS);
 }
 
 MARK_INLINE uint32_t slim_tag(const struct slim *slim, size_t tag)
@@ -152,32 +152,28 @@ MARK_INLINE void slim_unlink(struct slim *slim, size_t at)
 	union cell *cells = slim->cells;
 	size_t next = cells[at].next;
 	size_t prev = cells[at].prev;
-	size_t emptied;
 
 	if (mark_unlikely(next >= slim->top || prev >= slim->top ||
 			  cells[next].prev != at || cells[prev].next != at))
 		mark_slim_damaged(slim, &cells[at]);
 	cells[next].prev = prev;
 	cells[prev].next = next;
-	/* No CPU could predict this, so do not branch: bin 0 is a spare. */
-	emptied = next & -(size_t)(next == prev);
-	slim->filled[emptied / 64] &= ~(1ULL << emptied % 64);
+	if (next == prev)
+		slim->filled[next / 64] &= ~(1ULL << next % 64);
 }
 
 /* The first bin whose first block has @length cells, or SLIM_BINS. */
 MARK_INLINE size_t slim_search(const struct slim *slim, size_t length)
 {
-	const union cell *cells = slim->cells;
 	size_t bin = slim_bin(length);
+	size_t first = slim->cells[bin].next;
 	size_t word;
 	uint64_t bits;
 
-	/*
-	 * Every later bin fits. Trying this one's first block too means that a
-	 * size just freed can be had again. If there is none, either way will do.
-	 */
-	bin += cells[cells[bin].next - 1].info < length;
-	word = bin / 64;
+	/* Every later bin fits, but a size just freed must be had again. */
+	if (first != bin && slim->cells[first - 1].info >= length)
+		return bin;
+	word = ++bin / 64;
 	bits = slim->filled[word] & ~0ULL << bin % 64;
 	while (!bits)
 		bits = slim->filled[++word];

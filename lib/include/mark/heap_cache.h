@@ -56,19 +56,20 @@ struct mark_heap_cache {
 /* A thread may be cancelled between two stores: keep them in order. */
 #define MARK_IN_ORDER() __atomic_signal_fence(__ATOMIC_SEQ_CST)
 
-/* Ranks @x on a scale that has 2^@bits steps to each doubling. */
-MARK_INLINE size_t mark_heap_rank(size_t x, unsigned int bits)
+/* Ranks @x on a scale with 2^@bits steps to a doubling, none below @unit. */
+MARK_INLINE size_t mark_heap_rank(size_t x, size_t unit, unsigned int bits)
 {
-	size_t shift = (63 ^ (size_t)__builtin_clzll(x | 1U << bits)) - bits;
+	size_t least = unit << bits;
+	size_t log = 63U ^ (unsigned int)__builtin_clzll(x | least);
 
-	return (shift << bits) + (x >> shift);
+	return (x << bits >> log) + ((log - __builtin_ctzll(least)) << bits);
 }
 
 MARK_INLINE size_t mark_heap_class(size_t bytes)
 {
 	size_t last_byte = bytes + sizeof(struct mark_heap_header) - 1;
 
-	return mark_heap_rank(last_byte / MARK_ALIGN, MARK_HEAP_CLASS_BITS);
+	return mark_heap_rank(last_byte, MARK_ALIGN, MARK_HEAP_CLASS_BITS);
 }
 
 MARK_INLINE struct mark_heap_header *mark_heap_header_of(const void *block)
@@ -109,6 +110,7 @@ MARK_INLINE void *mark_heap_cache_pop(struct mark_heap_cache *cache, size_t cls)
 	if (mark_unlikely(!block || !mark_heap_link_sound(block, key)))
 		return NULL;
 	cache->head[cls] = block->next;
+	__builtin_prefetch(mark_heap_header_of(block->next), 1);
 	MARK_IN_ORDER();
 	MARK_WRITE(mark_heap_header_of(block)->tag, (uint32_t)(key + cls));
 	MARK_WRITE(cache->room[cls], cache->room[cls] + 1);
