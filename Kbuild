@@ -15,6 +15,20 @@ markpool-y += module/quota.o
 markpool-y += module/survey.o
 markpool-y += module/sysfs.o
 
+markpool-y += module/profile/dead.o
+markpool-y += module/profile/events.o
+markpool-y += module/profile/ioctl.o
+markpool-y += module/profile/lifetime.o
+markpool-y += module/profile/objects.o
+markpool-y += module/profile/profile.o
+markpool-y += module/profile/record.o
+markpool-y += module/profile/sampler.o
+markpool-y += module/profile/sysfs.o
+markpool-y += module/profile/threads.o
+markpool-y += module/profile/touched.o
+markpool-y += module/profile/watch.o
+markpool-y += module/profile/watcher.o
+
 # Each KUnit suite is a module of its own, which runs when it is loaded.
 suites := $(basename $(notdir $(wildcard $(src)/module/tests/*_kunit.c)))
 ifeq ($(CONFIG_KUNIT),y)

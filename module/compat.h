@@ -7,6 +7,7 @@
 #define MARKPOOL_COMPAT_H
 
 #include <linux/mm.h>
+#include <linux/sched.h>
 
 #include "probes.h"
 
@@ -15,6 +16,21 @@
 #define MARKPOOL_OWNERSHIP_CONST const
 #else
 #define MARKPOOL_OWNERSHIP_CONST
+#endif
+
+/* Needed before Linux 6.2. */
+#ifdef MARKPOOL_HAVE_ONE_PERF_CONTEXT
+#define markpool_perf_context(task) READ_ONCE((task)->perf_event_ctxp)
+#else
+#define markpool_perf_context(task) \
+	READ_ONCE((task)->perf_event_ctxp[perf_sw_context])
+#endif
+
+/* Needed before Linux 6.16. */
+#ifdef MARKPOOL_HAVE_CONST_BIN_ATTRIBUTE
+#define MARKPOOL_BIN_CONST const
+#else
+#define MARKPOOL_BIN_CONST
 #endif
 
 /* Needed before Linux 6.3. */

@@ -13,6 +13,7 @@
 #include "pool.h"
 #include "pool_ioctl.h"
 #include "process_seal.h"
+#include "profile/ioctl.h"
 
 union ioctl_arg {
 	struct markpool_commit commit;
@@ -20,6 +21,12 @@ union ioctl_arg {
 	struct markpool_info info;
 	struct markpool_seal seal;
 	struct markpool_seal_process seal_process;
+	struct markpool_profile_start profile_start;
+	struct markpool_profile_stop profile_stop;
+	struct markpool_profile_read profile_read;
+	struct markpool_object_add object_add;
+	struct markpool_object_place object_place;
+	struct markpool_watch watch;
 };
 
 struct ioctl_op {
@@ -52,6 +59,18 @@ static const struct ioctl_op ioctl_ops[] = {
 		 80),
 	IOCTL_OP(MARKPOOL_IOC_SEAL_PROCESS, markpool_ioctl_seal_process,
 		 struct markpool_seal_process, 80),
+	IOCTL_OP(MARKPOOL_IOC_PROFILE_START, markpool_ioctl_profile_start,
+		 struct markpool_profile_start, 16),
+	IOCTL_OP(MARKPOOL_IOC_PROFILE_STOP, markpool_ioctl_profile_stop,
+		 struct markpool_profile_stop, 8),
+	IOCTL_OP(MARKPOOL_IOC_PROFILE_READ, markpool_ioctl_profile_read,
+		 struct markpool_profile_read, 32),
+	IOCTL_OP(MARKPOOL_IOC_OBJECT_ADD, markpool_ioctl_object_add,
+		 struct markpool_object_add, 32),
+	IOCTL_OP(MARKPOOL_IOC_OBJECT_PLACE, markpool_ioctl_object_place,
+		 struct markpool_object_place, 16),
+	IOCTL_OP(MARKPOOL_IOC_WATCH, markpool_ioctl_watch,
+		 struct markpool_watch, 16),
 };
 
 static long device_ioctl(struct file *file, unsigned int command,

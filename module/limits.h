@@ -9,4 +9,26 @@
 /* Pools of one user, counting those that live on only as a child's copy. */
 #define MARKPOOL_USER_POOLS_MAX 16384
 
+/* Kernel memory in one user's profiles, live and dead: trees and tables. */
+#define MARKPOOL_USER_PROFILE_BYTES_MAX (1UL << 30)
+
+/* Of those, the profiles of processes that have ended. The oldest goes. */
+#define MARKPOOL_USER_DEAD_PROFILES_MAX 256
+#define MARKPOOL_USER_DEAD_BYTES_MAX (128UL << 20)
+
+/* The capacity of each call tree. A caller may choose the first. */
+#define MARKPOOL_CPU_NODES (1U << 18)
+#define MARKPOOL_FAULT_NODES (1U << 15)
+#define MARKPOOL_BLOCK_NODES (1U << 13)
+
+/* Threads of one process that have a phase, and a count of silent faults. */
+#define MARKPOOL_THREADS_MAX 4096
+
+/*
+ * However deep the stacks, sampling takes at most one part in this many of a
+ * thread's time. The rest is capped, as a virtual CPU can stop in mid-sample.
+ */
+#define MARKPOOL_SAMPLE_SHARE 4
+#define MARKPOOL_SAMPLE_REST_MAX_NS (20 * NSEC_PER_MSEC)
+
 #endif /* MARKPOOL_LIMITS_H */

@@ -4,6 +4,7 @@
 #include <linux/module.h>
 
 #include "device.h"
+#include "profile/lifetime.h"
 #include "sysfs.h"
 
 static int __init markpool_init(void)
@@ -13,17 +14,27 @@ static int __init markpool_init(void)
 	err = markpool_sysfs_init();
 	if (err)
 		return err;
+	err = markpool_profiles_init();
+	if (err)
+		goto err_exit_sysfs;
 
 	/* Last, because it can be opened at once. */
 	err = markpool_device_init();
 	if (err)
-		markpool_sysfs_exit();
+		goto err_exit_profiles;
+	return 0;
+
+err_exit_profiles:
+	markpool_profiles_exit();
+err_exit_sysfs:
+	markpool_sysfs_exit();
 	return err;
 }
 
 static void __exit markpool_exit(void)
 {
 	markpool_device_exit();
+	markpool_profiles_exit();
 	markpool_sysfs_exit();
 }
 

@@ -48,6 +48,8 @@ struct markpool_process {
 	kuid_t owner;
 	/** @comm: The name at the start, to show once the process is gone. */
 	char comm[TASK_COMM_LEN];
+	/** @late_faults: Counted by the profiler's watch. */
+	atomic64_t late_faults;
 	/** @node: In the table of live processes, under that table's lock. */
 	struct hlist_node node;
 

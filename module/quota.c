@@ -10,6 +10,7 @@
 
 static const unsigned long quota_limits[MARKPOOL_NR_RESOURCES] = {
 	[MARKPOOL_RESOURCE_POOLS] = MARKPOOL_USER_POOLS_MAX,
+	[MARKPOOL_RESOURCE_PROFILE_BYTES] = MARKPOOL_USER_PROFILE_BYTES_MAX,
 };
 
 /* Exists while its user holds anything. */

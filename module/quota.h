@@ -8,6 +8,7 @@
 /* Each has its limit in the table in quota.c. Root has the same limits. */
 enum markpool_resource {
 	MARKPOOL_RESOURCE_POOLS,
+	MARKPOOL_RESOURCE_PROFILE_BYTES,
 	MARKPOOL_NR_RESOURCES
 };
 

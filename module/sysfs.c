@@ -66,15 +66,25 @@ static ssize_t pinned_bytes_show(struct kobject *kobj,
 	return show_bytes(buf, READ_ONCE(markpool_process_of(kobj)->nr_pinned));
 }
 
+static ssize_t late_faults_show(struct kobject *kobj,
+				struct kobj_attribute *attr, char *buf)
+{
+	const struct markpool_process *process = markpool_process_of(kobj);
+
+	return sysfs_emit(buf, "%lld\n", atomic64_read(&process->late_faults));
+}
+
 static struct kobj_attribute pid_attr = __ATTR_RO_MODE(pid, 0400);
 static struct kobj_attribute alive_attr = __ATTR_RO_MODE(alive, 0400);
 static struct kobj_attribute comm_attr = __ATTR_RO_MODE(comm, 0400);
 static struct kobj_attribute sealed_attr = __ATTR_RO_MODE(sealed, 0400);
 static struct kobj_attribute pinned_attr = __ATTR_RO_MODE(pinned_bytes, 0400);
+static struct kobj_attribute late_attr = __ATTR_RO_MODE(late_faults, 0400);
 
 static struct attribute *process_attrs[] = {
 	&pid_attr.attr,	   &alive_attr.attr,  &comm_attr.attr,
-	&sealed_attr.attr, &pinned_attr.attr, NULL,
+	&sealed_attr.attr, &pinned_attr.attr, &late_attr.attr,
+	NULL,
 };
 
 static const struct attribute_group process_group = { .attrs = process_attrs };

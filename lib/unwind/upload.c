@@ -6,12 +6,11 @@
  * threads were doing. Two threads at once only repeat each other.
  */
 #include <errno.h>
-#include <string.h>
-#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "core/error.h"
 #include "kernel/device.h"
+#include "kernel/sys.h"
 #include "unwind/objects.h"
 #include "unwind/unwind.h"
 
@@ -22,24 +21,28 @@
 static pid_t uploader;
 static uint32_t nr_uploaded;
 
-static int fail(const char *what)
+static int explain(int error, const char *what)
 {
-	if (errno == EDQUOT)
-		return mark_fail(EDQUOT,
-				 "cannot %s: this user's profiles are at their limit; raise /sys/module/markpool/parameters/profile_mib",
-				 what);
-	return mark_fail(errno, "cannot %s: %m", what);
+	if (error != -ENOSPC)
+		return mark_fail_errno(error, what);
+	return mark_fail(
+		ENOSPC,
+		"cannot %s: this user's profiles hold all the kernel memory that they may; profile fewer processes at once",
+		what);
 }
 
 /* Opens the device into @fd when it is first needed. */
 static int call(int *fd, unsigned long command, void *argument)
 {
+	int error;
+
 	if (*fd < 0)
 		*fd = mark_device_open();
 	if (*fd < 0)
 		return *fd;
-	if (ioctl(*fd, command, argument) && errno != EEXIST)
-		return fail("give the module the unwind tables");
+	error = mark_sys(ioctl, *fd, command, argument);
+	if (error && error != -EEXIST)
+		return explain(error, "give the module the unwind tables");
 	return 0;
 }
 
@@ -88,7 +91,7 @@ int mark_objects_sync(void)
 	for (uint32_t i = 0; !error && i < load(&objects->map.nr_objects); i++)
 		error = sync_object(&fd, objects, i);
 	if (fd >= 0)
-		close(fd);
+		mark_sys(close, fd);
 	return error;
 }
 
@@ -112,7 +115,7 @@ int mark_profile_call(unsigned long command, void *argument, const char *what)
 {
 	int error = mark_device_call(command, argument, what);
 
-	return error == -EDQUOT ? fail(what) : error;
+	return error == -ENOSPC ? explain(error, what) : error;
 }
 
 int mark_watch(int tid, enum markpool_phase phase, unsigned int flags)

@@ -26,7 +26,9 @@
  * - ``EOVERFLOW``: a range wraps around.
  * - ``EFAULT``: a pointer is bad, or part of the pool is no longer mapped as
  *   the call needs it.
- * - ``ENOENT``: there is no pool at the address.
+ * - ``ENOENT``: there is no pool at the address, or no such profile or object.
+ * - ``ESRCH``: the process has no such thread.
+ * - ``EEXIST``: the object's index is taken.
  * - ``ENXIO``: an earlier step has not been taken.
  * - ``EBUSY``: the step was taken already, or the pool is still writable.
  * - ``EPERM``: the pool is another process's, or a seal forbids the change.

@@ -257,7 +257,7 @@ struct markpool_profile_header {
  *	%MARKPOOL_MIN_NODES to %MARKPOOL_MAX_NODES. A restart keeps the tree.
  * @reserved: 0.
  *
- * Fails with EBUSY if sampling is on, and with EDQUOT if the user's profiles
+ * Fails with EBUSY if sampling is on, and with ENOSPC if the user's profiles
  * would hold more memory than they may.
  */
 struct markpool_profile_start {
@@ -313,7 +313,7 @@ struct markpool_profile_read {
  * @rows: Points to its struct markpool_row array, sorted by start.
  *
  * The object is not used until it is placed. Fails with EEXIST if @index is
- * taken, ENOSPC past %MARKPOOL_MAX_OBJECTS, and EDQUOT as a start does.
+ * taken, and with ENOSPC past %MARKPOOL_MAX_OBJECTS or as a start does.
  */
 struct markpool_object_add {
 	__u32 size;
@@ -359,8 +359,8 @@ struct markpool_object_place {
  * @phase: An enum markpool_phase.
  *
  * The first call starts the watch on faults and blocking, which needs no
- * sampling. Fails with ESRCH if @tid is no thread of this process, ENOSPC if
- * too many threads have a phase, and EDQUOT as a start does.
+ * sampling. Fails with ESRCH if @tid is no thread of this process, and with
+ * ENOSPC if too many threads have a phase or as a start does.
  */
 struct markpool_watch {
 	__u32 size;

@@ -20,7 +20,7 @@ MARK_BEGIN_DECLS
  *
  * Context: Any thread. Not a signal handler.
  * Return: 0; -EBUSY if sampling is on; -EINVAL if @hz is too high; -ENODEV
- * without the module; -EDQUOT if the user's profiles are at their limit.
+ * without the module; -ENOSPC if the user's profiles are at their limit.
  * mark_last_error() says more.
  */
 int mark_profile_start(unsigned int hz);

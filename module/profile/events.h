@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* One kind of perf event, on the threads of a process. */
+#ifndef MARKPOOL_PROFILE_EVENTS_H
+#define MARKPOOL_PROFILE_EVENTS_H
+
+#include <linux/perf_event.h>
+#include <linux/xarray.h>
+
+#include "profile.h"
+
+/**
+ * struct markpool_events - The perf events that share one handler and purpose
+ * @profile: Where the handler records.
+ * @handler: The handler, whose context is this structure.
+ * @attr: What the events count.
+ * @created: Those made here. Threads that inherit theirs are not listed.
+ *
+ * Its owner serialises the calls below, and frees it no sooner than a grace
+ * period after markpool_events_release().
+ */
+struct markpool_events {
+	struct markpool_profile *profile;
+	perf_overflow_handler_t handler;
+	struct perf_event_attr attr;
+	struct xarray created;
+};
+
+void markpool_events_init(struct markpool_events *events,
+			  struct markpool_profile *profile,
+			  perf_overflow_handler_t handler,
+			  enum perf_sw_ids counter, u64 period);
+int markpool_events_attach(struct markpool_events *events,
+			   struct task_struct *thread);
+int markpool_events_attach_all(struct markpool_events *events);
+u64 markpool_events_total(struct markpool_events *events);
+void markpool_events_release(struct markpool_events *events);
+
+/*
+ * For a handler: the profile to record in, or NULL. An event lasts a little
+ * longer than its address space, and what exec loads may be setuid.
+ */
+static inline struct markpool_profile *
+markpool_event_profile(const struct perf_event *event)
+{
+	const struct markpool_events *events = event->overflow_handler_context;
+	struct markpool_profile *profile = events->profile;
+
+	return current->mm == profile->process->mm ? profile : NULL;
+}
+
+#endif /* MARKPOOL_PROFILE_EVENTS_H */

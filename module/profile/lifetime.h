@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* How a profile begins, outlives its process, and goes. */
+#ifndef MARKPOOL_PROFILE_LIFETIME_H
+#define MARKPOOL_PROFILE_LIFETIME_H
+
+#include "profile.h"
+
+struct markpool_profile *markpool_profile_lock(bool create);
+
+static inline void markpool_profile_unlock(struct markpool_profile *profile)
+{
+	markpool_process_unlock(profile->process);
+}
+
+int markpool_profiles_init(void);
+void markpool_profiles_exit(void);
+
+#endif /* MARKPOOL_PROFILE_LIFETIME_H */

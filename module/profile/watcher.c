@@ -1,0 +1,225 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The handlers that record faults and blocking.
+ *
+ * The fault events are those that come once a fault has been served. They are
+ * the ones that getrusage() counts, and by then a stack has grown.
+ */
+#include <linux/sched/signal.h>
+#include <linux/timekeeping.h>
+#include <markpool/calltree.h>
+
+#include "record.h"
+#include "touched.h"
+#include "watcher.h"
+
+static enum markpool_phase phase_of(const struct markpool_watcher *watcher,
+				    const struct markpool_thread *thread)
+{
+	u32 phase = READ_ONCE(watcher->phase);
+
+	if (thread && phase != MARKPOOL_PHASE_SHUTDOWN)
+		phase = READ_ONCE(thread->phase) ?: phase;
+	return phase == MARKPOOL_PHASE_IGNORED ? MARKPOOL_PHASE_NONE : phase;
+}
+
+static u32 step_to_phase(struct markpool_tree *tree, struct task_struct *task,
+			 enum markpool_phase phase)
+{
+	return markpool_tree_child(tree, markpool_record_thread(tree, task),
+				   MARKPOOL_FRAME(MARKPOOL_KIND_PHASE, phase));
+}
+
+/* Returns whether the events are the first at @node. */
+static bool count_timed(struct markpool_tree *tree, u32 node, u32 events)
+{
+	if (!markpool_tree_count(tree, node, events))
+		return false;
+	markpool_tree_note(tree, node, MARKPOOL_NOTE_FIRST,
+			   div_u64(ktime_get_mono_fast_ns(), NSEC_PER_USEC));
+	return true;
+}
+
+/* Counts @faults of @task, and returns the node of their @mapping. */
+static u32 begin_faults(struct markpool_watcher *watcher,
+			struct task_struct *task, enum markpool_phase phase,
+			u32 mapping, u32 faults)
+{
+	struct markpool_profile *profile = watcher->profile;
+	struct markpool_tree *tree = profile->trees[MARKPOOL_PART_FAULTS];
+
+	if (phase == MARKPOOL_PHASE_LATE)
+		atomic64_add(faults, &profile->process->late_faults);
+	return markpool_tree_child(tree, step_to_phase(tree, task, phase),
+				   MARKPOOL_FRAME(MARKPOOL_KIND_MAPPING,
+						  mapping));
+}
+
+/*
+ * Records the faults that the kernel has counted for @task and raised no event
+ * for. The caller is about to record @announced itself. Returns the phase.
+ */
+static enum markpool_phase catch_up(struct markpool_watcher *watcher,
+				    struct task_struct *task, u32 announced)
+{
+	struct markpool_thread *thread =
+		markpool_threads_get(&watcher->threads, task);
+	enum markpool_phase phase = phase_of(watcher, thread);
+	u32 before, now;
+	s32 silent;
+
+	lockdep_assert_irqs_disabled();
+	if (!thread)
+		return phase;
+	/* The thread itself may be here too: the count must not go back. */
+	do {
+		before = READ_ONCE(thread->faults);
+		now = markpool_thread_faults(task);
+	} while (now != before && cmpxchg(&thread->faults, before, now) != before);
+
+	silent = now - before - announced;
+	if (phase && silent > 0)
+		count_timed(watcher->profile->trees[MARKPOOL_PART_FAULTS],
+			    begin_faults(watcher, task, phase,
+					 MARKPOOL_MAPPING_POPULATED, silent),
+			    silent);
+	return phase;
+}
+
+/**
+ * markpool_watcher_settle() - Record a thread's silent faults so far
+ * @watcher: The watcher.
+ * @task: A thread of the caller's process.
+ */
+void markpool_watcher_settle(struct markpool_watcher *watcher,
+			     struct task_struct *task)
+{
+	unsigned long flags;
+
+	local_irq_save(flags);
+	catch_up(watcher, task, 0);
+	local_irq_restore(flags);
+}
+
+static void record_fault(struct markpool_profile *profile,
+			 enum markpool_phase phase, u64 address, u32 flags,
+			 bool in_kernel)
+{
+	struct markpool_tree *tree = profile->trees[MARKPOOL_PART_FAULTS];
+	struct markpool_touched touched;
+	u32 node;
+
+	markpool_touched_describe(&touched, address);
+	node = begin_faults(profile->watcher, current, phase,
+			    touched.mapping | flags, 1);
+	node = markpool_tree_text(tree, node, touched.name,
+				  sizeof(touched.name));
+	node = markpool_record_stack(tree, node, profile->map, in_kernel);
+	if (!count_timed(tree, node, 1))
+		return;
+	markpool_tree_note(tree, node, MARKPOOL_NOTE_TOUCHED, address);
+	markpool_tree_note(tree, node, MARKPOOL_NOTE_EXTENT, touched.extent);
+}
+
+static void on_fault(struct perf_event *event, struct perf_sample_data *data,
+		     struct pt_regs *regs)
+{
+	struct markpool_profile *profile = markpool_event_profile(event);
+	bool major = event->attr.config == PERF_COUNT_SW_PAGE_FAULTS_MAJ;
+	u64 address = data->sample_flags & PERF_SAMPLE_ADDR ? data->addr : 0;
+	enum markpool_phase phase;
+	unsigned long flags;
+
+	if (!profile)
+		return;
+	local_irq_save(flags);
+	phase = catch_up(profile->watcher, current, 1);
+	if (phase)
+		record_fault(profile, phase, address,
+			     major ? MARKPOOL_MAPPING_MAJOR : 0,
+			     !user_mode(regs));
+	local_irq_restore(flags);
+}
+
+/* The scheduler calls this with interrupts off and its run queue locked. */
+static void on_switch(struct perf_event *event, struct perf_sample_data *data,
+		      struct pt_regs *regs)
+{
+	struct markpool_profile *profile = markpool_event_profile(event);
+	struct markpool_tree *tree;
+	u32 node;
+
+	/* To be preempted, or stopped by a signal, is not to block. */
+	if (!profile || !(READ_ONCE(current->__state) & TASK_NORMAL) ||
+	    catch_up(profile->watcher, current, 0) != MARKPOOL_PHASE_LATE)
+		return;
+	tree = profile->trees[MARKPOOL_PART_BLOCKS];
+	node = step_to_phase(tree, current, MARKPOOL_PHASE_LATE);
+	count_timed(tree, markpool_record_stack(tree, node, profile->map, false),
+		    1);
+}
+
+static void kill_process(struct irq_work *work)
+{
+	struct markpool_watcher *watcher =
+		container_of(work, struct markpool_watcher, killer);
+
+	kill_pid(watcher->profile->process->pid, SIGKILL, 1);
+}
+
+static bool hears_trap(void)
+{
+	const struct k_sigaction *action =
+		&current->sighand->action[SIGTRAP - 1];
+
+	return !sigismember(&current->blocked, SIGTRAP) &&
+	       READ_ONCE(action->sa.sa_handler) != SIG_IGN;
+}
+
+/**
+ * markpool_watcher_on_trap() - See that a late fault does stop the program
+ * @event: An event that perf has already queued a SIGTRAP for.
+ * @data: Unused.
+ * @regs: Unused.
+ *
+ * Real-time threads often block every signal. Only the first trap is checked,
+ * because the signal's own handler runs with it blocked.
+ */
+void markpool_watcher_on_trap(struct perf_event *event,
+			      struct perf_sample_data *data,
+			      struct pt_regs *regs)
+{
+	struct markpool_profile *profile = markpool_event_profile(event);
+	struct markpool_watcher *watcher;
+	struct markpool_thread *thread;
+
+	if (!profile)
+		return;
+	watcher = profile->watcher;
+	thread = markpool_threads_get(&watcher->threads, current);
+	if (phase_of(watcher, thread) == MARKPOOL_PHASE_LATE &&
+	    !xchg(&watcher->trapped, 1) && !hears_trap())
+		irq_work_queue(&watcher->killer);
+}
+
+/**
+ * markpool_watcher_init() - Prepare a watcher, which records nothing as yet
+ * @watcher: Zeroes.
+ * @profile: Where it is to record.
+ */
+void markpool_watcher_init(struct markpool_watcher *watcher,
+			   struct markpool_profile *profile)
+{
+	struct markpool_events *events = watcher->events;
+
+	watcher->profile = profile;
+	markpool_events_init(&events[MARKPOOL_WATCHED_MINOR], profile, on_fault,
+			     PERF_COUNT_SW_PAGE_FAULTS_MIN, 1);
+	markpool_events_init(&events[MARKPOOL_WATCHED_MAJOR], profile, on_fault,
+			     PERF_COUNT_SW_PAGE_FAULTS_MAJ, 1);
+	markpool_events_init(&events[MARKPOOL_WATCHED_SWITCHES], profile,
+			     on_switch, PERF_COUNT_SW_CONTEXT_SWITCHES, 1);
+	INIT_LIST_HEAD(&watcher->traps);
+	init_irq_work(&watcher->killer, kill_process);
+	markpool_threads_init(&watcher->threads);
+}

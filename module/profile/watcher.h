@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The watch's state, and the handlers that record faults and blocking by it. */
+#ifndef MARKPOOL_PROFILE_WATCHER_H
+#define MARKPOOL_PROFILE_WATCHER_H
+
+#include <linux/irq_work.h>
+
+#include "events.h"
+#include "threads.h"
+
+enum markpool_watched {
+	MARKPOOL_WATCHED_MINOR,
+	MARKPOOL_WATCHED_MAJOR,
+	MARKPOOL_WATCHED_SWITCHES,
+	MARKPOOL_NR_WATCHED
+};
+
+/**
+ * struct markpool_watcher - The watch on one process
+ * @profile: Where it records.
+ * @phase: The process's enum markpool_phase.
+ * @events: What it records, by enum markpool_watched.
+ * @traps: The traps that are set, under the process's lock.
+ * @trapped: A late fault has met a trap, so the program is on its way down.
+ * @killer: Ends a process that would not hear a trap.
+ * @threads: Each thread's own phase and count of faults.
+ */
+struct markpool_watcher {
+	struct markpool_profile *profile;
+	u32 phase;
+	struct markpool_events events[MARKPOOL_NR_WATCHED];
+	struct list_head traps;
+	int trapped;
+	struct irq_work killer;
+	struct markpool_threads threads;
+};
+
+void markpool_watcher_init(struct markpool_watcher *watcher,
+			   struct markpool_profile *profile);
+void markpool_watcher_settle(struct markpool_watcher *watcher,
+			     struct task_struct *task);
+void markpool_watcher_on_trap(struct perf_event *event,
+			      struct perf_sample_data *data,
+			      struct pt_regs *regs);
+
+#endif /* MARKPOOL_PROFILE_WATCHER_H */
