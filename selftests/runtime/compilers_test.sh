@@ -48,7 +48,7 @@ test_clang_O2_fortified() { check clang -O2 -D_FORTIFY_SOURCE=2; }
 
 test_clang_O3_hardened_with_the_shared_library() {
 	library=$build/libmark.so
-	check clang -O3 "${hardened[@]}" -Wl,-rpath,"$build"
+	check clang -O3 "${hardened[@]}" -Wl,-z,now,-rpath,"$build"
 }
 
 test_examples_print_the_same_however_they_are_built() {
@@ -59,7 +59,7 @@ test_examples_print_the_same_however_they_are_built() {
 
 # As distributions build it. One object without the note turns CET off for all.
 test_hardened_library_keeps_the_protection() {
-	env -u MAKEFLAGS make -s -C "$top" O="$PWD" CFLAGS="-O2 ${hardened[*]}" "$PWD/libmark.a"
+	env -u MAKEFLAGS make -s -C "$top" O="$PWD" CFLAGS="-O2 ${hardened[*]}" "$PWD/libmark.a" >/dev/null
 	library=libmark.a
 	check gcc -O2 "${hardened[@]}"
 	[[ $(uname -m) != x86_64 ]] ||

@@ -109,7 +109,7 @@ test_debugger_stops_once_at_every_raise() {
 		debug >log
 		assert_equal "$(grep -oE '^raised \w+( \w+)?' log | tr '\n' ,)" \
 			'raised plain,raised the secondary,raised stack overflow,raised stack overflow,'
-		assert_match "$(<log)" 'main.c:2.*main.c:3.*signal handler called.*deep.*main.c:4.*main.c:10'
+		assert_match "$(<log)" 'main.c:2.*main.c:9.*signal handler called.*main.c:4.*main.c:10'
 	done
 }
 

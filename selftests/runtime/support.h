@@ -4,6 +4,7 @@
 #define RUNTIME_SUPPORT_H
 
 #include <mark.h>
+#include <stdio.h>
 #include <string.h>
 
 #define NOINLINE __attribute__((noinline))
@@ -20,9 +21,11 @@ static inline struct mark_occurrence outcome(void (*fn)(void *), void *arg)
 /* Appends a string to this thread's trace, which shows what ran and when. */
 static __thread char trace[64];
 
-static inline void note(void *text)
+static NOINLINE __attribute__((unused)) void note(void *text)
 {
-	strncat(trace, text, sizeof(trace) - strlen(trace) - 1);
+	size_t length = strlen(trace);
+
+	snprintf(trace + length, sizeof(trace) - length, "%s", (char *)text);
 }
 
 /* Recurses @depth times, or without end if that is negative. */
