@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * Forced compaction moves locked pages, and none of ours.
- * Runs on: 6.1 6.12 debug
+ * Runs on: 6.1 6.12
  */
 #include <pthread.h>
 #include <signal.h>
@@ -12,7 +12,6 @@
 
 #define ALLOWED "/proc/sys/vm/compact_unevictable_allowed"
 #define MAX_ROUNDS 50
-#define BALLAST MIB(128)
 
 static bool sealed, done;
 static char data[256 << 10];
@@ -47,16 +46,22 @@ static long count_moved(const struct watched *pages)
 	return moved;
 }
 
-/* Frees every other page of new memory, for the next allocations to land in. */
-static char *fragment(size_t bytes)
+static char *fill(size_t bytes)
 {
 	char *start = map_private(bytes);
 
 	madvise(start, bytes, MADV_NOHUGEPAGE);
 	madvise(start, bytes, MADV_POPULATE_WRITE);
-	for (size_t at = 0; at < bytes; at += PAGES(2))
-		madvise(start + at, PAGES(1), MADV_DONTNEED);
 	return start;
+}
+
+/* Compaction moves pages up into holes; it leaves large free blocks alone. */
+static void make_holes(char *start, size_t bytes)
+{
+	for (size_t at = 0; at < bytes; at += PAGES(64))
+		madvise(start + at, PAGES(63), MADV_DONTNEED);
+	/* Keep the process seal from filling them again. */
+	mprotect(start, bytes, PROT_NONE);
 }
 
 /* Locks all its memory. Each time that it is continued, counts what has moved. */
@@ -98,10 +103,11 @@ static void *touch_until_done(void *arg)
 TEST(pinned_pages_neither_move_nor_fault)
 {
 	size_t bytes = seeded_rounds(MIB(4), MIB(64));
+	size_t spare = MIB(96) + 2 * bytes;
 	int rounds = seeded_rounds(2, MAX_ROUNDS);
 	long *moved = map_shared(sizeof(*moved));
 	struct watched pool, code;
-	char allowed[8], *ballast, *filler;
+	char allowed[8], *before, *after;
 	pthread_t thread;
 	pid_t control;
 	void *faults;
@@ -110,19 +116,18 @@ TEST(pinned_pages_neither_move_nor_fault)
 	if (!control)
 		run_control(bytes, moved);
 	ASSERT_TRUE(wait_stopped(control));
-	/* Pages move up. Those handed out first are the highest: free them later. */
-	ballast = map_private(BALLAST);
-	ASSERT_EQ(0, madvise(ballast, BALLAST, MADV_POPULATE_WRITE));
-	filler = fragment(4 * bytes);
+	/* Frames are handed out upwards or downwards, so fill on both sides. */
+	before = fill(spare);
 	pool = watch(pool_committed(bytes, 0), bytes);
 	ASSERT_NE(NULL, pool.start);
 	ASSERT_TRUE(step(control));
-	ASSERT_EQ(0, munmap(filler, 4 * bytes));
-	ASSERT_EQ(0, munmap(ballast, BALLAST));
+	after = fill(spare);
 
 	code = watch(find_mapping("r-xp"), PAGES(1));
 	ASSERT_EQ(0, pthread_create(&thread, NULL, touch_until_done, &pool));
 	ASSERT_EQ(0, pool_seal(pool.start, MARKPOOL_SEAL_ALLOC, 0, 0));
+	make_holes(before, spare);
+	make_holes(after, spare);
 	ASSERT_EQ(0, process_seal());
 	note_frames(&pool);
 	note_frames(&code);

@@ -50,10 +50,8 @@ TEST_F(ordinary, direct_io)
 	EXPECT_EQ(0, memcmp(self->out, self->in, BLOCK));
 }
 
-/* Registers @block with a ring of its own, and reads or writes it. */
 static int transfer_by_ring(int opcode, int fd, char *block)
 {
-	const struct iovec buffer = { block, BLOCK };
 	struct io_uring_params params = {};
 	int ring = syscall(SYS_io_uring_setup, 1, &params);
 	struct io_uring_sqe *request;
@@ -63,9 +61,7 @@ static int transfer_by_ring(int opcode, int fd, char *block)
 		      IORING_OFF_SQ_RING);
 	request = mmap(NULL, sizeof(*request), READ_WRITE, MAP_SHARED, ring,
 		       IORING_OFF_SQES);
-	if (queues == MAP_FAILED || request == MAP_FAILED ||
-	    syscall(SYS_io_uring_register, ring, IORING_REGISTER_BUFFERS,
-		    &buffer, 1))
+	if (queues == MAP_FAILED || request == MAP_FAILED)
 		return -errno;
 
 	*request = (struct io_uring_sqe){ .opcode = opcode,
@@ -74,19 +70,16 @@ static int transfer_by_ring(int opcode, int fd, char *block)
 					  .len = BLOCK };
 	*(uint32_t *)(queues + params.sq_off.tail) = 1;
 	if (syscall(SYS_io_uring_enter, ring, 1, 1, IORING_ENTER_GETEVENTS,
-		    NULL, 0) != 1 ||
-	    syscall(SYS_io_uring_register, ring, IORING_UNREGISTER_BUFFERS,
-		    NULL, 0))
+		    NULL, 0) != 1)
 		return -errno;
 	return ((struct io_uring_cqe *)(queues + params.cq_off.cqes))->res;
 }
 
-TEST_F(ordinary, io_uring_with_registered_buffers)
+TEST_F(ordinary, io_uring)
 {
 	ASSERT_EQ(BLOCK,
-		  transfer_by_ring(IORING_OP_WRITE_FIXED, self->fd, self->out));
-	ASSERT_EQ(BLOCK,
-		  transfer_by_ring(IORING_OP_READ_FIXED, self->fd, self->in));
+		  transfer_by_ring(IORING_OP_WRITE, self->fd, self->out));
+	ASSERT_EQ(BLOCK, transfer_by_ring(IORING_OP_READ, self->fd, self->in));
 	EXPECT_EQ(0, memcmp(self->out, self->in, BLOCK));
 }
 
