@@ -81,8 +81,8 @@ test_full_heap_names_the_request_and_the_holder() {
 		full_free_bytes: 3072, full_largest_bytes: 1024,
 		full_stack: "start;main;log;strdup;malloc"}'
 	run 0 markctl show run
-	assert_match "$stdout" "refused 2 times
-  first request: 64 KiB, by log.c:17 in log_state
+	assert_match "$stdout" "had 2 requests refused
+  the first: 64 KiB, by log.c:17 in log_state
   free then: 3 KiB in all, largest block 1 KiB
   held by arm.cpp:42 in Arm::update: 2 live blocks \(879 KiB\)"
 	assert_match "$stdout" "try --heap 1.5M"
@@ -93,7 +93,18 @@ test_own_frame_is_the_library_where_the_program_has_none() {
 		.processes[0].events = [{event: "alloc", count: 1,
 			stack: "start;libc;synth;new;malloc"}]'
 	assert_match "$(markctl show run)" "libsynth.so.3\+0x1234 in mix: 1 allocation
-      calls operator new > malloc"
+      calls operator new"
+}
+
+test_paths_inside_one_library_call_are_one_entry() {
+	craft_run '.processes[0].events = ([["log;strdup", 1], ["log;strdup;memset", 5], ["log;new", 2]] |
+		map({event: "alloc", count: .[1], stack: "start;main;\(.[0]);malloc"}))'
+	assert_equal "$(markctl show run | grep -E 'log_state|calls')" \
+		"  log.c:17 in log_state: 6 allocations
+      calls strdup > memset
+  log.c:17 in log_state: 2 allocations
+      calls operator new"
+	assert_equal "$(query run '[.processes[0].sites[].count]')" "[5,2,1]"
 }
 
 test_many_sites_stay_short_and_the_worst_leads() {

@@ -129,7 +129,7 @@ test_binary_without_a_build_id_is_known_by_its_size() {
 	assert_match "$stderr" "it has changed"
 }
 
-test_lines_agree_with_binutils_throughout_a_program() {
+test_lines_agree_with_llvm_throughout_a_program() {
 	local addresses
 
 	mapfile -t addresses < <(objdump -d -j .text "$build/markctl" |
@@ -137,7 +137,7 @@ test_lines_agree_with_binutils_throughout_a_program() {
 	profile_of "$build/markctl" "${addresses[@]}"
 	query profile '.processes[0].sites | map({thread: .threads[], stack}) | sort_by(.thread)[] |
 		.stack[] | select(.file) | "\(.file | sub(".*/"; "")):\(.line)"' >ours
-	addr2line -sie "$build/markctl" "${addresses[@]}" | awk '!/\?/ { print $1 }' >theirs
+	llvm-addr2line -s -i -e "$build/markctl" "${addresses[@]}" | awk '!/\?|:0/ { print $1 }' >theirs
 	(($(wc -l <theirs) > 200))
 	diff theirs ours
 }

@@ -11,8 +11,7 @@
 
 void quit(const char *format, ...)
 {
-	g_autofree char *message = NULL;
-	g_autofree char *safe = NULL;
+	char *message, *safe;
 	va_list arguments;
 
 	va_start(arguments, format);
@@ -20,6 +19,8 @@ void quit(const char *format, ...)
 	va_end(arguments);
 	safe = text_make_safe(message);
 	fprintf(stderr, "markctl: %s\n", safe);
+	g_free(safe);
+	g_free(message);
 	exit(MARK_EXIT_REFUSED);
 }
 

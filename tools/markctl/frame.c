@@ -29,7 +29,7 @@ static size_t operator_length(const char *at)
 	return length + strspn(at + length, "<=>-");
 }
 
-char *without_template_arguments(const char *name)
+char *brief_name(const char *name)
 {
 	GString *brief = g_string_new(NULL);
 	int depth = 0;
@@ -47,6 +47,7 @@ char *without_template_arguments(const char *name)
 			g_string_append(brief, "...");
 		at += length;
 	}
+	g_string_replace(brief, "std::__cxx11::", "std::", 0);
 	return g_string_free(brief, false);
 }
 
@@ -54,7 +55,7 @@ char *frame_brief(const struct frame *frame)
 {
 	if (!frame->function)
 		return address_text(frame->object, frame->offset);
-	return without_template_arguments(frame->function);
+	return brief_name(frame->function);
 }
 
 char *frame_position(const struct frame *frame)
@@ -100,7 +101,8 @@ enum owner frame_owner(const struct frame *frame)
 		return OWNER_MARKPOOL;
 	if (!library || starts_with_any(library, runtimes) ||
 	    starts_with_any(frame->function, standard) ||
-	    file_has(frame, "/include/c++/") || file_has(frame, "/bits/"))
+	    file_has(frame, "/include/c++/") ||
+	    (file_has(frame, "/usr/include/") && file_has(frame, "/bits/")))
 		return OWNER_RUNTIME;
 	if (file_has(frame, "/usr/include/") ||
 	    (!frame->file && starts_with_any(frame->object, system)))
@@ -125,4 +127,11 @@ uint32_t stack_own_part(const struct run *run, uint32_t stack)
 			break;
 	}
 	return own;
+}
+
+uint32_t stack_callee(const struct run *run, uint32_t part, uint32_t stack)
+{
+	while (stack && run_caller(run, stack) != part)
+		stack = run_caller(run, stack);
+	return stack;
 }

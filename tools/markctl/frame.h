@@ -11,9 +11,9 @@
 char *frame_function(const struct frame *frame);
 
 /* "std::vector<...>::push_back" */
-char *without_template_arguments(const char *name);
+char *brief_name(const char *name);
 
-/* Its function without template arguments, or "libfoo.so+0x1234", exactly. */
+/* Its brief_name(), or "libfoo.so+0x1234", exactly. */
 char *frame_brief(const struct frame *frame);
 
 /* "loop.c:42", else "libfoo.so+0x1234"; NULL if frame_brief() says it all. */
@@ -31,5 +31,8 @@ enum owner frame_owner(const struct frame *frame);
 
 /* The part of @stack that ends in the frame that its author would look at. */
 uint32_t stack_own_part(const struct run *run, uint32_t stack);
+
+/* The part of @stack that is one call deeper than @part, or TREE_ROOT. */
+uint32_t stack_callee(const struct run *run, uint32_t part, uint32_t stack);
 
 #endif /* MARKCTL_FRAME_H */

@@ -111,7 +111,7 @@ GArray *histogram_new(const struct view *view)
 
 static void print_name(const struct function *function, FILE *out)
 {
-	g_autofree char *name = without_template_arguments(function->name);
+	g_autofree char *name = brief_name(function->name);
 	const char *library =
 		function->object ? text_basename(function->object) : "";
 

@@ -8,12 +8,8 @@
 #include "core/error.h"
 
 static const struct command *const commands[] = {
-	&run_command,
-	&show_command,
-	&stat_command,
-	&seal_command,
-	&check_command,
-	NULL,
+	&run_command,  &show_command,  &stat_command,
+	&seal_command, &check_command, NULL,
 };
 
 static void print_usage(FILE *out)

@@ -208,6 +208,13 @@ bool run_has_event(const struct run *run, enum event event);
 
 uint64_t run_dropped(const struct run *run, enum event event);
 
+/* What reports rank by: a count, but for blocks that are held their bytes. */
+static inline uint64_t sample_weight(const struct sample *sample,
+				     enum event event)
+{
+	return event == EVENT_HELD ? sample->bytes : sample->count;
+}
+
 /* The innermost frame of @stack, which is not TREE_ROOT. */
 static inline const struct frame *run_frame(const struct run *run,
 					    uint32_t stack)

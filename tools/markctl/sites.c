@@ -2,11 +2,13 @@
 /* A run's events, grouped by the source lines of their call stacks. */
 #include "sites.h"
 
+#include "frame.h"
 #include "projection.h"
 
 struct entry {
 	const struct sample *sample;
 	uint32_t lines; /* its stack's node in the projection */
+	const char *callee; /* with BY_OWN_STACK */
 };
 
 /* An unrolled loop calls from many addresses, and is still one line. */
@@ -34,6 +36,7 @@ static gboolean line_equal(const void *a, const void *b)
 static int compare_places(const struct entry *left, const struct entry *right)
 {
 	return compare(left->lines, right->lines)			    ?:
+		       g_strcmp0(left->callee, right->callee)		    ?:
 		       compare(left->sample->phase, right->sample->phase)   ?:
 		       compare(left->sample->action, right->sample->action) ?:
 		       g_strcmp0(left->sample->mapping, right->sample->mapping);
@@ -51,6 +54,10 @@ static void site_add(struct site *site, const struct sample *sample)
 {
 	struct sample *sum = &site->sum;
 
+	if (sample_weight(sample, site->event) > site->heaviest) {
+		site->heaviest = sample_weight(sample, site->event);
+		sum->stack = sample->stack;
+	}
 	sum->count += sample->count;
 	if (__builtin_add_overflow(sum->bytes, sample->bytes, &sum->bytes))
 		sum->bytes = UINT64_MAX;
@@ -62,15 +69,35 @@ static void site_add(struct site *site, const struct sample *sample)
 	sum->tid = sample->tid;
 }
 
+static struct entry entry_for(const struct sample *sample,
+			      struct projection *lines, enum grouping grouping)
+{
+	const struct run *run = lines->run;
+	struct entry entry = { .sample = sample };
+	uint32_t stack = sample->stack;
+
+	if (grouping == BY_OWN_STACK) {
+		uint32_t callee;
+
+		stack = stack_own_part(run, stack);
+		callee = stack_callee(run, stack, sample->stack);
+		if (callee &&
+		    frame_owner(run_frame(run, callee)) != OWNER_MARKPOOL)
+			entry.callee = run_frame(run, callee)->function;
+	}
+	entry.lines = projection_map(lines, TREE_ROOT, stack);
+	return entry;
+}
+
 static void add_sites(GArray *sites, struct projection *lines,
-		      const struct process *process, enum event event)
+		      const struct process *process, enum event event,
+		      enum grouping grouping)
 {
 	g_autoptr(GArray)
 		entries = g_array_new(false, false, sizeof(struct entry));
 
 	for_each_item(const struct sample, sample, process->samples[event]) {
-		struct entry entry = { sample, projection_map(lines, TREE_ROOT,
-							      sample->stack) };
+		struct entry entry = entry_for(sample, lines, grouping);
 
 		g_array_append_val(entries, entry);
 	}
@@ -106,19 +133,14 @@ static unsigned int urgency_rank(const struct site *site)
 	return site->sum.action == ACTION_FREE;
 }
 
-static uint64_t site_weight(const struct site *site)
-{
-	return site->event == EVENT_HELD ? site->sum.bytes : site->sum.count;
-}
-
 static int compare_sites(const void *a, const void *b)
 {
 	const struct site *left = a, *right = b;
 
 	return compare(left->sum.phase, right->sum.phase)		?:
 		       compare(urgency_rank(left), urgency_rank(right)) ?:
-		       compare(site_weight(right), site_weight(left))	?:
-		       compare(right->sum.bytes, left->sum.bytes)	?:
+		       compare(sample_weight(&right->sum, right->event), sample_weight(&left->sum, left->event)) ?:
+		       compare(right->sum.bytes, left->sum.bytes) ?:
 		       compare(left->sum.first_ns, right->sum.first_ns);
 }
 
@@ -127,7 +149,8 @@ static void site_clear(void *site)
 	g_array_unref(((struct site *)site)->tids);
 }
 
-GArray *sites_new(const struct run *run, unsigned int events)
+GArray *sites_new(const struct run *run, unsigned int events,
+		  enum grouping grouping)
 {
 	GArray *sites = g_array_new(false, false, sizeof(struct site));
 	struct projection lines;
@@ -137,7 +160,8 @@ GArray *sites_new(const struct run *run, unsigned int events)
 	for_each_process(process, run)
 		for (enum event event = 0; event < NR_EVENTS; event++)
 			if (events & EVENT_BIT(event))
-				add_sites(sites, &lines, process, event);
+				add_sites(sites, &lines, process, event,
+					  grouping);
 	projection_clear(&lines);
 	g_array_sort(sites, compare_sites);
 	return sites;

@@ -2,6 +2,8 @@
 /* What a person needs to know of a run, the verdict first. */
 #include "summary.h"
 
+#include <math.h>
+
 #include "core/units.h"
 #include "histogram.h"
 #include "text.h"
@@ -184,6 +186,7 @@ static void print_late(struct summary *summary)
 		}
 		fputs("  ", out);
 		print_site_line(&summary->printer, site);
+		print_callee(&summary->printer, site);
 		fputc('\n', out);
 	}
 	if (count > SITES_SHOWN)
@@ -231,10 +234,10 @@ static void print_full_heap(struct summary *summary,
 	summary->heading = "The heap was full";
 	start_line(summary);
 	print_process(&summary->printer, process);
-	fprintf(out, " was refused %s time%s\n",
+	fprintf(out, " had %s request%s refused\n",
 		text_count(process->full_count).text,
 		text_plural(process->full_count));
-	fprintf(out, "  first request: %s",
+	fprintf(out, "  the first: %s",
 		mark_format_size(process->full_request_bytes).text);
 	if (process->full_stack) {
 		fputs(", by ", out);
@@ -320,10 +323,11 @@ static void print_process_memory(struct summary *summary,
 	if (process->bounded)
 		fprintf(out, " of %s",
 			mark_format_size(process->heap_bytes).text);
-	if (process->sealed)
+	if (process->sealed_ns)
 		fprintf(out, ", sealed at %s",
 			text_time(process->sealed_ns).text);
-	else if (run_verdict(summary->run) != VERDICT_UNSEALED)
+	else if (!process->sealed &&
+		 run_verdict(summary->run) != VERDICT_UNSEALED)
 		fputs(", never sealed", out);
 	if (process->pinned_bytes)
 		fprintf(out, ", %s pinned",
@@ -333,6 +337,9 @@ static void print_process_memory(struct summary *summary,
 			mark_format_size(process->stack_pinned_bytes).text,
 			mark_format_size(process->stack_bytes).text);
 	fputc('\n', out);
+	if (!process->full_count)
+		print_asides(summary, process, EVENT_HELD,
+			     "held at the end by ");
 }
 
 static int compare_interest(const void *a, const void *b)
@@ -348,9 +355,10 @@ static int compare_interest(const void *a, const void *b)
 static void print_size_option(FILE *out, uint64_t bytes)
 {
 	struct mark_size_text size = mark_format_size(bytes);
-	const char *unit = strchr(size.text, ' ');
+	char *unit;
+	double number = g_ascii_strtod(size.text, &unit);
 
-	fprintf(out, "--heap %.*s%c", (int)(unit - size.text), size.text,
+	fprintf(out, "--heap %g%c", number < 10 ? number : ceil(number),
 		unit[1]);
 }
 
@@ -380,7 +388,7 @@ static void print_memory(struct summary *summary)
 
 void summary_print_checks(const struct run *run, FILE *out)
 {
-	g_autoptr(GArray) sites = sites_new(run, SITE_EVENTS);
+	g_autoptr(GArray) sites = sites_new(run, SITE_EVENTS, BY_OWN_STACK);
 	struct summary summary = { printer_for(run, out), run, out, sites,
 				   NULL };
 	guint full = 0;

@@ -54,8 +54,7 @@ static void add_samples(struct builder *builder, uint32_t root,
 	GArray *weights = builder->weights;
 
 	for_each_item(const struct sample, sample, samples) {
-		uint64_t weight = event == EVENT_HELD ? sample->bytes :
-							sample->count;
+		uint64_t weight = sample_weight(sample, event);
 		uint32_t node;
 
 		if (!weight)

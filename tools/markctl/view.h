@@ -11,7 +11,7 @@ struct function {
 	enum owner owner;
 };
 
-/* Weights are counts, or bytes for EVENT_HELD. */
+/* Weights are sums of sample_weight(). */
 struct view_node {
 	uint32_t function;
 	uint32_t depth; /* 0 for an outermost frame */

@@ -133,13 +133,16 @@ static void print_circumstances(const struct printer *printer,
 		fputc('\n', out);
 }
 
-/* @stack, less all that follows the way in to libmark, as from malloc(). */
-static uint32_t without_markpool(const struct run *run, uint32_t stack)
+/* The site's stack, less the inner workings of the allocator that saw it. */
+static uint32_t stack_of_interest(const struct run *run,
+				  const struct site *site)
 {
+	uint32_t stack = site->sum.stack;
+
+	if (site->event != EVENT_ALLOC && site->event != EVENT_HELD)
+		return stack;
 	while (run_caller(run, stack) &&
-	       frame_owner(run_frame(run, stack)) == OWNER_MARKPOOL &&
-	       frame_owner(run_frame(run, run_caller(run, stack))) ==
-		       OWNER_MARKPOOL)
+	       frame_owner(run_frame(run, stack)) == OWNER_MARKPOOL)
 		stack = run_caller(run, stack);
 	return stack;
 }
@@ -155,33 +158,29 @@ static void print_function(const struct printer *printer, const char *before,
 void print_callee(const struct printer *printer, const struct site *site)
 {
 	const struct run *run = printer->run;
-	uint32_t stack = site->sum.stack, own = stack_own_part(run, stack);
+	uint32_t stack = stack_of_interest(run, site);
+	uint32_t callee =
+		stack_callee(run, stack_own_part(run, site->sum.stack), stack);
 
-	if (stack == own)
-		return;
-	while (run_caller(run, stack) != own)
-		stack = run_caller(run, stack);
-	print_function(printer, ", in ", stack);
+	if (callee)
+		print_function(printer, ", in ", callee);
 }
 
-/* The first call out of the own frame says why, and the last two say what. */
+/* The first call out of the own frame says why, and the last says what. */
 static void print_callees(const struct printer *printer, uint32_t own,
-			  uint32_t stack)
+			  uint32_t last)
 {
-	const struct run *run = printer->run;
-	uint32_t last = without_markpool(run, stack), first = last;
-	unsigned int calls = 1;
+	uint32_t first = stack_callee(printer->run, own, last);
 
-	if (last <= own)
+	if (!first)
 		return;
-	for (; run_caller(run, first) != own; calls++)
-		first = run_caller(run, first);
 	print_function(printer, INDENT "calls ", first);
-	if (calls > 2)
-		print_function(printer, calls > 3 ? " > ... > " : " > ",
-			       run_caller(run, last));
-	if (calls > 1)
-		print_function(printer, " > ", last);
+	if (last != first)
+		print_function(printer,
+			       run_caller(printer->run, last) == first ?
+				       " > " :
+				       " > ... > ",
+			       last);
 	fputc('\n', printer->out);
 }
 
@@ -226,7 +225,7 @@ void print_site_brief(const struct printer *printer, const struct site *site)
 	uint32_t own = stack_own_part(printer->run, site->sum.stack);
 
 	print_site_head(printer, site);
-	print_callees(printer, own, site->sum.stack);
+	print_callees(printer, own, stack_of_interest(printer->run, site));
 	print_callers(printer, own);
 }
 
@@ -236,7 +235,7 @@ void print_site_whole(const struct printer *printer, const struct site *site)
 	uint32_t own = stack_own_part(run, site->sum.stack);
 
 	print_site_head(printer, site);
-	for (uint32_t stack = without_markpool(run, site->sum.stack); stack;
+	for (uint32_t stack = stack_of_interest(run, site); stack;
 	     stack = run_caller(run, stack)) {
 		const struct frame *frame = run_frame(run, stack);
 		g_autofree char *position = frame_position(frame);

@@ -91,7 +91,8 @@ static void extend_processes(const struct run *run, json_t *processes,
 	g_autoptr(GHashTable) frames =
 		g_hash_table_new_full(NULL, NULL, NULL, frame_json_free);
 	g_autoptr(GHashTable) arrays = g_hash_table_new(NULL, NULL);
-	g_autoptr(GArray) sites = sites_new(run, events & SITE_EVENTS);
+	g_autoptr(GArray)
+		sites = sites_new(run, events & SITE_EVENTS, BY_WHOLE_STACK);
 	struct writer writer = { run, frames, arrays };
 
 	for (guint i = 0; i < run->processes->len; i++)

@@ -119,7 +119,7 @@ static void draw_frame(const struct canvas *canvas,
 		       const struct function *function, unsigned int row,
 		       uint64_t start, uint64_t weight)
 {
-	g_autofree char *brief = without_template_arguments(function->name);
+	g_autofree char *brief = brief_name(function->name);
 	double x =
 		MARGIN + view_percent(canvas->view, start) * INNER_WIDTH / 100;
 	double width = view_percent(canvas->view, weight) * INNER_WIDTH / 100;

@@ -22,7 +22,8 @@ static void print_profile(const struct printer *printer, unsigned int top)
 static void print_sites(const struct printer *printer, enum event event,
 			unsigned int top)
 {
-	g_autoptr(GArray) sites = sites_new(printer->run, EVENT_BIT(event));
+	g_autoptr(GArray) sites =
+		sites_new(printer->run, EVENT_BIT(event), BY_WHOLE_STACK);
 	enum phase phase = PHASE_CHECKED;
 	FILE *out = printer->out;
 
