@@ -28,7 +28,7 @@ assert_served() {
 	peak=$(markctl show "$tap_scratch/run" --format json |
 		jq --arg program "$1" --arg guest "${GUEST_KERNEL-}" '
 			[.processes[] | select(.program | test($program)) |
-			 select($guest == "" or (.module and .bounded)) |
+			 select($guest == "" or .pinned_bytes >= .heap_bytes) |
 			 .peak_bytes] | max // 0')
 	((peak >= $2)) || fail "$1 held $peak bytes of ours, not $2"
 }
