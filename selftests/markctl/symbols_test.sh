@@ -105,6 +105,12 @@ test_stripped_function_is_one_row_and_borrows_no_name() {
 	assert_match "$(markctl show profile --event fault)" "shapes\+${calls[1]}: 1 page fault"
 }
 
+test_stubs_are_named_as_such() {
+	compile g++
+	profile_of shapes "0x$(objdump -d shapes | awk '/<puts@plt>:/ { print $1 }')"
+	assert_equal "$(markctl show profile --format folded --event fault)" "[plt] 1"
+}
+
 test_changed_or_missing_binary_is_noticed() {
 	compile g++
 	g++ -O1 -g -Wl,--build-id -o shapes "$source"

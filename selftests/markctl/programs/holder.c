@@ -28,12 +28,11 @@ static int start_profile(void)
 
 int main(int argc, char **argv)
 {
-	struct mark_arena *first =
-		mark_arena_create(argv[1], 1 << 20, MARK_POOL_PINNED);
-	struct mark_arena *second =
-		mark_arena_create("tables", 2 << 20, MARK_POOL_PINNED);
+	struct mark_arena *first, *second;
 
 	prctl(PR_SET_NAME, argv[1]);
+	first = mark_arena_create(argv[1], 1 << 20, MARK_POOL_PINNED);
+	second = mark_arena_create("tables", 2 << 20, MARK_POOL_PINNED);
 	if (!first || !second || mark_pool_seal(second, MARK_SEAL_WRITE) ||
 	    (argc > 2 && start_profile()))
 		errx(1, "%s", mark_last_error());

@@ -7,6 +7,7 @@
 #include <glib.h>
 #include <glib/gstdio.h>
 #include <mark.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -19,9 +20,21 @@ static const char *const formats[] = { "text", "json", "folded", "pprof",
 				       "svg" };
 static const char *markctl;
 
+static uint64_t (*now_ns)(void) = bench_now_ns;
+
+/* In the guest, waiting for the host's files would drown all else. */
+static uint64_t children_cpu_ns(void)
+{
+	struct rusage usage;
+
+	getrusage(RUSAGE_CHILDREN, &usage);
+	return (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * 1000000000ULL +
+	       (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * 1000ULL;
+}
+
 static double time_ms(const char *const *arguments)
 {
-	uint64_t start = bench_now_ns();
+	uint64_t start = now_ns();
 	int status;
 
 	if (!g_spawn_sync(NULL, (char **)arguments, NULL,
@@ -30,7 +43,7 @@ static double time_ms(const char *const *arguments)
 			  NULL, NULL, NULL, NULL, &status, NULL) ||
 	    status)
 		errx(1, "markctl %s failed", arguments[1]);
-	return (double)(bench_now_ns() - start) / 1e6;
+	return (double)(now_ns() - start) / 1e6;
 }
 
 /* A long case is steady, and repeating it would hold up the other suites. */
@@ -120,6 +133,7 @@ static void time_module(void)
 	int life[2], started = 0;
 	char pid[16];
 
+	now_ns = children_cpu_ns;
 	if (pipe(life))
 		err(1, "pipe");
 	for (size_t i = 0; i < BENCH_COUNT(sizes); i++) {

@@ -14,6 +14,9 @@
 /* In libdw's terms: beside the file, in .debug, and in the system's place. */
 #define DEBUG_PATH ":.debug:/usr/lib/debug"
 
+/* In place of an index in the symbol table, whose first entry is unused. */
+#define STUB 0
+
 struct binary {
 	Dwfl_Callbacks callbacks;
 	char *debug_path;
@@ -114,10 +117,43 @@ static uint32_t alias_rank(const char *name, const GElf_Sym *symbol)
 	       MIN(strcspn(name, "@"), 0xffff);
 }
 
+static Elf_Scn *find_section(Elf *elf, const char *name, GElf_Shdr *header)
+{
+	Elf_Scn *section = NULL;
+	size_t names;
+
+	if (elf_getshdrstrndx(elf, &names))
+		return NULL;
+	while ((section = elf_nextscn(elf, section)))
+		if (gelf_getshdr(section, header) &&
+		    !g_strcmp0(elf_strptr(elf, names, header->sh_name), name))
+			return section;
+	return NULL;
+}
+
+/* The stubs through which calls to other objects go have no symbols. */
+static void add_stubs(GArray *symbols, Elf *elf)
+{
+	static const char *const sections[] = { ".plt", ".plt.got",
+						".plt.sec" };
+	GElf_Shdr header;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(sections); i++) {
+		struct range range = { .value = STUB };
+
+		if (!find_section(elf, sections[i], &header))
+			continue;
+		range.start = header.sh_addr;
+		range.end = header.sh_addr + header.sh_size;
+		g_array_append_val(symbols, range);
+	}
+}
+
 static GArray *read_symbols(Dwfl_Module *module)
 {
 	int count = dwfl_module_getsymtab(module);
 	GArray *symbols = ranges_new();
+	GElf_Addr bias;
 
 	for (int i = 1; i < count; i++) {
 		struct range range = { .value = i };
@@ -134,6 +170,7 @@ static GArray *read_symbols(Dwfl_Module *module)
 		range.rank = alias_rank(name, &symbol);
 		g_array_append_val(symbols, range);
 	}
+	add_stubs(symbols, dwfl_module_getelf(module, &bias));
 	ranges_sort(symbols);
 	return symbols;
 }
@@ -148,22 +185,10 @@ const char *binary_symbol(struct binary *binary, uint64_t address)
 	range = ranges_find(binary->symbols, address);
 	if (!range)
 		return NULL;
+	if (range->value == STUB)
+		return "[plt]";
 	return dwfl_module_getsym(binary->module, (int)range->value, &symbol,
 				  NULL);
-}
-
-static Elf_Data *find_section(Elf *elf, const char *name, GElf_Shdr *header)
-{
-	Elf_Scn *section = NULL;
-	size_t names;
-
-	if (elf_getshdrstrndx(elf, &names))
-		return NULL;
-	while ((section = elf_nextscn(elf, section)))
-		if (gelf_getshdr(section, header) &&
-		    !g_strcmp0(elf_strptr(elf, names, header->sh_name), name))
-			return elf_rawdata(section, NULL);
-	return NULL;
 }
 
 /* Whether @cie has its functions' extents as two 32-bit words, as is usual. */
@@ -182,7 +207,8 @@ static void read_unwound(Elf *elf, GArray *unwound)
 	const unsigned char *ident =
 		(const unsigned char *)elf_getident(elf, NULL);
 	GElf_Shdr header;
-	Elf_Data *data = find_section(elf, ".eh_frame", &header);
+	Elf_Data *data =
+		elf_rawdata(find_section(elf, ".eh_frame", &header), NULL);
 	Dwarf_CFI_Entry entry, cie;
 	Dwarf_Off at = 0, ignored;
 
