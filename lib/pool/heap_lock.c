@@ -72,7 +72,7 @@ void mark_heaps_unlock(void)
 void mark_heaps_add(struct heap *heap)
 {
 	mark_lock_init(&heap->lock.lock);
-	/* A fork handler made it, and ours will unlock it with the rest. */
+	/* Another fork handler made it, and ours will unlock it with the rest. */
 	if (forking)
 		mark_lock(&heap->lock.lock);
 	mark_heaps_lock();
@@ -121,17 +121,24 @@ static void in_parent(void)
 	mark_heaps_unlock();
 }
 
+/* Unlocking fails, for the owner was the parent; ThreadSanitizer wants it. */
+static void renew(struct heap_lock *lock)
+{
+	mark_unlock(&lock->lock);
+	mark_lock_init(&lock->lock);
+}
+
 static void in_child(void)
 {
 	forking = false;
 	for (struct heap *heap = heaps; heap; heap = heap->next) {
-		mark_lock_init(&heap->lock.lock);
+		renew(&heap->lock);
 		/* The gauge may be shared, and is the parent's. */
 		mark_heap_move_gauge(&heap->handle.pool, &heap->own_gauge);
 		if (heap->front)
 			heap->front->forked(heap);
 	}
-	init_list_lock();
+	renew(&list_lock);
 	pthread_setcanceltype(list_lock.cancel_type, NULL);
 }
 

@@ -13,6 +13,7 @@ MARK_BEGIN_DECLS
 /* Size classes: 16 bytes apart up to 256, then 8 to a doubling, to 128 KiB. */
 #define MARK_HEAP_CLASS_BITS 3
 #define MARK_HEAP_CLASSES 88
+#define MARK_HEAP_CLASS_MAX ((128 << 10) - 8)
 
 /*
  * The 8 bytes before every block. @tag comes first, so that a write past the
@@ -74,9 +75,11 @@ MARK_INLINE size_t mark_heap_class(size_t bytes)
 
 MARK_INLINE struct mark_heap_header *mark_heap_header_of(const void *block)
 {
+	uintptr_t address = (uintptr_t)block;
+
 	/* Hide where it came from: the compiler knows of no header there. */
-	__asm__("" : "+r"(block));
-	return (struct mark_heap_header *)block - 1;
+	__asm__("" : "+r"(address));
+	return (struct mark_heap_header *)(address - sizeof(struct mark_heap_header));
 }
 
 MARK_INLINE uint32_t mark_heap_checksum(const struct mark_heap_link *block,
@@ -152,6 +155,8 @@ MARK_INLINE void *mark_heap_cache_alloc(struct mark_heap_cache *cache,
 {
 	if (mark_unlikely(bytes >= MARK_READ(cache->below)))
 		return NULL;
+	if (bytes > MARK_HEAP_CLASS_MAX)
+		__builtin_unreachable();
 	return mark_heap_cache_pop(cache, mark_heap_class(bytes));
 }
 
