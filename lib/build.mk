@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 # libmark, static and shared, from one set of objects.
 
-LIB_LAYERS := core kernel pool task seal
+LIB_LAYERS := core kernel unwind pool task seal
 LIB_OBJECTS := $(call objects,$(wildcard $(LIB_LAYERS:%=lib/%/*.[cS])))
 
 # Initial-exec TLS is one load, and never makes the loader allocate.
