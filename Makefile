@@ -23,7 +23,7 @@ override LDFLAGS += -pthread $(SANITIZERS)
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 .DELETE_ON_ERROR:
 .SECONDARY:
-.PHONY: all clean
+.PHONY: all clean demo
 all:
 
 # $(call say,VERB): start a recipe line with it. V=1 shows the command instead.
@@ -50,6 +50,12 @@ include $(wildcard lib/*/build.mk module/build.mk tools/*/build.mk)
 include $(wildcard selftests/build.mk selftests/*/build.mk)
 include $(wildcard Documentation/build.mk)
 include $(shell find $(O)/obj -name '*.d' 2>/dev/null)
+
+demo:
+	@tools/setup demo
+	@$(MAKE) -j$$(nproc) all $(addprefix $(O)/Documentation/examples/, \
+		arena control_loop control_loop_fixed)
+	@tools/demo
 
 clean:
 	rm -rf $(O)
