@@ -17,7 +17,7 @@
 #include "fixture.h"
 #include "format/format.h"
 #include "profile.h"
-#include "saved_layout.h"
+#include "saved/layout.h"
 #include "seeded.h"
 #include "summary.h"
 #include "text.h"

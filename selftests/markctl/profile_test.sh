@@ -56,7 +56,7 @@ test_profile_gives_no_verdict_on_allocations() {
 	craft_profile <<<"cpu 1 thread=1 address=0x10"
 	assert_equal "$(query profile '[.verdict, .exit_status]')" '["none",null]'
 	run 125 markctl show profile --event alloc
-	assert_match "$stderr" "no record of allocations"
+	assert_match "$stderr" "no record of heap calls"
 }
 
 test_cut_and_too_deep_profiles_are_refused() {

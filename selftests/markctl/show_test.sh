@@ -62,7 +62,18 @@ test_unprofiled_run_shows_its_allocations() {
 	craft_run '.processes[0] |= (.hz = 0 | .events |= map(select(.event != "cpu")))'
 	assert_match "$(markctl show run --format folded)" ";strdup;malloc 3"
 	run 125 markctl show run --event cpu
-	assert_match "$stderr" "was not profiled.*--profile"
+	assert_match "$stderr" "no record of samples.*--profile"
+}
+
+test_empty_report_means_that_nothing_happened() {
+	craft_run '.processes[0] += {events: [], module: false}'
+	run 0 markctl show run --event alloc --format folded
+	assert_equal "$stdout" ""
+	run 125 markctl show run --event fault --format folded
+	assert_match "$stderr" "no record of page faults: that needs the module"
+	craft_run '.processes[0] += {events: [], sealed: false}'
+	run 125 markctl show run --event alloc
+	assert_match "$stderr" "no process was sealed"
 }
 
 test_names_stay_text() {

@@ -53,6 +53,8 @@ test_inlined_calls_are_frames_with_their_lines() {
 	expect_source_lines
 	compile g++ -no-pie -gdwarf-4
 	expect_source_lines
+	compile g++ -gsplit-dwarf
+	expect_source_lines
 	compile clang++
 	expect_source_lines
 }

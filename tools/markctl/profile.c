@@ -69,6 +69,7 @@ bool profile_read_file(struct symbols *symbols, const GString *file,
 	process = run_add_process(run, header.pid);
 	process->name = run_text(run, name);
 	process->module = true;
+	process->sealed = parts[MARKPOOL_PART_FAULTS].size;
 	process->hz = header.hz;
 	process->cpu_ns = header.cpu_ns;
 	return profile_read_parts(symbols, process, parts, error);

@@ -105,26 +105,49 @@ static struct run *load(const char *source)
 	return run;
 }
 
+/* An empty report must mean that nothing happened, not that nobody looked. */
+static const char *why_unrecorded(const struct run *run, enum event event)
+{
+	bool sealed = false, watched = false;
+
+	if (run_has_event(run, event))
+		return NULL;
+	if (event == EVENT_CPU)
+		return "use 'markctl run --profile', or link libmark-profile";
+	if (event == EVENT_HELD)
+		return "use 'markctl run --holders'";
+	if (event == EVENT_ALLOC && run->profile_only)
+		return "save a run with 'markctl run -o FILE'";
+	for_each_process(process, run) {
+		sealed |= process->sealed;
+		watched |= process->sealed && process->module;
+	}
+	if (!sealed)
+		return "no process was sealed";
+	return event == EVENT_ALLOC || watched ? NULL : "that needs the module";
+}
+
 static enum event first_event(const struct run *run)
 {
 	for (enum event event = 0; event < NR_EVENTS; event++)
 		if (run_has_event(run, event))
 			return event;
-	return run->profile_only ? EVENT_FAULT : EVENT_ALLOC;
+	if (!run->profile_only)
+		return EVENT_ALLOC;
+	return why_unrecorded(run, EVENT_FAULT) ? EVENT_CPU : EVENT_FAULT;
 }
 
-/* An empty report must mean that nothing happened, not that nobody looked. */
-static void require_event(const struct run *run, enum event event,
+/* JSON and the summary say for themselves what was recorded. */
+static void require_event(const struct request *request, enum format format,
 			  const char *source)
 {
-	if (run_has_event(run, event))
-		return;
-	if (event == EVENT_CPU)
-		quit("%s was not profiled: use 'markctl run --profile' with the module, or link libmark-profile",
-		     source);
-	if (run->profile_only && (event == EVENT_ALLOC || event == EVENT_HELD))
-		quit("%s has no record of allocations: save one with 'markctl run -o FILE'",
-		     source);
+	const char *why = why_unrecorded(request->run, request->event);
+	bool summary = format == TEXT && !request->event_chosen &&
+		       !request->run->profile_only;
+
+	if (why && format != JSON && !summary)
+		quit("%s has no record of %ss: %s", source,
+		     event_nouns[request->event], why);
 }
 
 static int show_main(int count, char **operands)
@@ -151,7 +174,7 @@ static int show_main(int count, char **operands)
 	request.run = run;
 	if (!event_option)
 		request.event = first_event(run);
-	require_event(run, request.event, operands[0]);
+	require_event(&request, format, operands[0]);
 	/* A saved run's remarks are old news, and are in its summary. */
 	for (guint i = 0; run->profile_only && i < run->notes[NOTE_REMARK]->len;
 	     i++)

@@ -148,7 +148,8 @@ static void time_module(void)
 		measure("module", "stat PID", size,
 			(const char *[]){ markctl, "stat", pid, NULL });
 		measure("module", "show PID", size,
-			(const char *[]){ markctl, "show", pid, NULL });
+			(const char *[]){ markctl, "show", pid, "--format",
+					  "json", NULL });
 		measure("module", "check", size,
 			(const char *[]){ markctl, "check", NULL });
 	}

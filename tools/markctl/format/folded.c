@@ -2,8 +2,8 @@
 /* Folded stacks: "main;parse;malloc 12", as flame graph tools take them. */
 #include <inttypes.h>
 
+#include "digest/view.h"
 #include "format.h"
-#include "view.h"
 
 /* Each name with the semicolon that follows it, and none of its own. */
 static GPtrArray *separated_names(const struct view *view)

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 /* JSON: the run's description, with its verdict, sites and functions. */
 #include "description.h"
+#include "digest/histogram.h"
+#include "digest/sites.h"
 #include "format.h"
-#include "histogram.h"
-#include "sites.h"
 #include "verdict.h"
 
 struct writer {

@@ -3,9 +3,9 @@
 #include <inttypes.h>
 
 #include "core/units.h"
+#include "digest/view.h"
 #include "format.h"
 #include "text.h"
-#include "view.h"
 #include "words.h"
 
 /* In pixels. The picture scales to the width of its window. */

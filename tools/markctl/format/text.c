@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Text: the summary, the functions of a profile, or the sites of an event. */
+#include "digest/histogram.h"
 #include "format.h"
-#include "histogram.h"
 #include "summary.h"
 #include "text.h"
 #include "words.h"

@@ -9,6 +9,8 @@
 
 struct unit {
 	Dwarf_Die die;
+	/* Where its functions are: @die, or with split DWARF in another file. */
+	Dwarf_Die contents;
 	/* Made when first needed. Values index source.dies. */
 	GArray *functions;
 };
@@ -44,8 +46,10 @@ struct source *source_new(Dwarf *dwarf, Dwarf_Addr bias)
 	source->units = g_array_new(false, false, sizeof(struct unit));
 	source->unit_ranges = ranges_new();
 	source->dies = g_array_new(false, false, sizeof(Dwarf_Die));
-	while (dwarf &&
-	       !dwarf_get_units(dwarf, at, &at, NULL, NULL, &unit.die, NULL)) {
+	while (dwarf && !dwarf_get_units(dwarf, at, &at, NULL, NULL, &unit.die,
+					 &unit.contents)) {
+		if (!unit.contents.addr)
+			unit.contents = unit.die;
 		add_ranges(source->unit_ranges, &unit.die, source->units->len);
 		g_array_append_val(source->units, unit);
 	}
@@ -79,7 +83,7 @@ static bool find_function(struct source *source, struct unit *unit,
 		guint first = dies->len;
 
 		unit->functions = ranges_new();
-		dwarf_getfuncs(&unit->die, add_function, dies, 0);
+		dwarf_getfuncs(&unit->contents, add_function, dies, 0);
 		for (guint i = first; i < dies->len; i++)
 			add_ranges(unit->functions,
 				   &g_array_index(dies, Dwarf_Die, i), i);

@@ -5,7 +5,7 @@
 #include <math.h>
 
 #include "core/units.h"
-#include "histogram.h"
+#include "digest/histogram.h"
 #include "text.h"
 #include "verdict.h"
 #include "words.h"

@@ -3,8 +3,8 @@
 #include <zlib.h>
 
 #include "description.h"
+#include "layout.h"
 #include "saved.h"
-#include "saved_layout.h"
 
 struct writer {
 	GString *parts[NR_SAVED_PARTS];

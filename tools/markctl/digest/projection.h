@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* A run's stacks, merged by some property of their frames. */
-#ifndef MARKCTL_PROJECTION_H
-#define MARKCTL_PROJECTION_H
+#ifndef MARKCTL_DIGEST_PROJECTION_H
+#define MARKCTL_DIGEST_PROJECTION_H
 
 #include "model.h"
 
@@ -29,4 +29,4 @@ uint32_t projection_push(struct projection *projection, uint32_t node,
 uint32_t projection_map(struct projection *projection, uint32_t root,
 			uint32_t stack);
 
-#endif /* MARKCTL_PROJECTION_H */
+#endif /* MARKCTL_DIGEST_PROJECTION_H */

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* A run's events, grouped by the source lines of their call stacks. */
-#ifndef MARKCTL_SITES_H
-#define MARKCTL_SITES_H
+#ifndef MARKCTL_DIGEST_SITES_H
+#define MARKCTL_DIGEST_SITES_H
 
 #include "model.h"
 
@@ -32,4 +32,4 @@ enum grouping {
 GArray *sites_new(const struct run *run, unsigned int events,
 		  enum grouping grouping);
 
-#endif /* MARKCTL_SITES_H */
+#endif /* MARKCTL_DIGEST_SITES_H */

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* One event of a run as a call tree of functions, laid out for a single pass. */
-#ifndef MARKCTL_VIEW_H
-#define MARKCTL_VIEW_H
+#ifndef MARKCTL_DIGEST_VIEW_H
+#define MARKCTL_DIGEST_VIEW_H
 
 #include "frame.h"
 
@@ -44,4 +44,4 @@ static inline const struct function *view_function(const struct view *view,
 	return &g_array_index(view->functions, struct function, function);
 }
 
-#endif /* MARKCTL_VIEW_H */
+#endif /* MARKCTL_DIGEST_VIEW_H */

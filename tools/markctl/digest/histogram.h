@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* A view, flattened: each function's own and total weight, and its callers. */
-#ifndef MARKCTL_HISTOGRAM_H
-#define MARKCTL_HISTOGRAM_H
+#ifndef MARKCTL_DIGEST_HISTOGRAM_H
+#define MARKCTL_DIGEST_HISTOGRAM_H
 
 #include <stdio.h>
 
@@ -27,4 +27,4 @@ GArray *histogram_new(const struct view *view);
 void histogram_print(const struct view *view, FILE *out, unsigned int rows,
 		     unsigned int callers);
 
-#endif /* MARKCTL_HISTOGRAM_H */
+#endif /* MARKCTL_DIGEST_HISTOGRAM_H */

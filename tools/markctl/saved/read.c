@@ -5,8 +5,8 @@
 #include "cli.h"
 #include "description.h"
 #include "input.h"
+#include "layout.h"
 #include "saved.h"
-#include "saved_layout.h"
 
 /* Above the deepest stack that can be recorded, with all its inlined calls. */
 #define MAX_STACK_DEPTH 32768

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 /* Sites, stacks and rates in words, for the summary and for `show`. */
-#ifndef MARKCTL_WORDS_H
-#define MARKCTL_WORDS_H
+#ifndef MARKCTL_FORMAT_WORDS_H
+#define MARKCTL_FORMAT_WORDS_H
 
 #include <stdio.h>
 
-#include "sites.h"
+#include "digest/sites.h"
 
 struct printer {
 	FILE *out;
@@ -55,4 +55,4 @@ void print_rates(const struct printer *printer);
 /* "1,200 samples at 998 Hz, 0 dropped", of all processes; to be freed. */
 char *totals_text(const struct run *run, enum event event);
 
-#endif /* MARKCTL_WORDS_H */
+#endif /* MARKCTL_FORMAT_WORDS_H */
