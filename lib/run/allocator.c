@@ -9,11 +9,21 @@
 #include "pool/aside.h"
 #include "run/channel.h"
 #include "run/libc.h"
+#include "run/symtab.h"
 #include "seal/late.h"
 
 #define PROBE_BYTES 40
 /* A wrapper may put a header and a trailer around the block. */
 #define PROBE_SLACK 256
+
+static const char *const replaced[] = { "malloc", "_Znwm", NULL };
+static const char *const private_entries[] = {
+	"mallocx",  "je_malloc", "_rjem_malloc", "tc_malloc", "mi_malloc",
+	"rpmalloc", NULL
+};
+
+/* The first of those that the program itself defines. */
+static const char *own_entry;
 
 static MARK_TLS uintptr_t probe_block;
 
@@ -47,21 +57,39 @@ static bool comes_from_pool(void *(*allocate)(size_t bytes))
 	return probe_block && block - probe_block <= PROBE_SLACK;
 }
 
-/* A program that only takes a function's address has a stub of that name. */
-static void check_function(const char *symbol, const char *name)
+static void check_definition(const char *symbol, uintptr_t address)
 {
-	void *function = dlsym(RTLD_DEFAULT, symbol);
+	if (!comes_from_pool((void *(*)(size_t))address))
+		refuse("%s is not under markctl's control: the program has its own",
+		       strcmp(symbol, "malloc") ? "operator new" : symbol);
+}
+
+/* A program that only takes a function's address has a stub of that name. */
+static void check_exported(const char *symbol)
+{
+	const void *function = dlsym(RTLD_DEFAULT, symbol);
 	const ElfW(Sym) *entry = NULL;
 	Dl_info info;
 
-	if (!function ||
-	    !dladdr1(function, &info, (void **)&entry, RTLD_DL_SYMENT) ||
-	    strstr(info.dli_fname, "libmark-malloc.so") ||
-	    (entry && entry->st_shndx == SHN_UNDEF) ||
-	    comes_from_pool(function))
-		return;
-	refuse("%s is not under markctl's control: the program has its own",
-	       name);
+	if (function &&
+	    dladdr1(function, &info, (void **)&entry, RTLD_DL_SYMENT) &&
+	    !strstr(info.dli_fname, "libmark-malloc.so") &&
+	    !(entry && entry->st_shndx == SHN_UNDEF))
+		check_definition(symbol, (uintptr_t)function);
+}
+
+static const char *find_name(const char *const names[], const char *name)
+{
+	while (*names && (**names != *name || strcmp(*names, name) != 0))
+		names++;
+	return *names;
+}
+
+static void check_own(const char *name, uintptr_t address)
+{
+	if (find_name(replaced, name))
+		check_definition(name, address);
+	own_entry = own_entry ?: find_name(private_entries, name);
 }
 
 /* Returns 1 if the segment holds the note that lib/pool/default.c leaves. */
@@ -106,25 +134,26 @@ static void check_copies(void)
 void allocator_check_replaced(void)
 {
 	check_copies();
-	check_function("malloc", "malloc");
-	check_function("_Znwm", "operator new");
+	for (const char *const *name = replaced; *name; name++)
+		check_exported(*name);
+	symtab_visit(check_own);
 }
 
 void allocator_check_private(void)
 {
-	static const char *const names[] = { "mallocx", "je_malloc",
-					     "tc_malloc", "mi_malloc",
-					     "rpmalloc" };
+	const char *entry = own_entry;
 
 	/* The loader allocates the message for each name that it lacks. */
 	mark_aside_begin();
-	for (size_t at = 0; at < sizeof(names) / sizeof(*names); at++)
-		if (dlsym(RTLD_DEFAULT, names[at]))
-			refuse("not all its allocation is under markctl's control: it has an allocator with %s()",
-			       names[at]);
+	for (const char *const *name = private_entries; *name; name++)
+		if (!entry && dlsym(RTLD_DEFAULT, *name))
+			entry = *name;
 	/* The first call takes the message, and the second frees it. */
 	while (dlerror())
 		;
 	mark_aside_end();
+	if (entry)
+		refuse("malloc is under markctl's control, but its %s() is not",
+		       entry);
 	check_copies();
 }

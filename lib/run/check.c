@@ -159,6 +159,15 @@ int check_seal(void)
 	return record->sealed_ns ? 0 : seal(mark_late_policy(0));
 }
 
+static int set_phase(pid_t tid, enum markpool_phase phase)
+{
+	if (!watching_faults)
+		return 0;
+	return phase == MARKPOOL_PHASE_LATE ?
+		       mark_faults_forbid(tid, record->policy) :
+		       mark_watch(tid, phase, 0);
+}
+
 int check_seal_called(enum mark_late policy)
 {
 	int error;
@@ -167,6 +176,8 @@ int check_seal_called(enum mark_late policy)
 		return mark_seal_alone(policy);
 	activity.ours = true;
 	error = seal(policy);
+	set_phase(own_tid(),
+		  plan()->selective ? selection_phase() : MARKPOOL_PHASE_NONE);
 	activity.ours = false;
 	return error;
 }
@@ -184,19 +195,16 @@ static int advance_realtime(enum markpool_phase phase)
 
 bool check_thread(pid_t tid, enum markpool_phase phase)
 {
-	bool late = phase == MARKPOOL_PHASE_LATE;
 	int error = 0;
 
 	if (record->shutdown_ns || *record->refusal)
 		return false;
 	if (plan()->when.kind == WHEN_REALTIME)
 		error = advance_realtime(phase);
-	if (!error && watching_faults)
-		error = late ? mark_faults_forbid(tid, record->policy) :
-			       mark_watch(tid, phase, 0);
+	error = error ?: set_phase(tid, phase);
 	if (error && error != -ESRCH)
 		refuse("%s", mark_last_error());
-	if (!error && late)
+	if (!error && phase == MARKPOOL_PHASE_LATE)
 		note_sealed();
 	return !error;
 }

@@ -10,7 +10,8 @@
 /**
  * struct mark_supervisor - What `markctl run` puts in the library's place
  * @watcher: Judges and records each call on the default pool.
- * @seal: Does the work of mark_seal(), which holds its lock.
+ * @seal: Does the work of mark_seal(), which holds its lock. Where the
+ *	process was pinned already, it gives the caller back its phase.
  * @first_scope: Comes before the process's first MARK_NO_ALLOC_SCOPE.
  */
 struct mark_supervisor {

@@ -22,6 +22,11 @@ int __cxa_thread_atexit_impl(void (*call)(void *), void *arg, void *object);
 
 struct mark_seal_state mark_sealed;
 
+static bool is_pinned(void)
+{
+	return mark_sealed.held.guarantees & MARK_GUARANTEE_PINNED;
+}
+
 static void lift(void)
 {
 	enum mark_late policy = mark_late.policy;
@@ -30,7 +35,7 @@ static void lift(void)
 		return;
 	mark_sealed.lifted = true;
 	mark_late_impose(0);
-	if (mark_sealed.held.guarantees & MARK_GUARANTEE_PINNED)
+	if (is_pinned())
 		mark_watch(0, MARKPOOL_PHASE_SHUTDOWN, 0);
 	if (policy == MARK_LATE_REPORT && mark_late.allocations)
 		mark_warn("%llu late allocations; \"markctl run\" names them",
@@ -87,16 +92,33 @@ int mark_seal_hold(enum mark_late policy)
 
 int mark_seal_alone(enum mark_late policy)
 {
+	bool again = is_pinned();
 	int error;
 
 	if (!mark_sealed.held.sealed)
 		lift_at_exit();
 	error = mark_seal_hold(policy);
-	if (!error && (mark_sealed.held.guarantees & MARK_GUARANTEE_PINNED))
+	if (again)
+		mark_watch(gettid(), MARKPOOL_PHASE_NONE, 0);
+	if (!error && is_pinned())
 		error = mark_faults_forbid(0, policy);
 	if (!error)
 		mark_late_impose(policy);
 	return error;
+}
+
+static int seal(enum mark_late policy)
+{
+	/* A seal never loosens. */
+	if (policy == MARK_LATE_REUSE && mark_late.policy)
+		policy = mark_late.policy;
+	/* The pages that a further seal brings in are not late. */
+	if (is_pinned())
+		mark_watch(gettid(), MARKPOOL_PHASE_IGNORED, 0);
+	if (mark_scratch_prepare)
+		mark_scratch_prepare();
+	return mark_late.supervisor ? mark_late.supervisor->seal(policy) :
+				      mark_seal_alone(policy);
 }
 
 int mark_seal(unsigned int flags)
@@ -109,17 +131,10 @@ int mark_seal(unsigned int flags)
 		return mark_fail(
 			EINVAL, "mark_seal takes 0 or MARK_SEAL_REUSE, not %#x",
 			flags);
-	if (mark_scratch_prepare)
-		mark_scratch_prepare();
 	mark_seal_set_up();
 	mark_lock(&mark_sealed.lock);
-	/* A seal never loosens. */
-	if (policy == MARK_LATE_REUSE && mark_late.policy)
-		policy = mark_late.policy;
 	if (!mark_sealed.lifted)
-		error = mark_late.supervisor ?
-				mark_late.supervisor->seal(policy) :
-				mark_seal_alone(policy);
+		error = seal(policy);
 	mark_unlock(&mark_sealed.lock);
 	return error;
 }

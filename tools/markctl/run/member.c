@@ -249,8 +249,8 @@ static bool is_prelude(const struct member *member,
 		 !options->hz));
 }
 
-void member_collect(const struct member *member, struct symbols *symbols,
-		    const struct run_options *options)
+static void add_process(const struct member *member, struct symbols *symbols,
+			const struct run_options *options)
 {
 	const struct record *record = member->record;
 	struct run *run = symbols_run(symbols);
@@ -259,15 +259,6 @@ void member_collect(const struct member *member, struct symbols *symbols,
 	g_autoptr(GError) error = NULL;
 	struct process *process;
 
-	if (record->lost_news)
-		run_note(
-			run, NOTE_REFUSAL,
-			"%s (%u) started a process that could not reach markctl",
-			name, member->pid);
-	if (!record->matched)
-		run->skipped += !member->forked;
-	if (!record->matched || is_prelude(member, options))
-		return;
 	if (refusal)
 		run_note(run, NOTE_REFUSAL, "%s (%u): %s", name, member->pid,
 			 refusal);
@@ -288,4 +279,35 @@ void member_collect(const struct member *member, struct symbols *symbols,
 			 name, member->pid, error->message);
 	note_limits(run, record, process);
 	note_fork(run, process);
+}
+
+/* The module keeps only so many dead profiles, and the user may want others. */
+static void discard_profile(uint64_t id)
+{
+	g_autofree char *path = g_strdup_printf(
+		MARKPOOL_SYSFS "/%" PRIu64 "/profile/discard", id);
+	int fd = open(path, O_WRONLY | O_CLOEXEC);
+
+	if (fd < 0)
+		return;
+	(void)!write(fd, "1", 1);
+	close(fd);
+}
+
+void member_collect(const struct member *member, struct symbols *symbols,
+		    const struct run_options *options)
+{
+	const struct record *record = member->record;
+	struct run *run = symbols_run(symbols);
+
+	if (record->lost_news)
+		run_note(run, NOTE_REFUSAL,
+			 "process %u started one that could not reach markctl",
+			 member->pid);
+	if (!record->matched)
+		run->skipped += !member->forked;
+	else if (!is_prelude(member, options))
+		add_process(member, symbols, options);
+	if (record->sysfs_id)
+		discard_profile(record->sysfs_id);
 }

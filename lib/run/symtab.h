@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: MIT */
+/* The program's own functions, those that it does not export included. */
+#ifndef MARK_RUN_SYMTAB_H
+#define MARK_RUN_SYMTAB_H
+
+#include <mark/base.h>
+
+/* Calls @visit for each. A stripped program has none. Needs no malloc. */
+void symtab_visit(void (*visit)(const char *name, uintptr_t address));
+
+#endif /* MARK_RUN_SYMTAB_H */
