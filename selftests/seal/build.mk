@@ -1,0 +1,37 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# programs/ are built as usual. Each of subjects/ is linked in a way of its own.
+
+SEAL := $(O)/selftests/seal
+seal_object = $(call objects,$(addprefix selftests/seal/,$(1)))
+
+selftests/seal: $(addprefix $(SEAL)/,static jemalloc jemalloc-shared own-new \
+	counting-new not-pie plugin.so sealing-shared) \
+	$(addprefix $(O)/Documentation/examples/,sealing control_loop \
+		control_loop_fixed)
+
+$(SEAL)/seal_test $(SEAL)/programs/disturb: $(call objects,selftests/abi/system.c)
+$(SEAL)/programs/script: $(call seal_object,steps/calls steps/exec steps/faults \
+	steps/signals)
+$(call seal_object,subjects/plugin): private EXTRA_FLAGS := -fPIC -O2 -g \
+	-fomit-frame-pointer
+$(call seal_object,subjects/plain): private EXTRA_FLAGS := -fno-builtin
+
+$(addprefix $(SEAL)/,static jemalloc jemalloc-shared): $(call seal_object,subjects/plain)
+	$(link)
+$(SEAL)/static: private LDLIBS := -static
+$(SEAL)/jemalloc: private LDLIBS := -l:libjemalloc_pic.a -lm -lstdc++
+$(SEAL)/jemalloc-shared: private LDLIBS := -Wl,--no-as-needed -ljemalloc
+
+$(SEAL)/not-pie: selftests/seal/subjects/plain.c
+	$(call say,CC) $(CC) -fno-pie -no-pie -o $@ $<
+
+$(SEAL)/own-new $(SEAL)/counting-new: selftests/seal/subjects/new.cpp
+	$(call say,CXX) $(CXX) -DOWN=$(if $(findstring own,$(@F)),1,0) -o $@ $<
+
+$(SEAL)/plugin.so: $(call seal_object,subjects/plugin)
+	$(call say,LD) $(CXX) -shared -o $@ $<
+
+$(SEAL)/sealing-shared: $(call objects,Documentation/examples/sealing.c) \
+		$(O)/libmark.so
+	$(link)
+$(SEAL)/sealing-shared: private LDLIBS := -Wl,-rpath,'$$ORIGIN/../..'

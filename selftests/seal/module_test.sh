@@ -1,0 +1,161 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-only
+# With the module: no fault after the seal, and each that is forced has a name.
+# Runs on: 6.1 6.12
+
+# shellcheck source=selftests/seal/common.sh
+. "${BASH_SOURCE[0]%/*}/common.sh"
+
+# limited KIB COMMAND...: as an ordinary user, with that much locked memory.
+limited() (
+	ulimit -l "$1"
+	as_user "${@:2}"
+)
+
+test_sqlite3_gives_the_same_answers_on_a_pinned_pool() {
+	local sql="create table t(a, b);
+		with recursive c(x) as (select 1 union all select x + 1 from c limit 3000)
+		insert into t select x, printf('%x', x * 2654435761 % 100003) from c;
+		create index i on t(b); select count(distinct b), max(b), sum(a) from t;"
+
+	check 0 --heap 8M --hz 2000 sqlite3 :memory: "$sql"
+	assert_equal "$stdout" "$(sqlite3 :memory: "$sql")"
+	assert_equal "$(query '.processes[0] | [.heap_bytes, .pinned_bytes, .hz, .samples > 0]')" \
+		'[8388608,8388608,2000,true]'
+	assert_match "$(markctl show run --format folded)" sqlite3_step
+}
+
+test_no_fault_through_fork_where_mlockall_has_some() {
+	local how
+
+	for how in fork system spawn; do
+		run 0 disturb seal "$how" 1
+		assert_equal "$stdout" 0
+	done
+	run 0 disturb mlockall fork 1
+	((stdout >= 256))
+}
+
+test_no_fault_through_compaction_where_mlockall_has_some() {
+	run 0 disturb seal compact 4
+	assert_equal "$stdout" 0
+	run 0 disturb mlockall compact 4
+	((stdout > 0))
+}
+
+test_only_a_late_mapping_faults() {
+	check 3 script reserve=2048 map=16 seal touch map=16 touch
+	assert_equal "$(sites fault checked '"\(.place.line) \(.count) \(.mapping[:17])"')" \
+		"$(line_of steps/faults.c 'touched here') 16 anonymous mapping"
+	assert_match "$stderr" 'LATE: 16 page faults.*thread [0-9]+ "script"'
+}
+
+test_each_fault_is_labelled_and_the_total_is_the_kernels() {
+	echo text >notes.txt
+	check 3 script seal faults descend=400 read_file=notes.txt \
+		map=1 touch fork end touch faults
+	assert_equal "$(sites fault checked \
+		'"\(.place.function) \(.count) \(.mapping | sub(" [(,].*|,.*"; ""))"')" \
+		'step_descend 1 stack, step_read_file 1 file notes.txt, step_touch 2 anonymous mapping'
+	assert_equal "$stdout" 4
+	assert_match "$stderr" 'forked at script.c:[0-9]+ in take_steps'
+}
+
+test_a_second_seal_takes_in_new_mappings() {
+	check 0 script seal map=16 seal touch
+	check 3 --thread script script seal map=16 seal touch map=1 touch
+	assert_match "$stderr" 'LATE: 1 page fault'
+}
+
+test_abort_stops_at_the_faulting_instruction() {
+	check 134 --late abort script seal map=2 say=before touch say=after
+	assert_equal "$stdout" before
+	assert_match "$stderr" 'page fault at 0x[0-9a-f]+ after the seal'
+	assert_equal "$(sites fault checked '"\(.place.function) \(.count)"')" 'step_touch 1'
+}
+
+test_only_selected_threads_faults_count() {
+	check 0 --thread control --late abort script \
+		thread name=control post=0 wait=1 end wait=0 seal map=3 touch post=1 join
+	assert_equal "$(sites fault other-thread .count)" 3
+}
+
+test_shutdown_may_fault_and_blocking_fails_nothing() {
+	start --late abort script seal catch=sigwait map=3 touch
+	wait_until said ready
+	wait_until grep -q '^State:.S' "/proc/$(tr -d ' ' <"/proc/$job/task/$job/children")/status"
+	kill -TERM "$job"
+	finish 0
+	assert_equal "$(sites fault shutdown .count)" 3
+	assert_match "$(sites block checked '.stack[].function')" step_catch
+}
+
+test_realtime_threads_are_checked_after_their_grace() {
+	check 3 --seal realtime:100ms --late fail script \
+		thread priority=10 until_refused map=2 touch priority=0 calloc=9 end \
+		churn=10 join malloc=1
+	assert_equal "$(sites alloc checked)" 'refused step_until_refused 1 1'
+	assert_equal "$(sites fault checked .count)" 2
+	assert_match "$stderr" 'SCHED_FIFO[ ,a-z]*10'
+}
+
+test_the_control_loop_is_caught_and_then_clean() {
+	check 3 --seal 200ms "$build/Documentation/examples/control_loop"
+	assert_match "$stderr" 'control_loop.c:20 in filter'
+	check 0 --seal 200ms "$build/Documentation/examples/control_loop_fixed"
+	assert_match "$stderr" 'CLEAN: no allocation or page fault'
+}
+
+test_what_cannot_be_held_is_listed() {
+	echo text >notes.txt
+	check 0 script share_file=notes.txt seal
+	assert_match "$stderr" 'no seal can hold: [^ ]*/notes.txt'
+}
+
+test_a_low_limit_is_named_with_a_cure_that_works() {
+	local limit options
+
+	for options in '8192 --heap=64M' '1024 --seal=main'; do
+		read -r limit options <<<"$options"
+		run 125 limited "$limit" markctl run "$options" script say=ran
+		assert_equal "$stdout" ''
+		[[ $stderr =~ RLIMIT_MEMLOCK\ is\ [18]\ MiB.*ulimit\ -l\ ([0-9]+) ]]
+		run 0 limited "${BASH_REMATCH[1]}" markctl run "$options" script say=ran
+	done
+}
+
+test_threads_start_under_a_finite_limit() {
+	run 0 limited 81920 markctl run --heap 64M script idlers=32 seal
+	assert_match "$stderr" 'stacks: [0-9.]+ MiB of 257[0-9.]* MiB'
+	run 0 limited 81920 markctl run --heap 64M --thread script script \
+		seal name=other idlers=32
+}
+
+test_an_ordinary_user_can_check_and_lock_all() {
+	run 3 limited 8192 markctl run script seal map=2 touch malloc=10
+	assert_match "$stderr" 'LATE: 1 allocation and 2 page faults'
+	run 0 limited 8192 markctl run --seal 1000s script mlockall seal
+}
+
+test_privileged_programs_are_refused() {
+	local programs=/run/scratch/seal.$$
+
+	mkdir "$programs"
+	install -m 4755 "$subjects/not-pie" "$programs/setuid"
+	install "$subjects/not-pie" "$programs/setcap"
+	setcap cap_net_raw+p "$programs/setcap"
+	run 125 as_user markctl run "$programs/setuid"
+	assert_match "$stderr" 'setuid is setuid'
+	run 125 as_user markctl run sh -c "$programs/setcap; script seal"
+	assert_match "$stderr" 'setcap has file capabilities'
+	rm -r "$programs"
+}
+
+test_a_denied_device_is_named() {
+	run 125 setpriv --reuid=nobody --regid=nogroup --clear-groups \
+		markctl run script say=ran
+	assert_equal "$stdout" ''
+	assert_match "$stderr" 'no permission for /dev/markpool: join the group'
+}
+
+tap_main "$@"

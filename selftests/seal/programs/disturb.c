@@ -1,0 +1,108 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * disturb seal|mlockall fork|system|spawn|compact MIB: holds its memory in the
+ * way named, and prints the faults of a thread that writes all of it while the
+ * main thread makes that disturbance.
+ */
+#include <pthread.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include <mark.h>
+
+#include "abi/system.h"
+#include "seeded.h"
+
+#define ALLOWED "/proc/sys/vm/compact_unevictable_allowed"
+#define BALLAST MIB(128)
+
+static char data[256 << 10], *heap;
+static size_t heap_bytes;
+static _Atomic long passes, faults;
+static _Atomic bool started;
+
+static void *write_for_ever(void *unused)
+{
+	long before;
+
+	while (!started)
+		usleep(1000);
+	for (before = thread_faults();; passes++) {
+		touch_pages(heap, heap_bytes);
+		touch_pages(data, sizeof(data));
+		faults = thread_faults() - before;
+	}
+	return NULL;
+}
+
+static void await_whole_pass(void)
+{
+	for (long goal = passes + 2; passes < goal;)
+		usleep(1000);
+}
+
+static int disturb(const char *how)
+{
+	static char *const argv[] = { "true", NULL };
+	pid_t child;
+
+	if (!strcmp(how, "system"))
+		return system("true");
+	if (!strcmp(how, "compact"))
+		return write_file("/proc/sys/vm/compact_memory", "1");
+	if (!strcmp(how, "spawn"))
+		return posix_spawnp(&child, "true", NULL, NULL, argv, environ) ?:
+			       wait_for(child);
+	child = fork();
+	if (!child)
+		_exit(execvp("true", argv));
+	return wait_for(child);
+}
+
+/* Compaction moves pages upward, out of blocks that have holes. */
+static void scatter_heap(void)
+{
+	char *ballast = map_private(BALLAST),
+	     *holes = map_private(2 * heap_bytes);
+
+	madvise(ballast, BALLAST, MADV_POPULATE_WRITE);
+	madvise(holes, 2 * heap_bytes, MADV_NOHUGEPAGE);
+	madvise(holes, 2 * heap_bytes, MADV_POPULATE_WRITE);
+	for (size_t at = 0; at < 2 * heap_bytes; at += PAGES(2))
+		madvise(holes + at, PAGES(1), MADV_DONTNEED);
+	touch_pages(heap, heap_bytes);
+	munmap(holes, 2 * heap_bytes);
+	munmap(ballast, BALLAST);
+}
+
+int main(int argc, char **argv)
+{
+	bool compact = !strcmp(argv[2], "compact");
+	int rounds = compact ? seeded_rounds(3, 50) : 3;
+	char allowed[8] = "";
+	pthread_t writer;
+	int error = 0;
+
+	heap_bytes = MIB(strtoul(argv[3], NULL, 10));
+	heap = mark_alloc(mark_default_pool(), heap_bytes);
+	if (compact) {
+		scatter_heap();
+		read_file(ALLOWED, allowed, sizeof(allowed));
+		error = write_file(ALLOWED, "1");
+	}
+	if (error || pthread_create(&writer, NULL, write_for_ever, NULL) ||
+	    (strcmp(argv[1], "seal") ? mlockall(MCL_CURRENT | MCL_FUTURE) :
+				       mark_seal(0)))
+		return 1;
+	started = true;
+	await_whole_pass();
+	for (; rounds && !error; rounds--) {
+		error = disturb(argv[2]);
+		await_whole_pass();
+	}
+	printf("%ld\n", faults);
+	return error || (compact && write_file(ALLOWED, allowed));
+}

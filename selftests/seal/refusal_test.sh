@@ -1,0 +1,118 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-only
+# A program whose malloc cannot be replaced is never reported clean.
+# Runs on: host
+
+# shellcheck source=selftests/seal/common.sh
+. "${BASH_SOURCE[0]%/*}/common.sh"
+
+ways=(execv execve execvp execl execle execlp fexecve execveat posix_spawn
+	posix_spawnp system)
+
+test_a_static_program_is_refused_unrun() {
+	check 125 static
+	assert_equal "$stdout" ''
+	assert_match "$stderr" 'NOT CHECKED: .*/static is statically linked'
+}
+
+test_so_is_a_script_that_one_runs() {
+	echo "#! $subjects/static" >scripted
+	chmod +x scripted
+	check 125 ./scripted
+	assert_match "$stderr" 'is run by .*/static, which is statically linked'
+}
+
+test_a_static_descendant_is_found_however_it_starts() {
+	local way
+
+	for way in "${ways[@]}"; do
+		PROGRAM=$subjects/static check 125 script "run=$way" seal
+		assert_match "$stderr" '/static is statically linked'
+	done
+}
+
+test_an_ordinary_descendant_is_checked_however_it_starts() {
+	local way
+
+	for way in "${ways[@]}"; do
+		PROGRAM=$subjects/not-pie check 0 script "run=$way" seal
+		assert_equal "$(query '.processes[-1].name')" not-pie
+	done
+}
+
+test_a_failed_exec_is_no_refusal() {
+	check 0 sh -c './missing; env /; script seal'
+}
+
+test_a_cleared_environment_is_found() {
+	check 125 env -i "$subjects/not-pie"
+	assert_match "$stderr" "not-pie was started without markctl's environment"
+	PROGRAM=true check 125 script unsetenv=LD_PRELOAD run=system seal
+}
+
+test_a_program_with_its_own_malloc_is_refused() {
+	check 125 --seal main jemalloc
+	assert_equal "$stdout" ''
+	assert_match "$stderr" "NOT CHECKED: .*malloc is not under markctl's control"
+	check 125 sh -c 'jemalloc; script seal'
+}
+
+test_so_is_one_that_can_call_another_allocator() {
+	check 125 --seal main jemalloc-shared
+	assert_match "$stderr" 'mallocx'
+	check 0 jemalloc-shared
+}
+
+test_operator_new_is_judged_by_where_its_blocks_come_from() {
+	check 125 --seal main own-new
+	assert_match "$stderr" "operator new is not under markctl's control"
+	check 3 --seal main counting-new
+}
+
+test_a_static_copy_of_libmark_is_refused() {
+	strip -o stripped "$build/Documentation/examples/sealing"
+	check 125 ./stripped
+	assert_match "$stderr" 'static copy of libmark'
+}
+
+test_bad_options_name_the_cause() {
+	local options words
+
+	while IFS='|' read -r options words; do
+		read -ra options <<<"$options"
+		run 125 markctl run "${options[@]}" script say=ran
+		assert_equal "$stdout" ''
+		assert_match "$stderr" "$words"
+	done <<-'EOF'
+		--heap 12X|--heap: .*12X
+		--heap 0|--heap: a pool needs a size
+		--heap 100000G|no default pool
+		--seal soon|--seal: 'soon' is not main
+		--seal 2|--seal: .*unit
+		--seal main:2s|--seal: 'main:2s'
+		--seal realtime:x|--seal: .x. is no time
+		--late never|--late: .*never
+		--late reuse --thread a|give --heap
+		--hz 0|--hz: '0'
+		--hz fast|--hz: 'fast'
+		--thread sixteen-bytes-16|keeps 15 bytes
+		--match=|--match
+		--allow missing|missing
+		-o missing/run|missing
+		--colour|Unknown option
+	EOF
+	run 125 markctl run
+	assert_match "$stderr" 'no command'
+}
+
+test_without_the_module_the_summary_says_what_is_off() {
+	export MARK_BACKEND=user
+	check 0 script seal map=4 touch
+	assert_match "$stderr" 'only counted: [0-9]+ page faults'
+	assert_match "$stderr" 'without the module .* not pinned'
+	refute_match "$stderr" 'CLEAN.*or page fault'
+	run 125 markctl run --profile script say=ran
+	assert_match "$stderr" 'a profile needs the module'
+}
+
+tap_main "$@"

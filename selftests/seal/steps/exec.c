@@ -1,0 +1,55 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Steps that run the program in $PROGRAM. */
+#include <fcntl.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <sys/wait.h>
+
+#include "steps.h"
+
+static void replace(const char *way, char *path)
+{
+	char *argv[] = { path, NULL };
+
+	if (!strcmp(way, "execv"))
+		execv(path, argv);
+	else if (!strcmp(way, "execve"))
+		execve(path, argv, environ);
+	else if (!strcmp(way, "execvp"))
+		execvp(basename(path), argv);
+	else if (!strcmp(way, "execl"))
+		execl(path, path, NULL);
+	else if (!strcmp(way, "execle"))
+		execle(path, path, NULL, environ);
+	else if (!strcmp(way, "execlp"))
+		execlp(basename(path), path, NULL);
+	else if (!strcmp(way, "fexecve"))
+		fexecve(open(path, O_RDONLY), argv, environ);
+	else if (!strcmp(way, "execveat"))
+		execveat(AT_FDCWD, path, argv, environ, 0);
+	require(false);
+}
+
+STEP(run)
+{
+	char *path = getenv("PROGRAM"), *argv[] = { path, NULL };
+	int status;
+
+	if (!strcmp(text, "system")) {
+		require(!system(path));
+		return;
+	}
+	if (!strcmp(text, "posix_spawn"))
+		require(!posix_spawn(NULL, path, NULL, NULL, argv, environ));
+	else if (!strcmp(text, "posix_spawnp"))
+		require(!posix_spawnp(NULL, basename(path), NULL, NULL, argv,
+				      environ));
+	else if (!fork())
+		replace(text, path);
+	require(wait(&status) > 0 && !status);
+}
+
+STEP(unsetenv)
+{
+	unsetenv(text);
+}

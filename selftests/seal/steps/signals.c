@@ -1,0 +1,73 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Steps that send and receive signals. */
+#include <signal.h>
+#include <sys/signalfd.h>
+
+#include "steps.h"
+
+static volatile sig_atomic_t caught;
+
+STEP(kill)
+{
+	kill(getpid(), (int)number(text));
+}
+
+static void note(int signo)
+{
+	caught = signo;
+}
+
+static void note_info(int signo, siginfo_t *info, void *context)
+{
+	caught = info->si_signo;
+}
+
+static void install(const char *way, int signo)
+{
+	struct sigaction action = { .sa_sigaction = note_info,
+				    .sa_flags = SA_SIGINFO };
+
+	if (!strcmp(way, "signal")) {
+		require(signal(signo, note) != SIG_ERR);
+		require(signal(signo, note) == note);
+	} else if (!strcmp(way, "sigaction")) {
+		require(!sigaction(signo, &action, NULL));
+		require(!sigaction(signo, NULL, &action));
+		require(action.sa_sigaction == note_info);
+	}
+}
+
+static int receive(const char *way, const sigset_t *set)
+{
+	struct signalfd_siginfo info;
+	sigset_t none;
+	int signo;
+
+	if (!strcmp(way, "sigwait"))
+		return sigwait(set, &signo) ? 0 : signo;
+	if (!strcmp(way, "sigwaitinfo"))
+		return sigwaitinfo(set, NULL);
+	if (!strcmp(way, "signalfd"))
+		return read(signalfd(-1, set, 0), &info, sizeof(info)) > 0 ?
+			       (int)info.ssi_signo :
+			       0;
+	sigemptyset(&none);
+	sigsuspend(&none);
+	return caught;
+}
+
+/* Says "ready", takes a signal in the way named, and says which it was. */
+STEP(catch)
+{
+	static const int signals[] = { SIGHUP, SIGINT, SIGTERM, SIGUSR1 };
+	sigset_t set;
+
+	sigemptyset(&set);
+	for (int at = 0; at < 4; at++)
+		sigaddset(&set, signals[at]);
+	sigprocmask(SIG_BLOCK, &set, NULL);
+	for (int at = 0; at < 4; at++)
+		install(text, signals[at]);
+	say("ready");
+	say(sigabbrev_np(receive(text, &set)));
+}
