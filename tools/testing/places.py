@@ -1,0 +1,116 @@
+# SPDX-License-Identifier: MIT
+"""The places where a test can run, and how it is built and started there."""
+
+import contextlib
+import os
+import re
+import signal
+import subprocess
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Iterator
+
+from .tap import TIMED_OUT, Result, judge
+
+TIME_LIMIT = 7200 if os.environ.get("MARK_STRESS") else 600
+CROSS = tuple(f"{variable}=aarch64-linux-gnu-{tool}" for variable, tool in
+              [("CC", "gcc"), ("CXX", "g++"), ("AR", "ar")])
+
+
+@dataclass(frozen=True)
+class Place:
+    """A build of the tree, and what runs its programs."""
+
+    name: str
+    build: str = "build"
+    variables: tuple[str, ...] = ()
+    launcher: tuple[str, ...] = ()
+    vm_options: tuple[str, ...] = ()
+
+    def program(self, test: Path) -> str:
+        """The file to execute."""
+        if test.suffix in (".c", ".cpp"):
+            return f"{self.build}/{test.with_suffix('')}"
+        return str(test)
+
+    def targets(self, test: Path) -> list[str]:
+        """What make must build first."""
+        if self.build == "build":
+            return ["all", str(test.parent)]
+        return [str(test.parent) if self.program(test) == str(test)
+                else self.program(test)]
+
+
+# Guests are the slowest, so they start first.
+PLACES = {place.name: place for place in [
+    Place("debug", vm_options=("--kernel", "debug", "--memory", "1G")),
+    Place("6.12", vm_options=("--kernel", "6.12")),
+    Place("6.1", vm_options=("--kernel", "6.1")),
+    Place("icount", vm_options=("--icount",)),
+    Place("host"),
+    Place("asan", "build/asan", ("SANITIZE=address,undefined",)),
+    # The sanitizer cannot cope with the widest address randomisation.
+    Place("tsan", "build/tsan", ("SANITIZE=thread",), ("setarch", "-R")),
+    Place("arm64", "build/arm64", CROSS,
+          ("qemu-aarch64", "-L", "/usr/aarch64-linux-gnu")),
+]}
+
+
+def places_of(test: Path) -> list[str]:
+    """The words of the test's "Runs on:" line."""
+    line = re.search(r"Runs on:([\w .-]*)", test.read_text())
+    return line[1].split() if line else []
+
+
+def end_session(leader: int) -> None:
+    """Kill what a test left. The harness gives each case a process group."""
+    for entry in os.listdir("/proc"):
+        with contextlib.suppress(ValueError, OSError):
+            if os.getsid(int(entry)) == leader:
+                os.kill(int(entry), signal.SIGKILL)
+
+
+def run_on_host(place: Place, test: Path) -> tuple[Result, float]:
+    """Run one test here; also return the seconds that it took."""
+    program = place.program(test)
+    launcher = place.launcher if program != str(test) else ()
+    start = time.monotonic()
+    with tempfile.TemporaryFile("w+", errors="replace") as log:
+        with subprocess.Popen(
+                ["timeout", "-k", "5", str(TIME_LIMIT), *launcher, program],
+                stdin=subprocess.DEVNULL, stdout=log, stderr=log,
+                env={**os.environ, "MARK_BUILD": os.path.abspath(place.build)},
+                start_new_session=True) as process:
+            status = process.wait()
+        end_session(process.pid)
+        log.seek(0)
+        return judge(log.read(), status), time.monotonic() - start
+
+
+def run_in_guest(place: Place, tests: list[Path]
+                 ) -> Iterator[tuple[str, Result, float]]:
+    """Run tests in one boot. The kernel's own health is the last result."""
+    names = [str(test) for test in tests]
+    with tempfile.TemporaryFile("w+", errors="replace") as errors:
+        with subprocess.Popen(
+                ["timeout", "--foreground", str(TIME_LIMIT * 3), "tools/vm",
+                 *place.vm_options, "--", "tools/testing/in-guest",
+                 str(TIME_LIMIT), *map(place.program, tests)],
+                stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
+                stderr=errors, text=True, errors="replace") as vm:
+            output = ""
+            for line in vm.stdout or ():
+                text, end, figures = line.partition("\f== ")
+                output += text
+                if end:
+                    status, seconds = map(int, figures.split())
+                    yield names.pop(0), judge(output, status), seconds
+                    output = ""
+        for name in names:
+            yield name, Result(0, ["the guest ended first"], ""), 0
+        errors.seek(0)
+        fault = "timed out" if vm.returncode == TIMED_OUT else "the guest failed"
+        yield "kernel log", (Result(0, [fault], errors.read()) if vm.returncode
+                             else Result(1, [], "")), 0
