@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """A QEMU machine that boots once, and resumes from a snapshot ever after."""
 
+import contextlib
 import fcntl
 import hashlib
 import json
@@ -173,8 +174,10 @@ class Guest:
         return self
 
     def __exit__(self, *exception: object) -> None:
+        # Not wait(): a signal may have left Popen's own lock taken.
         self.process.kill()
-        self.process.wait()
+        with contextlib.suppress(ChildProcessError):
+            os.waitpid(self.process.pid, 0)
 
     def log(self) -> str:
         """All that the kernel and QEMU have printed."""

@@ -111,6 +111,6 @@ def run_in_guest(place: Place, tests: list[Path]
         for name in names:
             yield name, Result(0, ["the guest ended first"], ""), 0
         errors.seek(0)
-        fault = "timed out" if vm.returncode == TIMED_OUT else "the guest failed"
+        fault = "timed out" if vm.returncode == TIMED_OUT else "see its output"
         yield "kernel log", (Result(0, [fault], errors.read()) if vm.returncode
                              else Result(1, [], "")), 0
