@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/prctl.h>
 #include <ucontext.h>
 
@@ -204,8 +205,8 @@ static struct mark_stack find_stack(void)
 	char *floor;
 
 	if (!mark_on_main_stack()) {
-		/* libc keeps a thread's descriptor at the top of its stack. */
-		found.top = (char *)mark_whole_pages(pthread_self());
+		/* At the top are the descriptor and TLS, in either order. */
+		found.top = (char *)mark_whole_pages(MAX(pthread_self(), (uintptr_t)&errno));
 		return found;
 	}
 	found.top = mark_main_stack_top();

@@ -14,10 +14,11 @@
 
 /*
  * With -finstrument-functions even an inlined function counts as a call, and
- * would own the blocks that it takes for its caller.
+ * would own the blocks that it takes for its caller. And gcc's null check of a
+ * thread-local address reads flags that the linker may no longer set.
  */
-#define MARK_UNTRACED \
-	static __inline__ __attribute__((always_inline, no_instrument_function))
+#define MARK_UNTRACED                                                  \
+	static __inline__ __attribute__((always_inline, no_instrument_function, no_sanitize("null")))
 
 /* A stack overflow can raise at any instruction: keep stores in order. */
 #define mark_barrier() __asm__ __volatile__("" : : : "memory")
