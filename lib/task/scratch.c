@@ -52,7 +52,7 @@ size_t mark_scratch_size(const struct mark_scratch *scratch)
 	size = mark_usual_stack_size();
 	if (scratch == &mark_ss)
 		size = mark_ss_default_size(size);
-	return mark_align_up(MIN(size, PTRDIFF_MAX), MARK_SCRATCH_ALIGN);
+	return mark_scratch_round(MIN(size, PTRDIFF_MAX));
 }
 
 static void release(struct mark_scratch *scratch)
@@ -117,17 +117,18 @@ static MARK_COLD int grow(struct mark_scratch *scratch, size_t used,
 MARK_ABANDONABLE void *mark_scratch_extend(struct mark_scratch *scratch,
 					   size_t *used, size_t bytes)
 {
-	size_t end;
+	size_t start = *used, end;
 
-	if ((!scratch->usable || bytes > scratch->usable - *used) &&
-	    grow(scratch, *used, bytes))
+	if ((!scratch->usable || bytes > scratch->usable - start) &&
+	    grow(scratch, start, bytes))
 		return NULL;
-	end = *used + mark_align_up(bytes, MARK_SCRATCH_ALIGN);
+	end = start + mark_scratch_round(bytes);
 	/* Another thread may be reading a task's peak. */
 	if (end > scratch->peak)
 		__atomic_store_n(&scratch->peak, end, __ATOMIC_RELAXED);
 	mark_barrier();
-	return mark_scratch_take(scratch, used, bytes);
+	*used = end;
+	return scratch->base + start;
 }
 
 void mark_scratch_refuse(const struct mark_scratch *scratch, size_t used,
@@ -170,7 +171,7 @@ static int init(struct mark_scratch *scratch, char *buffer, size_t size)
 		scratch->usable = scratch->size;
 		return 0;
 	}
-	if (reserve(scratch, mark_align_up(size, MARK_SCRATCH_ALIGN)))
+	if (reserve(scratch, mark_scratch_round(size)))
 		return -ENOMEM;
 	if (!make_resident(scratch, scratch->size))
 		return 0;

@@ -4,7 +4,6 @@
 #define MARK_TASK_SCRATCH_H
 
 #include <mark/alloca.h>
-#include <mark/pool.h>
 #include <mark/secondary.h>
 
 /* The size of the secondary stack that goes with a stack of @stack_size. */

@@ -35,7 +35,7 @@ MARK_ABANDONABLE char *mark_ss_vprintf_at(const char *file, int line,
 		mark_format(room ? mark_ss.base + used : NULL, room, fmt, args);
 	if (length >= 0 && (size_t)length < room) {
 		mark_state.ss_used =
-			used + mark_align_up(length + 1L, MARK_SCRATCH_ALIGN);
+			used + mark_scratch_round(length + 1L);
 		va_end(again);
 		return mark_ss.base + used;
 	}

@@ -73,10 +73,10 @@ static int resolve(struct mark_task_attr *attr)
 			"a stack of task \"%s\" is larger than any memory",
 			attr->name);
 	attr->stack_size = mark_whole_pages(attr->stack_size);
-	attr->alloca_size = mark_align_up(attr->alloca_size, MARK_SCRATCH_ALIGN);
+	attr->alloca_size = mark_scratch_round(attr->alloca_size);
 	if (!attr->secondary_stack)
 		attr->secondary_stack_size =
-			mark_align_up(attr->secondary_stack_size, MARK_SCRATCH_ALIGN);
+			mark_scratch_round(attr->secondary_stack_size);
 	return mark_check_priority(attr->priority);
 }
 

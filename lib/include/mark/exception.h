@@ -178,6 +178,8 @@ MARK_COLD int mark_watch_stack(void);
 
 extern MARK_TLS bool mark_stack_watched;
 
+#define MARK_STATE_WORD(name) __atomic_load_n(&mark_state.name, __ATOMIC_RELAXED)
+
 /*
  * Stores are what a try costs, so those that only a raise reads go in pairs.
  * The loads stay apart: a wide one stalls on words that were just stored singly.
@@ -185,13 +187,12 @@ extern MARK_TLS bool mark_stack_watched;
 MARK_UNTRACED void mark_state_save(volatile struct mark_state *to)
 {
 	typedef size_t pair __attribute__((vector_size(16), aligned(8), may_alias));
-	const volatile struct mark_state *from = &mark_state;
 	pair *pairs = (pair *)to;
 
-	to->handler = from->handler;
-	to->deferred = from->deferred;
-	pairs[1] = __extension__(pair){ from->ss_used, from->alloca_used };
-	pairs[2] = __extension__(pair){ (size_t)from->owner, from->calls };
+	to->handler = MARK_STATE_WORD(handler);
+	to->deferred = MARK_STATE_WORD(deferred);
+	pairs[1] = __extension__(pair){ MARK_STATE_WORD(ss_used), MARK_STATE_WORD(alloca_used) };
+	pairs[2] = __extension__(pair){ (size_t)MARK_STATE_WORD(owner), MARK_STATE_WORD(calls) };
 }
 
 MARK_UNTRACED void mark_handler_link(struct mark_handler *handler)

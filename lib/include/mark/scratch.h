@@ -43,21 +43,15 @@ extern __thread struct mark_scratch mark_ss
 extern __thread struct mark_scratch mark_alloca_pool
 	__attribute__((tls_model("initial-exec")));
 
-/* Whether @bytes fit below the peak. 0 never does: @base may not exist yet. */
-MARK_UNTRACED long mark_scratch_fits(const struct mark_scratch *scratch,
-				     size_t used, size_t bytes)
+/* Whether @bytes fit below @peak. 0 never does: there may be no base yet. */
+MARK_UNTRACED long mark_scratch_fits(size_t peak, size_t used, size_t bytes)
 {
-	return __builtin_expect(bytes - 1 < scratch->peak - used, 1);
+	return __builtin_expect(bytes - 1 < peak - used, 1);
 }
 
-MARK_UNTRACED void *mark_scratch_take(const struct mark_scratch *scratch,
-				      size_t *used, size_t bytes)
+MARK_UNTRACED size_t mark_scratch_round(size_t bytes)
 {
-	size_t offset = *used;
-
-	*used += (bytes + MARK_SCRATCH_ALIGN - 1) & -(size_t)MARK_SCRATCH_ALIGN;
-	return __builtin_assume_aligned(scratch->base + offset,
-					MARK_SCRATCH_ALIGN);
+	return (bytes + MARK_SCRATCH_ALIGN - 1) & -(size_t)MARK_SCRATCH_ALIGN;
 }
 
 /* Makes the current call the owner of the pool from @start, at @offset, on. */
@@ -81,18 +75,18 @@ void *mark_alloca_extend(size_t bytes, const char *file, int line);
 
 MARK_UNTRACED void *mark_alloca_at(size_t bytes, const char *file, int line)
 {
-	const struct mark_scratch *pool = &mark_alloca_pool;
-	size_t *used = &mark_state.alloca_used;
-	size_t offset = *used;
+	size_t used = mark_state.alloca_used, peak = mark_alloca_pool.peak;
 
-	if (!mark_scratch_fits(pool, offset, bytes))
+	if (!mark_scratch_fits(peak, used, bytes))
 		return mark_alloca_extend(bytes, file, line);
-	if (!mark_state.calls)
-		return mark_scratch_take(pool, used, bytes);
-	if (!mark_scratch_fits(pool, offset, MARK_OWNER_BYTES + bytes))
+	if (!mark_state.calls) {
+		mark_state.alloca_used = used + mark_scratch_round(bytes);
+		return mark_alloca_pool.base + used;
+	}
+	if (!mark_scratch_fits(peak, used, MARK_OWNER_BYTES + bytes))
 		return mark_alloca_extend(bytes, file, line);
-	return mark_alloca_claim(
-		mark_scratch_take(pool, used, MARK_OWNER_BYTES + bytes), offset);
+	mark_state.alloca_used = used + MARK_OWNER_BYTES + mark_scratch_round(bytes);
+	return mark_alloca_claim(mark_alloca_pool.base + used, used);
 }
 
 #ifdef __cplusplus

@@ -14,9 +14,12 @@ void *mark_ss_extend(size_t bytes, const char *file, int line);
 
 MARK_UNTRACED void *mark_ss_alloc_at(size_t bytes, const char *file, int line)
 {
-	if (!mark_scratch_fits(&mark_ss, mark_state.ss_used, bytes))
+	size_t used = mark_state.ss_used;
+
+	if (!mark_scratch_fits(mark_ss.peak, used, bytes))
 		return mark_ss_extend(bytes, file, line);
-	return mark_scratch_take(&mark_ss, &mark_state.ss_used, bytes);
+	mark_state.ss_used = used + mark_scratch_round(bytes);
+	return mark_ss.base + used;
 }
 
 /**

@@ -14,11 +14,13 @@
 
 /*
  * With -finstrument-functions even an inlined function counts as a call, and
- * would own the blocks that it takes for its caller. And gcc's null check of a
- * thread-local address reads flags that the linker may no longer set.
+ * would own the blocks that it takes for its caller.
+ *
+ * Such functions name thread-local variables, and take no pointer to one: gcc's
+ * -fsanitize=null tests that with flags which the linker may no longer set.
  */
-#define MARK_UNTRACED                                                  \
-	static __inline__ __attribute__((always_inline, no_instrument_function, no_sanitize("null")))
+#define MARK_UNTRACED \
+	static __inline__ __attribute__((always_inline, no_instrument_function))
 
 /* A stack overflow can raise at any instruction: keep stores in order. */
 #define mark_barrier() __asm__ __volatile__("" : : : "memory")
