@@ -28,8 +28,10 @@ int main(void)
 
 	MARK_TRY {
 		check(fmemopen(input, sizeof(input), "r"));
-	} MARK_CATCH(parse_error, e) {
+	}
+	MARK_CATCH(parse_error, e) {
 		printf("%s: %s\n", e->exception->name, e->message);
-	} MARK_END;
+	}
+	MARK_END;
 	return 0;
 }

@@ -21,8 +21,10 @@ int main(void)
 	MARK_TRY {
 		filter(4096);
 		filter(1 << 20);
-	} MARK_CATCH(mark_storage_error, e) {
+	}
+	MARK_CATCH(mark_storage_error, e) {
 		puts(e->message);
-	} MARK_END;
+	}
+	MARK_END;
 	return 0;
 }

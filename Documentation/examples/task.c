@@ -25,7 +25,8 @@ static void plan(void *route)
 
 int main(void)
 {
-	struct mark_task_attr attr = { .name = "planner", .stack_size = 128 << 10 };
+	struct mark_task_attr attr = { .name = "planner",
+				       .stack_size = 128 << 10 };
 	struct node circle = { &circle };
 	struct mark_task *task = mark_task_create(&attr, plan, &circle);
 
@@ -35,8 +36,10 @@ int main(void)
 	}
 	MARK_TRY {
 		mark_task_join(task);
-	} MARK_CATCH(mark_storage_error, e) {
+	}
+	MARK_CATCH(mark_storage_error, e) {
 		puts(e->message);
-	} MARK_END;
+	}
+	MARK_END;
 	return 0;
 }

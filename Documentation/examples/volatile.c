@@ -17,8 +17,10 @@ static int count_in_a_try(void)
 	MARK_TRY {
 		for (; done < 10; done++)
 			step(done);
-	} MARK_CATCH_ALL(e) {
-	} MARK_END;
+	}
+	MARK_CATCH_ALL(e) {
+	}
+	MARK_END;
 	return done;
 }
 

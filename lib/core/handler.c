@@ -7,7 +7,7 @@
 #include "core/code.h"
 
 _Static_assert(sizeof(struct mark_state) == 6 * sizeof(size_t),
-"mark_state_save() copies six words");
+	       "mark_state_save() copies six words");
 
 /* Present when the program has AddressSanitizer, even if libmark has not. */
 void asan_forget_frames(void) __asm__("__asan_handle_no_return")
@@ -38,14 +38,16 @@ MARK_ABANDONABLE void mark_unwind(struct mark_handler *handler)
 }
 
 MARK_ABANDONABLE bool mark_call_guarded(void (*fn)(void *arg), void *arg,
-		       struct mark_occurrence *occurrence)
+					struct mark_occurrence *occurrence)
 {
 	MARK_TRY {
 		fn(arg);
-	} MARK_CATCH_ALL(e) {
+	}
+	MARK_CATCH_ALL(e) {
 		if (occurrence)
 			*occurrence = *e;
 		return true;
-	} MARK_END;
+	}
+	MARK_END;
 	return false;
 }

@@ -206,7 +206,8 @@ static struct mark_stack find_stack(void)
 
 	if (!mark_on_main_stack()) {
 		/* At the top are the descriptor and TLS, in either order. */
-		found.top = (char *)mark_whole_pages(MAX(pthread_self(), (uintptr_t)&errno));
+		found.top = (char *)mark_whole_pages(
+			MAX(pthread_self(), (uintptr_t)&errno));
 		return found;
 	}
 	found.top = mark_main_stack_top();

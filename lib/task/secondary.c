@@ -34,8 +34,7 @@ MARK_ABANDONABLE char *mark_ss_vprintf_at(const char *file, int line,
 	length =
 		mark_format(room ? mark_ss.base + used : NULL, room, fmt, args);
 	if (length >= 0 && (size_t)length < room) {
-		mark_state.ss_used =
-			used + mark_scratch_round(length + 1L);
+		mark_state.ss_used = used + mark_scratch_round(length + 1L);
 		va_end(again);
 		return mark_ss.base + used;
 	}

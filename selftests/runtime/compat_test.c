@@ -100,8 +100,10 @@ TEST(impossible_size_raises_and_the_catch_frees)
 	ASSERT_EQ(0, mark_alloca_init(NULL, 64 << 10));
 	take((64 << 10) - MARK_OWNER_BYTES);
 	for (size_t bytes = SIZE_MAX - 64; bytes; bytes++)
-		ASSERT_EQ(&mark_storage_error, outcome(take_size, (void *)bytes).exception);
-	EXPECT_EQ(&mark_storage_error, outcome(take_size, (void *)(8 << 20)).exception);
+		ASSERT_EQ(&mark_storage_error,
+			  outcome(take_size, (void *)bytes).exception);
+	EXPECT_EQ(&mark_storage_error,
+		  outcome(take_size, (void *)(8 << 20)).exception);
 	take(1);
 	EXPECT_EQ(0, USED);
 }
@@ -168,9 +170,11 @@ static NOINLINE void jump_out_of_a_try(void)
 		MARK_DEFER(note, "deferred");
 
 		longjmp(place, 1);
-	} MARK_CATCH_ALL(e) {
+	}
+	MARK_CATCH_ALL(e) {
 		note("dead catch");
-	} MARK_END;
+	}
+	MARK_END;
 }
 
 static void jump_then_raise(void *unused)
@@ -182,7 +186,8 @@ static void jump_then_raise(void *unused)
 
 TEST(jump_drops_the_tries_that_it_skips)
 {
-	EXPECT_EQ(&mark_program_error, outcome(jump_then_raise, NULL).exception);
+	EXPECT_EQ(&mark_program_error,
+		  outcome(jump_then_raise, NULL).exception);
 	EXPECT_STREQ("", trace);
 }
 
@@ -224,14 +229,16 @@ static NOINLINE void walk(uint64_t *seed, int depth)
 	int count = seeded_below(seed, 4);
 
 	for (int i = 0; i < count; i++) {
-		blocks[i] = memset(alloca(1 + depth * 7), depth * 4 + i, 1 + depth * 7);
+		blocks[i] = memset(alloca(1 + depth * 7), depth * 4 + i,
+				   1 + depth * 7);
 		if (depth)
 			walk(seed, depth - 1);
 	}
 	if (!count && depth)
 		walk(seed, depth - 1);
 	for (int i = 0; i < count; i++)
-		if (blocks[i][0] != depth * 4 + i || blocks[i][(size_t)depth * 7] != depth * 4 + i)
+		if (blocks[i][0] != depth * 4 + i ||
+		    blocks[i][(size_t)depth * 7] != depth * 4 + i)
 			damaged = 1;
 }
 

@@ -7,7 +7,9 @@
 static MARK_DEFINE_EXCEPTION(parse_error);
 static MARK_DEFINE_EXCEPTION(other_error);
 
-enum { RAISE_LINE = __LINE__ + 4 };
+enum {
+	RAISE_LINE = __LINE__ + 4
+};
 
 static NOINLINE int parse(int line)
 {
@@ -29,17 +31,21 @@ TEST(catch_sees_name_message_and_origin)
 	MARK_TRY {
 		parse(3);
 		note("unreached");
-	} MARK_CATCH(other_error, e) {
+	}
+	MARK_CATCH(other_error, e) {
 		note("other");
-	} MARK_CATCH(parse_error, e) {
+	}
+	MARK_CATCH(parse_error, e) {
 		note("parse");
 		EXPECT_STREQ("parse_error", e->exception->name);
 		EXPECT_STREQ("line 3", e->message);
 		EXPECT_STREQ(__FILE__, e->file);
 		EXPECT_EQ(RAISE_LINE, e->line);
-	} MARK_CATCH_ALL(e) {
+	}
+	MARK_CATCH_ALL(e) {
 		note("all");
-	} MARK_END;
+	}
+	MARK_END;
 	EXPECT_STREQ("parse", trace);
 }
 
@@ -51,9 +57,11 @@ static void catch_another(void *unused)
 		MARK_DEFER(note, "inner ");
 
 		parse(1);
-	} MARK_CATCH(other_error, e) {
+	}
+	MARK_CATCH(other_error, e) {
 		note("wrong");
-	} MARK_END;
+	}
+	MARK_END;
 	note("unreached");
 }
 
@@ -84,7 +92,8 @@ TEST(message_of_any_length_is_kept_or_cut)
 
 	for (size_t length = 0; length < sizeof(text) - 1; length++) {
 		struct mark_occurrence e = outcome(raise_string, text);
-		size_t kept = length < MARK_MESSAGE_MAX ? length : MARK_MESSAGE_MAX - 1;
+		size_t kept = length < MARK_MESSAGE_MAX ? length :
+							  MARK_MESSAGE_MAX - 1;
 
 		ASSERT_EQ(kept, strlen(e.message));
 		ASSERT_EQ(0, memcmp(text, e.message, kept));
@@ -104,7 +113,14 @@ TEST(message_without_arguments_is_still_a_format)
 	EXPECT_STREQ("100% wrong", e.message);
 }
 
-enum route { BY_END, BY_RETURN, BY_BREAK, BY_CONTINUE, BY_GOTO, ROUTES };
+enum route {
+	BY_END,
+	BY_RETURN,
+	BY_BREAK,
+	BY_CONTINUE,
+	BY_GOTO,
+	ROUTES
+};
 
 static NOINLINE void leave_by(volatile enum route route, bool from_catch)
 {
@@ -122,7 +138,8 @@ static NOINLINE void leave_by(volatile enum route route, bool from_catch)
 				continue;
 			if (route == BY_GOTO)
 				goto out;
-		} MARK_CATCH_ALL(e) {
+		}
+		MARK_CATCH_ALL(e) {
 			note("c");
 			if (route == BY_RETURN)
 				return;
@@ -132,7 +149,8 @@ static NOINLINE void leave_by(volatile enum route route, bool from_catch)
 				continue;
 			if (route == BY_GOTO)
 				goto out;
-		} MARK_END;
+		}
+		MARK_END;
 		note("e");
 	}
 	note("l");
@@ -158,7 +176,8 @@ TEST(try_and_catch_may_be_left_by_any_route)
 
 	for (int way = 0; way < 2 * ROUTES; way++) {
 		trace[0] = '\0';
-		EXPECT_EQ(&other_error, outcome(leave_then_raise, &way).exception);
+		EXPECT_EQ(&other_error,
+			  outcome(leave_then_raise, &way).exception);
 		EXPECT_STREQ(traces[way], trace);
 	}
 	EXPECT_EQ(NULL, mark_state.handler);
@@ -168,9 +187,11 @@ static NOINLINE int return_what_raises(void)
 {
 	MARK_TRY {
 		return parse(1);
-	} MARK_CATCH(parse_error, e) {
+	}
+	MARK_CATCH(parse_error, e) {
 		return -1;
-	} MARK_END;
+	}
+	MARK_END;
 }
 
 TEST(raise_in_a_return_expression_is_caught_inside)
@@ -183,10 +204,11 @@ static NOINLINE void choose(bool guarded)
 	if (guarded)
 		MARK_TRY {
 			note("try");
-		} MARK_CATCH_ALL(e) {
-		} MARK_END;
-	else
-		note("else");
+		}
+	MARK_CATCH_ALL(e) {
+	}
+	MARK_END;
+	else note("else");
 }
 
 TEST(try_is_one_statement)
@@ -200,14 +222,18 @@ TEST(occurrence_survives_a_try_inside_its_catch)
 {
 	MARK_TRY {
 		parse(1);
-	} MARK_CATCH_ALL(outer) {
+	}
+	MARK_CATCH_ALL(outer) {
 		MARK_TRY {
 			mark_raise(other_error, "after %s", outer->message);
-		} MARK_CATCH_ALL(inner) {
+		}
+		MARK_CATCH_ALL(inner) {
 			note((char *)inner->message);
-		} MARK_END;
+		}
+		MARK_END;
 		EXPECT_STREQ("line 1", outer->message);
-	} MARK_END;
+	}
+	MARK_END;
 	EXPECT_STREQ("after line 1", trace);
 }
 
@@ -220,10 +246,12 @@ static NOINLINE void reraise_through(int levels, int id)
 			reraise_through(levels - 1, id);
 		else if (id)
 			parse(id);
-	} MARK_CATCH_ALL(e) {
+	}
+	MARK_CATCH_ALL(e) {
 		note("c");
 		mark_reraise(e);
-	} MARK_END;
+	}
+	MARK_END;
 }
 
 static void reraise_thrice(void *id)
@@ -286,8 +314,10 @@ static NOINLINE int count_and_catch(void)
 	MARK_TRY {
 		changed = 5;
 		scramble();
-	} MARK_CATCH_ALL(e) {
-	} MARK_END;
+	}
+	MARK_CATCH_ALL(e) {
+	}
+	MARK_END;
 	return changed;
 }
 
@@ -394,7 +424,8 @@ static void announce_and_raise(const struct mark_occurrence *occurrence)
 
 TEST(last_chance_runs_once_and_the_program_still_ends)
 {
-	const char *words = "heard line 42; markpool: unhandled exception parse_error";
+	const char *words =
+		"heard line 42; markpool: unhandled exception parse_error";
 
 	EXPECT_TRUE(!mark_set_last_chance(announce));
 	EXPECT_TRUE(aborts_with(raise_unhandled, words));
@@ -421,7 +452,8 @@ TEST(raising_needs_no_room_in_any_pool)
 	struct mark_heap *heap = mark_heap_create_in(buffer, sizeof(buffer), 0);
 
 	ASSERT_NE(NULL, heap);
-	EXPECT_EQ(&mark_storage_error, outcome(exhaust_scratch, heap).exception);
+	EXPECT_EQ(&mark_storage_error,
+		  outcome(exhaust_scratch, heap).exception);
 	EXPECT_EQ(&parse_error, outcome(fail, NULL).exception);
 }
 

@@ -24,7 +24,8 @@ TEST(blocks_are_freed_when_the_function_returns)
 	struct mark_task_stats stats;
 
 	for (int i = 0; i < 1000000; i++)
-		ASSERT_EQ((void *)(mine + 16), take_and_return(i % 1000 ? 1 : 4096));
+		ASSERT_EQ((void *)(mine + 16),
+			  take_and_return(i % 1000 ? 1 : 4096));
 	EXPECT_STREQ("mine", mine);
 	ASSERT_EQ(0, mark_task_stats(NULL, &stats));
 	EXPECT_EQ(16 + 4096, stats.alloca_peak);
@@ -34,14 +35,17 @@ TEST(pool_is_as_large_as_the_stack)
 {
 	setenv("MARK_STACK", "1M", 1);
 	take_and_return(1 << 20);
-	EXPECT_EQ(&mark_storage_error, outcome(take, (void *)(1 << 20)).exception);
+	EXPECT_EQ(&mark_storage_error,
+		  outcome(take, (void *)(1 << 20)).exception);
 }
 
 TEST(impossible_size_raises_and_the_catch_frees)
 {
 	ASSERT_EQ(0, mark_alloca_init(NULL, 64 << 10));
-	EXPECT_EQ(&mark_storage_error, outcome(take, (void *)(8 << 20)).exception);
-	EXPECT_EQ(&mark_storage_error, outcome(take, (void *)SIZE_MAX).exception);
+	EXPECT_EQ(&mark_storage_error,
+		  outcome(take, (void *)(8 << 20)).exception);
+	EXPECT_EQ(&mark_storage_error,
+		  outcome(take, (void *)SIZE_MAX).exception);
 	EXPECT_EQ(0, mark_state.alloca_used);
 }
 
@@ -84,7 +88,8 @@ TEST(hook_decides_what_failure_does)
 	EXPECT_EQ(NULL, mark_alloca(SIZE_MAX));
 	EXPECT_EQ(SIZE_MAX, refused);
 	EXPECT_TRUE(mark_alloca_set_hook(NULL) == give_null);
-	EXPECT_EQ(&mark_storage_error, outcome(take, (void *)SIZE_MAX).exception);
+	EXPECT_EQ(&mark_storage_error,
+		  outcome(take, (void *)SIZE_MAX).exception);
 }
 
 TEST_HARNESS_MAIN

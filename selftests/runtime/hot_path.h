@@ -17,7 +17,8 @@ static inline void use_everything_and_raise(void *bytes)
 	memset(mark_alloca((size_t)bytes), 1, (size_t)bytes);
 	memset(mark_ss_alloc((size_t)bytes), 1, (size_t)bytes);
 	recurse((size_t)bytes / 256);
-	mark_raise(mark_constraint_error, "%s", mark_ss_printf("%d %f", 1, 2.5));
+	mark_raise(mark_constraint_error, "%s",
+		   mark_ss_printf("%d %f", 1, 2.5));
 }
 
 /* Takes @bytes of each stack. Returns whether the raise came through. */
@@ -28,9 +29,11 @@ static inline bool run_hot_path(size_t bytes)
 			outcome(use_everything_and_raise, (void *)bytes);
 
 		mark_reraise(&e);
-	} MARK_CATCH(mark_constraint_error, e) {
+	}
+	MARK_CATCH(mark_constraint_error, e) {
 		return !strcmp(e->message, "1 2.500000");
-	} MARK_END;
+	}
+	MARK_END;
 }
 
 #endif /* RUNTIME_HOT_PATH_H */

@@ -8,7 +8,8 @@
 #include "kselftest_harness.h"
 #include "support.h"
 
-#define SMALL ((struct mark_task_attr){ .name = "servo", .stack_size = 128 << 10 })
+#define SMALL \
+	((struct mark_task_attr){ .name = "servo", .stack_size = 128 << 10 })
 #define IN_SERVO "stack overflow in task \"servo\" (128 KiB)"
 
 static void overflow_thrice(void *expected)
@@ -16,7 +17,8 @@ static void overflow_thrice(void *expected)
 	for (int i = 0; i < 3; i++) {
 		struct mark_occurrence e = outcome(overflow, NULL);
 
-		if (e.exception != &mark_storage_error || strcmp(e.message, expected))
+		if (e.exception != &mark_storage_error ||
+		    strcmp(e.message, expected))
 			mark_raise(mark_program_error, "got: %s", e.message);
 	}
 }
@@ -154,9 +156,11 @@ static NOINLINE void recurse_reraising(void *unused)
 	MARK_TRY {
 		if (++entered)
 			recurse_reraising(NULL);
-	} MARK_CATCH(mark_storage_error, e) {
+	}
+	MARK_CATCH(mark_storage_error, e) {
 		mark_raise(mark_storage_error, "again: %d", e->line);
-	} MARK_END;
+	}
+	MARK_END;
 }
 
 static NOINLINE void recurse_guarded(void *unused)
@@ -190,7 +194,8 @@ static void shift_and_call(void *bytes)
 
 TEST(overflow_inside_a_raise_or_a_scope_is_raised_too)
 {
-	void (*const recursions[])(void *) = { recurse_reraising, recurse_guarded,
+	void (*const recursions[])(void *) = { recurse_reraising,
+					       recurse_guarded,
 					       recurse_allocating };
 	struct mark_task_attr attr = { .stack_size = 1,
 				       .secondary_stack_size = 256 << 10 };
@@ -200,7 +205,9 @@ TEST(overflow_inside_a_raise_or_a_scope_is_raised_too)
 		shifted = recursions[i];
 		for (uintptr_t bytes = 0; bytes < 768; bytes += 16) {
 			ASSERT_TRUE(mark_task_join_guarded(
-				mark_task_create(&attr, shift_and_call, (void *)bytes), &e));
+				mark_task_create(&attr, shift_and_call,
+						 (void *)bytes),
+				&e));
 			ASSERT_EQ(&mark_storage_error, e.exception);
 			ASSERT_EQ(NULL, strstr(e.message, "is full"));
 		}
@@ -267,7 +274,8 @@ static NOINLINE void recurse_printing(void *unused)
 TEST(overflow_inside_libc_ends_the_program)
 {
 	doomed = recurse_printing;
-	EXPECT_TRUE(aborts_with(run_doomed_task, IN_SERVO ", inside libc or libmark"));
+	EXPECT_TRUE(aborts_with(run_doomed_task,
+				IN_SERVO ", inside libc or libmark"));
 }
 
 /* mark_task_stats() has a frame, and on a task calls nothing outside libmark. */
@@ -283,7 +291,8 @@ static NOINLINE void recurse_in_libmark(void *unused)
 TEST(overflow_inside_a_static_libmark_ends_the_program)
 {
 	doomed = recurse_in_libmark;
-	EXPECT_TRUE(aborts_with(run_doomed_task, IN_SERVO ", inside libc or libmark"));
+	EXPECT_TRUE(aborts_with(run_doomed_task,
+				IN_SERVO ", inside libc or libmark"));
 }
 
 static void overflow_twice_over(void *unused)
@@ -296,7 +305,8 @@ static void overflow_twice_over(void *unused)
 TEST(overflow_while_handling_one_ends_the_program)
 {
 	doomed = overflow_twice_over;
-	EXPECT_TRUE(aborts_with(run_doomed_task, "on the stack for handling an overflow"));
+	EXPECT_TRUE(aborts_with(run_doomed_task,
+				"on the stack for handling an overflow"));
 }
 
 static int *volatile target;
@@ -329,7 +339,8 @@ static void open_page(int signo, siginfo_t *info, void *context)
 
 TEST(other_faults_reach_the_handler_from_before)
 {
-	struct sigaction action = { .sa_sigaction = open_page, .sa_flags = SA_SIGINFO };
+	struct sigaction action = { .sa_sigaction = open_page,
+				    .sa_flags = SA_SIGINFO };
 
 	sigaddset(&action.sa_mask, SIGUSR1);
 	sigaction(SIGSEGV, &action, NULL);
@@ -348,7 +359,8 @@ static void just_return(int signo)
 
 TEST_SIGNAL(one_shot_handler_stays_one_shot, SIGSEGV)
 {
-	struct sigaction action = { .sa_handler = just_return, .sa_flags = SA_RESETHAND };
+	struct sigaction action = { .sa_handler = just_return,
+				    .sa_flags = SA_RESETHAND };
 
 	sigaction(SIGSEGV, &action, NULL);
 	outcome(touch_target, NULL);

@@ -89,7 +89,8 @@ TEST(policy_that_was_set_behind_libcs_back_is_kept)
 	struct sched_param param = { .sched_priority = 7 };
 
 	init_objects();
-	ASSERT_EQ(0, sched_setscheduler(0, SCHED_RR | SCHED_RESET_ON_FORK, &param));
+	ASSERT_EQ(0, sched_setscheduler(0, SCHED_RR | SCHED_RESET_ON_FORK,
+					&param));
 	enter_low(NULL);
 	EXPECT_EQ(7, priority());
 	EXPECT_EQ(SCHED_RR | SCHED_RESET_ON_FORK, sched_getscheduler(0));
@@ -102,7 +103,8 @@ TEST(caller_above_the_ceiling_raises_and_comes_down_again)
 	init_objects();
 	e = outcome(enter_high_then_low, NULL);
 	EXPECT_EQ(&mark_program_error, e.exception);
-	EXPECT_STREQ("this thread's priority is above the ceiling, 20", e.message);
+	EXPECT_STREQ("this thread's priority is above the ceiling, 20",
+		     e.message);
 	EXPECT_EQ(0, priority());
 }
 
@@ -149,7 +151,8 @@ TEST(procedure_runs_at_the_ceiling)
 	int result = 0;
 
 	init_objects();
-	ASSERT_NE(NULL, mark_attach_fd(&high, eventfd(1, 0), record_priority, &result));
+	ASSERT_NE(NULL, mark_attach_fd(&high, eventfd(1, 0), record_priority,
+				       &result));
 	MARK_PROTECTED(&high);
 
 	MARK_AWAIT(&high, result);
@@ -167,7 +170,8 @@ TEST(missing_privilege_is_named)
 	EXPECT_EQ(NULL, mark_task_create(&attr, note, ""));
 	EXPECT_EQ(EPERM, errno);
 	EXPECT_NE(NULL, strstr(mark_last_error(), "RLIMIT_RTPRIO"));
-	EXPECT_EQ(NULL, mark_attach_signal(&low, SIGUSR1, record_priority, NULL));
+	EXPECT_EQ(NULL,
+		  mark_attach_signal(&low, SIGUSR1, record_priority, NULL));
 	EXPECT_EQ(EPERM, errno);
 	EXPECT_EQ(&mark_program_error, outcome(enter_low, NULL).exception);
 	EXPECT_EQ(-EPERM, mark_protected_init(&low, 20));

@@ -113,7 +113,8 @@ static void await_outside(void *unused)
 
 TEST(raise_and_misuse_release_the_object)
 {
-	EXPECT_EQ(&mark_constraint_error, outcome(raise_inside, NULL).exception);
+	EXPECT_EQ(&mark_constraint_error,
+		  outcome(raise_inside, NULL).exception);
 	EXPECT_EQ(&mark_program_error, outcome(enter_twice, NULL).exception);
 	EXPECT_EQ(&mark_program_error, outcome(await_outside, NULL).exception);
 	run_threads(add_often);
@@ -169,10 +170,12 @@ TEST(signal_that_the_program_blocks_is_still_handled)
 TEST(impossible_attachments_are_refused)
 {
 	const int signals[] = { 0, -1, SIGKILL, SIGSEGV, NSIG, 32 };
-	struct mark_interrupt *first = mark_attach_signal(&object, SIGUSR1, add, NULL);
+	struct mark_interrupt *first =
+		mark_attach_signal(&object, SIGUSR1, add, NULL);
 
 	for (int i = 0; i < 6; i++) {
-		EXPECT_EQ(NULL, mark_attach_signal(&object, signals[i], add, NULL));
+		EXPECT_EQ(NULL,
+			  mark_attach_signal(&object, signals[i], add, NULL));
 		EXPECT_EQ(EINVAL, errno);
 	}
 	EXPECT_EQ(NULL, mark_attach_signal(&object, SIGUSR1, add, NULL));
@@ -187,7 +190,8 @@ TEST(impossible_attachments_are_refused)
 TEST(eventfd_passes_its_count)
 {
 	int fd = eventfd(5, 0);
-	struct mark_interrupt *interrupt = mark_attach_fd(&object, fd, add, NULL);
+	struct mark_interrupt *interrupt =
+		mark_attach_fd(&object, fd, add, NULL);
 
 	ASSERT_NE(NULL, interrupt);
 	eventfd_write(fd, 1UL << 40);
@@ -200,7 +204,8 @@ TEST(timerfd_ticks_until_it_is_detached)
 {
 	struct itimerspec period = { { 0, 1000000 }, { 0, 1000000 } };
 	int fd = timerfd_create(CLOCK_MONOTONIC, 0);
-	struct mark_interrupt *interrupt = mark_attach_fd(&object, fd, add, NULL);
+	struct mark_interrupt *interrupt =
+		mark_attach_fd(&object, fd, add, NULL);
 	uint64_t seen, missed;
 
 	ASSERT_NE(NULL, interrupt);

@@ -45,9 +45,10 @@ TEST(an_ordinary_users_tasks_and_main_thread_take_no_fault)
 	ASSERT_EQ(0, setuid(65534));
 	mark_protected_init(&hot_object, 0);
 	for (int i = 0; i < 2; i++)
-		tasks[i] = mark_task_create(&attr, use_after_the_seal, &results[i]);
+		tasks[i] = mark_task_create(&attr, use_after_the_seal,
+					    &results[i]);
 	ASSERT_EQ(0, mark_seal(0))
-		TH_LOG("%s", mark_last_error());
+	TH_LOG("%s", mark_last_error());
 	__atomic_store_n(&sealed, true, __ATOMIC_RELEASE);
 	EXPECT_EQ(0, faults_in_hot_path(60 << 10));
 	for (int i = 0; i < 2; i++) {

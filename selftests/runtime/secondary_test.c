@@ -58,7 +58,8 @@ static void print_unprintable(void *unused)
 
 TEST(failed_format_raises)
 {
-	EXPECT_EQ(&mark_constraint_error, outcome(print_unprintable, NULL).exception);
+	EXPECT_EQ(&mark_constraint_error,
+		  outcome(print_unprintable, NULL).exception);
 	EXPECT_EQ(0, used());
 }
 
@@ -81,12 +82,14 @@ static void take_some_then(void *bytes)
 
 TEST(impossible_size_raises_and_the_catch_restores_the_level)
 {
-	const size_t sizes[] = { 64 << 10, 8 << 20, PTRDIFF_MAX, SIZE_MAX - 15, SIZE_MAX };
+	const size_t sizes[] = { 64 << 10, 8 << 20, PTRDIFF_MAX, SIZE_MAX - 15,
+				 SIZE_MAX };
 
 	ASSERT_EQ(0, mark_ss_init(NULL, 64 << 10));
 	mark_ss_alloc(100);
 	for (int i = 0; i < 5; i++) {
-		struct mark_occurrence e = outcome(take_some_then, (void *)sizes[i]);
+		struct mark_occurrence e =
+			outcome(take_some_then, (void *)sizes[i]);
 
 		EXPECT_EQ(&mark_storage_error, e.exception);
 		EXPECT_STREQ(__FILE__, e.file);
@@ -110,7 +113,8 @@ static void release_out_of_order(void *unused)
 
 TEST(release_out_of_order_raises)
 {
-	EXPECT_EQ(&mark_program_error, outcome(release_out_of_order, NULL).exception);
+	EXPECT_EQ(&mark_program_error,
+		  outcome(release_out_of_order, NULL).exception);
 }
 
 static void defer_a_result(void *unused)
@@ -201,7 +205,8 @@ TEST(random_use_agrees_with_a_model)
 		if (depth == DEPTH || (depth && !seeded_below(&seed, 3))) {
 			depth--;
 			ASSERT_EQ(depth, live[depth].block[0]);
-			ASSERT_EQ(depth, live[depth].block[live[depth].bytes - 1]);
+			ASSERT_EQ(depth,
+				  live[depth].block[live[depth].bytes - 1]);
 			mark_ss_release(live[depth].level);
 			total -= mark_align_up(live[depth].bytes, 16);
 			continue;

@@ -37,7 +37,8 @@ TEST(sizes_default_from_the_stack)
 	EXPECT_EQ(640 << 10, stats.stack_size);
 	EXPECT_EQ(64 << 10, stats.secondary_stack_size);
 	EXPECT_EQ(640 << 10, stats.alloca_size);
-	EXPECT_EQ(PTHREAD_STACK_MIN, stats_of(ATTR(.stack_size = 1)).stack_size);
+	EXPECT_EQ(PTHREAD_STACK_MIN,
+		  stats_of(ATTR(.stack_size = 1)).stack_size);
 }
 
 TEST(attribute_comes_before_the_environment)
@@ -49,12 +50,14 @@ TEST(attribute_comes_before_the_environment)
 	stats = stats_of(ATTR(0));
 	EXPECT_EQ(1 << 20, stats.stack_size);
 	EXPECT_EQ(8 << 10, stats.secondary_stack_size);
-	stats = stats_of(ATTR(.stack_size = 128 << 10, .secondary_stack_size = 1000));
+	stats = stats_of(
+		ATTR(.stack_size = 128 << 10, .secondary_stack_size = 1000));
 	EXPECT_EQ(128 << 10, stats.stack_size);
 	EXPECT_EQ(1008, stats.secondary_stack_size);
 }
 
-static NOINLINE __attribute__((no_sanitize_address)) void fill_stack(void *bytes)
+static NOINLINE __attribute__((no_sanitize_address)) void
+fill_stack(void *bytes)
 {
 	volatile char *block = __builtin_alloca((size_t)bytes);
 
@@ -64,8 +67,8 @@ static NOINLINE __attribute__((no_sanitize_address)) void fill_stack(void *bytes
 
 static size_t peak_after_filling(size_t size, size_t bytes)
 {
-	struct mark_task *task =
-		mark_task_create(&ATTR(.stack_size = size), fill_stack, (void *)bytes);
+	struct mark_task *task = mark_task_create(&ATTR(.stack_size = size),
+						  fill_stack, (void *)bytes);
 	struct mark_task_stats stats;
 
 	WAIT_UNTIL(mark_task_done(task));
@@ -124,12 +127,15 @@ TEST(each_secondary_stack_has_its_own_size_and_is_charged_once)
 	struct mark_occurrence e;
 
 	ASSERT_TRUE(mark_task_join_guarded(
-		mark_task_create(&ATTR(.secondary_stack_size = 4 << 10), return_8k, &small), &e));
+		mark_task_create(&ATTR(.secondary_stack_size = 4 << 10),
+				 return_8k, &small),
+		&e));
 	EXPECT_EQ(&mark_storage_error, e.exception);
 	run_task(ATTR(.secondary_stack_size = 1 << 20), return_8k, &large);
 	EXPECT_EQ(112, small.secondary_stack_peak);
 	EXPECT_EQ(112 + (8 << 10), large.secondary_stack_peak);
-	EXPECT_GT(getpagesize(), labs((long)(large.resident - small.resident) - (1020 << 10)));
+	EXPECT_GT(getpagesize(),
+		  labs((long)(large.resident - small.resident) - (1020 << 10)));
 }
 
 static void print_name(void *unused)
@@ -205,7 +211,8 @@ TEST(impossible_join_raises)
 	struct mark_occurrence e;
 
 	EXPECT_EQ(&mark_program_error, outcome(join_nothing, NULL).exception);
-	__atomic_store_n(&task, mark_task_create(NULL, join_self, &task), __ATOMIC_RELEASE);
+	__atomic_store_n(&task, mark_task_create(NULL, join_self, &task),
+			 __ATOMIC_RELEASE);
 	WAIT_UNTIL(mark_task_done(task));
 	ASSERT_TRUE(mark_task_join_guarded(task, &e));
 	EXPECT_EQ(&mark_program_error, e.exception);
@@ -213,7 +220,8 @@ TEST(impossible_join_raises)
 
 static int refusal(struct mark_task_attr attr, const char *words)
 {
-	if (mark_task_create(&attr, note, "") || !strstr(mark_last_error(), words))
+	if (mark_task_create(&attr, note, "") ||
+	    !strstr(mark_last_error(), words))
 		return 0;
 	return errno;
 }
@@ -221,12 +229,14 @@ static int refusal(struct mark_task_attr attr, const char *words)
 TEST(wrong_attributes_are_refused_with_the_cause)
 {
 	EXPECT_EQ(ENOMEM, refusal(ATTR(.stack_size = SIZE_MAX), "any memory"));
-	EXPECT_EQ(ENOMEM, refusal(ATTR(.secondary_stack_size = SIZE_MAX), "any memory"));
+	EXPECT_EQ(ENOMEM, refusal(ATTR(.secondary_stack_size = SIZE_MAX),
+				  "any memory"));
 	EXPECT_EQ(ENOMEM, refusal(ATTR(.alloca_size = SIZE_MAX), "any memory"));
 	EXPECT_EQ(ENOMEM, refusal(ATTR(.stack_size = 1UL << 44), "leaves"));
 	EXPECT_EQ(EINVAL, refusal(ATTR(.priority = 100), "priority 100"));
 	EXPECT_EQ(EINVAL, refusal(ATTR(.priority = -1), "priority -1"));
-	EXPECT_EQ(EINVAL, refusal(ATTR(.secondary_stack = trace), "secondary_stack_size"));
+	EXPECT_EQ(EINVAL, refusal(ATTR(.secondary_stack = trace),
+				  "secondary_stack_size"));
 	EXPECT_EQ(NULL, mark_task_create(NULL, NULL, NULL));
 	EXPECT_EQ(EINVAL, errno);
 }
@@ -281,7 +291,8 @@ static void sleep_for_ever(void *by_deadline)
 TEST(longest_delays_do_not_wrap)
 {
 	struct mark_task *until = mark_task_create(NULL, sleep_for_ever, "yes");
-	struct mark_task *relative = mark_task_create(NULL, sleep_for_ever, NULL);
+	struct mark_task *relative =
+		mark_task_create(NULL, sleep_for_ever, NULL);
 
 	mark_delay(50000000);
 	EXPECT_FALSE(mark_task_done(until));

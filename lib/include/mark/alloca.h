@@ -36,9 +36,9 @@ MARK_UNTRACED void mark_frame_leave(const size_t *used)
 /**
  * define MARK_FRAME - Free, when the block ends, the alloca blocks after this
  */
-#define MARK_FRAME                                                          \
-	const size_t MARK_PASTE(mark_frame_, __COUNTER__) \
-		__attribute__((cleanup(mark_frame_leave), unused)) =        \
+#define MARK_FRAME                                                   \
+	const size_t MARK_PASTE(mark_frame_, __COUNTER__)            \
+		__attribute__((cleanup(mark_frame_leave), unused)) = \
 			mark_state.alloca_used
 
 /**

@@ -82,11 +82,14 @@ MARK_NORETURN void mark_raise_text(const struct mark_exception *exception,
 				   size_t length);
 
 #define MARK_FORMAT_OF(fmt, ...) fmt
-#define MARK_IS_PLAIN(fmt) \
-	(__builtin_constant_p(!__builtin_strchr(fmt, '%')) && !__builtin_strchr(fmt, '%'))
-#define MARK_RAISE_AS(name, fmt, ...) \
-	(MARK_IS_PLAIN(fmt) ? mark_raise_text(&(name), __FILE__, __LINE__, fmt, __builtin_strlen(fmt)) : \
-	 mark_raise_at(&(name), __FILE__, __LINE__, __VA_ARGS__))
+#define MARK_IS_PLAIN(fmt)                                    \
+	(__builtin_constant_p(!__builtin_strchr(fmt, '%')) && \
+	 !__builtin_strchr(fmt, '%'))
+#define MARK_RAISE_AS(name, fmt, ...)                              \
+	(MARK_IS_PLAIN(fmt) ?                                      \
+		 mark_raise_text(&(name), __FILE__, __LINE__, fmt, \
+				 __builtin_strlen(fmt)) :          \
+		 mark_raise_at(&(name), __FILE__, __LINE__, __VA_ARGS__))
 
 /**
  * mark_reraise() - Raise an occurrence again, with its message and origin
@@ -178,7 +181,8 @@ MARK_COLD int mark_watch_stack(void);
 
 extern MARK_TLS bool mark_stack_watched;
 
-#define MARK_STATE_WORD(name) __atomic_load_n(&mark_state.name, __ATOMIC_RELAXED)
+#define MARK_STATE_WORD(name) \
+	__atomic_load_n(&mark_state.name, __ATOMIC_RELAXED)
 
 /*
  * Stores are what a try costs, so those that only a raise reads go in pairs.
@@ -186,13 +190,16 @@ extern MARK_TLS bool mark_stack_watched;
  */
 MARK_UNTRACED void mark_state_save(volatile struct mark_state *to)
 {
-	typedef size_t pair __attribute__((vector_size(16), aligned(8), may_alias));
+	typedef size_t pair
+		__attribute__((vector_size(16), aligned(8), may_alias));
 	pair *pairs = (pair *)to;
 
 	to->handler = MARK_STATE_WORD(handler);
 	to->deferred = MARK_STATE_WORD(deferred);
-	pairs[1] = __extension__(pair){ MARK_STATE_WORD(ss_used), MARK_STATE_WORD(alloca_used) };
-	pairs[2] = __extension__(pair){ (size_t)MARK_STATE_WORD(owner), MARK_STATE_WORD(calls) };
+	pairs[1] = __extension__(pair){ MARK_STATE_WORD(ss_used),
+					MARK_STATE_WORD(alloca_used) };
+	pairs[2] = __extension__(pair){ (size_t)MARK_STATE_WORD(owner),
+					MARK_STATE_WORD(calls) };
 }
 
 MARK_UNTRACED void mark_handler_link(struct mark_handler *handler)

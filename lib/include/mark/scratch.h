@@ -58,7 +58,8 @@ MARK_UNTRACED size_t mark_scratch_round(size_t bytes)
 MARK_UNTRACED void *mark_alloca_claim(void *start, size_t offset)
 {
 	/* Volatile, or gcc gathers the words in a vector, which is slower. */
-	volatile struct mark_alloca_owner *owner = (struct mark_alloca_owner *)start;
+	volatile struct mark_alloca_owner *owner =
+		(struct mark_alloca_owner *)start;
 
 	mark_barrier();
 	owner->outer = mark_state.owner;
@@ -85,7 +86,8 @@ MARK_UNTRACED void *mark_alloca_at(size_t bytes, const char *file, int line)
 	}
 	if (!mark_scratch_fits(peak, used, MARK_OWNER_BYTES + bytes))
 		return mark_alloca_extend(bytes, file, line);
-	mark_state.alloca_used = used + MARK_OWNER_BYTES + mark_scratch_round(bytes);
+	mark_state.alloca_used =
+		used + MARK_OWNER_BYTES + mark_scratch_round(bytes);
 	return mark_alloca_claim(mark_alloca_pool.base + used, used);
 }
 

@@ -19,9 +19,12 @@ void cexception_raise(int depth)
 	CEXCEPTION_T e;
 
 	for (volatile int i = 0; i < ROUNDS; i++) {
-		Try {
+		Try
+		{
 			descend(depth);
-		} Catch(e) {
+		}
+		Catch(e)
+		{
 		}
 	}
 }
@@ -31,12 +34,15 @@ static NOINLINE void descend_cleaning(int depth)
 {
 	volatile CEXCEPTION_T e;
 
-	Try {
+	Try
+	{
 		if (depth > 1)
 			descend_cleaning(depth - 1);
 		else if (depth)
 			Throw(1);
-	} Catch(e) {
+	}
+	Catch(e)
+	{
 		bench_consume(NULL);
 		Throw(e);
 	}
@@ -47,9 +53,12 @@ void cexception_cleanup(int depth)
 	CEXCEPTION_T e;
 
 	for (volatile int i = 0; i < ROUNDS; i++) {
-		Try {
+		Try
+		{
 			descend_cleaning(depth);
-		} Catch(e) {
+		}
+		Catch(e)
+		{
 		}
 	}
 }
@@ -59,9 +68,12 @@ void cexception_try(int unused)
 	CEXCEPTION_T e;
 
 	for (volatile int i = 0; i < ROUNDS; i++) {
-		Try {
+		Try
+		{
 			bench_consume(NULL);
-		} Catch(e) {
+		}
+		Catch(e)
+		{
 		}
 	}
 }

@@ -2,7 +2,8 @@
 /* The contestants of g++. */
 #include "contestants.h"
 
-struct failure {};
+struct failure {
+};
 
 struct cleanup {
 	~cleanup()

@@ -78,9 +78,10 @@ static void hold(const struct contest *contest, int argument)
 
 		if (!next->operation)
 			continue;
-		trials[count] = (struct trial){ next->operation,
-						contest, argument };
-		cases[count] = (struct bench_case){ next->who, run, &trials[count] };
+		trials[count] =
+			(struct trial){ next->operation, contest, argument };
+		cases[count] =
+			(struct bench_case){ next->who, run, &trials[count] };
 		count++;
 	}
 	snprintf(workload, sizeof(workload), "%s %d", contest->unit, argument);
@@ -88,28 +89,43 @@ static void hold(const struct contest *contest, int argument)
 }
 
 static const struct contest contests[] = {
-	{ "raise", "depth", { 1, 10, 100 }, NULL,
+	{ "raise",
+	  "depth",
+	  { 1, 10, 100 },
+	  NULL,
 	  { { "markpool", ours_raise },
 	    { "then return", ours_raise_returning },
-{ "formatted", ours_raise_formatted },
+	    { "formatted", ours_raise_formatted },
 	    { "g++", cxx_raise },
 	    { "GNAT", gnat_raise },
 	    { "CException", cexception_raise } } },
-	{ "cleanup", "depth", { 1, 10, 100 }, NULL,
+	{ "cleanup",
+	  "depth",
+	  { 1, 10, 100 },
+	  NULL,
 	  { { "markpool", ours_cleanup },
 	    { "g++", cxx_cleanup },
 	    { "GNAT", gnat_cleanup },
 	    { "CException", cexception_cleanup } } },
-	{ "try", "depth", { 1 }, bare_call,
+	{ "try",
+	  "depth",
+	  { 1 },
+	  bare_call,
 	  { { "markpool", ours_try },
 	    { "g++", cxx_try },
 	    { "GNAT", gnat_try },
 	    { "CException", cexception_try } } },
-	{ "result", "bytes", { 24, 4000 }, NULL,
+	{ "result",
+	  "bytes",
+	  { 24, 4000 },
+	  NULL,
 	  { { "markpool", ours_result },
 	    { "GNAT", gnat_result },
 	    { "malloc", malloc_result } } },
-	{ "alloca", "bytes", { 24, 4000 }, NULL,
+	{ "alloca",
+	  "bytes",
+	  { 24, 4000 },
+	  NULL,
 	  { { "MARK_FRAME", ours_scoped_alloca },
 	    { "hooks", ours_hooked_alloca },
 	    { "builtin", builtin_alloca },

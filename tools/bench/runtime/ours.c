@@ -20,8 +20,10 @@ void ours_raise(int depth)
 	for (volatile int i = 0; i < ROUNDS; i++) {
 		MARK_TRY {
 			descend(depth);
-		} MARK_CATCH(failure, e) {
-		} MARK_END;
+		}
+		MARK_CATCH(failure, e) {
+		}
+		MARK_END;
 	}
 }
 
@@ -29,8 +31,10 @@ static NOINLINE void catch_and_return(int depth)
 {
 	MARK_TRY {
 		descend(depth);
-	} MARK_CATCH(failure, e) {
-	} MARK_END;
+	}
+	MARK_CATCH(failure, e) {
+	}
+	MARK_END;
 }
 
 void ours_raise_returning(int depth)
@@ -53,8 +57,10 @@ void ours_raise_formatted(int depth)
 	for (volatile int i = 0; i < ROUNDS; i++) {
 		MARK_TRY {
 			descend_formatting(depth);
-		} MARK_CATCH(failure, e) {
-		} MARK_END;
+		}
+		MARK_CATCH(failure, e) {
+		}
+		MARK_END;
 	}
 }
 
@@ -73,8 +79,10 @@ void ours_cleanup(int depth)
 	for (volatile int i = 0; i < ROUNDS; i++) {
 		MARK_TRY {
 			descend_cleaning(depth);
-		} MARK_CATCH(failure, e) {
-		} MARK_END;
+		}
+		MARK_CATCH(failure, e) {
+		}
+		MARK_END;
 	}
 }
 
@@ -83,8 +91,10 @@ void ours_try(int unused)
 	for (volatile int i = 0; i < ROUNDS; i++) {
 		MARK_TRY {
 			bench_consume(NULL);
-		} MARK_CATCH(failure, e) {
-		} MARK_END;
+		}
+		MARK_CATCH(failure, e) {
+		}
+		MARK_END;
 	}
 }
 

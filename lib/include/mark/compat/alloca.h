@@ -25,9 +25,9 @@ extern "C" {
 #define MARK_CALL_HOOK \
 	static __inline__ __attribute__((used, no_instrument_function))
 #else
-#define MARK_CALL_HOOK    \
-	extern __inline__ \
-		__attribute__((gnu_inline, always_inline, no_instrument_function))
+#define MARK_CALL_HOOK                                              \
+	extern __inline__ __attribute__((gnu_inline, always_inline, \
+					 no_instrument_function))
 #endif
 
 MARK_CALL_HOOK void __cyg_profile_func_enter(void *mark_fn, void *mark_site)
