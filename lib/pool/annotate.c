@@ -15,6 +15,7 @@ void asan_allow(const void *start,
 /* Valgrind's request numbers are part of its stable interface. */
 enum request {
 	IS_RUNNING = 0x1001,
+	LIKE_MALLOC = 0x1301,
 	POOL_CREATE = 0x1303,
 	POOL_DESTROY = 0x1304,
 	POOL_ALLOC = 0x1305,
@@ -24,11 +25,11 @@ enum request {
 	MEMCHECK_DEFINE = 0x4d430002,
 };
 
+#define MAY_HOLD_POOLS 2
+
 /* On a real CPU the rotations add up to nothing, and the answer is 0. */
-static uintptr_t valgrind(enum request request, uintptr_t a, uintptr_t b,
-			  uintptr_t c)
+static uintptr_t ask(const uintptr_t words[6])
 {
-	uintptr_t words[6] = { request, a, b, c };
 	uintptr_t answer = 0;
 
 #if defined(__x86_64__)
@@ -49,23 +50,32 @@ static uintptr_t valgrind(enum request request, uintptr_t a, uintptr_t b,
 	return answer;
 }
 
+#define valgrind(...) ask((const uintptr_t[6]){ __VA_ARGS__ })
+
 bool mark_annotating(void)
 {
 	/* Only Memcheck answers the second: profilers see the real paths. */
-	return asan_forbid || (valgrind(IS_RUNNING, 0, 0, 0) &&
-			       valgrind(MEMCHECK_DEFINE, 0, 0, 0));
+	return asan_forbid ||
+	       (valgrind(IS_RUNNING) && valgrind(MEMCHECK_DEFINE));
 }
 
 void mark_annotate_grow(void *start, size_t bytes)
 {
 	if (asan_forbid)
 		asan_forbid(start, bytes);
-	valgrind(MEMCHECK_FORBID, (uintptr_t)start, bytes, 0);
+	valgrind(MEMCHECK_FORBID, (uintptr_t)start, bytes);
 }
 
-void mark_annotate_create(const void *pool, void *start, size_t bytes)
+void mark_annotate_create(const void *pool, void *start, size_t bytes,
+			  bool its_own)
 {
-	valgrind(POOL_CREATE, (uintptr_t)pool, 0, false);
+	static char byte, *anchor;
+
+	/* Memcheck looks for leaks only while some block of malloc's is live. */
+	if (!__atomic_exchange_n(&anchor, &byte, __ATOMIC_RELAXED))
+		valgrind(LIKE_MALLOC, (uintptr_t)&byte, 1, 0, true);
+	valgrind(POOL_CREATE, (uintptr_t)pool, 0, false,
+		 its_own ? MAY_HOLD_POOLS : 0);
 	mark_annotate_grow(start, bytes);
 }
 
@@ -73,8 +83,8 @@ void mark_annotate_destroy(const void *pool, void *start, size_t bytes)
 {
 	if (asan_allow)
 		asan_allow(start, bytes);
-	valgrind(POOL_DESTROY, (uintptr_t)pool, 0, 0);
-	valgrind(MEMCHECK_DEFINE, (uintptr_t)start, bytes, 0);
+	valgrind(POOL_DESTROY, (uintptr_t)pool);
+	valgrind(MEMCHECK_DEFINE, (uintptr_t)start, bytes);
 }
 
 void mark_annotate_alloc(const void *pool, void *block, size_t bytes)
@@ -88,15 +98,15 @@ void mark_annotate_free(const void *pool, void *block, size_t bytes)
 {
 	if (asan_forbid)
 		asan_forbid(block, bytes);
-	valgrind(POOL_FREE, (uintptr_t)pool, (uintptr_t)block, 0);
+	valgrind(POOL_FREE, (uintptr_t)pool, (uintptr_t)block);
 }
 
 void mark_annotate_enter(void)
 {
-	valgrind(MUTE_ERRORS, 1, 0, 0);
+	valgrind(MUTE_ERRORS, 1);
 }
 
 void mark_annotate_leave(void)
 {
-	valgrind(MUTE_ERRORS, -1, 0, 0);
+	valgrind(MUTE_ERRORS, -1);
 }

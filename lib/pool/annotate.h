@@ -14,8 +14,12 @@
 
 bool mark_annotating(void);
 
-/* Forbids the @bytes at @start, where the pool's blocks will lie. */
-void mark_annotate_create(const void *pool, void *start, size_t bytes);
+/*
+ * Forbids the @bytes at @start, where the pool's blocks will lie. Unless they
+ * are @its_own, they may be a block of another pool.
+ */
+void mark_annotate_create(const void *pool, void *start, size_t bytes,
+			  bool its_own);
 void mark_annotate_grow(void *start, size_t bytes);
 
 /* Forgets every block, and allows the @bytes at @start again. */

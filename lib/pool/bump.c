@@ -256,7 +256,8 @@ static struct mark_arena *start(const struct mark_region *region,
 		.region = *region,
 	};
 	if (bump->annotated)
-		mark_annotate_create(bump, (void *)floor, end_of(bump) - floor);
+		mark_annotate_create(bump, (void *)floor, end_of(bump) - floor,
+				     region->epoch);
 	else if (flags & MARK_POOL_LOCAL)
 		bump->arena.inline_floor = floor;
 	memcpy(bump->name, name, strnlen(name, MARK_NAME_MAX - 1));

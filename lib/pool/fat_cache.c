@@ -119,7 +119,8 @@ static NOINLINE void free_shared(struct fat *fat, void *block, size_t cls)
 	if (cache && !MARK_READ(heap->seals) &&
 	    mark_heap_cache_push(&cache->fast, cls, block))
 		return;
-	heap_lock(heap);
+	if (heap_lock_or_free(heap, block))
+		return;
 	overflow(fat, cache, block, cls);
 	/* Make the lock pay: leave room for the next frees too. */
 	if (cache && !heap->seals && cls < heap->paged &&
@@ -219,7 +220,11 @@ MARK_INLINE void *alloc_class(struct fat *fat, size_t cls)
 		fat_follow(fat, cache->fast.head[cls]);
 		return mark_heap_cache_pop(&cache->fast, cls);
 	}
-	heap_lock(heap);
+	block = heap_lock_or_alloc(heap, heap_class_bytes(cls) - CELL,
+				   MARK_ALIGN,
+				   cls && cls >= heap->paged ? cls : TAG_PLAIN);
+	if (block)
+		return block;
 	block = refill(fat, cache, cls);
 	heap_unlock(heap);
 	return block;

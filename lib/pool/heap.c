@@ -58,9 +58,10 @@ MARK_INLINE void *take_plain(struct heap *heap, size_t bytes, size_t align)
 
 void *mark_heap_alloc_plain(struct heap *heap, size_t bytes, size_t align)
 {
-	void *block;
+	void *block = heap_lock_or_alloc(heap, bytes, align, TAG_PLAIN);
 
-	heap_lock(heap);
+	if (block)
+		return block;
 	block = take_plain(heap, bytes, align);
 	heap_unlock(heap);
 	return block;
@@ -70,7 +71,8 @@ void mark_heap_free_plain(struct heap *heap, void *block)
 {
 	size_t bytes = slim_bytes(block);
 
-	heap_lock(heap);
+	if (heap_lock_or_free(heap, block))
+		return;
 	/* Another thread may have been freeing it too. */
 	if (mark_heap_class_of(block, heap->slim.key) != TAG_PLAIN)
 		mark_heap_reject(heap, block);
@@ -210,9 +212,8 @@ void *mark_heap_alloc_zeroed(struct heap *heap, size_t bytes)
 	char *block = NULL;
 	char *fresh;
 
-	/* Only our own pages are known to start as zeroes. */
-	if (bytes >= LARGE_BLOCK && heap->region.epoch && !heap->annotating) {
-		heap_lock(heap);
+	if (bytes >= LARGE_BLOCK && !heap->annotating &&
+	    heap_lock_unless_forking(heap)) {
 		fresh = (char *)&heap->slim.cells[heap->slim.extent];
 		block = take_plain(heap, bytes, MARK_ALIGN);
 		heap_unlock(heap);
@@ -222,7 +223,9 @@ void *mark_heap_alloc_zeroed(struct heap *heap, size_t bytes)
 		return block ? memset(block, 0, bytes) : NULL;
 	}
 	mark_heap_zero(heap, block,
-		       block + bytes < fresh ? bytes : (size_t)(fresh - block));
+		       heap->zeroed && fresh < block + bytes ?
+			       (size_t)(fresh - block) :
+			       bytes);
 	return block;
 }
 

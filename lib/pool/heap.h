@@ -39,6 +39,22 @@ struct heap_front {
 };
 
 /**
+ * struct heap_fork - The state of a fork() that is under way
+ * @active: There is one.
+ * @open: Other threads may allocate and free meanwhile.
+ * @top: Where the top was before they did.
+ * @used: What was used before they did.
+ * @put_off: The first of the blocks that they freed, or 0.
+ */
+struct heap_fork {
+	bool active;
+	bool open;
+	size_t top;
+	size_t used;
+	size_t put_off;
+};
+
+/**
  * struct heap - The header, which lies before the pages that can be sealed
  * @handle: What the program holds.
  * @front: NULL if it is slim.
@@ -47,6 +63,7 @@ struct heap_front {
  * @shared: Not MARK_POOL_LOCAL.
  * @annotating: ASan or Valgrind is looking on.
  * @growing: It has no fixed size.
+ * @zeroed: What lies beyond the extent of @slim is known to be zeroes.
  * @lazy: It may give pages back to the kernel.
  * @diverted: Its caches are closed, so that malloc() meets the watcher.
  * @seals: Those in force. Read without the lock.
@@ -55,6 +72,7 @@ struct heap_front {
  * @peak: The most that @used has been.
  * @overhead: Bytes of @slim's blocks that hold records of the heap's own.
  * @slim: The blocks.
+ * @fork: See heap_fork.c.
  * @own_gauge: The counters, until they are published elsewhere.
  * @region: The memory.
  * @failures: Requests refused. Atomic.
@@ -70,6 +88,7 @@ struct heap {
 	bool shared;
 	bool annotating;
 	bool growing;
+	bool zeroed;
 	bool lazy;
 	bool diverted;
 	unsigned int seals;
@@ -78,6 +97,7 @@ struct heap {
 	size_t peak;
 	size_t overhead;
 	struct slim slim;
+	struct heap_fork fork;
 	struct mark_gauge own_gauge;
 	struct mark_region region;
 	uint64_t failures;
@@ -94,16 +114,44 @@ static inline struct heap *heap_of(struct mark_pool *pool)
 	return pool->ops == &mark_heap_ops ? (struct heap *)pool : NULL;
 }
 
+/* heap_fork.c: the bodies of the five below, for a shared heap. */
+void mark_heap_lock(struct heap *heap);
+void mark_heap_unlock(struct heap *heap);
+bool mark_heap_lock_unless_forking(struct heap *heap);
+void *mark_heap_lock_or_alloc(struct heap *heap, size_t bytes, size_t align,
+			      size_t tag);
+bool mark_heap_lock_or_free(struct heap *heap, void *block);
+
+/* Waits for the end of a fork() in another thread; the next three do not. */
 static inline void heap_lock(struct heap *heap)
 {
 	if (heap->shared)
-		mark_heap_lock(&heap->lock);
+		mark_heap_lock(heap);
+}
+
+static inline bool heap_lock_unless_forking(struct heap *heap)
+{
+	return !heap->shared || mark_heap_lock_unless_forking(heap);
+}
+
+/* Returns a block during a fork; or else NULL, with the lock held. */
+static inline void *heap_lock_or_alloc(struct heap *heap, size_t bytes,
+				       size_t align, size_t tag)
+{
+	return heap->shared ? mark_heap_lock_or_alloc(heap, bytes, align, tag) :
+			      NULL;
+}
+
+/* Takes @block during a fork; or else returns false, with the lock held. */
+static inline bool heap_lock_or_free(struct heap *heap, void *block)
+{
+	return heap->shared && mark_heap_lock_or_free(heap, block);
 }
 
 static inline void heap_unlock(struct heap *heap)
 {
 	if (heap->shared)
-		mark_heap_unlock(&heap->lock);
+		mark_heap_unlock(heap);
 }
 
 MARK_INLINE void heap_count_used(struct heap *heap, size_t bytes)

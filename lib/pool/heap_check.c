@@ -27,7 +27,7 @@ static const char *count_block(const struct heap *heap, size_t at,
 	size_t length = slim_bytes(block) / CELL;
 	uint32_t tag = MARK_READ(block[-1].tag);
 	uint32_t cls = tag - slim_tag(slim, 0);
-	bool cached = !(tag >> 31);
+	bool listed = !(tag >> 31);
 
 	if (length < SLIM_MIN_CELLS || length > slim->top - at)
 		return "impossible length";
@@ -39,8 +39,8 @@ static const char *count_block(const struct heap *heap, size_t at,
 		if (block[length - 2].length != length)
 			return "the two lengths of a free block differ";
 		census->free_blocks++;
-	} else if (cls == TAG_PLAIN ||
-		   (heap->front && (cached || cls < TAG_PLAIN))) {
+	} else if (cls == TAG_PLAIN || listed ||
+		   (heap->front && cls < TAG_PLAIN)) {
 		census->used += length * CELL;
 	} else if (!heap->front || cls > TAG_FREE) {
 		return "unknown tag";

@@ -88,6 +88,7 @@ static void init_header(struct heap *heap, const char *name, unsigned int flags)
 	heap->shared = !(flags & MARK_POOL_LOCAL);
 	heap->annotating = mark_annotating();
 	heap->growing = !(heap->region.guarantees & MARK_GUARANTEE_BOUNDED);
+	heap->zeroed = heap->region.epoch;
 	heap->lazy = heap->growing && !heap->annotating;
 	heap->own_gauge.size = heap->region.size;
 	heap->slim.gauge = &heap->own_gauge;
@@ -116,7 +117,7 @@ static struct mark_heap *build(const struct heap_front *front,
 		goto err_destroy_region;
 	if (heap->annotating)
 		mark_annotate_create(heap, blocks_start(heap),
-				     blocks_bytes(heap));
+				     blocks_bytes(heap), region->epoch);
 	if (front && !init_front(heap)) {
 		release(heap);
 		goto err;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Heaps' locks, which neither cancellation nor fork() can leave held. */
+/* A lock that cancellation cannot leave held, and the list of shared heaps. */
 #ifndef MARK_POOL_HEAP_LOCK_H
 #define MARK_POOL_HEAP_LOCK_H
 
@@ -12,12 +12,18 @@ struct heap_lock {
 	int cancel_type; /* The holder's, to restore. */
 };
 
-void mark_heap_lock(struct heap_lock *lock);
-void mark_heap_unlock(struct heap_lock *lock);
+void mark_heap_lock_take(struct heap_lock *lock);
+void mark_heap_lock_drop(struct heap_lock *lock);
 
-/* The list of shared heaps. Its lock comes before that of any heap. */
+/*
+ * The list's lock comes before that of any heap. Its holder may take it again:
+ * fork() holds it while the program's own handlers run.
+ */
 struct heap *mark_heaps_lock(void);
 void mark_heaps_unlock(void);
+
+/* For the child of a fork, whose parent held the list's lock. */
+void mark_heaps_renew(void);
 
 void mark_heaps_add(struct heap *heap);
 void mark_heaps_remove(struct heap *heap);

@@ -37,7 +37,8 @@ static bool resize(struct heap *heap, void *block, size_t cls, size_t bytes)
 		return true;
 	if (cls != TAG_PLAIN && (cls < heap->paged || bytes < heap->below))
 		return false;
-	heap_lock(heap);
+	if (!heap_lock_unless_forking(heap))
+		return false;
 	done = resize_plain(heap, block, bytes);
 	heap_unlock(heap);
 	return done;

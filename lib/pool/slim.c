@@ -77,16 +77,14 @@ void *mark_slim_take_aligned(struct slim *slim, size_t bytes, size_t align)
 
 	if (bytes > slim->most || align > slim->most)
 		return NULL;
-	/* The gap before it must be a block, so may pass @align by 16 bytes. */
+	/* The gap may pass @align by 16 bytes. */
 	block = mark_slim_take(slim, (length + 1) * CELL + align, TAG_PLAIN);
 	if (!block)
 		return NULL;
-	gap = -(uintptr_t)block & (align - 1);
+	gap = slim_gap(block, align);
 	if (gap) {
-		if (gap < SLIM_MIN_CELLS * CELL)
-			gap += align;
 		lead = block;
-		block = cut(lead, gap / CELL);
+		block = cut(lead, gap);
 		mark_slim_give(slim, lead);
 	}
 	shrink(slim, block, length);

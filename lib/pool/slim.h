@@ -102,6 +102,14 @@ MARK_INLINE size_t slim_cells_for(size_t bytes)
 	return length < SLIM_MIN_CELLS ? SLIM_MIN_CELLS : length;
 }
 
+/* The cells to skip from @block to one that is aligned: none, or a block. */
+MARK_INLINE size_t slim_gap(const void *block, size_t align)
+{
+	size_t gap = (-(uintptr_t)block & (align - 1)) / CELL;
+
+	return gap && gap < SLIM_MIN_CELLS ? gap + align / CELL : gap;
+}
+
 MARK_INLINE size_t slim_bin(size_t length)
 {
 	return mark_heap_rank(length, 2, SLIM_BIN_BITS);

@@ -79,7 +79,8 @@ MARK_INLINE struct mark_heap_header *mark_heap_header_of(const void *block)
 
 	/* Hide where it came from: the compiler knows of no header there. */
 	__asm__("" : "+r"(address));
-	return (struct mark_heap_header *)(address - sizeof(struct mark_heap_header));
+	return (struct mark_heap_header *)(address -
+					   sizeof(struct mark_heap_header));
 }
 
 MARK_INLINE uint32_t mark_heap_checksum(const struct mark_heap_link *block,
