@@ -14,21 +14,43 @@
 #define KiB ((size_t)1 << 10)
 #define MiB ((size_t)1 << 20)
 
-/* A variant of @fixture, which has a field "flags", for each kind of heap. */
-#define SHARED_VARIANTS(fixture)                             \
-	FIXTURE_VARIANT_ADD(fixture, slim){ .flags = 0 };    \
-	FIXTURE_VARIANT_ADD(fixture, fat)                    \
-	{                                                    \
-		.flags = MARK_HEAP_FAT                       \
+#define VARIANT(name, value)            \
+	FIXTURE_VARIANT_ADD(heap, name) \
+	{                               \
+		.flags = (value)        \
 	}
 
-#define ALL_VARIANTS(fixture)                                                 \
-	SHARED_VARIANTS(fixture);                                             \
-	FIXTURE_VARIANT_ADD(fixture, slim_local){ .flags = MARK_POOL_LOCAL }; \
-	FIXTURE_VARIANT_ADD(fixture, fat_local)                               \
-	{                                                                     \
-		.flags = MARK_HEAP_FAT | MARK_POOL_LOCAL                      \
-	}
+/* Each test of this fixture runs once for each kind of heap. */
+FIXTURE(heap)
+{
+	struct mark_heap *heap;
+};
+
+FIXTURE_VARIANT(heap)
+{
+	unsigned int flags;
+};
+
+VARIANT(slim, 0);
+VARIANT(fat, MARK_HEAP_FAT);
+#ifndef SHARED_HEAPS_ONLY
+VARIANT(slim_local, MARK_POOL_LOCAL);
+VARIANT(fat_local, MARK_HEAP_FAT | MARK_POOL_LOCAL);
+#endif
+
+static FIXTURE_SETUP(heap)
+{
+	self->heap = mark_heap_create("test", 2 * MiB, variant->flags);
+	ASSERT_NE(NULL, self->heap) TH_LOG("%s", mark_last_error());
+}
+
+/* The harness declares no prototype, and lets this one not be static. */
+__FIXTURE_TEARDOWN(heap);
+
+FIXTURE_TEARDOWN(heap)
+{
+	mark_pool_destroy(self->heap);
+}
 
 #define ASSERT_SOUND(heap) \
 	ASSERT_EQ(0, mark_pool_check(heap)) TH_LOG("%s", mark_last_error())

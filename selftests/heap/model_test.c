@@ -33,26 +33,6 @@ struct model {
 	unsigned int free_odds;
 };
 
-FIXTURE(model)
-{
-	int unused;
-};
-
-FIXTURE_VARIANT(model)
-{
-	unsigned int flags;
-};
-
-ALL_VARIANTS(model);
-
-FIXTURE_SETUP(model)
-{
-}
-
-FIXTURE_TEARDOWN(model)
-{
-}
-
 static size_t min(size_t a, size_t b)
 {
 	return a < b ? a : b;
@@ -184,7 +164,7 @@ static void run(struct __test_metadata *_metadata, struct mark_heap *heap,
 	mark_pool_destroy(heap);
 }
 
-TEST_F(model, tiny_heap_in_a_dirty_buffer)
+TEST_F(heap, tiny_heap_in_a_dirty_buffer)
 {
 	static char buffer[40 * KiB];
 
@@ -194,17 +174,17 @@ TEST_F(model, tiny_heap_in_a_dirty_buffer)
 	    1);
 }
 
-TEST_F(model, heap_that_is_often_full)
+TEST_F(heap, heap_that_is_often_full)
 {
-	run(_metadata, mark_heap_create("model", 2 * MiB, variant->flags), 2);
+	run(_metadata, mark_heap_create("model", 3 * MiB, variant->flags), 2);
 }
 
-TEST_F(model, roomy_heap)
+TEST_F(heap, roomy_heap)
 {
 	run(_metadata, mark_heap_create("model", 48 * MiB, variant->flags), 3);
 }
 
-TEST_F(model, growing_heap)
+TEST_F(heap, growing_heap)
 {
 	run(_metadata, growing_heap(variant->flags), 4 + variant->flags);
 }

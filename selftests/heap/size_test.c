@@ -1,0 +1,155 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * How large a heap must be: the manual's bounds, against sequences that are
+ * made to reach them, and the size that a growing heap suggests.
+ *
+ * Runs on: host arm64
+ */
+#include "heaps.h"
+
+#include "kernel/region.h"
+#include "pool/gauge.h"
+
+#define RECORDS (8 * KiB)
+#define PAGE (16 * KiB + 64)
+
+static char buffer[64 * MiB];
+static void *blocks[sizeof(buffer) / 32];
+
+static size_t block_bytes(size_t request)
+{
+	return request + 40;
+}
+
+static size_t slim_bound(size_t live_bytes, size_t count, size_t largest)
+{
+	return RECORDS + live_bytes + count * (block_bytes(largest) * 17 / 16);
+}
+
+static size_t fat_bound(size_t count, size_t largest)
+{
+	size_t block = block_bytes(largest) * 7 / 4;
+
+	return slim_bound(count * (block > PAGE ? block : PAGE), count + 1,
+			  largest);
+}
+
+/* Each large block shrinks to a pin, and leaves a hole that is just too small. */
+static bool survives_pins(size_t size, size_t count, size_t largest,
+			  unsigned int flags)
+{
+	struct mark_heap *heap = mark_heap_create_in(buffer, size, flags);
+	void *last = NULL, *next = heap;
+
+	for (size_t i = 0; next && i < count; i++) {
+		next = mark_heap_alloc(heap, largest);
+		if (last)
+			mark_heap_realloc(heap, last, 1);
+		last = next;
+	}
+	mark_pool_destroy(heap);
+	return next;
+}
+
+TEST(slim_bound_holds_and_is_nearly_reached)
+{
+	const size_t count = 500;
+
+	for (size_t largest = 1000; largest < 100000; largest *= 3) {
+		size_t bound = slim_bound(2 * block_bytes(largest) +
+						  count * block_bytes(1),
+					  count, largest);
+
+		ASSERT_TRUE(survives_pins(bound, count, largest, 0));
+		ASSERT_FALSE(survives_pins(bound * 4 / 5, count, largest, 0));
+	}
+}
+
+/* Fills the heap, and keeps @count small blocks, evenly spread. */
+static bool survives_spread(size_t size, size_t count, size_t largest)
+{
+	struct mark_heap *heap = mark_heap_create_in(
+		buffer, size, MARK_HEAP_FAT | MARK_POOL_LOCAL);
+	size_t filled = 0;
+	void *large;
+
+	while ((blocks[filled] = mark_heap_alloc(heap, 100)))
+		filled++;
+	for (size_t i = 1; i <= count; i++)
+		blocks[i * filled / (count + 1)] = NULL;
+	for (size_t i = 0; i < filled; i++)
+		mark_heap_free(heap, blocks[i]);
+	large = mark_heap_alloc(heap, largest);
+	mark_pool_destroy(heap);
+	return large;
+}
+
+TEST(fat_bound_holds_and_a_third_of_it_fails)
+{
+	const size_t count = 500;
+
+	for (size_t largest = 800; largest <= 20000; largest *= 5) {
+		size_t bound = fat_bound(count + 1, largest);
+
+		ASSERT_TRUE(
+			survives_pins(bound, count, largest, MARK_HEAP_FAT));
+		ASSERT_TRUE(survives_spread(bound, count, largest));
+	}
+	ASSERT_FALSE(
+		survives_spread(fat_bound(count, 20000) / 3, count, 20000));
+}
+
+static bool churn(struct mark_heap *heap, uint64_t seed)
+{
+	size_t slots = 1 + seeded_size(&seed, 12);
+	unsigned int bits = 4 + seeded_below(&seed, 18);
+
+	slots = slots << bits > 256 * MiB ? 64 : slots;
+	memset(blocks, 0, slots * sizeof(*blocks));
+	for (int i = 0; i < 20000; i++) {
+		void **slot = &blocks[seeded_below(&seed, slots)];
+		size_t bytes = seeded_size(&seed, bits);
+
+		if (seeded_below(&seed, 4)) {
+			mark_heap_free(heap, *slot);
+			*slot = NULL;
+		}
+		*slot = mark_heap_realloc(heap, *slot, bytes);
+		if (!*slot)
+			return false;
+	}
+	return true;
+}
+
+TEST_F(heap, suggested_size_serves_the_same_run)
+{
+	for (uint64_t seed = 0; seed < seeded_rounds(12, 300); seed++) {
+		struct mark_heap *heap = growing_heap(variant->flags);
+		struct mark_gauge gauge;
+
+		ASSERT_TRUE(mark_heap_publish(&heap->pool, &gauge));
+		ASSERT_TRUE(churn(heap, seed));
+		ASSERT_EQ(stats_of(heap).size, gauge.size);
+		ASSERT_EQ(stats_of(heap).peak, gauge.peak);
+		mark_pool_destroy(heap);
+		heap = mark_heap_create("sized", gauge.suggested,
+					variant->flags);
+		ASSERT_TRUE(churn(heap, seed)) TH_LOG("seed %d", (int)seed);
+		mark_pool_destroy(heap);
+	}
+}
+
+TEST_F(heap, frozen_heap_keeps_its_headroom)
+{
+	struct mark_heap *heap = growing_heap(variant->flags);
+
+	ASSERT_TRUE(mark_heap_settle(&heap->pool, 3 * MiB));
+	mark_region_freeze(true);
+	ASSERT_NE(NULL, mark_heap_alloc(heap, 3 * MiB));
+	ASSERT_EQ(NULL, mark_heap_alloc(heap, 3 * MiB));
+	mark_region_freeze(false);
+	ASSERT_NE(NULL, mark_heap_alloc(heap, 3 * MiB));
+	mark_pool_destroy(heap);
+}
+
+TEST_HARNESS_MAIN

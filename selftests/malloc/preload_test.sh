@@ -1,0 +1,55 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-only
+# Unchanged programs under the preload: plug-ins and other preloads.
+#
+# Runs on: host
+# shellcheck source=selftests/tap.sh
+. "${0%/*}/../tap.sh"
+
+ours=$build/libmark-malloc.so
+here=$build/selftests/malloc
+
+copy_plugins() {
+	for i in {1..64}; do
+		cp "$here/tls.so" "tls$i.so"
+	done
+}
+
+test_plugins_with_tls_load_while_threads_allocate() {
+	copy_plugins
+	run 0 env LD_PRELOAD="$ours" "$here/programs/loader" plain ./tls*.so
+	run 0 env LD_PRELOAD="$ours" MARK_HEAP=48M \
+		"$here/programs/loader" plain ./tls?.so
+}
+
+test_mmap_wrapper_works_in_either_order() {
+	copy_plugins
+	for preload in "$ours $here/wrapper.so" "$here/wrapper.so $ours"; do
+		run 0 env LD_PRELOAD="$preload" "$here/programs/loader" plain ./tls?.so
+	done
+}
+
+test_deepbind_plugin_frees_what_libc_allocated() {
+	run 0 env LD_PRELOAD="$ours" "$here/programs/loader" deep "$here/tls.so"
+	assert_equal "$stderr" ""
+}
+
+test_new_throws_in_a_plugin_of_a_c_program() {
+	run 0 env LD_PRELOAD="$ours" "$here/programs/loader" plain "$here/throwing.so"
+}
+
+test_python_loads_the_libraries_late() {
+	run 0 /usr/bin/python3 -ISc '
+import ctypes, sys
+mark = ctypes.CDLL(sys.argv[1])
+ctypes.CDLL(sys.argv[2])
+libc = ctypes.CDLL("libc.so.6")
+libc.strdup.restype = mark.mark_heap_create.restype = ctypes.c_void_p
+mark.mark_heap_realloc.restype = ctypes.c_void_p
+libc.free(ctypes.c_void_p(libc.strdup(b"from glibc, and back to it")))
+heap = ctypes.c_void_p(mark.mark_heap_create(b"python", 1 << 20, 4))
+assert all(mark.mark_heap_realloc(heap, None, 100) for _ in range(100))
+' "$build/libmark.so" "$ours"
+}
+
+tap_main "$@"

@@ -1,0 +1,209 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * malloc through fork() and cancellation, on a sized pool: in a guest, a pinned
+ * one, whose pages fork() copies while other threads run on.
+ *
+ * Runs on: host 6.1 6.12
+ */
+#include "common.h"
+
+#include <sys/mman.h>
+
+#define THREADS 4
+#define BLOCKS 1000
+
+MARK_CONFIG(.heap_size = 6 * MiB);
+
+static void *churn(void *number)
+{
+	uint64_t seed = (uintptr_t)number;
+	void *blocks[16] = {};
+
+	pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, NULL);
+	for (;;) {
+		void **slot = &blocks[seeded_below(&seed, 16)];
+
+		free(*slot);
+		/* The aligned ones take the lock each time. */
+		*slot = memalign(seed & 16 ? 16 : 64, seeded_size(&seed, 9));
+	}
+	return NULL;
+}
+
+static void start_churn(pthread_t threads[THREADS])
+{
+	for (size_t i = 0; i < THREADS; i++)
+		pthread_create(&threads[i], NULL, churn, (void *)i);
+}
+
+static void stop_churn(const pthread_t threads[THREADS])
+{
+	for (size_t i = 0; i < THREADS; i++)
+		pthread_cancel(threads[i]);
+	for (size_t i = 0; i < THREADS; i++)
+		pthread_join(threads[i], NULL);
+}
+
+static int use_inherited(unsigned char **blocks)
+{
+	for (size_t i = 0; i < BLOCKS; i++) {
+		if (blocks[i][i] != i % 251)
+			return 1;
+		free(memset(blocks[i], 0xff, i + 1));
+	}
+	return !memset(malloc(3 * MiB), 0xff, 3 * MiB);
+}
+
+TEST(child_has_a_copy_of_its_own)
+{
+	struct mark_gauge *gauge = mmap(NULL, 4096, PROT_READ | PROT_WRITE,
+					MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	struct mark_pool_stats before;
+	unsigned char *blocks[BLOCKS];
+	pid_t child;
+
+	ASSERT_TRUE(mark_heap_publish(mark_default_target(), gauge));
+	for (size_t i = 0; i < BLOCKS; i++)
+		blocks[i] = memset(malloc(i + 1), i % 251, i + 1);
+	before = default_stats();
+	child = fork();
+	if (!child)
+		exit(use_inherited(blocks));
+	ASSERT_TRUE(exits_well(child));
+	ASSERT_EQ(before.used, default_stats().used);
+	ASSERT_EQ(before.peak, gauge->peak);
+	ASSERT_EQ(0, use_inherited(blocks));
+}
+
+static void take_lock_in_malloc(void)
+{
+	free(memalign(64, 100));
+}
+
+static pthread_barrier_t barrier;
+static bool with_helper;
+
+static void prepare(void)
+{
+	take_lock_in_malloc();
+	if (with_helper) {
+		pthread_barrier_wait(&barrier);
+		pthread_barrier_wait(&barrier);
+	}
+}
+
+/* Before libmark's constructors, so that these run inside its own handlers. */
+static void register_early_handlers(void)
+{
+	pthread_atfork(prepare, take_lock_in_malloc, take_lock_in_malloc);
+}
+
+static void (*const early)(void)
+	__attribute__((section(".preinit_array"),
+		       used)) = register_early_handlers;
+
+/* Holds the lock on stdio's list, and a stream's, while it allocates. */
+static void *flush_streams(void *stop)
+{
+	while (!__atomic_load_n((bool *)stop, __ATOMIC_RELAXED)) {
+		size_t size;
+		char *text;
+		FILE *file = open_memstream(&text, &size);
+
+		fprintf(file, "%200000s", "");
+		fflush(NULL);
+		fclose(file);
+		free(text);
+	}
+	return NULL;
+}
+
+TEST(child_allocates_whatever_other_threads_were_doing)
+{
+	pthread_t threads[THREADS], flusher;
+	void *inherited = malloc(100);
+	bool stop = false;
+
+	start_churn(threads);
+	pthread_create(&flusher, NULL, flush_streams, &stop);
+	for (uint64_t i = seeded_rounds(40, 500); i--;) {
+		pid_t child = fork();
+
+		if (!child) {
+			free(inherited);
+			warm_up();
+			take_lock_in_malloc();
+			_exit(!!mark_pool_check(mark_default_pool()));
+		}
+		ASSERT_TRUE(exits_well(child));
+	}
+	__atomic_store_n(&stop, true, __ATOMIC_RELAXED);
+	pthread_join(flusher, NULL);
+	stop_churn(threads);
+}
+
+static char *made[64];
+
+static void *work_during_fork(void *unused __attribute__((unused)))
+{
+	warm_up();
+	for (size_t i = 0; i < ARRAY_SIZE(made); i++)
+		made[i] = malloc(i * i * 8);
+	pthread_barrier_wait(&barrier);
+	pthread_barrier_wait(&barrier);
+	for (size_t i = 0; i < ARRAY_SIZE(made); i++) {
+		free(made[i]);
+		made[i] = strcpy(memalign(8 << i % 8, 4 + i * i), "new");
+		made[i] = realloc(made[i], 4 + i * i * 9);
+	}
+	free(calloc(1, 200 * KiB));
+	pthread_barrier_wait(&barrier);
+	return NULL;
+}
+
+static int free_made(void)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(made); i++) {
+		free(memset(malloc(i * i * 9), 0, i * i * 9));
+		if (strcmp(made[i], "new"))
+			return 1;
+		free(made[i]);
+	}
+	return mark_pool_check(mark_default_pool());
+}
+
+/* The fork does not go on until the other thread has done its work. */
+TEST(other_threads_do_not_wait_for_a_fork)
+{
+	pthread_t thread;
+	size_t used;
+	pid_t child;
+
+	pthread_barrier_init(&barrier, NULL, 2);
+	pthread_create(&thread, NULL, work_during_fork, NULL);
+	pthread_barrier_wait(&barrier);
+	used = default_stats().used;
+	with_helper = true;
+	child = fork();
+	if (!child)
+		_exit(free_made());
+	ASSERT_TRUE(exits_well(child));
+	pthread_join(thread, NULL);
+	ASSERT_EQ(0, free_made());
+	ASSERT_LT(default_stats().used, used / 16);
+}
+
+TEST(cancelled_threads_leave_the_heap_sound)
+{
+	for (uint64_t i = seeded_rounds(40, 300); i--;) {
+		pthread_t threads[THREADS];
+
+		start_churn(threads);
+		usleep(i % 8 * 200);
+		stop_churn(threads);
+		ASSERT_EQ(0, mark_pool_check(mark_default_pool()))
+		TH_LOG("%s", mark_last_error());
+	}
+}
+
+TEST_HARNESS_MAIN
