@@ -411,6 +411,18 @@ static uintptr_t table_address(const struct mark_cfi *cfi,
 	return (uintptr_t)cfi->header + (int32_t)dwarf_fixed(table, 4);
 }
 
+/* Emits the rows of code that has no description. */
+static void compile_gap(struct compiler *c, uint64_t start, uint64_t end)
+{
+	uint64_t entry = c->cfi->entry - c->cfi->code;
+
+	if (entry != start)
+		emit(c, (struct markpool_row){ .start = start });
+	if (entry >= start && entry < end)
+		emit(c, (struct markpool_row){ .start = entry,
+					       .rule = MARKPOOL_RULE_END });
+}
+
 size_t mark_cfi_compile(const struct mark_cfi *cfi, struct markpool_row *rows,
 			size_t room)
 {
@@ -425,9 +437,9 @@ size_t mark_cfi_compile(const struct mark_cfi *cfi, struct markpool_row *rows,
 		if (start < end || start >= cfi->length)
 			continue;
 		if (start - end >= FUNCTION_ALIGNMENT)
-			emit(&c, (struct markpool_row){ .start = end });
+			compile_gap(&c, end, start);
 		end = compile_function(&c, entry, start, cfi->length);
 	}
-	emit(&c, (struct markpool_row){ .start = end });
+	compile_gap(&c, end, cfi->length);
 	return c.count;
 }

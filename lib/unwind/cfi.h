@@ -12,6 +12,7 @@
  * @low: The first byte that may be read.
  * @high: The byte after the last.
  * @code: The address of its code, from which rows count.
+ * @entry: Where a process starts in it, if that may have no description.
  * @length: Of its code.
  */
 struct mark_cfi {
@@ -19,6 +20,7 @@ struct mark_cfi {
 	const uint8_t *low;
 	const uint8_t *high;
 	uintptr_t code;
+	uintptr_t entry;
 	uint32_t length;
 };
 

@@ -95,6 +95,10 @@ bool mark_image_read(struct mark_image *image, const struct dl_phdr_info *info)
 	}
 	image->cfi.code = image->bias + code.vaddr;
 	image->cfi.length = code.length;
+	/* Constructors run below the loader's entry, which has no description. */
+	if (image->bias && image->bias == getauxval(AT_BASE))
+		image->cfi.entry = image->bias +
+				   ((const Elf64_Ehdr *)image->bias)->e_entry;
 	return markpool_object_fits(&code);
 }
 

@@ -3,8 +3,6 @@
 #ifndef MARK_UNWIND_OBJECTS_H
 #define MARK_UNWIND_OBJECTS_H
 
-#include <stddef.h>
-
 #include <markpool/codemap.h>
 
 /**

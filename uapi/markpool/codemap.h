@@ -11,6 +11,10 @@
 
 #include <linux/markpool_profile.h>
 
+#ifndef __KERNEL__
+#include <stddef.h>
+#endif
+
 #define MARKPOOL_INLINE static inline __attribute__((__always_inline__))
 
 #define MARKPOOL_OBJECT_HINTS 2048

@@ -1,0 +1,207 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The unwinder on real stacks, beside libgcc's.
+ * Runs on: host arm64
+ */
+#include <alloca.h>
+#include <execinfo.h>
+#include <pthread.h>
+#include <signal.h>
+#include <sys/mman.h>
+
+#include "kselftest_harness.h"
+#include "spin.h"
+#include "unwind/objects.h"
+#include "unwind/unwind.h"
+
+#define MAX 64
+#define CUT MARKPOOL_FRAME(MARKPOOL_KIND_CUT, 0)
+
+static __u64 ours[MAX];
+static unsigned int depth;
+static bool same;
+
+static uintptr_t address_of(__u64 frame)
+{
+	if (MARKPOOL_FRAME_KIND(frame) != MARKPOOL_KIND_CODE)
+		return MARKPOOL_FRAME_VALUE(frame);
+	return mark_objects()->records[MARKPOOL_CODE_OBJECT(frame)]->bias +
+	       MARKPOOL_CODE_VADDR(frame);
+}
+
+NAMED(take, void)
+{
+	depth = mark_backtrace(ours, MAX, __builtin_return_address(0));
+	NO_TAIL_CALL();
+}
+
+NAMED(compare, void)
+{
+	void *theirs[MAX];
+	unsigned int count = backtrace(theirs, MAX) - 1;
+
+	depth = mark_backtrace(ours, MAX, __builtin_return_address(0));
+	same = depth == count;
+	/* Theirs are return addresses, but for a frame that was interrupted. */
+	for (unsigned int i = 0; same && i < depth; i++)
+		same = (uintptr_t)theirs[i + 1] - address_of(ours[i]) <= 1;
+}
+
+static __attribute__((constructor)) void read_tables(void)
+{
+	if (mark_objects_refresh())
+		abort();
+}
+
+static int order(const void *a, const void *b)
+{
+	compare();
+	return *(const int *)a - *(const int *)b;
+}
+
+TEST(through_libc)
+{
+	int numbers[] = { 3, 1, 2 };
+
+	qsort(numbers, ARRAY_SIZE(numbers), sizeof(*numbers), order);
+	EXPECT_TRUE(same);
+}
+
+static void on_signal(int number)
+{
+	(void)number;
+	compare();
+	NO_TAIL_CALL();
+}
+
+TEST(through_a_signal_on_another_stack)
+{
+	stack_t stack = { .ss_sp = malloc(1 << 16), .ss_size = 1 << 16 };
+	struct sigaction action = { .sa_handler = on_signal,
+				    .sa_flags = SA_ONSTACK };
+
+	ASSERT_EQ(0, sigaltstack(&stack, NULL));
+	ASSERT_EQ(0, sigaction(SIGUSR1, &action, NULL));
+	raise(SIGUSR1);
+	EXPECT_TRUE(same);
+}
+
+NAMED(realigned, size_t bytes)
+{
+	char aligned[64] __attribute__((aligned(128)));
+	char *variable = alloca(bytes);
+
+	compare();
+	__asm__ volatile("" : : "r"(aligned), "r"(variable) : "memory");
+}
+
+NAMED(large, void)
+{
+	char frame[100000];
+
+	realigned(getpid() % 64 + 1);
+	__asm__ volatile("" : : "r"(frame) : "memory");
+}
+
+static void *thread_main(void *argument)
+{
+	large();
+	return argument;
+}
+
+TEST(through_realigned_and_large_frames_to_a_thread_start)
+{
+	pthread_t thread;
+
+	pthread_create(&thread, NULL, thread_main, NULL);
+	pthread_join(thread, NULL);
+	EXPECT_TRUE(same);
+}
+
+NAMED(recurse, int levels)
+{
+	if (levels)
+		recurse(levels - 1);
+	else
+		take();
+	NO_TAIL_CALL();
+}
+
+TEST(deep_stack_is_marked_cut)
+{
+	recurse(2 * MAX);
+	EXPECT_GT(depth, MAX - 4);
+	EXPECT_EQ(CUT, ours[depth - 1]);
+}
+
+/* With no table: calls @function with @fp, or with a frame record if it is 0. */
+void without_table(void (*function)(void), uintptr_t fp);
+#ifdef __aarch64__
+__asm__(".text; .balign 64; .skip 64; without_table:\n"
+	"stp x29, x30, [sp, #-16]!; mov x29, sp; cbz x1, 1f; mov x29, x1\n"
+	"1: blr x0; ldp x29, x30, [sp], #16; ret; .skip 64");
+#else
+__asm__(".text; .balign 64; .skip 64; without_table:\n"
+	"push %rbp; mov %rsp, %rbp; test %rsi, %rsi; cmovnz %rsi, %rbp\n"
+	"call *%rdi; pop %rbp; ret; .skip 64");
+#endif
+
+TEST(frame_pointers_bridge_code_that_has_no_table)
+{
+	unsigned int direct;
+
+	take();
+	direct = depth;
+	without_table(take, 0);
+	EXPECT_EQ(direct + 1, depth);
+	EXPECT_NE(CUT, ours[depth - 1]);
+}
+
+TEST(junk_frame_pointer_cuts_the_stack_and_keeps_errno)
+{
+	const uintptr_t here = (uintptr_t)__builtin_frame_address(0);
+	const uintptr_t junk[] = { 1, 8, here + 3, here + (1ULL << 32), -8ULL };
+
+	for (size_t i = 0; i < ARRAY_SIZE(junk); i++) {
+		errno = EDOM;
+		without_table(take, junk[i]);
+		EXPECT_EQ(EDOM, errno);
+		EXPECT_EQ(2, depth);
+		EXPECT_EQ(CUT, ours[1]);
+	}
+}
+
+#ifdef __x86_64__
+static volatile unsigned int steps, cut_steps;
+
+static void on_step(int number)
+{
+	(void)number;
+	take();
+	steps++;
+	cut_steps += ours[depth - 1] == CUT;
+}
+
+NAMED(flip_trap_flag, void)
+{
+	__asm__ volatile("pushf; .cfi_adjust_cfa_offset 8\n"
+			 "xorw $0x100, (%%rsp); popf; .cfi_adjust_cfa_offset -8"
+			 :
+			 :
+			 : "memory", "cc");
+}
+
+TEST(every_instruction_of_lazy_binding_stdio_and_the_vdso)
+{
+	char text[64];
+
+	signal(SIGTRAP, on_step);
+	flip_trap_flag();
+	snprintf(text, sizeof(text), "%g %ld", strtod("2.5", NULL), time(NULL));
+	flip_trap_flag();
+	EXPECT_GT(steps, 2000);
+	EXPECT_EQ(0, cut_steps);
+}
+#endif
+
+TEST_HARNESS_MAIN

@@ -1,0 +1,87 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The object list, as plug-ins come and go.
+ * Runs on: host asan arm64
+ */
+#include <dlfcn.h>
+#include <libgen.h>
+#include <limits.h>
+
+#include "kselftest_harness.h"
+#include "unwind/objects.h"
+#include "unwind/unwind.h"
+
+static void enter_plugins(void)
+{
+	char path[PATH_MAX] = "";
+
+	if (readlink("/proc/self/exe", path, sizeof(path) - 1) < 0 ||
+	    chdir(dirname(path)) || chdir("plugins"))
+		abort();
+}
+
+static __u64 frame_at(const void *code)
+{
+	int budget = MARKPOOL_SEARCH_BUDGET;
+	__u64 frame;
+
+	if (mark_objects_refresh())
+		abort();
+	markpool_codemap_find(&mark_objects()->map, (uintptr_t)code, &frame,
+			      &budget);
+	return frame;
+}
+
+static const struct markpool_object *record_of(__u64 frame)
+{
+	return mark_objects()->records[MARKPOOL_CODE_OBJECT(frame)];
+}
+
+TEST(plugins_keep_their_own_index_and_an_absolute_path)
+{
+	__u64 alpha, beta;
+	void *plugin, *code;
+
+	enter_plugins();
+	plugin = dlopen("./alpha.so", RTLD_NOW);
+	code = dlsym(plugin, "alpha");
+	alpha = frame_at(code);
+	ASSERT_EQ(MARKPOOL_KIND_CODE, MARKPOOL_FRAME_KIND(alpha));
+	EXPECT_EQ((uintptr_t)code,
+		  record_of(alpha)->bias + MARKPOOL_CODE_VADDR(alpha));
+	EXPECT_EQ(20, record_of(alpha)->build_id_size);
+	dlclose(plugin);
+	EXPECT_EQ(MARKPOOL_KIND_ADDRESS, MARKPOOL_FRAME_KIND(frame_at(code)));
+
+	beta = frame_at(dlsym(dlopen("./beta.so", RTLD_NOW), "beta"));
+	EXPECT_NE(record_of(alpha), record_of(beta));
+	EXPECT_EQ(alpha, frame_at(dlsym(dlopen("./alpha.so", RTLD_NOW), "alpha")));
+	ASSERT_EQ(0, chdir("/"));
+	EXPECT_EQ(0, access(record_of(beta)->path, R_OK));
+}
+
+TEST(mirror_gets_whole_records_now_and_later)
+{
+	static __u64 buffer[4096];
+	const char *at = (const char *)buffer;
+	struct mark_objects *objects;
+
+	enter_plugins();
+	ASSERT_EQ(0, mark_objects_refresh());
+	mark_objects_mirror((char *)buffer, sizeof(buffer));
+	frame_at(dlopen("./alpha.so", RTLD_NOW));
+	objects = mark_objects();
+	for (__u32 i = 0; i < objects->map.nr_objects; i++) {
+		const struct markpool_object *record = objects->records[i];
+
+		ASSERT_EQ(0, memcmp(at, record, record->size));
+		at += record->size;
+	}
+	EXPECT_NE(NULL, memmem(buffer, sizeof(buffer), "/alpha.so", 10));
+
+	memset(buffer, 0, sizeof(buffer));
+	mark_objects_mirror((char *)buffer, objects->records[0]->size + 8);
+	EXPECT_EQ(0, buffer[objects->records[0]->size / 8]);
+}
+
+TEST_HARNESS_MAIN
