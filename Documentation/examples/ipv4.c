@@ -8,20 +8,20 @@ MARK_RANGE(header_words, 5, 15);
 MARK_PACKED_ARRAY(quad, uint8_t, 4, MARK_HIGH_ORDER_FIRST);
 
 /* Name, type, byte position, first bit, last bit. */
-#define IPV4(X)                             \
-	X(version, unsigned, 0, 0, 3)       \
-	X(words, header_words, 0, 4, 7)     \
-	X(dscp, unsigned, 1, 0, 5)          \
-	X(ecn, unsigned, 1, 6, 7)           \
-	X(length, uint16_t, 2, 0, 15)       \
-	X(id, uint16_t, 4, 0, 15)           \
-	X(dont_fragment, bool, 6, 1, 1)     \
-	X(more_fragments, bool, 6, 2, 2)    \
-	X(fragment, unsigned, 6, 3, 15)     \
-	X(ttl, uint8_t, 8, 0, 7)            \
-	X(protocol, protocol, 9, 0, 7)      \
-	X(checksum, uint16_t, 10, 0, 15)    \
-	X(source, quad, 12, 0, 31)          \
+#define IPV4(X)                          \
+	X(version, unsigned, 0, 0, 3)    \
+	X(words, header_words, 0, 4, 7)  \
+	X(dscp, unsigned, 1, 0, 5)       \
+	X(ecn, unsigned, 1, 6, 7)        \
+	X(length, uint16_t, 2, 0, 15)    \
+	X(id, uint16_t, 4, 0, 15)        \
+	X(dont_fragment, bool, 6, 1, 1)  \
+	X(more_fragments, bool, 6, 2, 2) \
+	X(fragment, unsigned, 6, 3, 15)  \
+	X(ttl, uint8_t, 8, 0, 7)         \
+	X(protocol, protocol, 9, 0, 7)   \
+	X(checksum, uint16_t, 10, 0, 15) \
+	X(source, quad, 12, 0, 31)       \
 	X(destination, quad, 16, 0, 31)
 MARK_RECORD(ipv4, IPV4, 160, MARK_HIGH_ORDER_FIRST);
 

@@ -6,7 +6,8 @@
 MARK_ENUM(mode, MODES);
 MARK_FIXED(amps, 0.01, -20.0, 20.0);
 
-#define CONTROL(X) X(enabled, bool) X(mode, mode) X(limit, amps) X(rpm, uint16_t)
+#define CONTROL(X) \
+	X(enabled, bool) X(mode, mode) X(limit, amps) X(rpm, uint16_t)
 MARK_PACKED_RECORD(control, CONTROL, MARK_LOW_ORDER_FIRST);
 MARK_MAPPED(motor, struct control, 32);
 
@@ -36,8 +37,10 @@ int main(void)
 
 	MARK_TRY {
 		amps_from_double(25);
-	} MARK_CATCH(mark_constraint_error, e) {
+	}
+	MARK_CATCH(mark_constraint_error, e) {
 		puts(e->message);
-	} MARK_END;
+	}
+	MARK_END;
 	return 0;
 }

@@ -83,10 +83,10 @@ TEST(every_place_agrees_with_a_model_of_single_bits)
 {
 	for (size_t room = 1; room <= 25; room++) {
 		for (size_t bits = 1; bits <= 64; bits++) {
-			ASSERT_TRUE(agrees_at_each_offset(room, bits,
-							  MARK_LOW_ORDER_FIRST));
-			ASSERT_TRUE(agrees_at_each_offset(room, bits,
-							  MARK_HIGH_ORDER_FIRST));
+			ASSERT_TRUE(agrees_at_each_offset(
+				room, bits, MARK_LOW_ORDER_FIRST));
+			ASSERT_TRUE(agrees_at_each_offset(
+				room, bits, MARK_HIGH_ORDER_FIRST));
 		}
 	}
 }

@@ -6,12 +6,14 @@
 #include <kselftest_harness.h>
 #include <mark/repr.h>
 
-#define EXPECT_RAISES(text, expression)                    \
-	MARK_TRY {                                         \
-		(void)(expression);                        \
-		EXPECT_STREQ(text, "nothing raised");      \
-	} MARK_CATCH(mark_constraint_error, e) {           \
-		EXPECT_STREQ(text, e->message);            \
-	} MARK_END
+#define EXPECT_RAISES(text, expression)               \
+	MARK_TRY {                                    \
+		(void)(expression);                   \
+		EXPECT_STREQ(text, "nothing raised"); \
+	}                                             \
+	MARK_CATCH(mark_constraint_error, e) {        \
+		EXPECT_STREQ(text, e->message);       \
+	}                                             \
+	MARK_END
 
 #endif /* RAISES_H */

@@ -18,7 +18,7 @@ refused() {
 	local compiler
 
 	for compiler in gcc clang; do
-		run 1 compile $compiler "$2"
+		run 1 compile "$compiler" "$2"
 		assert_match "$(grep -m1 'error:' <<<"$stderr")" "$1"
 	done
 	run 0 compile gcc "$3"
@@ -34,11 +34,11 @@ record() {
 	echo "MARK_RANGE(small, 100, 101); MARK_RANGE(minus, -5, 3);"
 	echo "MARK_PACKED_ARRAY(bits, bool, 12, $low);"
 	echo "MARK_PACKED_ARRAY(big, bool, 12, MARK_HIGH_ORDER_FIRST);"
-	printf '#define L(X) %s\nMARK_RECORD(r, L, %s, %s)' "$1" "${2:-128}" $low
+	printf '#define L(X) %s\nMARK_RECORD(r, L, %s, %s)' "$1" "${2:-128}" "$low"
 }
 
 packed() {
-	printf '#define L(X) %s\nMARK_PACKED_RECORD(r, L, %s)' "$1" $low
+	printf '#define L(X) %s\nMARK_PACKED_RECORD(r, L, %s)' "$1" "$low"
 }
 
 test_enumeration_values_must_increase() {

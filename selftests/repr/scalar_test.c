@@ -93,8 +93,9 @@ TEST(range_is_checked_before_any_conversion)
 	EXPECT_FALSE(any_signed_valid(UINT64_MAX));
 	EXPECT_EQ(UINT64_MAX, any_unsigned_from(UINT64_MAX));
 	EXPECT_EQ(INT64_MIN, any_signed_from(INT64_MIN));
-	EXPECT_RAISES("any_unsigned_from: -1 is not in 0 .. 18446744073709551615",
-		      any_unsigned_from(-1));
+	EXPECT_RAISES(
+		"any_unsigned_from: -1 is not in 0 .. 18446744073709551615",
+		any_unsigned_from(-1));
 }
 
 TEST_HARNESS_MAIN

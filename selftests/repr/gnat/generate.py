@@ -121,7 +121,8 @@ def declare_enum(name, signed):
     # Not past the ends, where GNAT 12 can miss the check that Ada asks for.
     out.begin(len(values) - 1)
     for step, start in ("succ", 0), ("pred", 1):
-        out.show(f"{name} {step}", f"{name}_{step}({name}_from_pos(i + {start}))",
+        out.show(f"{name} {step}",
+                 f"{name}_{step}({name}_from_pos(i + {start}))",
                  f"{rep} ({name}'{step} ({name}'Val (I + {start})))")
     out.end()
     for text in f"  {names[0].lower()} ", names[-1][:-1], names[1] + " X":
@@ -135,13 +136,14 @@ def declare_enum(name, signed):
 
 def random_fixed_clause(name):
     """Declares a type, and returns its Small and its range."""
-    delta = rng.choice(["0.1", "0.01", "0.125", "0.003", "1.0", "5.0", "1.0e-6"])
+    delta = rng.choice(["0.1", "0.01", "0.125", "0.003", "1.0", "5.0",
+                        "1.0e-6"])
     small = Fraction(2) ** 10
     while small > Fraction(delta):
         small /= 2
     chosen = rng.random() < 0.5
     if chosen:
-        small = Fraction(delta) * rng.choice([1, Fraction(1, 3), Fraction(3, 4)])
+        small = Fraction(delta) * Fraction(rng.choice(["1", "1/3", "3/4"]))
     if not chosen and rng.random() < 0.6:
         # Bounds at the edge of a machine integer, as in Q15.
         edge = 2 ** rng.choice([7, 8, 15, 16, 31, 32])
@@ -314,7 +316,8 @@ rng = random.Random(int(sys.argv[1]))
 out = Twins()
 narrow = [declare_range(f"range{bits}", bits) for bits in range(1, 33)]
 others = [declare_range(f"long{n}", rng.randint(33, 63)) for n in range(3)]
-others += [declare_range(f"sized{n}", rng.randint(1, 30), True) for n in range(3)]
+others += [declare_range(f"sized{n}", rng.randint(1, 30), True)
+           for n in range(3)]
 named = [declare_enum(f"enum{n}", n % 2) for n in range(4)]
 named += [declare_fixed(f"fixed{n}") for n in range(8)]
 scalars = rng.sample(narrow, 8) + others + named + BUILT_IN

@@ -49,11 +49,13 @@ static void dump(const char *label, const uint8_t *bytes, size_t length)
 	putchar('\n');
 }
 
-#define SHOW(label, number)                       \
-	MARK_TRY {                                \
-		show(label, number);              \
-	} MARK_CATCH(mark_constraint_error, e) {  \
-		printf("%s refused\n", label);    \
-	} MARK_END
+#define SHOW(label, number)                    \
+	MARK_TRY {                             \
+		show(label, number);           \
+	}                                      \
+	MARK_CATCH(mark_constraint_error, e) { \
+		printf("%s refused\n", label); \
+	}                                      \
+	MARK_END
 
 #endif /* TWIN_H */

@@ -9,11 +9,11 @@
 #define COUNT 1024
 #define PASSES 400
 
-#define CONTROL(X)                    \
-	X(enable, bool, 0, 0, 0)      \
-	X(mode, unsigned, 0, 1, 3)    \
+#define CONTROL(X)                     \
+	X(enable, bool, 0, 0, 0)       \
+	X(mode, unsigned, 0, 1, 3)     \
 	X(divisor, unsigned, 0, 4, 15) \
-	X(trim, signed, 0, 16, 21)    \
+	X(trim, signed, 0, 16, 21)     \
 	X(level, unsigned, 0, 22, 31)
 MARK_RECORD(control, CONTROL, 32, MARK_LOW_ORDER_FIRST);
 
@@ -44,71 +44,71 @@ static union {
 static uint32_t values[COUNT];
 
 /* Defines a timed loop: the statements see record `r` and a 12-bit `value`. */
-#define LOOP(name, type, ...)                                             \
-	static double name(const void *input __attribute__((unused)))     \
-	{                                                                 \
-		const uint64_t start = bench_now_ns();                    \
-		for (int pass = 0; pass < PASSES; pass++) {               \
-			for (int i = 0; i < COUNT; i++) {                 \
-				struct type *r = &records.type[i];        \
-				uint32_t value = values[i];               \
-				__VA_ARGS__;                              \
-				(void)value;                              \
+#define LOOP(name, type, ...)                                               \
+	static double name(const void *input __attribute__((unused)))       \
+	{                                                                   \
+		const uint64_t start = bench_now_ns();                      \
+		for (int pass = 0; pass < PASSES; pass++) {                 \
+			for (int i = 0; i < COUNT; i++) {                   \
+				struct type *r = &records.type[i];          \
+				uint32_t value = values[i];                 \
+				__VA_ARGS__;                                \
+				(void)value;                                \
 				__asm__ volatile("" : : "r"(r) : "memory"); \
-			}                                                 \
-		}                                                         \
-		return (double)(bench_now_ns() - start) / PASSES / COUNT; \
+			}                                                   \
+		}                                                           \
+		return (double)(bench_now_ns() - start) / PASSES / COUNT;   \
 	}
 
 /* clang-format off */
 LOOP(get_ours, control,
-     bench_keep(control_get_enable(r) + control_get_mode(r) +
+	bench_keep(control_get_enable(r) + control_get_mode(r) +
 		control_get_divisor(r) + control_get_trim(r) +
 		control_get_level(r)))
 LOOP(get_fields, control_fields,
-     bench_keep(r->enable + r->mode + r->divisor + r->trim + r->level))
+	bench_keep(r->enable + r->mode + r->divisor + r->trim + r->level))
 
 LOOP(set_one_ours, control, control_set_level(r, value & 1023))
 LOOP(set_one_fields, control_fields, r->level = value)
 
 LOOP(set_all_ours, control,
-     control_set_enable(r, value & 1);
-     control_set_mode(r, value >> 3 & 7);
-     control_set_divisor(r, value & 4095);
-     control_set_trim(r, (int)(value & 63) - 32);
-     control_set_level(r, value >> 2 & 1023))
+	control_set_enable(r, value & 1);
+	control_set_mode(r, value >> 3 & 7);
+	control_set_divisor(r, value & 4095);
+	control_set_trim(r, (int)(value & 63) - 32);
+	control_set_level(r, value >> 2 & 1023))
 LOOP(set_all_fields, control_fields,
-     r->enable = value;
-     r->mode = value >> 3;
-     r->divisor = value;
-     r->trim = (int)(value & 63) - 32;
-     r->level = value >> 2)
+	r->enable = value;
+	r->mode = value >> 3;
+	r->divisor = value;
+	r->trim = (int)(value & 63) - 32;
+	r->level = value >> 2)
 
 LOOP(checked_ours, control, control_set_divisor(r, value))
 LOOP(checked_fields, control_fields,
-     if (value > 4095)
-	abort();
-     r->divisor = value)
+	if (value > 4095)
+		abort();
+	r->divisor = value)
 
 LOOP(decode_ours, ipv4,
-     bench_keep(ipv4_get_words(r) + ipv4_get_length(r) + ipv4_get_fragment(r) +
+	bench_keep(ipv4_get_words(r) + ipv4_get_length(r) + ipv4_get_fragment(r) +
 		ipv4_get_ttl(r) + ipv4_get_source(r)))
 LOOP(decode_fields, iphdr,
-     bench_keep(r->ihl + ntohs(r->tot_len) + (ntohs(r->frag_off) & IP_OFFMASK) +
+	bench_keep(r->ihl + ntohs(r->tot_len) + (ntohs(r->frag_off) & IP_OFFMASK) +
 		r->ttl + ntohl(r->saddr)))
 
 LOOP(encode_ours, ipv4,
-     ipv4_set_words(r, value & 15);
-     ipv4_set_length(r, (uint16_t)value);
-     ipv4_set_fragment(r, value & IP_OFFMASK);
-     ipv4_set_ttl(r, (uint8_t)value);
-     ipv4_set_source(r, value))
+	ipv4_set_words(r, value & 15);
+	ipv4_set_length(r, (uint16_t)value);
+	ipv4_set_fragment(r, value & IP_OFFMASK);
+	ipv4_set_ttl(r, (uint8_t)value);
+	ipv4_set_source(r, value))
 LOOP(encode_fields, iphdr,
-     r->ihl = value;
-     r->tot_len = htons(value);
-     r->frag_off = (r->frag_off & ~htons(IP_OFFMASK)) | htons(value & IP_OFFMASK);
-     r->ttl = value;
-     r->saddr = htonl(value))
+	r->ihl = value;
+	r->tot_len = htons(value);
+	r->frag_off = (r->frag_off & ~htons(IP_OFFMASK)) | htons(value & IP_OFFMASK);
+	r->ttl = value;
+	r->saddr = htonl(value))
 /* clang-format on */
 
 static void compare(const char *workload, double (*ours)(const void *),

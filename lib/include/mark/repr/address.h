@@ -17,36 +17,36 @@
  * ``name_read(object)`` and ``name_write(object, value)``, which access each
  * word of the object exactly once, in the order of their addresses.
  */
-#define MARK_MAPPED(name, type, width) \
-	MARK_REPR_REQUIRE((width) == 8 || (width) == 16 || (width) == 32 || \
-				  (width) == 64, \
-			  "address clause of " #name \
-			  ": an access is of 8, 16, 32 or 64 bits"); \
-	MARK_REPR_REQUIRE(sizeof(type) * 8 % (width) == 0, \
-			  "address clause of " #name \
-			  ": the size is no multiple of the access width"); \
-	struct __attribute__((may_alias)) name { \
-		MARK_REPR_WORD(width) words[sizeof(type) * 8 / (width)]; \
-	}; \
-	MARK_REPR_QUERY(name, at, volatile struct name *, \
-			(volatile void *address), \
+#define MARK_MAPPED(name, type, width)                                         \
+	MARK_REPR_REQUIRE((width) == 8 || (width) == 16 || (width) == 32 ||    \
+				  (width) == 64,                               \
+			  "address clause of " #name                           \
+			  ": an access is of 8, 16, 32 or 64 bits");           \
+	MARK_REPR_REQUIRE(sizeof(type) * 8 % (width) == 0,                     \
+			  "address clause of " #name                           \
+			  ": the size is no multiple of the access width");    \
+	struct __attribute__((may_alias)) name {                               \
+		MARK_REPR_WORD(width) words[sizeof(type) * 8 / (width)];       \
+	};                                                                     \
+	MARK_REPR_QUERY(name, at, volatile struct name *,                      \
+			(volatile void *address),                              \
 			mark_repr_check_address(address, (width) / 8, site) ?: \
-				(*out = (volatile struct name *)address, 0)) \
-	MARK_REPR_INLINE type name##_read(const volatile struct name *object) \
-	{ \
-		struct name copy; \
-		type value; \
-		MARK_REPR_COPY_WORDS(&copy, object); \
-		__builtin_memcpy(&value, &copy, sizeof(value)); \
-		return value; \
-	} \
-	MARK_REPR_INLINE void name##_write(volatile struct name *object, \
-					     type value) \
-	{ \
-		struct name copy; \
-		__builtin_memcpy(&copy, &value, sizeof(value)); \
-		MARK_REPR_COPY_WORDS(object, &copy); \
-	} \
+				(*out = (volatile struct name *)address, 0))   \
+	MARK_REPR_INLINE type name##_read(const volatile struct name *object)  \
+	{                                                                      \
+		struct name copy;                                              \
+		type value;                                                    \
+		MARK_REPR_COPY_WORDS(&copy, object);                           \
+		__builtin_memcpy(&value, &copy, sizeof(value));                \
+		return value;                                                  \
+	}                                                                      \
+	MARK_REPR_INLINE void name##_write(volatile struct name *object,       \
+					   type value)                         \
+	{                                                                      \
+		struct name copy;                                              \
+		__builtin_memcpy(&copy, &value, sizeof(value));                \
+		MARK_REPR_COPY_WORDS(object, &copy);                           \
+	}                                                                      \
 	MARK_REPR_END
 
 /**
@@ -55,27 +55,28 @@
  * @mapped: A name that MARK_MAPPED() declared.
  * @address: An integer constant. One that is 0 or misaligned does not compile.
  */
-#define MARK_AT(name, mapped, address) \
-	MARK_REPR_REQUIRE((address) != 0 && \
+#define MARK_AT(name, mapped, address)                                         \
+	MARK_REPR_REQUIRE((address) != 0 &&                                    \
 				  (address) % __alignof__(struct mapped) == 0, \
-			  "address clause of " #name ": null or misaligned"); \
-	static volatile struct mapped *const name __attribute__((unused)) = \
+			  "address clause of " #name ": null or misaligned");  \
+	static volatile struct mapped *const name __attribute__((unused)) =    \
 		(volatile struct mapped *)(uintptr_t)(address)
 
-#define MARK_REPR_WORD(width) \
-	MARK_REPR_CHOOSE_TYPE( \
-		(width) <= 16, \
+#define MARK_REPR_WORD(width)                                           \
+	MARK_REPR_CHOOSE_TYPE(                                          \
+		(width) <= 16,                                          \
 		MARK_REPR_CHOOSE_TYPE((width) == 8, uint8_t, uint16_t), \
 		MARK_REPR_CHOOSE_TYPE((width) == 32, uint32_t, uint64_t))
 
 /* Assigning the struct would leave the accesses' width to the compiler. */
-#define MARK_REPR_COPY_WORDS(to, from) \
-	for (size_t i = 0; i < sizeof(*(to)) / sizeof((to)->words[0]); i++) \
-		(to)->words[i] = (from)->words[i]
+#define MARK_REPR_COPY_WORDS(to, from)                                        \
+	for (size_t i = 0; i < sizeof(*(to)) / sizeof((to)->words[0]); i++) { \
+		(to)->words[i] = (from)->words[i];                            \
+	}
 
 MARK_REPR_INLINE int mark_repr_check_address(volatile void *address,
-					size_t alignment,
-					const struct mark_repr_site *site)
+					     size_t alignment,
+					     const struct mark_repr_site *site)
 {
 	const size_t number = (uintptr_t)address;
 

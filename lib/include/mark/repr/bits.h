@@ -35,12 +35,13 @@ struct mark_place {
 #define MARK_BITS_BYTES(bits) (((size_t)(bits) + 7) / 8)
 
 MARK_REPR_INLINE struct mark_place mark_place_at(size_t room, size_t offset,
-					    size_t bits,
-					    enum mark_bit_order order)
+						 size_t bits,
+						 enum mark_bit_order order)
 {
-	const struct mark_place place = { room, offset, bits,
-					  MARK_BITS_BYTES(offset % 8 + bits),
-					  order, false };
+	const struct mark_place place = {
+		room,  offset, bits, MARK_BITS_BYTES(offset % 8 + bits),
+		order, false
+	};
 
 	return place;
 }
@@ -52,7 +53,7 @@ MARK_REPR_INLINE uint64_t mark_bits_mask(size_t bits)
 
 /* Converts a word of @size bytes between @order and the machine's. */
 MARK_REPR_INLINE uint64_t mark_word_swap(uint64_t word, size_t size,
-				    enum mark_bit_order order)
+					 enum mark_bit_order order)
 {
 	if ((order == MARK_HIGH_ORDER_FIRST) == (__BYTE_ORDER == __BIG_ENDIAN))
 		return word;
@@ -105,10 +106,9 @@ MARK_REPR_INLINE size_t mark_word_size(size_t bytes, size_t room)
 					1;
 }
 
-/* What of @place lies in its first word, which starts at a multiple of @grid. */
-MARK_REPR_INLINE struct mark_part mark_part_at(struct mark_place place,
-					       size_t size, size_t grid,
-					       bool may_be_cut)
+/* What of @place lies in its first word. Words start at multiples of @grid. */
+MARK_REPR_INLINE struct mark_part
+mark_part_at(struct mark_place place, size_t size, size_t grid, bool may_be_cut)
 {
 	const size_t at = place.offset / (grid * 8) * grid;
 	struct mark_part part = { at, size, place.bits, 0, place.order };
@@ -129,14 +129,15 @@ MARK_REPR_INLINE struct mark_part mark_part_at(struct mark_place place,
 
 /* What the end of @head's word cut off from @place. */
 MARK_REPR_INLINE struct mark_part mark_part_after(struct mark_place place,
-					     struct mark_part head)
+						  struct mark_part head)
 {
 	place.offset += head.bits;
 	place.bits -= head.bits;
 	return mark_part_at(place, head.size, 1, false);
 }
 
-MARK_REPR_INLINE uint64_t mark_part_get(const uint8_t *bytes, struct mark_part part)
+MARK_REPR_INLINE uint64_t mark_part_get(const uint8_t *bytes,
+					struct mark_part part)
 {
 	const uint64_t word = mark_word_load(bytes + part.at, part.size);
 
@@ -148,20 +149,24 @@ MARK_REPR_INLINE void mark_part_set(uint8_t *bytes, struct mark_part part,
 				    uint64_t value)
 {
 	const uint64_t ones = mark_bits_mask(part.bits);
-	const uint64_t old = mark_word_load(bytes + part.at, part.size);
+	uint8_t *const at = bytes + part.at;
+	const uint64_t old = mark_word_load(at, part.size);
 	const uint64_t mask =
 		mark_word_swap(ones << part.shift, part.size, part.order);
 	const uint64_t bits = mark_word_swap((value & ones) << part.shift,
 					     part.size, part.order);
 
 	/* gcc merges neighbours better when it need not widen the word. */
-	mark_word_store(bytes + part.at, part.size,
-			part.size == 8 ? (old & ~mask) | bits :
-			((uint32_t)old & ~(uint32_t)mask) | (uint32_t)bits);
+	if (part.size == 8)
+		mark_word_store(at, 8, (old & ~mask) | bits);
+	else
+		mark_word_store(at, part.size,
+				((uint32_t)old & ~(uint32_t)mask) |
+					(uint32_t)bits);
 }
 
 MARK_REPR_INLINE uint64_t mark_bits_get(const uint8_t *bytes,
-				   struct mark_place place)
+					struct mark_place place)
 {
 	const size_t size = mark_word_size(place.span, place.room);
 	const struct mark_part head =
@@ -182,13 +187,14 @@ MARK_REPR_INLINE uint64_t mark_bits_get(const uint8_t *bytes,
  * record are all written through the same aligned words, but for one that is a
  * word itself. That also lets the compiler merge the writes.
  */
-MARK_REPR_INLINE void mark_bits_set_in_words(uint8_t *bytes,
-					     struct mark_place place,
-					     uint64_t value)
+MARK_REPR_INLINE void
+mark_bits_set_in_words(uint8_t *bytes, struct mark_place place, uint64_t value)
 {
 	const size_t own = mark_word_size(place.span, place.room);
 	const bool alone = place.span == own && place.bits == own * 8;
-	const size_t size = alone ? own : mark_word_size(place.bits > 32 ? 8 : 4, place.room);
+	const size_t size =
+		alone ? own :
+			mark_word_size(place.bits > 32 ? 8 : 4, place.room);
 	const struct mark_part head =
 		mark_part_at(place, size, alone ? 1 : size, !alone);
 	const bool low_first = place.order == MARK_LOW_ORDER_FIRST;
@@ -207,22 +213,23 @@ MARK_REPR_INLINE void mark_bits_set_in_words(uint8_t *bytes,
  * An array's element would cross such words unpredictably. It is written by two
  * stores that may overlap, and of what was there only its end bytes are read.
  */
-MARK_REPR_INLINE void mark_bits_set_by_ends(uint8_t *bytes,
-					    struct mark_place place,
-					    uint64_t value)
+MARK_REPR_INLINE void
+mark_bits_set_by_ends(uint8_t *bytes, struct mark_place place, uint64_t value)
 {
 	const bool low_first = place.order == MARK_LOW_ORDER_FIRST;
 	const size_t size = mark_word_size(8, MARK_BITS_BYTES(place.bits));
 	const size_t skip = place.offset % 8;
-	const size_t span = place.span == size ? size : MARK_BITS_BYTES(skip + place.bits);
+	const size_t span =
+		place.span == size ? size : MARK_BITS_BYTES(skip + place.bits);
 	const size_t shift = low_first ? skip : span * 8 - skip - place.bits;
 	const size_t more = span - size;
 	const uint64_t ones = mark_bits_mask(place.bits);
 	uint8_t *const first = bytes + place.offset / 8;
 	const uint64_t low = first[low_first ? 0 : span - 1];
 	const uint64_t high = first[low_first ? span - 1 : 0];
-	const uint64_t word = ((low | high << (span - 1) * 8) & ~(ones << shift)) |
-			      (value & ones) << shift;
+	const uint64_t word =
+		((low | high << (span - 1) * 8) & ~(ones << shift)) |
+		(value & ones) << shift;
 
 	mark_word_store(first + (low_first ? more : 0), size,
 			mark_word_swap(word >> more * 8, size, place.order));
@@ -236,17 +243,20 @@ MARK_REPR_INLINE void mark_bits_set_narrow(uint8_t *bytes,
 					   unsigned int value)
 {
 	const bool low_first = place.order == MARK_LOW_ORDER_FIRST;
-	const unsigned int skip = place.offset % 8, ones = (1U << place.bits) - 1;
+	const size_t skip = place.offset % 8;
 	const size_t shift = low_first ? skip : 16 - skip - place.bits;
-	const unsigned int keep = ~(ones << shift), bits = (value & ones) << shift;
+	const unsigned int ones = (1U << place.bits) - 1;
+	const unsigned int keep = ~(ones << shift);
+	const unsigned int bits = (value & ones) << shift;
 	const int head = low_first ? 0 : 8, tail = 8 - head;
 	const size_t first = place.offset / 8;
 	const size_t last = (place.offset + place.bits - 1) / 8;
 	const uint8_t old = bytes[first];
 
+	/* If they are one byte, the second store is the one that counts. */
 	if (place.span > 1)
-		bytes[last] = (uint8_t)((bytes[last] & keep >> tail) | bits >> tail);
-	bytes[first] = (uint8_t)((old & keep >> head) | bits >> head);
+		bytes[last] = (bytes[last] & (keep >> tail)) | bits >> tail;
+	bytes[first] = (old & (keep >> head)) | bits >> head;
 }
 
 MARK_REPR_INLINE void mark_bits_set(uint8_t *bytes, struct mark_place place,

@@ -35,7 +35,7 @@ static __typeof__(mark_raise_at) mark_repr_raise_at
 static struct mark_exception mark_repr_constraint_error
 	__attribute__((weakref("mark_constraint_error")));
 
-__attribute__((unused)) MARK_COLD MARK_NORETURN MARK_PRINTF(2, 3) static void
+static inline MARK_NORETURN __attribute__((cold, format(printf, 2, 3))) void
 mark_repr_raise(const struct mark_repr_site *site, const char *format, ...)
 {
 	char why[128];
@@ -57,8 +57,8 @@ mark_repr_raise(const struct mark_repr_site *site, const char *format, ...)
 	((site) ? mark_repr_raise(site, __VA_ARGS__) : (void)0, -(error))
 
 MARK_REPR_INLINE int mark_repr_check(mark_wide_t value, mark_wide_t first,
-				mark_wide_t last,
-				const struct mark_repr_site *site)
+				     mark_wide_t last,
+				     const struct mark_repr_site *site)
 {
 	if (mark_likely(value >= first && value <= last))
 		return 0;
@@ -67,8 +67,9 @@ MARK_REPR_INLINE int mark_repr_check(mark_wide_t value, mark_wide_t first,
 				(long double)last);
 }
 
-#define MARK_REPR_RAISING \
-	static const struct mark_repr_site here = { __func__, __FILE__, __LINE__ }; \
+#define MARK_REPR_RAISING                                               \
+	static const struct mark_repr_site here = { __func__, __FILE__, \
+						    __LINE__ };         \
 	const struct mark_repr_site *const site = &here
 #define MARK_REPR_TRYING const struct mark_repr_site *const site = NULL
 
@@ -76,32 +77,32 @@ MARK_REPR_INLINE int mark_repr_check(mark_wide_t value, mark_wide_t first,
  * Defines both forms of an operation, name_verb() and name_try_verb(), from one
  * expression. @status fails by way of `site`, and leaves a result in `*out`.
  */
-#define MARK_REPR_QUERY(name, verb, result, parameters, status) \
+#define MARK_REPR_QUERY(name, verb, result, parameters, status)             \
 	MARK_REPR_INLINE int name##_try_##verb(MARK_REPR_UNWRAP parameters, \
-						 result *out) \
-	{ \
-		MARK_REPR_TRYING; \
-		return status; \
-	} \
-	MARK_REPR_INLINE result name##_##verb parameters \
-	{ \
-		MARK_REPR_RAISING; \
-		result out[1] = {}; \
-		(void)(status); \
-		return *out; \
+					       result *out)                 \
+	{                                                                   \
+		MARK_REPR_TRYING;                                           \
+		return status;                                              \
+	}                                                                   \
+	MARK_REPR_INLINE result name##_##verb parameters                    \
+	{                                                                   \
+		MARK_REPR_RAISING;                                          \
+		result out[1] = {};                                         \
+		(void)(status);                                             \
+		return *out;                                                \
 	}
 
 /* The same, for an operation with no result. */
-#define MARK_REPR_UPDATE(name, verb, parameters, status) \
+#define MARK_REPR_UPDATE(name, verb, parameters, status)  \
 	MARK_REPR_INLINE int name##_try_##verb parameters \
-	{ \
-		MARK_REPR_TRYING; \
-		return status; \
-	} \
-	MARK_REPR_INLINE void name##_##verb parameters \
-	{ \
-		MARK_REPR_RAISING; \
-		(void)(status); \
+	{                                                 \
+		MARK_REPR_TRYING;                         \
+		return status;                            \
+	}                                                 \
+	MARK_REPR_INLINE void name##_##verb parameters    \
+	{                                                 \
+		MARK_REPR_RAISING;                        \
+		(void)(status);                           \
 	}
 
 #endif /* MARK_REPR_CHECK_H */

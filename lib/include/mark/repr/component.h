@@ -33,64 +33,67 @@
 	(64 - __builtin_clzll((uint64_t)(n) | 1) - !(uint64_t)(n))
 
 /* The size of a range: with a sign bit only if it needs one, and no bias. */
-#define MARK_REPR_RANGE_BITS(first, last) \
-	((mark_wide_t)(first) >= 0 ? \
-		 MARK_REPR_BITS(last) : \
-		 1 + MARK_REPR_BITS(~(uint64_t)(first) | \
-				    ((mark_wide_t)(last) > 0 ? \
+#define MARK_REPR_RANGE_BITS(first, last)                       \
+	((mark_wide_t)(first) >= 0 ?                            \
+		 MARK_REPR_BITS(last) :                         \
+		 1 + MARK_REPR_BITS(~(uint64_t)(first) |        \
+				    ((mark_wide_t)(last) > 0 ?  \
 					     (uint64_t)(last) : \
 					     0)))
 
 #define MARK_REPR_TRAITS(name, value, argument, kind, size, least, most) \
-	typedef value mark_repr_value_##name; \
-	typedef argument mark_repr_argument_##name; \
-	enum { \
-		mark_repr_kind_##name = (kind), \
-		mark_repr_size_##name = (size), \
-		mark_repr_least_##name = (least), \
-		mark_repr_most_##name = (most), \
+	typedef value mark_repr_value_##name;                            \
+	typedef argument mark_repr_argument_##name;                      \
+	enum {                                                           \
+		mark_repr_kind_##name = (kind),                          \
+		mark_repr_size_##name = (size),                          \
+		mark_repr_least_##name = (least),                        \
+		mark_repr_most_##name = (most),                          \
 	}
 
-#define MARK_REPR_GETTER(name) \
-	MARK_REPR_INLINE int mark_repr_get_##name( \
+#define MARK_REPR_GETTER(name)                                 \
+	MARK_REPR_INLINE int mark_repr_get_##name(             \
 		const uint8_t *bytes, struct mark_place place, \
-		mark_repr_value_##name *out, \
+		mark_repr_value_##name *out,                   \
 		const struct mark_repr_site *site __attribute__((unused)))
 
-#define MARK_REPR_SETTER(name) \
-	MARK_REPR_INLINE int mark_repr_set_##name( \
+#define MARK_REPR_SETTER(name)                           \
+	MARK_REPR_INLINE int mark_repr_set_##name(       \
 		uint8_t *bytes, struct mark_place place, \
-		mark_repr_argument_##name value, \
+		mark_repr_argument_##name value,         \
 		const struct mark_repr_site *site __attribute__((unused)))
 
-#define MARK_REPR_SOUND(name) \
+#define MARK_REPR_SOUND(name)                         \
 	MARK_REPR_INLINE bool mark_repr_sound_##name( \
 		const mark_repr_value_##name *value __attribute__((unused)))
 
 /* Refuses @bits for a @type. @clause is a string that names the clause. */
-#define MARK_REPR_REQUIRE_FIT(clause, type, bits) \
-	MARK_REPR_REQUIRE((int)mark_repr_kind_##type != MARK_REPR_FLOAT || \
-				  (bits) == (int)mark_repr_size_##type, \
+#define MARK_REPR_REQUIRE_FIT(clause, type, bits)                             \
+	MARK_REPR_REQUIRE((int)mark_repr_kind_##type != MARK_REPR_FLOAT ||    \
+				  (bits) == (int)mark_repr_size_##type,       \
 			  clause ": a float takes 32 bits, and a double 64"); \
-	MARK_REPR_REQUIRE((int)mark_repr_kind_##type == MARK_REPR_FLOAT || \
-				  (bits) >= (int)mark_repr_least_##type, \
-			  clause ": too few bits for " #type); \
-	MARK_REPR_REQUIRE((int)mark_repr_kind_##type == MARK_REPR_FLOAT || \
-				  (bits) <= (int)mark_repr_most_##type, \
+	MARK_REPR_REQUIRE((int)mark_repr_kind_##type == MARK_REPR_FLOAT ||    \
+				  (bits) >= (int)mark_repr_least_##type,      \
+			  clause ": too few bits for " #type);                \
+	MARK_REPR_REQUIRE((int)mark_repr_kind_##type == MARK_REPR_FLOAT ||    \
+				  (bits) <= (int)mark_repr_most_##type,       \
 			  clause ": too many bits for " #type)
 
 /* Refuses a @type at @offset in an object of bit order @order. */
-#define MARK_REPR_REQUIRE_ALIGNED(clause, type, offset, order) \
-	MARK_REPR_REQUIRE((int)mark_repr_kind_##type == MARK_REPR_DISCRETE || \
-				  (offset) % 8 == 0, \
+#define MARK_REPR_REQUIRE_ALIGNED(clause, type, offset, order)                 \
+	MARK_REPR_REQUIRE((int)mark_repr_kind_##type == MARK_REPR_DISCRETE ||  \
+				  (offset) % 8 == 0,                           \
 			  clause ": " #type " must start on a byte boundary"); \
-	MARK_REPR_REQUIRE(mark_repr_size_##type % 8 == 0 || \
-				  (int)mark_repr_kind_##type == MARK_REPR_DISCRETE || \
-				  (int)mark_repr_kind_##type == MARK_REPR_NESTED(order), \
-			  clause ": " #type " ends within a byte, in the other bit order")
+	MARK_REPR_REQUIRE(                                                     \
+		mark_repr_size_##type % 8 == 0 ||                              \
+			(int)mark_repr_kind_##type == MARK_REPR_DISCRETE ||    \
+			(int)mark_repr_kind_##type == MARK_REPR_NESTED(order), \
+		clause ": " #type                                              \
+		       " ends within a byte, in the other bit order")
 
 MARK_REPR_INLINE mark_wide_t mark_repr_load(const uint8_t *bytes,
-				       struct mark_place place, bool is_signed)
+					    struct mark_place place,
+					    bool is_signed)
 {
 	const size_t spare = 64 - place.bits;
 	uint64_t bits;
@@ -105,7 +108,7 @@ MARK_REPR_INLINE mark_wide_t mark_repr_load(const uint8_t *bytes,
 
 /* Stores @value, unless its check gave an @error. */
 MARK_REPR_INLINE int mark_repr_store(uint8_t *bytes, struct mark_place place,
-				mark_wide_t value, int error)
+				     mark_wide_t value, int error)
 {
 	if (!error && place.bits)
 		mark_bits_set(bytes, place, (uint64_t)value);
@@ -116,35 +119,35 @@ MARK_REPR_INLINE int mark_repr_store(uint8_t *bytes, struct mark_place place,
  * The getter and setter of a type that is stored as an integer. @check is the
  * status of `number`, which is @encode of `value`, which is @decode of it.
  */
-#define MARK_REPR_NUMBERED(name, is_signed, check, encode, decode) \
-	MARK_REPR_SOUND(name) \
-	{ \
-		return true; \
-	} \
-	MARK_REPR_GETTER(name) \
-	{ \
-		const mark_wide_t number = \
-			mark_repr_load(bytes, place, is_signed); \
-		const int error = check; \
-		if (!error) \
-			*out = decode; \
-		return error; \
-	} \
-	MARK_REPR_SETTER(name) \
-	{ \
-		const mark_wide_t number = encode; \
+#define MARK_REPR_NUMBERED(name, is_signed, check, encode, decode)   \
+	MARK_REPR_SOUND(name)                                        \
+	{                                                            \
+		return true;                                         \
+	}                                                            \
+	MARK_REPR_GETTER(name)                                       \
+	{                                                            \
+		const mark_wide_t number =                           \
+			mark_repr_load(bytes, place, is_signed);     \
+		const int error = check;                             \
+		if (!error)                                          \
+			*out = decode;                               \
+		return error;                                        \
+	}                                                            \
+	MARK_REPR_SETTER(name)                                       \
+	{                                                            \
+		const mark_wide_t number = encode;                   \
 		return mark_repr_store(bytes, place, number, check); \
-	} \
+	}                                                            \
 	MARK_REPR_END
 
-#define MARK_REPR_INTEGER(name, type, first, last) \
-	MARK_REPR_NUMBERED(name, (mark_wide_t)(first) < 0, \
+#define MARK_REPR_INTEGER(name, type, first, last)                            \
+	MARK_REPR_NUMBERED(name, (mark_wide_t)(first) < 0,                    \
 			   mark_repr_check(number, first, last, site), value, \
 			   (type)number)
 
-#define MARK_REPR_EXACT_WIDTH(type, first, last) \
+#define MARK_REPR_EXACT_WIDTH(type, first, last)                      \
 	MARK_REPR_TRAITS(type, type, mark_wide_t, MARK_REPR_DISCRETE, \
-			 sizeof(type) * 8, sizeof(type) * 8, 64); \
+			 sizeof(type) * 8, sizeof(type) * 8, 64);     \
 	MARK_REPR_INTEGER(type, type, first, last)
 
 MARK_REPR_EXACT_WIDTH(int8_t, INT8_MIN, INT8_MAX);
@@ -170,48 +173,49 @@ MARK_REPR_NUMBERED(signed, true,
 		   value, (int)number);
 
 /* Before C23, `bool` is a macro and arrives here as `_Bool`. Serve either. */
-#define MARK_REPR_BOOLEAN(name) \
+#define MARK_REPR_BOOLEAN(name)                                           \
 	MARK_REPR_TRAITS(name, bool, bool, MARK_REPR_DISCRETE, 1, 1, 64); \
 	MARK_REPR_INTEGER(name, bool, 0, 1)
 
 MARK_REPR_BOOLEAN(bool);
 
 /* A float's setter takes a double, to refuse what a float cannot hold. */
-#define MARK_REPR_IEEE(type, word) \
-	MARK_REPR_TRAITS(type, type, double, MARK_REPR_FLOAT, \
-			 sizeof(type) * 8, sizeof(type) * 8, \
-			 sizeof(type) * 8); \
-	MARK_REPR_SOUND(type) \
-	{ \
-		return true; \
-	} \
-	MARK_REPR_GETTER(type) \
-	{ \
-		const word bits = (word)mark_bits_get(bytes, place); \
-		__builtin_memcpy(out, &bits, sizeof(bits)); \
-		return 0; \
-	} \
-	MARK_REPR_SETTER(type) \
-	{ \
-		const type narrow = (type)value; \
-		word bits; \
-		__builtin_memcpy(&bits, &narrow, sizeof(bits)); \
-		return mark_repr_store( \
-			bytes, place, bits, \
+#define MARK_REPR_IEEE(type, word)                                           \
+	MARK_REPR_TRAITS(type, type, double, MARK_REPR_FLOAT,                \
+			 sizeof(type) * 8, sizeof(type) * 8,                 \
+			 sizeof(type) * 8);                                  \
+	MARK_REPR_SOUND(type)                                                \
+	{                                                                    \
+		return true;                                                 \
+	}                                                                    \
+	MARK_REPR_GETTER(type)                                               \
+	{                                                                    \
+		const word bits = (word)mark_bits_get(bytes, place);         \
+		__builtin_memcpy(out, &bits, sizeof(bits));                  \
+		return 0;                                                    \
+	}                                                                    \
+	MARK_REPR_SETTER(type)                                               \
+	{                                                                    \
+		const type narrow = (type)value;                             \
+		word bits;                                                   \
+		__builtin_memcpy(&bits, &narrow, sizeof(bits));              \
+		return mark_repr_store(                                      \
+			bytes, place, bits,                                  \
 			__builtin_isinf(narrow) && !__builtin_isinf(value) ? \
-				mark_repr_refuse(site, ERANGE, \
-						 "%g is too large for a " #type, \
-						 value) : \
-				0); \
-	} \
+				mark_repr_refuse(                            \
+					site, ERANGE,                        \
+					"%g is too large for a " #type,      \
+					value) :                             \
+				0);                                          \
+	}                                                                    \
 	MARK_REPR_END
 
 MARK_REPR_IEEE(float, uint32_t);
 MARK_REPR_IEEE(double, uint64_t);
 
 /* Copies the first @bits of an object, and leaves the rest of its last byte. */
-MARK_REPR_INLINE int mark_repr_copy(uint8_t *to, const uint8_t *from, size_t bits,
-			       enum mark_bit_order order)
+MARK_REPR_INLINE int mark_repr_copy(uint8_t *to, const uint8_t *from,
+				    size_t bits, enum mark_bit_order order)
 {
 	const struct mark_place rest =
 		mark_place_at(bits / 8 + 1, bits / 8 * 8, bits % 8, order);
@@ -221,30 +225,32 @@ MARK_REPR_INLINE int mark_repr_copy(uint8_t *to, const uint8_t *from, size_t bit
 }
 
 /* What records and arrays share: the struct, and its use as a component. */
-#define MARK_REPR_COMPOSITE(name, size, order) \
-	enum { name##_size = (size) }; \
-	struct name { \
-		uint8_t bytes[MARK_BITS_BYTES(name##_size)]; \
-	}; \
-	MARK_REPR_TRAITS(name, struct name, struct name, \
-			 MARK_REPR_NESTED(order), name##_size, \
-			 name##_size, INT_MAX); \
-	MARK_REPR_INLINE bool name##_valid(const struct name *); \
-	MARK_REPR_SOUND(name) \
-	{ \
-		return name##_valid(value); \
-	} \
-	MARK_REPR_GETTER(name) \
-	{ \
-		out->bytes[sizeof(*out) - 1] = 0; \
-		return mark_repr_copy(out->bytes, bytes + place.offset / 8, \
-				      name##_size, order); \
-	} \
-	MARK_REPR_SETTER(name) \
-	{ \
+#define MARK_REPR_COMPOSITE(name, size, order)                               \
+	enum {                                                               \
+		name##_size = (size)                                         \
+	};                                                                   \
+	struct name {                                                        \
+		uint8_t bytes[MARK_BITS_BYTES(name##_size)];                 \
+	};                                                                   \
+	MARK_REPR_TRAITS(name, struct name, struct name,                     \
+			 MARK_REPR_NESTED(order), name##_size, name##_size,  \
+			 INT_MAX);                                           \
+	MARK_REPR_INLINE bool name##_valid(const struct name *);             \
+	MARK_REPR_SOUND(name)                                                \
+	{                                                                    \
+		return name##_valid(value);                                  \
+	}                                                                    \
+	MARK_REPR_GETTER(name)                                               \
+	{                                                                    \
+		out->bytes[sizeof(*out) - 1] = 0;                            \
+		return mark_repr_copy(out->bytes, bytes + place.offset / 8,  \
+				      name##_size, order);                   \
+	}                                                                    \
+	MARK_REPR_SETTER(name)                                               \
+	{                                                                    \
 		return mark_repr_copy(bytes + place.offset / 8, value.bytes, \
-				      name##_size, order); \
-	} \
+				      name##_size, order);                   \
+	}                                                                    \
 	MARK_REPR_END
 
 #endif /* MARK_REPR_COMPONENT_H */

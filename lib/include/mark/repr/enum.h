@@ -19,14 +19,14 @@
  * ``name_pos(e)``, ``name_from_pos(pos)``, ``name_succ(e)``, ``name_pred(e)``,
  * ``name_image(e)`` and ``name_parse(text)``.
  */
-#define MARK_ENUM(name, list) \
-	MARK_REPR_ENUM_CLAUSE(name, list); \
-	MARK_REPR_ENUM_TYPE(name, list); \
-	MARK_REPR_ENUM_TABLES(name, list); \
-	MARK_REPR_ENUM_FUNCTIONS(name); \
-	MARK_REPR_TRAITS(name, enum name, enum name, MARK_REPR_DISCRETE, \
-			 name##_size, name##_size, 64); \
-	MARK_REPR_NUMBERED(name, (int)name##_first < 0, \
+#define MARK_ENUM(name, list)                                                \
+	MARK_REPR_ENUM_CLAUSE(name, list);                                   \
+	MARK_REPR_ENUM_TYPE(name, list);                                     \
+	MARK_REPR_ENUM_SWITCHES(name, list);                                 \
+	MARK_REPR_ENUM_FUNCTIONS(name);                                      \
+	MARK_REPR_TRAITS(name, enum name, enum name, MARK_REPR_DISCRETE,     \
+			 name##_size, name##_size, 64);                      \
+	MARK_REPR_NUMBERED(name, (int)name##_first < 0,                      \
 			   mark_repr_check_##name(number, site), (int)value, \
 			   (enum name)number)
 
@@ -46,107 +46,106 @@
 #define MARK_REPR_ENUM_POS(name, literal, value) name##_pos_##literal,
 #define MARK_REPR_ENUM_CASE_POS(name, literal, value) \
 	case literal: return name##_pos_##literal;
-/* clang-format on */
 
-#define MARK_REPR_ENUM_CLAUSE(name, list) \
-	MARK_REPR_REQUIRE(list(MARK_REPR_ENUM_IN_INT) 1, \
-			  "enumeration clause of " #name \
-			  ": a value is outside int"); \
+#define MARK_REPR_ENUM_CLAUSE(name, list)                                   \
+	MARK_REPR_REQUIRE(list(MARK_REPR_ENUM_IN_INT) 1,                    \
+			  "enumeration clause of " #name                    \
+			  ": a value is outside int");                      \
 	MARK_REPR_REQUIRE(INT64_MIN list(MARK_REPR_ENUM_RISES) < INT64_MAX, \
-			  "enumeration clause of " #name \
+			  "enumeration clause of " #name                    \
 			  ": the values must increase")
 
-#define MARK_REPR_ENUM_TYPE(name, list) \
-	enum name { \
-		list(MARK_REPR_ENUM_LITERAL) \
-		name##_first = list(MARK_REPR_ENUM_FIRST) 0, \
-		name##_last = 0 list(MARK_REPR_ENUM_LAST), \
-	}; \
-	union mark_repr_images_##name { \
-		list(MARK_REPR_ENUM_ROOM) \
-	}; \
-	enum { \
-		MARK_REPR_EACH(list, MARK_REPR_ENUM_POS, name) \
-		name##_count, \
-		name##_width = sizeof(union mark_repr_images_##name) - 1, \
+#define MARK_REPR_ENUM_TYPE(name, list)                                        \
+	enum name {                                                            \
+		list(MARK_REPR_ENUM_LITERAL)                                   \
+		name##_first = list(MARK_REPR_ENUM_FIRST) 0,                   \
+		name##_last = 0 list(MARK_REPR_ENUM_LAST),                     \
+	};                                                                     \
+	union mark_repr_images_##name { list(MARK_REPR_ENUM_ROOM) };           \
+	enum {                                                                 \
+		MARK_REPR_EACH(list, MARK_REPR_ENUM_POS, name)                 \
+		name##_count,                                                  \
+		name##_width = sizeof(union mark_repr_images_##name) - 1,      \
 		name##_size = MARK_REPR_RANGE_BITS(name##_first, name##_last), \
+	};                                                                     \
+	static const enum name mark_repr_values_##name[] = {                   \
+		list(MARK_REPR_ENUM_VALUE)                                     \
+	};                                                                     \
+	static const char *const mark_repr_names_##name[] = {                  \
+		list(MARK_REPR_ENUM_IMAGE)                                     \
 	}
+/* clang-format on */
 
-#define MARK_REPR_ENUM_TABLES(name, list) \
-	static const enum name mark_repr_values_##name[] = { \
-		list(MARK_REPR_ENUM_VALUE) \
-	}; \
-	static const char *const mark_repr_names_##name[] = { \
-		list(MARK_REPR_ENUM_IMAGE) \
-	}; \
-	MARK_REPR_INLINE bool name##_valid(mark_wide_t number) \
-	{ \
-		if (number != (int)number) \
-			return false; \
-		switch ((int)number) { \
-			list(MARK_REPR_ENUM_CASE) return true; \
-		} \
-		return false; \
-	} \
-	MARK_REPR_INLINE int mark_repr_pos_##name(int number) \
-	{ \
-		switch (number) { \
+/* The compiler turns each switch into a table, a bit test or a search. */
+#define MARK_REPR_ENUM_SWITCHES(name, list)                                 \
+	MARK_REPR_INLINE bool name##_valid(mark_wide_t number)              \
+	{                                                                   \
+		if (number != (int)number)                                  \
+			return false;                                       \
+		switch ((int)number) {                                      \
+			list(MARK_REPR_ENUM_CASE) return true;              \
+		}                                                           \
+		return false;                                               \
+	}                                                                   \
+	MARK_REPR_INLINE int mark_repr_pos_##name(int number)               \
+	{                                                                   \
+		switch (number) {                                           \
 			MARK_REPR_EACH(list, MARK_REPR_ENUM_CASE_POS, name) \
-		} \
-		return 0; \
-	} \
+		}                                                           \
+		return 0;                                                   \
+	}                                                                   \
 	MARK_REPR_END
 
-#define MARK_REPR_ENUM_FUNCTIONS(name) \
-	MARK_REPR_INLINE int mark_repr_check_##name( \
-		mark_wide_t number, const struct mark_repr_site *site) \
-	{ \
-		return mark_likely(name##_valid(number)) ? \
-			       0 : \
-			       mark_repr_refuse(site, ERANGE, \
+#define MARK_REPR_ENUM_FUNCTIONS(name)                                         \
+	MARK_REPR_INLINE int mark_repr_check_##name(                           \
+		mark_wide_t number, const struct mark_repr_site *site)         \
+	{                                                                      \
+		return mark_likely(name##_valid(number)) ?                     \
+			       0 :                                             \
+			       mark_repr_refuse(site, ERANGE,                  \
 						"%.0Lf is no value of " #name, \
-						(long double)number); \
-	} \
-	MARK_REPR_QUERY(name, from, enum name, (mark_wide_t number), \
-			mark_repr_check_##name(number, site) ?: \
-				(*out = (enum name)number, 0)) \
-	MARK_REPR_QUERY(name, from_pos, enum name, (mark_wide_t pos), \
-			mark_repr_check(pos, 0, name##_count - 1, site) ?: \
+						(long double)number);          \
+	}                                                                      \
+	MARK_REPR_QUERY(name, from, enum name, (mark_wide_t number),           \
+			mark_repr_check_##name(number, site) ?:                \
+				(*out = (enum name)number, 0))                 \
+	MARK_REPR_QUERY(name, from_pos, enum name, (mark_wide_t pos),          \
+			mark_repr_check(pos, 0, name##_count - 1, site) ?:     \
 				(*out = mark_repr_values_##name[(int)pos], 0)) \
-	MARK_REPR_QUERY(name, pos, int, (enum name value), \
-			mark_repr_check_##name((int)value, site) ?: \
-				(*out = mark_repr_pos_##name(value), 0)) \
-	MARK_REPR_QUERY(name, image, const char *, (enum name value), \
-			mark_repr_check_##name((int)value, site) ?: \
-				(*out = MARK_REPR_ENUM_NAME(name, value), 0)) \
-	MARK_REPR_ENUM_STEP(name, succ, 1, last) \
-	MARK_REPR_ENUM_STEP(name, pred, -1, first) \
-	MARK_REPR_INLINE int mark_repr_parse_##name( \
-		const char *text, enum name *out, \
-		const struct mark_repr_site *site) \
-	{ \
-		const int pos = mark_repr_find(mark_repr_names_##name, \
-					       name##_count, text); \
-		return pos >= 0 ? name##_try_from_pos(pos, out) : \
-				  mark_repr_refuse(site, EINVAL, \
-						   "\"%.40s\" is no " #name, \
-						   text ?: ""); \
-	} \
-	MARK_REPR_QUERY(name, parse, enum name, (const char *text), \
-			mark_repr_parse_##name(text, out, site)) \
+	MARK_REPR_QUERY(name, pos, int, (enum name value),                     \
+			mark_repr_check_##name((int)value, site) ?:            \
+				(*out = mark_repr_pos_##name(value), 0))       \
+	MARK_REPR_QUERY(name, image, const char *, (enum name value),          \
+			mark_repr_check_##name((int)value, site) ?:            \
+				(*out = MARK_REPR_ENUM_NAME(name, value), 0))  \
+	MARK_REPR_ENUM_STEP(name, succ, 1, last)                               \
+	MARK_REPR_ENUM_STEP(name, pred, -1, first)                             \
+	MARK_REPR_INLINE int mark_repr_parse_##name(                           \
+		const char *text, enum name *out,                              \
+		const struct mark_repr_site *site)                             \
+	{                                                                      \
+		const int pos = mark_repr_find(mark_repr_names_##name,         \
+					       name##_count, text);            \
+		return pos >= 0 ? name##_try_from_pos(pos, out) :              \
+				  mark_repr_refuse(site, EINVAL,               \
+						   "\"%.40s\" is no " #name,   \
+						   text ?: "");                \
+	}                                                                      \
+	MARK_REPR_QUERY(name, parse, enum name, (const char *text),            \
+			mark_repr_parse_##name(text, out, site))               \
 	MARK_REPR_END
 
 #define MARK_REPR_ENUM_NAME(name, value) \
 	mark_repr_names_##name[mark_repr_pos_##name(value)]
 
-#define MARK_REPR_ENUM_STEP(name, verb, step, end) \
-	MARK_REPR_QUERY( \
-		name, verb, enum name, (enum name value), \
-		mark_repr_check_##name((int)value, site) ?: \
-		value == name##_##end ? \
-			mark_repr_refuse(site, ERANGE, "%s is the " #end, \
+#define MARK_REPR_ENUM_STEP(name, verb, step, end)                           \
+	MARK_REPR_QUERY(                                                     \
+		name, verb, enum name, (enum name value),                    \
+		mark_repr_check_##name((int)value, site) ?:                  \
+			value == name##_##end ?                              \
+			mark_repr_refuse(site, ERANGE, "%s is the " #end,    \
 					 MARK_REPR_ENUM_NAME(name, value)) : \
-			name##_try_from_pos( \
+			name##_try_from_pos(                                 \
 				mark_repr_pos_##name(value) + (step), out))
 
 /* Not tolower(), by which "I" and "i" differ in some locales. */

@@ -13,21 +13,23 @@ struct mark_scale {
 	int64_t last;
 };
 
-MARK_REPR_INLINE double mark_scale_real(struct mark_scale scale, mark_wide_t count)
+MARK_REPR_INLINE double mark_scale_real(struct mark_scale scale,
+					mark_wide_t count)
 {
 	return (double)count * (double)scale.num / (double)scale.den;
 }
 
 MARK_REPR_INLINE int mark_scale_refuse(struct mark_scale scale, double real,
-				  const struct mark_repr_site *site)
+				       const struct mark_repr_site *site)
 {
 	return mark_repr_refuse(site, ERANGE, "%.15g is not in %.15g .. %.15g",
 				real, mark_scale_real(scale, scale.first),
 				mark_scale_real(scale, scale.last));
 }
 
-MARK_REPR_INLINE int mark_scale_check(struct mark_scale scale, mark_wide_t count,
-				 const struct mark_repr_site *site)
+MARK_REPR_INLINE int mark_scale_check(struct mark_scale scale,
+				      mark_wide_t count,
+				      const struct mark_repr_site *site)
 {
 	if (mark_likely(count >= scale.first && count <= scale.last))
 		return 0;
@@ -35,8 +37,8 @@ MARK_REPR_INLINE int mark_scale_check(struct mark_scale scale, mark_wide_t count
 }
 
 MARK_REPR_INLINE int mark_scale_from_count(struct mark_scale scale,
-				      mark_wide_t count, int64_t *out,
-				      const struct mark_repr_site *site)
+					   mark_wide_t count, int64_t *out,
+					   const struct mark_repr_site *site)
 {
 	const int error = mark_scale_check(scale, count, site);
 
@@ -60,9 +62,9 @@ MARK_REPR_INLINE mark_wide_t mark_wide_round(mark_wide_t twice)
 }
 
 MARK_REPR_INLINE int mark_scale_quotient(struct mark_scale scale,
-				    mark_wide_t dividend, mark_wide_t divisor,
-				    int64_t *out,
-				    const struct mark_repr_site *site)
+					 mark_wide_t dividend,
+					 mark_wide_t divisor, int64_t *out,
+					 const struct mark_repr_site *site)
 {
 	if (mark_unlikely(!divisor))
 		return mark_repr_refuse(site, EDOM, "division by zero");
@@ -70,14 +72,16 @@ MARK_REPR_INLINE int mark_scale_quotient(struct mark_scale scale,
 				     out, site);
 }
 
-MARK_REPR_INLINE int mark_scale_add(struct mark_scale scale, int64_t a, int64_t b,
-			       int64_t *out, const struct mark_repr_site *site)
+MARK_REPR_INLINE int mark_scale_add(struct mark_scale scale, int64_t a,
+				    int64_t b, int64_t *out,
+				    const struct mark_repr_site *site)
 {
 	return mark_scale_from_count(scale, (mark_wide_t)a + b, out, site);
 }
 
-MARK_REPR_INLINE int mark_scale_sub(struct mark_scale scale, int64_t a, int64_t b,
-			       int64_t *out, const struct mark_repr_site *site)
+MARK_REPR_INLINE int mark_scale_sub(struct mark_scale scale, int64_t a,
+				    int64_t b, int64_t *out,
+				    const struct mark_repr_site *site)
 {
 	return mark_scale_from_count(scale, (mark_wide_t)a - b, out, site);
 }
@@ -85,8 +89,9 @@ MARK_REPR_INLINE int mark_scale_sub(struct mark_scale scale, int64_t a, int64_t 
 /* A dividend above this leaves a count past 64 bits, whatever divides it. */
 #define MARK_SCALE_LIMIT ((mark_wide_t)1 << 126)
 
-MARK_REPR_INLINE int mark_scale_mul(struct mark_scale scale, int64_t a, int64_t b,
-			       int64_t *out, const struct mark_repr_site *site)
+MARK_REPR_INLINE int mark_scale_mul(struct mark_scale scale, int64_t a,
+				    int64_t b, int64_t *out,
+				    const struct mark_repr_site *site)
 {
 	const mark_wide_t product = (mark_wide_t)a * b;
 	const mark_wide_t limit = MARK_SCALE_LIMIT / scale.num;
@@ -100,31 +105,34 @@ MARK_REPR_INLINE int mark_scale_mul(struct mark_scale scale, int64_t a, int64_t 
 				   site);
 }
 
-MARK_REPR_INLINE int mark_scale_div(struct mark_scale scale, int64_t a, int64_t b,
-			       int64_t *out, const struct mark_repr_site *site)
+MARK_REPR_INLINE int mark_scale_div(struct mark_scale scale, int64_t a,
+				    int64_t b, int64_t *out,
+				    const struct mark_repr_site *site)
 {
 	return mark_scale_quotient(scale, (mark_wide_t)a * scale.den,
 				   (mark_wide_t)b * scale.num, out, site);
 }
 
 MARK_REPR_INLINE int mark_scale_check_ratio(mark_wide_t num, mark_wide_t den,
-				       const struct mark_repr_site *site)
+					    const struct mark_repr_site *site)
 {
 	return mark_repr_check(num, INT64_MIN, INT64_MAX, site) ?:
 		       mark_repr_check(den, INT64_MIN, INT64_MAX, site);
 }
 
 MARK_REPR_INLINE int mark_scale_scale(struct mark_scale scale, int64_t a,
-				 mark_wide_t num, mark_wide_t den, int64_t *out,
-				 const struct mark_repr_site *site)
+				      mark_wide_t num, mark_wide_t den,
+				      int64_t *out,
+				      const struct mark_repr_site *site)
 {
 	return mark_scale_check_ratio(num, den, site) ?:
 		       mark_scale_quotient(scale, a * num, den, out, site);
 }
 
-MARK_REPR_INLINE int mark_scale_from_ratio(struct mark_scale scale, mark_wide_t num,
-				      mark_wide_t den, int64_t *out,
-				      const struct mark_repr_site *site)
+MARK_REPR_INLINE int mark_scale_from_ratio(struct mark_scale scale,
+					   mark_wide_t num, mark_wide_t den,
+					   int64_t *out,
+					   const struct mark_repr_site *site)
 {
 	return mark_scale_check_ratio(num, den, site) ?:
 		       mark_scale_quotient(scale, num * scale.den,
@@ -132,8 +140,8 @@ MARK_REPR_INLINE int mark_scale_from_ratio(struct mark_scale scale, mark_wide_t 
 }
 
 MARK_REPR_INLINE int mark_scale_to_integer(struct mark_scale scale, int64_t a,
-				      int64_t *out,
-				      const struct mark_repr_site *site)
+					   int64_t *out,
+					   const struct mark_repr_site *site)
 {
 	const struct mark_scale whole = { 1, 1, INT64_MIN, INT64_MAX };
 	const mark_wide_t twice =
@@ -146,9 +154,9 @@ MARK_REPR_INLINE int mark_scale_to_integer(struct mark_scale scale, int64_t a,
  * A double is a 53-bit integer times a power of two. Working on those rounds
  * once, where multiplying by 1 / Small would round three times.
  */
-MARK_REPR_INLINE int mark_scale_from_double(struct mark_scale scale, double real,
-				       int64_t *out,
-				       const struct mark_repr_site *site)
+MARK_REPR_INLINE int mark_scale_from_double(struct mark_scale scale,
+					    double real, int64_t *out,
+					    const struct mark_repr_site *site)
 {
 	mark_wide_t twice;
 	uint64_t bits;
