@@ -26,6 +26,8 @@ MARK_ABANDONABLE void mark_unwind(struct mark_handler *handler)
 
 	/* The records live in the frames that the jump abandons. */
 	while ((record = mark_state.deferred) != handler->outer.deferred) {
+		if (mark_unlikely(!record))
+			mark_defer_out_of_order();
 		mark_state.deferred = record->outer;
 		record->call(record->arg);
 	}

@@ -19,12 +19,13 @@
 /* How far below the stack pointer code may write: red zones, pushes, probes. */
 #define BELOW_SP 4096
 
-/* The kernel keeps other mappings at least this far below the main stack. */
-#define MAIN_GAP (1 << 20)
+/* By default the kernel maps nothing else this near below the main stack. */
+#define MAIN_GAP (64 << 20)
 
 MARK_TLS bool mark_stack_watched;
 
 static MARK_TLS struct mark_stack stack;
+static MARK_TLS stack_t displaced;
 static struct sigaction previous;
 static pthread_key_t signal_stack_key;
 static bool have_key;
@@ -132,16 +133,22 @@ static void on_fault(int signo, siginfo_t *info, void *context)
 	mark_raise(mark_storage_error, "%s", what);
 }
 
-static void release_signal_stack(void *mapping)
+void mark_unwatch_stack(void)
 {
-	stack_t current, none = { .ss_flags = SS_DISABLE };
+	stack_t current;
 
+	/* A sanitizer unmaps whichever one the thread ends with. */
 	if (!sigaltstack(NULL, &current) &&
 	    current.ss_sp == stack.signal_stack + BELOW_SP)
-		sigaltstack(&none, NULL);
-	munmap(mapping, MARK_GUARD_BYTES + MARK_SIGNAL_STACK_BYTES);
+		sigaltstack(&displaced, NULL);
 	stack = (struct mark_stack){ 0 };
 	mark_stack_watched = false;
+}
+
+static void release_signal_stack(void *mapping)
+{
+	mark_unwatch_stack();
+	munmap(mapping, MARK_GUARD_BYTES + MARK_SIGNAL_STACK_BYTES);
 }
 
 static void install_handler(void)
@@ -167,13 +174,12 @@ void mark_watch_known_stack(const struct mark_stack *known)
 	 */
 	stack_t ours = { .ss_sp = known->signal_stack + BELOW_SP,
 			 .ss_size = MARK_SIGNAL_STACK_BYTES - BELOW_SP };
-	stack_t current;
 	sigset_t segv;
 
 	stack = *known;
 	mark_stack_watched = true;
-	if (sigaltstack(NULL, &current) || current.ss_flags & SS_DISABLE ||
-	    current.ss_size < ours.ss_size)
+	if (sigaltstack(NULL, &displaced) || displaced.ss_flags & SS_DISABLE ||
+	    displaced.ss_size < ours.ss_size)
 		sigaltstack(&ours, NULL);
 	pthread_once(&once, install_handler);
 	/* Programs block every signal in their workers, and a fault then kills. */

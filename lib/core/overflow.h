@@ -24,4 +24,7 @@ struct mark_stack {
 /* Makes an overflow of @stack, the calling thread's, raise. */
 void mark_watch_known_stack(const struct mark_stack *stack);
 
+/* Gives the thread back the signal stack that it had before. */
+void mark_unwatch_stack(void);
+
 #endif /* MARK_CORE_OVERFLOW_H */

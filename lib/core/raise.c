@@ -35,17 +35,21 @@ mark_raise_hook(const struct mark_occurrence *occurrence)
 static MARK_COLD MARK_NORETURN void
 end_program(const struct mark_occurrence *occurrence)
 {
-	static MARK_TLS const struct mark_occurrence *first;
+	static MARK_TLS const struct mark_exception *first;
 	mark_last_chance_fn *handler =
 		__atomic_load_n(&last_chance, __ATOMIC_ACQUIRE);
 
-	if (!first) {
-		first = occurrence;
-		if (handler)
-			handler(occurrence);
+	if (first) {
+		mark_warn(
+			"the last-chance handler did not end the program for %s",
+			first->name);
+	} else if (handler) {
+		first = occurrence->exception;
+		handler(occurrence);
 	}
-	mark_die("unhandled exception %s at %s:%d: %s", first->exception->name,
-		 first->file, first->line, first->message);
+	mark_die("unhandled exception %s at %s:%d: %s",
+		 occurrence->exception->name, occurrence->file,
+		 occurrence->line, occurrence->message);
 }
 
 /* A call to memcpy(), or the "rep movs" that gcc prefers, doubles a raise. */
@@ -143,5 +147,6 @@ MARK_ABANDONABLE void mark_raise_at(const struct mark_exception *exception,
 
 void mark_defer_out_of_order(void)
 {
-	mark_die("a deferred call ended while a newer one was pending");
+	mark_die(
+		"a deferred call was dropped inside a newer one, or inside a newer try");
 }

@@ -108,7 +108,7 @@ static MARK_COLD int grow(struct mark_scratch *scratch, size_t used,
 	wanted = MAX(used + bytes, MAX(2 * scratch->usable, FIRST_BYTES));
 	wanted = MIN(mark_whole_pages(wanted), scratch->size);
 	if (mprotect(scratch->base, wanted, PROT_READ | PROT_WRITE))
-		return mark_fail(ENOMEM, "cannot grow %s to %zu bytes: %m",
+		return mark_fail(ENOMEM, "cannot extend %s to %zu bytes: %m",
 				 name_of(scratch), wanted);
 	scratch->usable = wanted;
 	return 0;

@@ -157,7 +157,7 @@ static __attribute__((no_sanitize_address)) void call_at_top(void *arg)
 	struct mark_task *task = arg;
 	char *top = task->mapping + MARK_GUARD_BYTES + task->attr.stack_size;
 	char *here = __builtin_frame_address(0);
-	void *skipped = __builtin_alloca(here > top ? here - top : 0);
+	void *skipped = __builtin_alloca(here > top ? here - top : 1);
 
 	task->fn(task->arg);
 	__asm__ __volatile__("" : : "r"(skipped));
@@ -168,6 +168,7 @@ static void finish(void *task)
 	/* pthread_exit() may have left these pointing into dead frames. */
 	mark_state.handler = NULL;
 	mark_state.deferred = NULL;
+	mark_unwatch_stack();
 	__atomic_store_n(&((struct mark_task *)task)->done, true,
 			 __ATOMIC_RELEASE);
 }

@@ -201,14 +201,15 @@ TEST(raise_in_a_return_expression_is_caught_inside)
 
 static NOINLINE void choose(bool guarded)
 {
+	/* clang-format off */
 	if (guarded)
 		MARK_TRY {
 			note("try");
-		}
-	MARK_CATCH_ALL(e) {
-	}
-	MARK_END;
-	else note("else");
+		} MARK_CATCH_ALL(e) {
+		} MARK_END;
+	else
+		note("else");
+	/* clang-format on */
 }
 
 TEST(try_is_one_statement)
@@ -391,9 +392,24 @@ static void pop_out_of_order(void)
 	mark_defer_pop(&first);
 }
 
+static void pop_and_raise(void *record)
+{
+	mark_defer_pop(record);
+	parse(1);
+}
+
+static void pop_inside_a_newer_try(void)
+{
+	static struct mark_deferred record;
+
+	mark_defer_push(&record, note, "");
+	outcome(pop_and_raise, &record);
+}
+
 TEST(deferred_calls_out_of_order_end_the_program)
 {
-	EXPECT_TRUE(aborts_with(pop_out_of_order, "a newer one was pending"));
+	EXPECT_TRUE(aborts_with(pop_out_of_order, "inside a newer one"));
+	EXPECT_TRUE(aborts_with(pop_inside_a_newer_try, "inside a newer try"));
 }
 
 static void raise_unhandled(void)
@@ -430,7 +446,9 @@ TEST(last_chance_runs_once_and_the_program_still_ends)
 	EXPECT_TRUE(!mark_set_last_chance(announce));
 	EXPECT_TRUE(aborts_with(raise_unhandled, words));
 	EXPECT_TRUE(mark_set_last_chance(announce_and_raise) == announce);
-	EXPECT_TRUE(aborts_with(raise_unhandled, words));
+	EXPECT_TRUE(aborts_with(
+		raise_unhandled,
+		"for parse_error\nmarkpool: unhandled exception other_error"));
 }
 
 static void exhaust(void *heap)

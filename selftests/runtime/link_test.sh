@@ -150,6 +150,16 @@ test_overflow_raises_with_an_unlimited_stack_and_a_setting() {
 	assert_match "$stderr" 'mark_storage_error .* stack overflow in thread "main" \(1 MiB\)'
 }
 
+test_main_thread_catches_a_huge_frame_without_special_flags() {
+	compile -fno-stack-clash-protection <<-'END'
+		#include <mark.h>
+		static void leap(void *arg) { char frame[40 << 20]; mark_call_guarded(arg, frame, 0); }
+		int main(void) { return !mark_call_guarded(leap, 0, 0); }
+	END
+	ulimit -s 8192
+	./main
+}
+
 test_cxx_gets_all_that_does_not_raise() {
 	for compiler in g++ clang++; do
 		compile -std=c++17 -pedantic -x c++ <<-'END'

@@ -158,7 +158,7 @@ static NOINLINE void recurse_reraising(void *unused)
 			recurse_reraising(NULL);
 	}
 	MARK_CATCH(mark_storage_error, e) {
-		mark_raise(mark_storage_error, "again: %d", e->line);
+		mark_raise(mark_storage_error, "again: %x", e->line);
 	}
 	MARK_END;
 }

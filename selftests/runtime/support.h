@@ -51,8 +51,9 @@ static inline void run_task(struct mark_task_attr attr, void (*fn)(void *),
 }
 
 /* For another thread's progress; the harness ends a wait that never does. */
-#define WAIT_UNTIL(condition) \
-	while (!(condition))  \
-	mark_delay(1000000)
+#define WAIT_UNTIL(condition)        \
+	do {                         \
+		mark_delay(1000000); \
+	} while (!(condition))
 
 #endif /* RUNTIME_SUPPORT_H */

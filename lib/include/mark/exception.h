@@ -76,7 +76,7 @@ MARK_NORETURN MARK_PRINTF(4, 5) void mark_raise_at(
 	const struct mark_exception *exception, const char *file, int line,
 	const char *fmt, ...);
 
-/* The same for a message that needs no formatting, at a quarter of the cost. */
+/* The same for a message that needs no formatting. */
 MARK_NORETURN void mark_raise_text(const struct mark_exception *exception,
 				   const char *file, int line, const char *text,
 				   size_t length);
@@ -107,7 +107,8 @@ void mark_raise_hook(const struct mark_occurrence *occurrence);
  * typedef mark_last_chance_fn - Hears of an exception that nothing handles
  * @occurrence: The exception.
  *
- * If it returns or raises, the exception is printed and the program aborts.
+ * It runs at most once on a thread. If it returns or raises, the exception is
+ * printed and the program aborts.
  */
 typedef void mark_last_chance_fn(const struct mark_occurrence *occurrence);
 

@@ -90,7 +90,6 @@ bool mark_protected_wait(struct mark_protected *object, uint64_t deadline_ns,
 	__extension__({                                                      \
 		const uint64_t mark_deadline_ = (deadline_ns);               \
 		bool mark_first_ = true, mark_open_;                         \
-                                                                             \
 		while (!(mark_open_ = (condition)) &&                        \
 		       mark_protected_wait(object, mark_deadline_,           \
 					   mark_first_, __FILE__, __LINE__)) \
