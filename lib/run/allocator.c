@@ -6,7 +6,6 @@
 #include <link.h>
 #include <string.h>
 
-#include "pool/aside.h"
 #include "run/channel.h"
 #include "run/libc.h"
 #include "run/symtab.h"
@@ -109,31 +108,45 @@ static int count_note(const char *at, size_t size, size_t align)
 	return 0;
 }
 
-static int count_libmark(struct dl_phdr_info *info, size_t size, void *data)
-{
-	int *copies = data;
+struct survey {
+	int copies; /* of libmark */
+	const char *allocator; /* the path of a library that is one */
+};
 
+static int survey_object(struct dl_phdr_info *info, size_t size, void *data)
+{
+	static const char *const allocators[] = { "/libjemalloc",
+						  "/libtcmalloc",
+						  "/libmimalloc",
+						  "/librpmalloc", NULL };
+	struct survey *survey = data;
+
+	for (const char *const *name = allocators; *name; name++)
+		if (strstr(info->dlpi_name, *name))
+			survey->allocator = info->dlpi_name;
 	for (const ElfW(Phdr) *at = info->dlpi_phdr;
 	     at < info->dlpi_phdr + info->dlpi_phnum; at++)
 		if (at->p_type == PT_NOTE)
-			*copies += count_note(
+			survey->copies += count_note(
 				(const char *)(info->dlpi_addr + at->p_vaddr),
 				at->p_memsz, at->p_align == 8 ? 8 : 4);
 	return 0;
 }
 
-static void check_copies(void)
+/* Returns the path of a library that is an allocator, or NULL. */
+static const char *check_objects(void)
 {
-	int copies = 0;
+	struct survey survey = { 0 };
 
-	dl_iterate_phdr(count_libmark, &copies);
-	if (copies > 1)
+	dl_iterate_phdr(survey_object, &survey);
+	if (survey.copies > 1)
 		refuse("it has a static copy of libmark, whose pool and seal markctl cannot see: link it with libmark.so");
+	return survey.allocator;
 }
 
 void allocator_check_replaced(void)
 {
-	check_copies();
+	check_objects();
 	for (const char *const *name = replaced; *name; name++)
 		check_exported(*name);
 	symtab_visit(check_own);
@@ -141,19 +154,9 @@ void allocator_check_replaced(void)
 
 void allocator_check_private(void)
 {
-	const char *entry = own_entry;
+	const char *library = check_objects();
 
-	/* The loader allocates the message for each name that it lacks. */
-	mark_aside_begin();
-	for (const char *const *name = private_entries; *name; name++)
-		if (!entry && dlsym(RTLD_DEFAULT, *name))
-			entry = *name;
-	/* The first call takes the message, and the second frees it. */
-	while (dlerror())
-		;
-	mark_aside_end();
-	if (entry)
-		refuse("malloc is under markctl's control, but its %s() is not",
-		       entry);
-	check_copies();
+	if (library || own_entry)
+		refuse("it can allocate through %s, which is not under markctl's control",
+		       library ?: own_entry);
 }

@@ -78,10 +78,15 @@ static void before_fork(void)
 	}
 	own_tid();
 	activity.forking = true;
+	/* A seal takes the loader's lock, which would stay taken in the child. */
+	if (!activity.ours)
+		mark_lock(&mark_sealed.lock);
 }
 
 static void in_parent(void)
 {
+	if (!activity.ours)
+		mark_unlock(&mark_sealed.lock);
 	activity.forking = false;
 }
 

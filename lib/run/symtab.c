@@ -55,7 +55,8 @@ static void visit_file(const struct file *file,
 	sections = part(file, header->e_shoff,
 			header->e_shnum * sizeof(*sections));
 	for (size_t at = 0; sections && at < header->e_shnum; at++)
-		if (sections[at].sh_type == SHT_SYMTAB &&
+		if ((sections[at].sh_type == SHT_SYMTAB ||
+		     sections[at].sh_type == SHT_DYNSYM) &&
 		    sections[at].sh_link < header->e_shnum)
 			visit_table(file, &sections[at],
 				    &sections[sections[at].sh_link], visit);

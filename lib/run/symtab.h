@@ -5,7 +5,7 @@
 
 #include <mark/base.h>
 
-/* Calls @visit for each. A stripped program has none. Needs no malloc. */
+/* Calls @visit for each that has a symbol, perhaps twice. Needs no malloc. */
 void symtab_visit(void (*visit)(const char *name, uintptr_t address));
 
 #endif /* MARK_RUN_SYMTAB_H */

@@ -43,9 +43,20 @@ test_hidden_string_copies_are_found_by_line() {
 	check 0 host plugin "$subjects/plugin.so" ten-chars.
 }
 
-test_a_library_loaded_after_the_seal_is_named() {
-	check 3 script seal dlopen=libm.so.6
-	assert_match "$stderr" step_dlopen
+test_plugins_with_tls_load_while_threads_allocate() {
+	local steps=() number
+
+	for number in {1..8}; do
+		steps+=(thread churn=5000 post=0 end)
+	done
+	for number in {1..64}; do
+		cp "$subjects/plugin.so" "$number.so"
+		steps+=("dlopen=./$number.so")
+	done
+	check 3 --seal main script "${steps[@]}" wait=0{,,,,,,,}
+	assert_equal "$(sites alloc checked 'select(.place.function == "step_churn") |
+		"\(.action) \(.count)"')" 'alloc 40000, free 40000'
+	assert_match "$(sites alloc checked '.stack[].object')" /64.so
 }
 
 test_recording_neither_blocks_nor_forks() {
@@ -99,6 +110,7 @@ test_reuse_allows_all_but_growth() {
 	check 3 --late reuse script seal refused=0x4000000
 	assert_equal "$(sites alloc checked)" 'refused step_refused 1 67108864'
 	check 0 script malloc=100 free seal=4 malloc=100
+	assert_match "$stderr" 'CLEAN: no heap growth'
 }
 
 test_the_environment_gives_the_policy_unless_the_option_does() {
@@ -124,6 +136,7 @@ test_a_threads_teardown_is_not_blamed() {
 
 test_a_childs_events_are_not_its_parents() {
 	check 0 --late fail script seal fork malloc=10 end
+	assert_match "$stderr" 'script \([0-9]+\), which never sealed'
 	check 3 script seal fork seal calloc=10 end
 	assert_equal "$(query '[.processes[] |
 		[.sites[] | select(.event == "alloc")] | length]')" '[0,1]'

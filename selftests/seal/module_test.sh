@@ -30,17 +30,17 @@ test_no_fault_through_fork_where_mlockall_has_some() {
 
 	for how in fork system spawn; do
 		run 0 disturb seal "$how" 1
-		assert_equal "$stdout" 0
+		assert_equal "$stdout" '0 0'
 	done
 	run 0 disturb mlockall fork 1
-	((stdout >= 256))
+	((${stdout% *} >= 256))
 }
 
-test_no_fault_through_compaction_where_mlockall_has_some() {
+test_no_fault_through_compaction_which_moves_locked_pages() {
 	run 0 disturb seal compact 4
-	assert_equal "$stdout" 0
+	assert_equal "$stdout" '0 0'
 	run 0 disturb mlockall compact 4
-	((stdout > 0))
+	((${stdout#* } > 0))
 }
 
 test_only_a_late_mapping_faults() {
@@ -72,6 +72,15 @@ test_abort_stops_at_the_faulting_instruction() {
 	assert_equal "$stdout" before
 	assert_match "$stderr" 'page fault at 0x[0-9a-f]+ after the seal'
 	assert_equal "$(sites fault checked '"\(.place.function) \(.count)"')" 'step_touch 1'
+}
+
+test_the_checkers_own_faults_are_not_the_programs() {
+	check 0 --late reuse --heap 8M --holders script seal leak=3000
+	start --seal manual --late abort script say=ready await=go
+	wait_until said ready
+	markctl seal "$job"
+	touch go
+	finish 0
 }
 
 test_only_selected_threads_faults_count() {

@@ -59,7 +59,7 @@ test_a_program_with_its_own_malloc_is_refused() {
 
 test_so_is_one_that_can_call_another_allocator() {
 	check 125 --seal main jemalloc-shared
-	assert_match "$stderr" 'mallocx'
+	assert_match "$stderr" 'allocate through .*libjemalloc'
 	check 0 jemalloc-shared
 }
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * disturb seal|mlockall fork|system|spawn|compact MIB: holds its memory in the
- * way named, and prints the faults of a thread that writes all of it while the
- * main thread makes that disturbance.
+ * way named, while one thread writes all of it and another makes that
+ * disturbance. Prints the writer's faults, and how many pages moved.
  */
 #include <pthread.h>
 #include <spawn.h>
@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 
 #include <mark.h>
 
@@ -65,17 +66,30 @@ static int disturb(const char *how)
 /* Compaction moves pages upward, out of blocks that have holes. */
 static void scatter_heap(void)
 {
-	char *ballast = map_private(BALLAST),
-	     *holes = map_private(2 * heap_bytes);
+	const size_t span = 4 * heap_bytes;
+	char *ballast = map_private(BALLAST), *holes = map_private(span);
 
 	madvise(ballast, BALLAST, MADV_POPULATE_WRITE);
-	madvise(holes, 2 * heap_bytes, MADV_NOHUGEPAGE);
-	madvise(holes, 2 * heap_bytes, MADV_POPULATE_WRITE);
-	for (size_t at = 0; at < 2 * heap_bytes; at += PAGES(2))
+	madvise(holes, span, MADV_POPULATE_WRITE);
+	for (size_t at = 0; at < span; at += PAGES(2))
 		madvise(holes + at, PAGES(1), MADV_DONTNEED);
 	touch_pages(heap, heap_bytes);
-	munmap(holes, 2 * heap_bytes);
+	munmap(holes, span);
 	munmap(ballast, BALLAST);
+}
+
+/* Notes where each page is, and returns how many were elsewhere before. */
+static long count_moves(uint64_t *frames)
+{
+	long moved = 0;
+
+	for (size_t page = 0; PAGES(page) < heap_bytes; page++) {
+		uint64_t frame = frame_of(heap + PAGES(page));
+
+		moved += frames[page] != frame;
+		frames[page] = frame;
+	}
+	return moved;
 }
 
 int main(int argc, char **argv)
@@ -83,11 +97,15 @@ int main(int argc, char **argv)
 	bool compact = !strcmp(argv[2], "compact");
 	int rounds = compact ? seeded_rounds(3, 50) : 3;
 	char allowed[8] = "";
+	uint64_t *frames;
 	pthread_t writer;
 	int error = 0;
 
+	/* So that a fault stands for one page, and compaction has work to do. */
+	prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
 	heap_bytes = MIB(strtoul(argv[3], NULL, 10));
 	heap = mark_alloc(mark_default_pool(), heap_bytes);
+	frames = map_shared(heap_bytes / PAGES(1) * sizeof(*frames));
 	if (compact) {
 		scatter_heap();
 		read_file(ALLOWED, allowed, sizeof(allowed));
@@ -99,10 +117,11 @@ int main(int argc, char **argv)
 		return 1;
 	started = true;
 	await_whole_pass();
+	count_moves(frames);
 	for (; rounds && !error; rounds--) {
 		error = disturb(argv[2]);
 		await_whole_pass();
 	}
-	printf("%ld\n", faults);
+	printf("%ld %ld\n", faults, count_moves(frames));
 	return error || (compact && write_file(ALLOWED, allowed));
 }

@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A hardware interface that copies a joint's name without meaning to. */
+#include <cstring>
 #include <string>
 
 static std::string joint;
 static volatile char seen;
+static thread_local std::string last_name(40, ' ');
+static const std::size_t name_room = last_name.size();
 
 static inline void look_at(std::string name)
 {
@@ -13,7 +16,7 @@ static inline void look_at(std::string name)
 
 extern "C" void configure(const char *name)
 {
-	joint = name;
+	joint.assign(name, strnlen(name, name_room));
 }
 
 extern "C" void read_joint()

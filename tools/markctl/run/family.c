@@ -12,6 +12,7 @@
 
 #include "awaited.h"
 #include "cli.h"
+#include "core/error.h"
 #include "member.h"
 
 #define AWAITED_POLL_MS 250
@@ -263,8 +264,9 @@ static void note_absences(const struct family *family)
 	if (!run->processes->len && options->match)
 		run_note(run, NOTE_REFUSAL, "no program matched --match %s",
 			 run->match);
-	else if (!run->processes->len)
-		run_note(run, NOTE_REFUSAL, "the command did not start");
+	else if (!run->processes->len && run->exit_code == MARK_EXIT_REFUSED)
+		run_note(run, NOTE_REFUSAL,
+			 "the command could not be given its pool");
 	else if (options->seal && !family->any_sealed)
 		run_note(run, NOTE_REFUSAL, "--seal %s: %s", run->seal,
 			 why_unsealed(options));
@@ -272,6 +274,23 @@ static void note_absences(const struct family *family)
 		run_note(run, NOTE_REFUSAL,
 			 "no thread of a sealed process matched --thread %s",
 			 run->thread);
+}
+
+static void note_unsealed(struct run *run)
+{
+	const struct process *first = NULL;
+	guint count = 0;
+
+	for_each_process(process, run)
+		if (!process->sealed && !count++)
+			first = process;
+	if (count == 1)
+		run_note(run, NOTE_UNCHECKED, "%s (%u), which never sealed",
+			 first->name, first->pid);
+	else if (count)
+		run_note(run, NOTE_UNCHECKED,
+			 "%s (%u) and %u more, which never sealed", first->name,
+			 first->pid, count - 1);
 }
 
 static int compare_starts(const void *a, const void *b)
@@ -291,6 +310,8 @@ void family_finish(struct family *family)
 	g_ptr_array_sort(family->run->processes, compare_starts);
 	awaited_finish(family->awaited);
 	note_absences(family);
+	if (family->any_sealed)
+		note_unsealed(family->run);
 
 	symbols_free(family->symbols);
 	g_hash_table_unref(family->members);

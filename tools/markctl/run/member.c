@@ -14,6 +14,7 @@
 #include "cli.h"
 #include "core/units.h"
 #include "frame.h"
+#include "seal/hold.h"
 #include "sysfs.h"
 
 /* A text of the record's, which may lack its final zero. */
@@ -228,6 +229,19 @@ static void note_fork(struct run *run, const struct process *process)
 		position ? " in " : "", function);
 }
 
+/* The record and the shadow of --holders are ours, and so are their faults. */
+static void drop_own_faults(struct process *process)
+{
+	GArray *faults = process->samples[EVENT_FAULT];
+	guint kept = 0;
+
+	for_each_item(const struct sample, fault, faults)
+		if (!fault->mapping ||
+		    !strstr(fault->mapping, MARK_RECORD_NAME))
+			g_array_index(faults, struct sample, kept++) = *fault;
+	g_array_set_size(faults, kept);
+}
+
 /* A dead process stays in sysfs if it has a profile, as any that we need has. */
 static bool read_sysfs(const struct member *member, struct symbols *symbols,
 		       struct process *process, bool needed, GError **error)
@@ -277,6 +291,10 @@ static void add_process(const struct member *member, struct symbols *symbols,
 			process->module || (options->hz && !refusal), &error))
 		run_note(run, NOTE_REFUSAL, "cannot read what %s (%u) did: %s",
 			 name, member->pid, error->message);
+	drop_own_faults(process);
+	/* The program may have chosen it, and the verdict must claim no more. */
+	if (record->policy == MARK_LATE_REUSE)
+		run->late = run_text(run, "reuse");
 	note_limits(run, record, process);
 	note_fork(run, process);
 }
