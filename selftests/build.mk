@@ -30,6 +30,8 @@ $(HARNESS):
 $(call objects,$(wildcard selftests/*/*.c selftests/*/*.cpp)): | $(HARNESS)
 $(O)/obj/selftests/%.o: private override CPPFLAGS += -Iselftests \
 	-isystem $(dir $(HARNESS))
+# The harness's fixtures define functions that have no prototype.
+$(O)/obj/selftests/%.o: private override CFLAGS += -Wno-missing-prototypes
 
 $(call programs,$(wildcard selftests/*/*.cpp selftests/*/programs/*.cpp \
 	Documentation/examples/*.cpp)): private override CC = $(CXX)

@@ -24,7 +24,7 @@ KVM_PROBE_SECONDS = 6
 SCRATCH_DISK_BYTES = 1 << 30
 
 # A busy host makes an emulated clock look broken and a CPU look stuck.
-KERNEL_OPTIONS = ("loglevel=5 log_buf_len=4M printk.devkmsg=on oops=panic "
+KERNEL_OPTIONS = ("loglevel=5 log_buf_len=1M printk.devkmsg=on oops=panic "
                   "panic=-1 mitigations=off cryptomgr.notests no_timer_check "
                   "tsc=reliable nowatchdog rcupdate.rcu_cpu_stall_timeout=120")
 
@@ -70,6 +70,8 @@ class Machine:
                    "-cpu Westmere,+rdrand,+rdtscp,+smap,+smep")
         if self.icount:
             cpu += " -icount shift=0,sleep=off"
+        # Two nodes let a test move pages at will. Only ours has no balancer.
+        numa = " numa=fake=2" if self.kernel.name.startswith("debug") else ""
         return [
             *f"qemu-system-x86_64 {cpu} -m {self.memory_mib} -smp {self.cpus} "
             "-nodefaults -nic none -display none -no-reboot -serial stdio "
@@ -80,7 +82,7 @@ class Machine:
             "-device virtio-serial-pci,max_ports=2 "
             "-device virtserialport,chardev=stdin".split(),
             "-kernel", str(self.kernel / "image"),
-            "-append", f"console=ttyS0 pci=noacpi {KERNEL_OPTIONS}"]
+            "-append", f"console=ttyS0 pci=noacpi {KERNEL_OPTIONS}{numa}"]
 
     def drivers(self) -> list[Path]:
         """The modules that reach the host's files, in the order of loading."""
