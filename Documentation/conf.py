@@ -1,0 +1,23 @@
+# SPDX-License-Identifier: MIT
+"""Sphinx settings. make docs says where Linux's source is, for kernel-doc."""
+
+import os
+import sys
+from pathlib import Path
+
+LINUX = Path(os.environ["LINUX_SOURCE"])
+sys.path.append(str(LINUX / "Documentation/sphinx"))
+
+project = "markpool"
+extensions = ["kerneldoc"]
+kerneldoc_bin = str(LINUX / "scripts/kernel-doc")
+kerneldoc_srctree = str(Path(__file__).resolve().parent.parent)
+
+primary_domain = "c"
+highlight_language = "none"
+c_id_attributes = ["MARK_REPR_INLINE", "MARK_NEEDS_EX",
+                   *(f"MARK_NEEDS_SM{level}" for level in range(1, 5))]
+smartquotes = False
+
+html_show_copyright = False
+html_theme_options = {"page_width": "1100px"}
