@@ -1,0 +1,51 @@
+# SPDX-License-Identifier: MIT
+# shellcheck shell=bash disable=SC2034,SC2154
+# bash completion for markctl. _init_completion sets cur, prev, words and cword.
+
+_markctl_offer() {
+	mapfile -t -O ${#COMPREPLY[@]} COMPREPLY < <(compgen -W "$*" -- "$cur")
+}
+
+# The value of the option before the cursor; fails if it takes none.
+_markctl_value() {
+	case $prev in
+	--seal) _markctl_offer main manual realtime 500ms 2s ;;
+	--late) _markctl_offer report fail abort reuse ;;
+	--event) _markctl_offer cpu alloc fault block held ;;
+	--format)
+		_markctl_offer text json
+		[[ ${words[1]} == stat ]] || _markctl_offer folded pprof svg
+		;;
+	--allow | --output | -o) _filedir ;;
+	--heap | --hz | --match | --thread | --top) ;;
+	*) return 1 ;;
+	esac
+}
+
+_markctl() {
+	local cur prev words cword split at
+
+	_init_completion -s || return
+	if ((cword == 1)); then
+		_markctl_offer run show stat seal check --help --version
+		return
+	fi
+	for ((at = 2; at < COMP_CWORD; at++)); do
+		if [[ ${words[1]} == run && ${COMP_WORDS[at]} == -- ]]; then
+			_command_offset $((at + 1))
+			return
+		fi
+	done
+	_markctl_value && return
+	case ${words[1]}:$cur in
+	*:-*)
+		_markctl_offer "$("$1" "${words[1]}" --help 2>/dev/null |
+			grep -oE -- '--[a-z][a-z-]*' | sort -u)"
+		;;
+	run:*) _markctl_offer -- ;;
+	show:*) _filedir ;;
+	stat:* | seal:*) _pids ;;
+	esac
+}
+
+complete -F _markctl markctl
