@@ -1,0 +1,87 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-only
+# Install the packages in a copy of the guest's root, as an administrator would,
+# and use them as an ordinary user. The steps depend on each other.
+# Runs on: 6.1
+# shellcheck source=selftests/tap.sh
+. "${0%/*}/../tap.sh"
+
+[[ ${GUEST_KERNEL-} ]] || fail "this test is for the guest alone"
+root=/run/installed
+release=$(uname -r)
+
+inside() {
+	chroot $root env -i -C / PATH=/usr/sbin:/usr/bin:/sbin:/bin "$@"
+}
+
+as_member() {
+	inside su - controller -c "$1"
+}
+
+make_root() {
+	mkdir -p $root /run/changes
+	mount -t tmpfs tmpfs /run/changes
+	mkdir /run/changes/{upper,work}
+	mount -t overlay overlay $root \
+		-o lowerdir=/,upperdir=/run/changes/upper,workdir=/run/changes/work
+	for directory in /proc /sys /dev; do
+		mount --rbind $directory $root$directory
+	done
+	for directory in /run /lib/modules /var/lib/dkms; do
+		mkdir -p $root$directory
+		mount -t tmpfs -o mode=755 tmpfs $root$directory
+	done
+	mkdir "$root/lib/modules/$release"
+	ln -s "$GUEST_HEADERS" "$root/lib/modules/$release/build"
+	cp "$build"/deb/*.deb $root/run
+	cp "$build/Documentation/examples/control_loop" $root/usr/local/bin
+}
+
+test_1_dkms_builds_the_module_on_installation() {
+	rmmod markpool
+	make_root
+	inside sh -c 'dpkg --no-triggers -i /run/*.deb'
+	assert_match "$(inside dkms status)" "markpool/.*, $release, .*: installed"
+}
+
+test_2_dkms_names_the_headers_that_are_missing() {
+	run 1 inside dkms build "$(inside dkms status | cut -d, -f1)" -k 9.9.0-1-amd64
+	assert_match "$stdout$stderr" linux-headers-9.9.0-1-amd64
+}
+
+test_3_a_missing_module_is_explained() {
+	inside useradd -m controller
+	run 1 as_member 'markctl check'
+	assert_match "$stdout" 'modprobe markpool'
+}
+
+test_4_it_loads_at_boot_for_the_group_alone() {
+	inside /lib/systemd/systemd-modules-load /usr/lib/modules-load.d/markpool.conf
+	inside udevadm test /sys/class/misc/markpool
+	assert_equal "$(inside stat -c '%a %G' /dev/markpool)" "660 markpool"
+	run 1 as_member 'markctl check'
+	assert_match "$stdout" 'group'
+}
+
+test_5_a_member_runs_sqlite_on_a_pinned_pool() {
+	inside usermod -aG markpool controller
+	as_member 'markctl check'
+	run 0 as_member 'MARK_BACKEND=kernel markctl run --heap 64M --profile \
+		-- sqlite3 :memory: "select 6 * 7"'
+	assert_equal "$stdout" 42
+	assert_match "$stderr" pinned
+}
+
+test_6_a_member_catches_a_late_allocation() {
+	run 3 as_member 'markctl run --heap 64M --seal main -- control_loop'
+	assert_match "$stderr" 'control_loop\.c:[0-9]+'
+}
+
+test_7_purging_removes_the_module() {
+	rmmod markpool
+	inside dpkg --no-triggers -P markpool-dkms markpool-tools libmark-dev libmark0
+	run 1 inside modprobe markpool
+	run 1 test -e $root/etc/security/limits.d/markpool.conf
+}
+
+tap_main "$@"

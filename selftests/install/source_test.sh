@@ -1,0 +1,150 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-only
+# Clone the tree, install it, and use the result from outside the checkout.
+# Runs on: host
+# shellcheck source=selftests/tap.sh
+. "${0%/*}/../tap.sh"
+
+work=$(mktemp -d)
+prefix="$work/a prefix"
+examples=$top/Documentation/examples
+export PKG_CONFIG_PATH=$prefix/lib/pkgconfig
+PATH=$prefix/bin:/usr/bin:/bin
+
+in_clone() {
+	make -s -C "$work/clone" CFLAGS=-O1 "$@"
+}
+
+# The origin holds what would be committed, so that a change is tested first.
+install_from_a_clone() (
+	set -e
+	git init -q --bare "$work/origin"
+	git() { command git --git-dir="$work/origin" --work-tree="$top" "$@"; }
+	git add -A
+	git -c user.name=test -c user.email=test@example.org commit -qm tree
+	command git clone -q "file://$work/origin" "$work/clone"
+	chmod 755 "$work"
+	in_clone install PREFIX="$prefix"
+)
+
+# compile PACKAGE SOURCE: into ./program
+compile() {
+	eval "cc \"\$2\" -o program $(pkg-config --cflags --libs "$1")" \
+		"-Wl,-rpath,${prefix@Q}/lib"
+}
+
+test_building_leaves_the_sources_alone() {
+	assert_equal "$(git -C "$work/clone" status --short --ignored)" '!! build/'
+}
+
+test_an_ordinary_user_catches_a_late_allocation_from_a_moved_prefix() {
+	local user=()
+
+	((EUID)) || user=(as_user)
+	cp -a "$prefix" moved
+	cc -O2 -g "$examples/control_loop.c" -o loop
+	run 3 "${user[@]}" moved/bin/markctl run --seal main -- ./loop
+	assert_match "$stderr" 'control_loop\.c:[0-9]+'
+	run 0 moved/bin/markctl run -- cat /proc/self/maps
+	assert_match "$stdout" "$PWD/moved/lib/libmark-malloc"
+}
+
+test_pkg_config_builds_a_program() {
+	compile libmark "$examples/arena.c"
+	./program | diff - "$examples/arena.out"
+	assert_match "$(readelf -d program)" 'BIND_NOW.*'
+	assert_match "$(readelf -V program)" 'MARK_0'
+}
+
+test_pkg_config_keeps_libraries_that_no_symbol_asks_for() {
+	echo 'int main(void) { return 0; }' >empty.c
+	for library in libmark-malloc libmark-profile; do
+		compile $library empty.c
+		assert_match "$(readelf -d program)" "$library.so.0"
+	done
+}
+
+test_pkg_config_replaces_alloca() {
+	compile libmark-alloca "$examples/unchanged.c"
+	./program | diff - "$examples/unchanged.out"
+	assert_match "$(nm program)" 'U mark_'
+}
+
+test_cmake_builds_with_each_target() {
+	cat >CMakeLists.txt <<-END
+		cmake_minimum_required(VERSION 3.13)
+		project(user C)
+		find_package(markpool 0.1 REQUIRED)
+		foreach(part mark mark_static malloc profile alloca)
+		  add_executable(\${part} "$examples/arena.c")
+		  target_link_libraries(\${part} markpool::\${part})
+		endforeach()
+	END
+	cmake -B out -DCMAKE_PREFIX_PATH="$prefix"
+	cmake --build out
+	for part in mark mark_static malloc alloca; do
+		out/$part | diff - "$examples/arena.out"
+	done
+	assert_match "$(readelf -d out/malloc)" libmark-malloc
+	assert_match "$(readelf -d out/profile)" libmark-profile
+	refute_match "$(readelf -d out/mark_static)" libmark
+	sed -i 's/markpool 0.1/markpool 0.99/' CMakeLists.txt
+	run 1 cmake -B out
+}
+
+test_installed_headers_need_nothing_from_the_tree() {
+	printf '#include <%s>\n' mark.h mark/repr.h linux/markpool{,_profile}.h >all.c
+	cc -I"$prefix/include" -fsyntax-only all.c
+	c++ -std=c++17 -I"$prefix/include" -fsyntax-only -include mark/pmr.hpp -xc++ all.c
+}
+
+test_man_pages_open() {
+	for page in markctl.1 libmark.3 markpool.4; do
+		run 0 man --warnings -M "$prefix/share/man" $page
+		assert_match "$stdout" "NAME.*${page%.*} - "
+		assert_equal "$stderr" ""
+	done
+}
+
+# completions WORD...: what bash offers for the last
+completions() (
+	set +eE
+	trap - ERR
+	# shellcheck source=/dev/null
+	. /usr/share/bash-completion/bash_completion
+	# shellcheck source=/dev/null
+	. "$prefix/share/bash-completion/completions/markctl"
+	COMP_WORDS=("$@") COMP_CWORD=$(($# - 1)) COMP_LINE=$*
+	COMP_POINT=${#COMP_LINE}
+	_markctl markctl
+	echo "${COMPREPLY[*]}"
+)
+
+test_bash_completes_commands_options_and_values() {
+	assert_equal "$(completions markctl s)" "show stat seal"
+	assert_equal "$(completions markctl run --se)" --seal
+	assert_equal "$(completions markctl run --late re)" "report reuse"
+	assert_equal "$(completions markctl stat --format '')" "text json"
+}
+
+test_a_staged_installation_works_and_is_removed_whole() {
+	local settings=(DESTDIR="$PWD/stage" PREFIX=/opt/m LIBDIR=/opt/m/lib64/m)
+
+	in_clone install "${settings[@]}"
+	run 0 stage/opt/m/bin/markctl run -- true
+	run 1 grep -rlI "$PWD" stage
+	in_clone uninstall "${settings[@]}"
+	assert_equal "$(find stage ! -type d -o -name mark)" ""
+}
+
+status=1
+install_from_a_clone >"$work/log" 2>&1
+# shellcheck disable=SC2181
+if (($? == 0)); then
+	(tap_main "$@")
+	status=$?
+else
+	cat "$work/log"
+fi
+rm -rf "$work"
+exit $status
