@@ -7,9 +7,7 @@
 static MARK_DEFINE_EXCEPTION(parse_error);
 static MARK_DEFINE_EXCEPTION(other_error);
 
-enum {
-	RAISE_LINE = __LINE__ + 4
-};
+static const int raise_line = __LINE__ + 4;
 
 static NOINLINE int parse(int line)
 {
@@ -40,7 +38,7 @@ TEST(catch_sees_name_message_and_origin)
 		EXPECT_STREQ("parse_error", e->exception->name);
 		EXPECT_STREQ("line 3", e->message);
 		EXPECT_STREQ(__FILE__, e->file);
-		EXPECT_EQ(RAISE_LINE, e->line);
+		EXPECT_EQ(raise_line, e->line);
 	}
 	MARK_CATCH_ALL(e) {
 		note("all");
@@ -70,7 +68,7 @@ TEST(unwanted_exception_goes_on)
 	struct mark_occurrence e = outcome(catch_another, NULL);
 
 	EXPECT_EQ(&parse_error, e.exception);
-	EXPECT_EQ(RAISE_LINE, e.line);
+	EXPECT_EQ(raise_line, e.line);
 	EXPECT_STREQ("inner outer", trace);
 }
 
@@ -271,7 +269,7 @@ static void *reraise_often(void *id)
 		trace[0] = '\0';
 		e = outcome(reraise_thrice, id);
 		if (strcmp(trace, "dcdcdc") || strcmp(e.message, message) ||
-		    e.line != RAISE_LINE)
+		    e.line != raise_line)
 			return NULL;
 	}
 	return id;
@@ -423,7 +421,7 @@ TEST(unhandled_exception_prints_its_first_origin)
 
 	snprintf(words, sizeof(words),
 		 "unhandled exception parse_error at %s:%d: line 42\n",
-		 __FILE__, RAISE_LINE);
+		 __FILE__, raise_line);
 	EXPECT_TRUE(aborts_with(raise_unhandled, words));
 }
 
