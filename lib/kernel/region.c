@@ -30,8 +30,8 @@
 #define FIRST_ALLOWANCE (1 << 20)
 
 _Static_assert(MARK_NAME_MAX == MARKPOOL_NAME_MAX, "names must pass whole");
-_Static_assert((int)MARK_SEAL_ALLOC == MARKPOOL_SEAL_ALLOC &&
-		       (int)MARK_SEAL_WRITE == MARKPOOL_SEAL_WRITE,
+_Static_assert((int)MARK_SEAL_ALLOC == (int)MARKPOOL_SEAL_ALLOC &&
+		       (int)MARK_SEAL_WRITE == (int)MARKPOOL_SEAL_WRITE,
 	       "seals must pass unchanged");
 
 /*
@@ -306,7 +306,8 @@ static int seal_and_trim(const struct mark_region *region, unsigned int seals,
 		seal.trim_bytes = end - start;
 	}
 	if (region->guarantees & MARK_GUARANTEE_KERNEL_SEALS)
-		return mark_device_call(MARKPOOL_IOC_SEAL, &seal, "seal a pool");
+		return mark_device_call(MARKPOOL_IOC_SEAL, &seal,
+					"seal a pool");
 	if (start < end)
 		err = mark_sys_mmap((void *)start, end - start, PROT_NONE,
 				    ANONYMOUS | MAP_FIXED, -1);
@@ -320,7 +321,10 @@ int mark_region_seal(struct mark_region *region, unsigned int seals,
 	int err;
 
 	if (!region->epoch)
-		return write ? mark_fail(EOPNOTSUPP, "a caller's buffer cannot be write-sealed") : 0;
+		return write ? mark_fail(
+				       EOPNOTSUPP,
+				       "a caller's buffer cannot be write-sealed") :
+			       0;
 	if (write && !region->read_only) {
 		err = protect(region, PROT_READ);
 		if (err)
@@ -328,7 +332,8 @@ int mark_region_seal(struct mark_region *region, unsigned int seals,
 	}
 	err = seal_and_trim(region, seals,
 			    mark_align_up((uintptr_t)unused, mark_page_size()),
-			    ((uintptr_t)unused + unused_bytes) & -mark_page_size());
+			    ((uintptr_t)unused + unused_bytes) &
+				    -mark_page_size());
 	if (!err)
 		region->read_only |= write;
 	else if (write && !region->read_only)

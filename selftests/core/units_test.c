@@ -110,9 +110,12 @@ TEST(words)
 TEST(formatted_sizes)
 {
 	static const struct good cases[] = {
-		{ "0 B", 0 },	      { "1023 B", 1023 },
-		{ "1 KiB", 1024 },    { "1.1 KiB", 1025 },
-		{ "1 MiB", M - 1 },   { "1.5 GiB", 1536 * M },
+		{ "0 B", 0 },
+		{ "1023 B", 1023 },
+		{ "1 KiB", 1024 },
+		{ "1.1 KiB", 1025 },
+		{ "1 MiB", M - 1 },
+		{ "1.5 GiB", 1536 * M },
 		{ "16777216 TiB", UINT64_MAX },
 	};
 
@@ -130,7 +133,8 @@ TEST(a_formatted_size_reads_back_no_smaller)
 	for (int i = 0; i < 20000; i++) {
 		size_t bytes = seeded_size(&seed, 62), read;
 
-		ASSERT_EQ(0, mark_parse_size(mark_format_size(bytes).text, &read));
+		ASSERT_EQ(0,
+			  mark_parse_size(mark_format_size(bytes).text, &read));
 		ASSERT_GE(read, bytes);
 		ASSERT_LE(read, bytes + bytes / 10 + 1);
 	}

@@ -61,8 +61,9 @@ TEST(the_hook_comes_before_the_raise)
 	EXPECT_EQ(mark_as_pool(arena), heard.pool);
 	EXPECT_EQ(5000, heard.bytes);
 	EXPECT_EQ(&mark_storage_error, e.exception);
-	EXPECT_STREQ("5000 bytes from pool \"arena\": no room (0 of 1024 in use)",
-		     e.message);
+	EXPECT_STREQ(
+		"5000 bytes from pool \"arena\": no room (0 of 1024 in use)",
+		e.message);
 	EXPECT_EQ(&listen, mark_set_storage_hook(raise_another));
 	ASSERT_TRUE(mark_call_guarded(allocate, mark_null_pool(), &e));
 	EXPECT_EQ(&out_of_budget, e.exception);
@@ -75,7 +76,8 @@ TEST(unsupported_operations_reach_the_hook)
 	mark_set_storage_hook(listen);
 	EXPECT_EQ(-EOPNOTSUPP, mark_pool_destroy(mark_default_pool()));
 	EXPECT_STREQ("it cannot be destroyed", heard.why);
-	EXPECT_EQ(-EOPNOTSUPP, mark_pool_seal(mark_null_pool(), MARK_SEAL_ALLOC));
+	EXPECT_EQ(-EOPNOTSUPP,
+		  mark_pool_seal(mark_null_pool(), MARK_SEAL_ALLOC));
 	EXPECT_STREQ("it has no seals", heard.why);
 	EXPECT_EQ(-EOPNOTSUPP, mark_pool_stats(mark_null_pool(), &stats));
 	EXPECT_STREQ("pool \"null\": it has no statistics", mark_last_error());

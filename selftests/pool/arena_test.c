@@ -62,7 +62,8 @@ TEST_F(arena, follows_its_model)
 		for (; rounds && failures < 50; rounds--) {
 			size_t bytes = seeded_size(&seed, 10);
 			size_t align = (size_t)1 << seeded_below(&seed, 9);
-			uintptr_t next = (top - (bytes + REDZONE ?: 1)) & -align;
+			uintptr_t next = (top - (bytes + REDZONE ?: 1)) &
+					 -align;
 			char *block = mark_try_alloc_aligned(self->arena, bytes,
 							     align);
 
@@ -135,10 +136,12 @@ TEST_F(arena, sealed_keeps_its_blocks_and_raises)
 		line = __LINE__ + 1;
 		mark_alloc(self->arena, 1);
 		line = 0;
-	} MARK_CATCH(mark_storage_error, e) {
+	}
+	MARK_CATCH(mark_storage_error, e) {
 		EXPECT_EQ(line, e->line);
 		EXPECT_NE(NULL, strstr(e->message, "allocations are complete"));
-	} MARK_END;
+	}
+	MARK_END;
 	EXPECT_NE(0, line);
 	EXPECT_STREQ("kept!", strcat(text, "!"));
 	EXPECT_EQ(used, stats_of(self->arena).used);

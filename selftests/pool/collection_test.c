@@ -90,7 +90,7 @@ FIXTURE_VARIANT(collection)
 FIXTURE_VARIANT_ADD(collection, own_pool){};
 FIXTURE_VARIANT_ADD(collection, given_pool){ &given.pool, MARK_POOL_LOCAL };
 
-#define NODES(...)                                                            \
+#define NODES(...)                                                             \
 	MARK_COLLECTION(nodes, .pool = variant->pool, .flags = variant->flags, \
 			__VA_ARGS__)
 
@@ -139,9 +139,11 @@ out:
 
 		add(nodes, "cd");
 		mark_raise(interrupted, "out");
-	} MARK_CATCH(interrupted, e) {
+	}
+	MARK_CATCH(interrupted, e) {
 		strcat(order, "!");
-	} MARK_END;
+	}
+	MARK_END;
 	EXPECT_STREQ("aabdc!", order);
 }
 
@@ -151,9 +153,11 @@ TEST_F(collection, a_raising_finaliser_stops_no_other)
 		NODES(.finalize = close_node);
 
 		add(nodes, "aBcDe");
-	} MARK_CATCH(stuck, e) {
+	}
+	MARK_CATCH(stuck, e) {
 		strcat(order, e->message);
-	} MARK_END;
+	}
+	MARK_END;
 	EXPECT_STREQ("eDcBaD", order);
 }
 
@@ -169,9 +173,11 @@ TEST_F(collection, many_raising_finalisers_need_no_deep_stack)
 
 		for (int i = 0; i < 50000; i++)
 			mark_new(nodes, int);
-	} MARK_CATCH(stuck, e) {
+	}
+	MARK_CATCH(stuck, e) {
 		strcat(order, "!");
-	} MARK_END;
+	}
+	MARK_END;
 	EXPECT_STREQ("!", order);
 }
 
@@ -181,9 +187,11 @@ TEST_F(collection, a_free_reclaims_though_the_finaliser_raises)
 
 	MARK_TRY {
 		mark_delete(nodes, add(nodes, "A"));
-	} MARK_CATCH(stuck, e) {
+	}
+	MARK_CATCH(stuck, e) {
 		strcat(order, "!");
-	} MARK_END;
+	}
+	MARK_END;
 	EXPECT_STREQ("A!", order);
 	EXPECT_EQ(0, stats_of(nodes).used);
 }
@@ -293,8 +301,8 @@ TEST_F(collection, follows_its_model)
 		size_t align = (size_t)1 << seeded_below(&seed, 8);
 
 		if (block) {
-			ASSERT_TRUE(!bytes || (block[0] == i &&
-					       block[bytes - 1] == i));
+			ASSERT_TRUE(!bytes ||
+				    (block[0] == i && block[bytes - 1] == i));
 			mark_free(nodes, block);
 			used -= bytes;
 		}

@@ -59,7 +59,7 @@ test_going_above_the_level_is_an_error_that_names_it() {
 		while read -r statement; do
 			program "$statement"
 			for cc in gcc clang; do
-				run 1 $cc -fsyntax-only -I"$top/lib/include" \
+				run 1 "$cc" -fsyntax-only -I"$top/lib/include" \
 					-DMARK_SM=$((level - 1)) main.c
 				assert_match "$stderr" "error: .*needs MARK_SM=$level"
 			done

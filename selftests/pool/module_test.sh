@@ -16,7 +16,7 @@ in_cgroup() (
 	echo +memory >/sys/fs/cgroup/cgroup.subtree_control
 	echo "$1" >"$group/memory.max"
 	mkdir "$group/inner"
-	echo $BASHPID >"$group/inner/cgroup.procs"
+	echo "$BASHPID" >"$group/inner/cgroup.procs"
 	exec "${@:2}"
 )
 

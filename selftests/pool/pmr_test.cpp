@@ -26,14 +26,16 @@ template <class Pool> static bool throws_when_full(Pool *pool, bool frees)
 
 		try {
 			for (; count < 1000000; count++)
-				map.emplace(count, std::string(40, 'a' + count % 26));
+				map.emplace(count,
+					    std::string(40, 'a' + count % 26));
 			return false;
 		} catch (const std::bad_alloc &) {
 			whole = count > 100 && (int)map.size() == count &&
 				map.at(27) == std::string(40, 'b').c_str();
 		}
 	}
-	whole = whole && !stats_of(pool).used == frees && !mark_pool_check(pool);
+	whole = whole && !stats_of(pool).used == frees &&
+		!mark_pool_check(pool);
 	return !mark_pool_destroy(pool) && whole;
 }
 
@@ -54,10 +56,15 @@ int main(void)
 
 	attr.storage_size = size;
 	const std::pair<const char *, bool> results[] = {
-		{ "arena", throws_when_full(mark_arena_create("a", size, 0), false) },
-		{ "slim", throws_when_full(mark_heap_create("s", size, 0), true) },
-		{ "fat", throws_when_full(mark_heap_create("f", size, MARK_HEAP_FAT), true) },
-		{ "collection", throws_when_full(mark_collection_create(&attr), true) },
+		{ "arena",
+		  throws_when_full(mark_arena_create("a", size, 0), false) },
+		{ "slim",
+		  throws_when_full(mark_heap_create("s", size, 0), true) },
+		{ "fat",
+		  throws_when_full(mark_heap_create("f", size, MARK_HEAP_FAT),
+				   true) },
+		{ "collection",
+		  throws_when_full(mark_collection_create(&attr), true) },
 		{ "alignment", aligns(mark_heap_create("h", size, 0)) },
 	};
 	int number = 0, failed = 0;

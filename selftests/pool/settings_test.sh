@@ -72,7 +72,7 @@ test_a_pool_with_no_size_stops_at_the_limits() {
 	configure 0 '.heap_size = 0'
 	for program in ./probe "$probe"; do
 		for limit in --data --as; do
-			run $((128 + 6)) prlimit $limit=$((64 << 20)) "$program" exhaust
+			run $((128 + 6)) prlimit "$limit"=$((64 << 20)) "$program" exhaust
 			assert_match "$stdout" '^(4[89]|5[0-9]|6[0-3]) MiB$'
 			assert_match "$stderr" mark_storage_error
 		done

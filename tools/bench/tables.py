@@ -66,8 +66,9 @@ class Row:
 
     @property
     def best_peer(self) -> Case | None:
-        pick = max if self.ours.unit == "%" else min
-        return pick(self.peers, key=lambda case: case.best, default=None)
+        ranked = sorted(self.peers, key=lambda case: case.best,
+                        reverse=self.ours.unit == "%")
+        return ranked[0] if ranked else None
 
     @property
     def ratio(self) -> float | None:

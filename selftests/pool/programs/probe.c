@@ -66,8 +66,10 @@ static void print_kind(void)
 	char *first = mark_alloc(pool, 64);
 
 	mark_free(pool, first);
-	printf("%s%s\n", mark_alloc(pool, 64) == first ? "reuses" : "alloc-only",
-	       first >= buffer && first < buffer + sizeof(buffer) ? " buffer" : "");
+	printf("%s%s\n",
+	       mark_alloc(pool, 64) == first ? "reuses" : "alloc-only",
+	       first >= buffer && first < buffer + sizeof(buffer) ? " buffer" :
+								    "");
 }
 
 /* Takes all it can before it touches any, as a program that starts up does. */
@@ -112,7 +114,9 @@ static void step(const char *name, const char *value)
 		*(volatile char *)(block - 2 * page) = 1;
 	else if (!strcmp(name, "unprotect"))
 		puts(mprotect((void *)((uintptr_t)block & -page), page,
-			      PROT_READ | PROT_WRITE) ? "refused" : "undone");
+			      PROT_READ | PROT_WRITE) ?
+			     "refused" :
+			     "undone");
 	else if (!strcmp(name, "stats"))
 		print_stats();
 	else if (!strcmp(name, "kind"))
@@ -124,7 +128,7 @@ static void step(const char *name, const char *value)
 	else if (!strcmp(name, "sh"))
 		check(!system(value));
 	else
-		errx(2, "no step %s", name);
+		errx(2, "%s is unknown", name);
 }
 
 int main(int argc, char **argv)

@@ -15,7 +15,11 @@
 #define obstack_chunk_alloc malloc
 #define obstack_chunk_free free
 
-enum { BLOCKS = 4096, BATCHES = 64, ROOM = BLOCKS * 528 };
+enum {
+	BLOCKS = 4096,
+	BATCHES = 64,
+	ROOM = BLOCKS * 528
+};
 
 alignas(MARK_ALIGN) static char buffer[ROOM];
 
@@ -130,7 +134,8 @@ struct gnu_obstack {
 	}
 };
 
-template <class Allocator, class Sizes> static double per_block(const void *input)
+template <class Allocator, class Sizes>
+static double per_block(const void *input)
 {
 	const Sizes &sizes = *static_cast<const Sizes *>(input);
 	uint64_t total = 0;

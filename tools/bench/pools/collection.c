@@ -75,8 +75,9 @@ static double run_here(const void *input)
 
 static double run_gnat(const void *input)
 {
-	return bench_figure_of(*(const bool *)input ? "$O/bench/leave controlled" :
-						      "$O/bench/leave");
+	return bench_figure_of(*(const bool *)input ?
+				       "$O/bench/leave controlled" :
+				       "$O/bench/leave");
 }
 
 static void compare(const char *measure, bool finalizes, bool filling)

@@ -11,7 +11,8 @@
 static double create_arena(const void *size)
 {
 	uint64_t start = bench_now_ns();
-	struct mark_arena *arena = mark_arena_create("bench", *(const size_t *)size, 0);
+	struct mark_arena *arena =
+		mark_arena_create("bench", *(const size_t *)size, 0);
 	uint64_t end = bench_now_ns();
 
 	if (!arena)
