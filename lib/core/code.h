@@ -9,7 +9,8 @@
  * Marks a function of libmark's that is safe to abandon at any instruction.
  * Unless it is hot, gcc compiles one that never returns for size.
  */
-#define MARK_ABANDONABLE __attribute__((section("mark_abandonable"), hot))
+#define MARK_ABANDONABLE \
+	__attribute__((section("mark_abandonable"), hot, aligned(64)))
 
 /* Finds libc and libmark. Call it once, outside any signal handler. */
 void mark_code_survey(void);

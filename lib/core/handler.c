@@ -7,15 +7,22 @@
 #include "core/code.h"
 
 _Static_assert(sizeof(struct mark_state) == 6 * sizeof(size_t),
-	       "mark_state_save() copies six words");
+	       "a try saves, and a raise restores, six words");
 
 /* Present when the program has AddressSanitizer, even if libmark has not. */
 void asan_forget_frames(void) __asm__("__asan_handle_no_return")
 	__attribute__((weak));
 
-/* The context is as long as the code that saved it declared, so hide its type. */
-static MARK_COLD MARK_NORETURN void restore_by_libc(void *saved)
+static MARK_ABANDONABLE __attribute__((noinline)) void
+restore_under_sanitizer(struct mark_context *context)
 {
+	void *saved = context->saved;
+
+	if (asan_forget_frames)
+		asan_forget_frames();
+	if (context->pc)
+		mark_context_restore(context);
+	/* It is as long as the code that saved it declared: hide its type. */
 	__asm__("" : "+r"(saved));
 	_longjmp(saved, 1);
 }
@@ -31,12 +38,16 @@ MARK_ABANDONABLE void mark_unwind(struct mark_handler *handler)
 		mark_state.deferred = record->outer;
 		record->call(record->arg);
 	}
-	mark_state = handler->outer;
-	if (mark_unlikely(asan_forget_frames))
-		asan_forget_frames();
-	if (mark_unlikely(!handler->context.pc))
-		restore_by_libc(handler->context.saved);
-	mark_context_restore(&handler->context);
+	/* Not as one struct: a wide load would stall on the try's stores. */
+	mark_state.handler = handler->outer.handler;
+	mark_state.ss_used = handler->outer.ss_used;
+	mark_state.alloca_used = handler->outer.alloca_used;
+	mark_state.owner = handler->outer.owner;
+	mark_state.calls = handler->outer.calls;
+	if (mark_likely(handler->context.pc && !asan_forget_frames))
+		mark_context_restore(&handler->context);
+	else
+		restore_under_sanitizer(&handler->context);
 }
 
 MARK_ABANDONABLE bool mark_call_guarded(void (*fn)(void *arg), void *arg,
