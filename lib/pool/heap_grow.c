@@ -6,10 +6,14 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "kernel/sys.h"
 #include "pool/annotate.h"
 
 /* Small, as under mlockall() each step counts against the user's limit. */
 #define LEAST_STEP (256 << 10)
+
+#define SMALL_BLOCK (32 << 10)
+#define HUGE_PAGE (2 << 20)
 
 /* Below this, writing zeroes is cheaper than asking about the pages. */
 #define WORTH_ASKING (256 << 10)
@@ -18,6 +22,12 @@ struct span {
 	char *start;
 	char *end;
 };
+
+/* As a system call that leaves errno alone, for free() must. */
+static bool advise(char *start, size_t bytes, int advice)
+{
+	return !mark_sys(madvise, start, bytes, advice);
+}
 
 static bool extend(struct heap *heap, size_t bytes)
 {
@@ -46,6 +56,23 @@ static bool extend(struct heap *heap, size_t bytes)
 	return true;
 }
 
+/*
+ * Small blocks soon fill what they are given, so a heap that has many of them
+ * grows by one huge page at a time, and faults it in at once.
+ */
+static bool extend_densely(struct heap *heap, size_t least)
+{
+	char *start = heap->region.base + heap->region.size;
+	size_t bytes = mark_align_up((uintptr_t)start + least, HUGE_PAGE) -
+		       (uintptr_t)start;
+
+	if (!extend(heap, bytes))
+		return false;
+	advise(start, bytes, MADV_HUGEPAGE);
+	advise(start, bytes, MADV_POPULATE_WRITE);
+	return true;
+}
+
 /* Makes the top large enough for a block of @top_bytes, however rounded. */
 bool mark_heap_grow(struct heap *heap, size_t top_bytes)
 {
@@ -56,6 +83,10 @@ bool mark_heap_grow(struct heap *heap, size_t top_bytes)
 		return false;
 	top_bytes += 2 * CELL * SLIM_MIN_CELLS;
 	if (top_bytes <= have)
+		return true;
+	if (heap->lazy && top_bytes <= SMALL_BLOCK &&
+	    heap->region.size >= HUGE_PAGE &&
+	    extend_densely(heap, top_bytes - have))
 		return true;
 	return (step > top_bytes - have && extend(heap, step)) ||
 	       extend(heap, top_bytes - have);
@@ -74,15 +105,10 @@ static struct span whole_pages(char *start, size_t bytes)
 bool mark_heap_drop_pages(struct heap *heap, char *start, size_t bytes)
 {
 	struct span pages = whole_pages(start, bytes);
-	int saved_errno = errno;
-	bool dropped;
 
-	if (!heap->lazy || !heap_contains(heap, start + bytes - 1))
-		return false;
 	/* The kernel refuses pages that the program has locked. */
-	dropped = !madvise(pages.start, pages.end - pages.start, MADV_DONTNEED);
-	errno = saved_errno;
-	return dropped;
+	return heap->lazy && heap_contains(heap, start + bytes - 1) &&
+	       advise(pages.start, pages.end - pages.start, MADV_DONTNEED);
 }
 
 static bool is_resident(char *page)
@@ -148,6 +174,9 @@ bool mark_heap_keep_pages(struct mark_pool *pool, size_t headroom)
 	heap_lock(heap);
 	MARK_WRITE(heap->lazy, false);
 	mark_heap_grow(heap, headroom);
+	/* Or khugepaged might move pages under a real-time thread. */
+	if (heap->growing)
+		advise(heap->region.base, heap->region.size, MADV_NOHUGEPAGE);
 	heap_unlock(heap);
 	return true;
 }

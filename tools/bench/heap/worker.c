@@ -134,20 +134,28 @@ static double job_nodes(bool first)
 	return SPECIALISE(&subject, time_nodes, subject.pool, 1, 389);
 }
 
-/* What a careful author does to a malloc before the real-time work starts. */
-static void tune_malloc(void)
+/* Uses @count blocks once, so that their memory is touched and stays. */
+static void use_once(size_t count)
 {
-	static void *blocks[4096];
+	static void *blocks[2048];
 
-	mallopt(M_TRIM_THRESHOLD, -1);
-	mallopt(M_MMAP_MAX, 0);
-	for (size_t i = 0; i < BENCH_COUNT(blocks); i++) {
+	for (size_t i = 0; i < count; i++) {
 		size_t bytes = log_uniform(16, 64 * KiB);
 
-		blocks[i] = memset(malloc(bytes), 1, bytes);
+		blocks[i] = memset(subject_alloc(subject.interface, &subject,
+						 bytes),
+				   1, bytes);
 	}
-	for (size_t i = 0; i < BENCH_COUNT(blocks); i++)
-		free(blocks[i]);
+	while (count--)
+		subject_free(subject.interface, &subject, blocks[count]);
+}
+
+/* What a careful author does before the real-time work starts. */
+static void tune(void)
+{
+	mallopt(M_TRIM_THRESHOLD, -1);
+	mallopt(M_MMAP_MAX, 0);
+	use_once(2048);
 	/* An ordinary user may not, and then the pages are only touched. */
 	mlockall(MCL_CURRENT | MCL_ONFAULT);
 }
@@ -157,10 +165,12 @@ static double job_each_call(bool first __attribute__((unused)))
 	static double figures[TIMED_CALLS];
 
 	load_plan("wide", TIMED_CALLS);
-	subject_start_resident(&subject, 32 * MiB);
-	if (is("tuned") && subject.interface == BY_MALLOC)
-		tune_malloc();
+	subject_start_resident(&subject, 48 * MiB);
+	if (is("tuned"))
+		tune();
 	memset(figures, 1, sizeof(figures));
+	/* A malloc has had its first call before main(). */
+	use_once(1);
 	for (size_t i = 0; i < TIMED_CALLS; i++) {
 		struct call call = plan.calls[i];
 		uint64_t start = bench_now_ns();
