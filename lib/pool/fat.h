@@ -15,7 +15,7 @@
 #define FAT_CACHES_MAX (128 << 20)
 
 /* A local heap keeps each call short; a shared one makes its lock pay. */
-#define FAT_LOCAL_BATCH 14
+#define FAT_LOCAL_BATCH 18
 #define FAT_SHARED_BATCH 128
 
 /* Threads beyond this number, less one, have no cache and always lock. */

@@ -136,17 +136,17 @@ void mark_fat_free(struct mark_heap *handle, void *block)
 	struct fat *fat = (struct fat *)handle;
 	size_t cls;
 
-	if (!block)
+	if (!heap_may_free(&fat->heap, block, &cls))
 		return;
-	cls = heap_held_class(&fat->heap, block);
-	if (cls == TAG_PLAIN)
+	/* The usual case, as a large structure is taken apart. */
+	if (mark_likely(cache && cls < fat->heap.paged &&
+			!(fat->heap.seals | cache->fast.room[cls]) &&
+			!may_grow(cache, cls)))
+		give(fat, block, cls, cache->fast.size[cls]);
+	else if (cls == TAG_PLAIN)
 		mark_heap_free_plain(&fat->heap, block);
 	else if (!cache)
 		free_shared(fat, block, cls);
-	else if (cls < fat->heap.paged && !fat->heap.seals &&
-		 !cache->fast.room[cls] && !may_grow(cache, cls))
-		/* The usual case, as a large structure is taken apart. */
-		give(fat, block, cls, cache->fast.size[cls]);
 	else if (fat->heap.seals ||
 		 !mark_heap_cache_push(&cache->fast, cls, block))
 		overflow(fat, cache, block, cls);

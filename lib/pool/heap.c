@@ -89,23 +89,24 @@ void mark_heap_free_plain(struct heap *heap, void *block)
 static void *alloc_direct(struct mark_heap *handle, size_t bytes)
 {
 	struct heap *heap = (struct heap *)handle;
-	void *block = slim_take(&heap->slim, bytes, TAG_PLAIN);
+	union cell *block = slim_take(&heap->slim, bytes, TAG_PLAIN);
 
 	if (mark_unlikely(!block))
 		return mark_heap_refuse(heap);
-	heap_count_used(heap, slim_bytes(block));
+	heap_count_used(heap, block[-1].info * CELL);
 	return block;
 }
 
 static void free_direct(struct mark_heap *handle, void *block)
 {
 	struct heap *heap = (struct heap *)handle;
+	size_t at, cls;
 
-	if (!block)
+	if (!heap_may_free(heap, block, &cls))
 		return;
-	heap_held_class(heap, block);
-	heap->used -= slim_bytes(block);
-	slim_give(&heap->slim, slim_index(&heap->slim, block));
+	at = slim_index(&heap->slim, block);
+	heap->used -= (heap->slim.cells[at - 1].info & ~SLIM_PREV_FREE) * CELL;
+	slim_give(&heap->slim, at);
 }
 
 /* Any other slim heap. */
@@ -120,11 +121,10 @@ static void *alloc_locked(struct mark_heap *handle, size_t bytes)
 static void free_locked(struct mark_heap *handle, void *block)
 {
 	struct heap *heap = (struct heap *)handle;
+	size_t cls;
 
-	if (!block)
-		return;
-	heap_held_class(heap, block);
-	mark_heap_free_plain(heap, block);
+	if (heap_may_free(heap, block, &cls))
+		mark_heap_free_plain(heap, block);
 }
 
 /* Under a tool, a block's last word holds the size that was asked for. */

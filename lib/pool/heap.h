@@ -181,17 +181,37 @@ MARK_INLINE size_t heap_class_bytes(size_t cls)
 MARK_COLD MARK_NORETURN void mark_heap_reject(const struct heap *heap,
 					      const void *block);
 
-/* The class of @block, or TAG_PLAIN. Dies unless the program holds @block. */
+/* The class of a held block, or TAG_PLAIN; for any other pointer, more. */
+MARK_INLINE size_t heap_class_of(const struct heap *heap, const void *block)
+{
+	uint64_t offset = (uintptr_t)block - (uintptr_t)heap->slim.cells;
+
+	if (mark_unlikely(mark_heap_units(offset) >=
+			  MARK_READ(heap->slim.end) / 2))
+		return TAG_FREE;
+	return mark_heap_class_of(block, heap->slim.key);
+}
+
+/* Dies unless the program holds @block. */
 MARK_INLINE size_t heap_held_class(const struct heap *heap, const void *block)
 {
-	size_t cls;
+	size_t cls = heap_class_of(heap, block);
 
-	if (!heap_contains(heap, block) || (uintptr_t)block % MARK_ALIGN)
-		mark_heap_reject(heap, block);
-	cls = mark_heap_class_of(block, heap->slim.key);
 	if (cls > TAG_PLAIN)
 		mark_heap_reject(heap, block);
 	return cls;
+}
+
+/* For free: the same, but NULL gives false. */
+MARK_INLINE bool heap_may_free(const struct heap *heap, const void *block,
+			       size_t *cls)
+{
+	*cls = heap_class_of(heap, block);
+	if (mark_likely(*cls <= TAG_PLAIN))
+		return true;
+	if (block)
+		mark_heap_reject(heap, block);
+	return false;
 }
 
 /* How many bytes the holder of @block may use. */

@@ -147,3 +147,8 @@ void mark_slim_damaged(const struct slim *slim, const void *block)
 		"heap \"%s\" is damaged at %p: a block was written after it was freed, or past its end",
 		slim->name, block);
 }
+
+void mark_slim_damaged_at(const struct slim *slim, size_t at)
+{
+	mark_slim_damaged(slim, &slim->cells[at]);
+}

@@ -38,7 +38,7 @@ enum slim_tag {
 	TAG_FREE,
 };
 
-union __attribute__((may_alias)) cell {
+union cell {
 	struct {
 		uint32_t tag;
 		uint32_t info;
@@ -95,6 +95,10 @@ size_t mark_slim_largest(const struct slim *slim);
 MARK_COLD MARK_NORETURN void mark_slim_damaged(const struct slim *slim,
 					       const void *block);
 
+/* By index, which spares the paths below a register. */
+MARK_COLD MARK_NORETURN void mark_slim_damaged_at(const struct slim *slim,
+						  size_t at);
+
 MARK_INLINE size_t slim_cells_for(size_t bytes)
 {
 	size_t length = (bytes + CELL + MARK_ALIGN - 1) / MARK_ALIGN * 2;
@@ -142,12 +146,13 @@ MARK_INLINE bool slim_is_free(const struct slim *slim, size_t at)
 MARK_INLINE void slim_link(struct slim *slim, size_t at, size_t length)
 {
 	union cell *cells = slim->cells;
-	size_t bin = slim_bin(length);
-	size_t next = cells[bin].next;
+	size_t bin, next;
 
 	cells[at - 1].tag = slim_tag(slim, TAG_FREE);
 	cells[at - 1].info = length;
 	cells[at + length - 2].length = length;
+	bin = slim_bin(length);
+	next = cells[bin].next;
 	cells[at].next = next;
 	cells[at].prev = bin;
 	cells[next].prev = at;
@@ -161,13 +166,29 @@ MARK_INLINE void slim_unlink(struct slim *slim, size_t at)
 	size_t next = cells[at].next;
 	size_t prev = cells[at].prev;
 
-	if (mark_unlikely(next >= slim->top || prev >= slim->top ||
-			  cells[next].prev != at || cells[prev].next != at))
-		mark_slim_damaged(slim, &cells[at]);
+	if (mark_unlikely(
+		    next >= slim->top || cells[next].prev != (uint32_t)at ||
+		    prev >= slim->top || cells[prev].next != (uint32_t)at))
+		mark_slim_damaged_at(slim, at);
 	cells[next].prev = prev;
 	cells[prev].next = next;
 	if (next == prev)
-		slim->filled[next / 64] &= ~(1ULL << next % 64);
+		slim->filled[next / 64] ^= 1ULL << next % 64;
+}
+
+/* Unlinks @at, which is first in @bin. */
+MARK_INLINE void slim_unlink_first(struct slim *slim, size_t at, size_t bin)
+{
+	union cell *cells = slim->cells;
+	size_t next = cells[at].next;
+
+	if (mark_unlikely(!slim_is_free(slim, at) || next >= slim->top ||
+			  cells[next].prev != (uint32_t)at ||
+			  cells[at].prev != (uint32_t)bin))
+		mark_slim_damaged_at(slim, at);
+	cells[next].prev = bin;
+	cells[bin].next = next;
+	slim->filled[bin / 64] ^= (uint64_t)(next == bin) << bin % 64;
 }
 
 /* The first bin whose first block has @length cells, or SLIM_BINS. */
@@ -181,11 +202,15 @@ MARK_INLINE size_t slim_search(const struct slim *slim, size_t length)
 	/* Every later bin fits, but a size just freed must be had again. */
 	if (first != bin && slim->cells[first - 1].info >= length)
 		return bin;
-	word = ++bin / 64;
-	bits = slim->filled[word] & ~0ULL << bin % 64;
-	while (!bits)
+	bin++;
+	word = bin / 64;
+	bits = slim->filled[word] >> bin % 64;
+	if (bits)
+		return bin + (unsigned int)__builtin_ctzll(bits);
+	do
 		bits = slim->filled[++word];
-	return word * 64 + __builtin_ctzll(bits);
+	while (!bits);
+	return word * 64 + (unsigned int)__builtin_ctzll(bits);
 }
 
 /* The margin is for the header, and for threads that run in another order. */
@@ -240,9 +265,7 @@ MARK_INLINE void *slim_take(struct slim *slim, size_t bytes, size_t tag)
 			return NULL;
 	} else {
 		at = cells[bin].next;
-		if (mark_unlikely(!slim_is_free(slim, at)))
-			mark_slim_damaged(slim, &cells[at]);
-		slim_unlink(slim, at);
+		slim_unlink_first(slim, at, bin);
 		length = slim_split(slim, at, cells[at - 1].info, length);
 	}
 	cells[at - 1].tag = slim_tag(slim, tag);
@@ -257,7 +280,7 @@ MARK_INLINE void slim_give(struct slim *slim, size_t at)
 	size_t after = at + (info & ~SLIM_PREV_FREE);
 
 	if (mark_unlikely(after > slim->top || info < SLIM_MIN_CELLS))
-		mark_slim_damaged(slim, &cells[at]);
+		mark_slim_damaged_at(slim, at);
 	/* Also where the header is merged away: a second free will find it. */
 	cells[at - 1].tag = slim_tag(slim, TAG_FREE);
 	if (info & SLIM_PREV_FREE) {
@@ -265,7 +288,7 @@ MARK_INLINE void slim_give(struct slim *slim, size_t at)
 
 		if (mark_unlikely(before >= at ||
 				  cells[at - before - 1].info != before))
-			mark_slim_damaged(slim, &cells[at]);
+			mark_slim_damaged_at(slim, at);
 		at -= before;
 		slim_unlink(slim, at);
 	}

@@ -40,11 +40,11 @@ struct __attribute__((may_alias)) mark_heap_link {
  * debugging tool costs the fast path nothing.
  */
 struct mark_heap_cache {
+	struct mark_heap_link *head[MARK_HEAP_CLASSES];
 	size_t below; /* Requests under this size have a class. */
 	size_t span; /* The heap's length from @base, in units of MARK_ALIGN. */
 	uintptr_t base;
 	uint64_t key;
-	struct mark_heap_link *head[MARK_HEAP_CLASSES];
 	uint32_t
 		room[MARK_HEAP_CLASSES]; /* How many more blocks it may hold. */
 	uint32_t size[MARK_HEAP_CLASSES];
@@ -61,7 +61,7 @@ struct mark_heap_cache {
 MARK_INLINE size_t mark_heap_rank(size_t x, size_t unit, unsigned int bits)
 {
 	size_t least = unit << bits;
-	size_t log = 63U ^ (unsigned int)__builtin_clzll(x | least);
+	size_t log = 63 ^ (size_t)__builtin_clzll(x | least);
 
 	return (x << bits >> log) + ((log - __builtin_ctzll(least)) << bits);
 }
@@ -136,13 +136,17 @@ MARK_INLINE bool mark_heap_cache_push(struct mark_heap_cache *cache, size_t cls,
 	return true;
 }
 
-/* Whether @block is aligned and in the heap: rotation makes it one test. */
+/* In units of MARK_ALIGN. Rotation makes a misaligned one too large. */
+MARK_INLINE uint64_t mark_heap_units(uint64_t offset)
+{
+	return offset >> 4 | offset << 60;
+}
+
 MARK_INLINE bool mark_heap_cache_covers(const struct mark_heap_cache *cache,
 					const void *block)
 {
-	uint64_t offset = (uintptr_t)block - cache->base;
-
-	return (offset >> 4 | offset << 60) < MARK_READ(cache->span);
+	return mark_heap_units((uintptr_t)block - cache->base) <
+	       MARK_READ(cache->span);
 }
 
 /* The class of a block that the program holds, else some larger number. */
