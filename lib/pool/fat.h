@@ -52,12 +52,14 @@ struct __attribute__((may_alias)) page {
  * struct cache - One thread's cache, in a block of the heap
  * @fast: What the inline paths use.
  * @limit: How many blocks of each class it may hold. Changed under the lock.
+ * @draining: The class overflowed its highest limit since its last refill.
  * @granted: Their bytes in all.
  * @hand: The class that is next asked to give up some of its limit.
  */
 struct cache {
 	struct mark_heap_cache fast;
 	uint32_t limit[MARK_HEAP_CLASSES];
+	bool draining[MARK_HEAP_CLASSES];
 	size_t granted;
 	size_t hand;
 };

@@ -5,7 +5,9 @@
  *
  * A class's limit starts at 0 and rises with each miss. It stays low for small
  * classes: a long LIFO list scatters what a program allocates together, while
- * blocks that go back to their pages are sorted again for free.
+ * blocks that go back to their pages are sorted again for free. A class that
+ * keeps overflowing is drained, for a large structure is being taken apart, and
+ * each block that stayed would keep a page from becoming whole.
  */
 #include "pool/fat_page.h"
 
@@ -45,7 +47,8 @@ MARK_INLINE bool may_grow(const struct cache *cache, size_t cls)
 
 MARK_INLINE bool double_limit(struct fat *fat, struct cache *cache, size_t cls)
 {
-	return grant(fat, cache, cls, cache->limit[cls] ?: 4);
+	return grant(fat, cache, cls,
+		     cache->limit[cls] < 4 ? 4 : cache->limit[cls]);
 }
 
 MARK_INLINE void give(struct fat *fat, void *block, size_t cls, size_t size)
@@ -105,10 +108,28 @@ static NOINLINE void overflow(struct fat *fat, struct cache *cache, void *block,
 {
 	if (fat->heap.seals & MARK_SEAL_WRITE)
 		return;
-	if (cache && may_grow(cache, cls) && widen(fat, cache, cls) &&
-	    mark_heap_cache_push(&cache->fast, cls, block))
-		return;
+	if (cache && !cache->draining[cls]) {
+		if (!may_grow(cache, cls))
+			cache->draining[cls] = cls < fat->heap.paged;
+		else if (widen(fat, cache, cls) &&
+			 mark_heap_cache_push(&cache->fast, cls, block))
+			return;
+	}
 	give(fat, block, cls, heap_class_bytes(cls));
+}
+
+/* Makes the lock pay: leaves room in a full class for the next frees too. */
+static void evict_batch(struct fat *fat, struct cache *cache, size_t cls)
+{
+	size_t limit = cache->limit[cls];
+
+	if (!cache->draining[cls]) {
+		evict(fat, cache, cls, fat_min(limit / 2, FAT_SHARED_BATCH));
+		return;
+	}
+	evict(fat, cache, cls, fat_min(limit, FAT_SHARED_BATCH));
+	if (limit >= FAT_SHARED_BATCH)
+		move_limit(fat, cache, cls, -FAT_SHARED_BATCH / 2);
 }
 
 static NOINLINE void free_shared(struct fat *fat, void *block, size_t cls)
@@ -122,12 +143,17 @@ static NOINLINE void free_shared(struct fat *fat, void *block, size_t cls)
 	if (heap_lock_or_free(heap, block))
 		return;
 	overflow(fat, cache, block, cls);
-	/* Make the lock pay: leave room for the next frees too. */
 	if (cache && !heap->seals && cls < heap->paged &&
 	    !cache->fast.room[cls])
-		evict(fat, cache, cls,
-		      fat_min(cache->limit[cls] / 2, FAT_SHARED_BATCH));
+		evict_batch(fat, cache, cls);
 	heap_unlock(heap);
+}
+
+/* Makes a full class smaller by one block. */
+static NOINLINE void drain(struct fat *fat, struct cache *cache, size_t cls)
+{
+	evict(fat, cache, cls, 1);
+	move_limit(fat, cache, cls, -1);
 }
 
 void mark_fat_free(struct mark_heap *handle, void *block)
@@ -138,18 +164,20 @@ void mark_fat_free(struct mark_heap *handle, void *block)
 
 	if (!heap_may_free(&fat->heap, block, &cls))
 		return;
-	/* The usual case, as a large structure is taken apart. */
-	if (mark_likely(cache && cls < fat->heap.paged &&
-			!(fat->heap.seals | cache->fast.room[cls]) &&
-			!may_grow(cache, cls)))
-		give(fat, block, cls, cache->fast.size[cls]);
-	else if (cls == TAG_PLAIN)
+	if (cls == TAG_PLAIN) {
 		mark_heap_free_plain(&fat->heap, block);
-	else if (!cache)
+	} else if (!cache) {
 		free_shared(fat, block, cls);
-	else if (fat->heap.seals ||
-		 !mark_heap_cache_push(&cache->fast, cls, block))
+	} else if (mark_likely(cache->draining[cls] &&
+			       !(fat->heap.seals | cache->fast.room[cls]))) {
+		fat->heap.used -= cache->fast.size[cls];
+		if (page_give(fat, block, cache->fast.size[cls]) &&
+		    cache->limit[cls])
+			drain(fat, cache, cls);
+	} else if (fat->heap.seals ||
+		   !mark_heap_cache_push(&cache->fast, cls, block)) {
 		overflow(fat, cache, block, cls);
+	}
 }
 
 /* Returns one block from a page, and leaves any others in @cache. */
@@ -160,10 +188,12 @@ MARK_INLINE void *refill_small(struct fat *fat, struct cache *cache, size_t cls,
 	struct mark_heap_link *block;
 	size_t count = 1;
 
-	if (page || fat->heap.shared) {
-		if (cache && may_grow(cache, cls))
+	/* In a local heap, making a page is work enough for one call. */
+	if (cache && (page || fat->heap.shared)) {
+		cache->draining[cls] = false;
+		if (may_grow(cache, cls))
 			double_limit(fat, cache, cls);
-		count += cache ? cache->limit[cls] : 0;
+		count += cache->limit[cls];
 	}
 	if (page)
 		page_verify(fat, page);

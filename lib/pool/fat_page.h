@@ -133,7 +133,8 @@ MARK_INLINE struct mark_heap_link *page_take(struct fat *fat, struct page *page,
 	return list;
 }
 
-MARK_INLINE void page_give(struct fat *fat, struct mark_heap_link *block,
+/* Returns false if that was the end of the page. */
+MARK_INLINE bool page_give(struct fat *fat, struct mark_heap_link *block,
 			   size_t size)
 {
 	size_t offset = mark_heap_header_of(block)->info;
@@ -146,8 +147,10 @@ MARK_INLINE void page_give(struct fat *fat, struct mark_heap_link *block,
 		page_enqueue(fat, page);
 	mark_heap_set_link(block, page->free, fat->heap.slim.key);
 	page->free = block;
-	if (mark_unlikely(++page->nr_free == page->nr_cut))
-		page_destroy(fat, page, size);
+	if (mark_likely(++page->nr_free != page->nr_cut))
+		return true;
+	page_destroy(fat, page, size);
+	return false;
 }
 
 #endif /* MARK_POOL_FAT_PAGE_H */
