@@ -64,23 +64,40 @@ void channel_send(struct news *news)
 	errno = saved;
 }
 
-static struct record *map_record(int fd, size_t size)
+/* Returns NULL on failure. The caller closes *@fd unless it is negative. */
+static void *map_shared(size_t size, int *fd)
 {
-	struct record *fresh;
 	struct rlimit limit;
+	void *memory;
 
 	/* Past the limit on file size, ftruncate() would end the program. */
-	if (getrlimit(RLIMIT_FSIZE, &limit) || limit.rlim_cur < size) {
+	if (getrlimit(RLIMIT_FSIZE, &limit) || limit.rlim_cur < size)
 		mark_quit(
 			"RLIMIT_FSIZE must allow the %s that markctl shares with a program",
 			mark_format_size(size).text);
-	}
+	*fd = memfd_create(MARK_RECORD_NAME, MFD_CLOEXEC | MFD_ALLOW_SEALING);
 	/* markctl maps only a file that cannot shrink under it. */
-	if (ftruncate(fd, size) || fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK))
+	if (*fd < 0 || ftruncate(*fd, size) ||
+	    fcntl(*fd, F_ADD_SEALS, F_SEAL_SHRINK))
 		return NULL;
-	fresh = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-	if (fresh == MAP_FAILED)
-		return NULL;
+	memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, *fd, 0);
+	return memory == MAP_FAILED ? NULL : memory;
+}
+
+void *channel_map_scratch(size_t size)
+{
+	int fd;
+	void *memory = map_shared(size, &fd);
+
+	if (fd >= 0)
+		close(fd);
+	if (memory)
+		madvise(memory, size, MADV_DONTFORK);
+	return memory;
+}
+
+static void fill_in(struct record *fresh, size_t size)
+{
 	for (enum record_tree tree = 0; record_offset(tree) < size; tree++)
 		markpool_tree_init(record_tree(fresh, tree),
 				   record_capacity(tree));
@@ -90,17 +107,17 @@ static struct record *map_record(int fd, size_t size)
 	libc()->prctl(PR_GET_NAME, fresh->name);
 	(void)!readlink("/proc/self/exe", fresh->program,
 			sizeof(fresh->program) - 1);
-	return fresh;
 }
 
 void channel_open(enum news_kind kind)
 {
-	int fd =
-		memfd_create(MARK_RECORD_NAME, MFD_CLOEXEC | MFD_ALLOW_SEALING);
 	struct news news = { .kind = kind, .pid = getpid() };
 	size_t size = record_size(plan()->holders);
-	struct record *fresh = fd < 0 ? NULL : map_record(fd, size);
+	int fd;
+	struct record *fresh = map_shared(size, &fd);
 
+	if (fresh)
+		fill_in(fresh, size);
 	if (kind == NEWS_STARTED)
 		run_locate((const char *)getauxval(AT_EXECFN), false,
 			   news.path);

@@ -21,6 +21,12 @@ void channel_open(enum news_kind kind);
 /* Keeps errno, and is safe in a child of vfork(). */
 void channel_send(struct news *news);
 
+/*
+ * Zeroed memory for our own use, or NULL. The seal neither pins it nor charges
+ * for it, markctl overlooks its faults, and a fork's child does not have it.
+ */
+void *channel_map_scratch(size_t size);
+
 /* Copies what the module knows of the process. Safe in a signal handler. */
 void channel_note_module(void);
 

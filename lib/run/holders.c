@@ -8,12 +8,10 @@
 #include <errno.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include "kernel/device.h"
 #include "run/channel.h"
 #include "run/events.h"
-#include "seal/hold.h"
 
 /* The pool is contiguous, so up to 64 GiB of it never wraps onto itself. */
 #define LEAF_WORDS (1UL << 17)
@@ -22,29 +20,11 @@
 /* A word holds the node below, and the block's size above. */
 #define NODE_BITS 20
 
-/* Shared, so that the process seal neither pins nor charges for it. */
 static uint64_t *_Atomic *leaves;
-
-static void *map_shadow(size_t bytes)
-{
-	int fd = memfd_create(MARK_RECORD_NAME "-holders", MFD_CLOEXEC);
-	void *shadow = MAP_FAILED;
-
-	if (fd < 0)
-		return NULL;
-	if (!ftruncate(fd, bytes))
-		shadow = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED,
-			      fd, 0);
-	close(fd);
-	if (shadow == MAP_FAILED)
-		return NULL;
-	madvise(shadow, bytes, MADV_DONTFORK);
-	return shadow;
-}
 
 int holders_start(void)
 {
-	leaves = map_shadow(LEAVES * sizeof(*leaves));
+	leaves = channel_map_scratch(LEAVES * sizeof(*leaves));
 	return leaves ? 0 : mark_fail_errno(-errno, "track holders");
 }
 
@@ -55,7 +35,8 @@ static uint64_t *word_for(const void *block, bool create)
 	uint64_t *none = NULL;
 
 	if (!*slot && create) {
-		uint64_t *leaf = map_shadow(LEAF_WORDS * sizeof(*leaf));
+		uint64_t *leaf =
+			channel_map_scratch(LEAF_WORDS * sizeof(*leaf));
 
 		if (leaf && !atomic_compare_exchange_strong(slot, &none, leaf))
 			munmap(leaf, LEAF_WORDS * sizeof(*leaf));

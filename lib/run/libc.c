@@ -2,7 +2,6 @@
 /* The functions that this library stands in front of. */
 #include "run/libc.h"
 
-#include <dlfcn.h>
 #include <stdbool.h>
 
 #define LOOK_UP(name) (next.name = dlsym(RTLD_NEXT, #name)),

@@ -3,6 +3,7 @@
 #ifndef MARK_RUN_LIBC_H
 #define MARK_RUN_LIBC_H
 
+#include <dlfcn.h>
 #include <pthread.h>
 #include <signal.h>
 #include <spawn.h>
@@ -24,6 +25,7 @@ int __libc_start_main(main_function *main, int argc, char **argv,
 #define LIBC_FUNCTIONS(X)     \
 	X(__libc_start_main)  \
 	X(__sysv_signal)      \
+	X(dlclose)            \
 	X(execve)             \
 	X(execveat)           \
 	X(execvpe)            \

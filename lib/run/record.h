@@ -81,6 +81,7 @@ struct record {
 	_Alignas(8) char trees[];
 };
 
+/* The nodes of each tree: powers of two. */
 static inline uint32_t record_capacity(enum record_tree tree)
 {
 	static const uint32_t nodes[NR_RECORD_TREES] = {

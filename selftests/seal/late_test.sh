@@ -71,6 +71,21 @@ test_reported_and_dropped_add_up() {
 		([.sites[] | select(.event == "alloc").count] | add)]')" '[true,16384]'
 }
 
+test_stacks_that_come_again_are_still_told_apart() {
+	check 3 script seal stacks=6 malloc=1 stacks=6 stacks=6 calloc=1 stacks=6
+	assert_equal "$(query '[.processes[0].sites[] | select(.event == "alloc").count] |
+		group_by(.) | map([.[0], length])')" '[[1,2],[4,64]]'
+}
+
+test_code_that_takes_an_unloaded_librarys_place_has_its_own_name() {
+	cp "$subjects/plugin.so" one.so
+	objcopy --remove-section .note.gnu.build-id one.so two.so
+	check 3 script dlopen=libstdc++.so.6 seal load_and_unload=./{one,two}.so
+	assert_equal "$(sites alloc checked 'select(.bytes == 41) |
+		"\(.place.object | sub(".*/"; "")) \(.count)"')" \
+		'one.so 1, two.so 1'
+}
+
 test_excused_events_that_overflow_fail_nothing() {
 	start script seal catch=signal stacks=13
 	wait_until said ready

@@ -125,3 +125,8 @@ STEP(dlopen)
 {
 	require(dlopen(text, RTLD_NOW));
 }
+
+STEP(load_and_unload)
+{
+	require(!dlclose(dlopen(text, RTLD_NOW)));
+}

@@ -5,8 +5,8 @@
 
 static std::string joint;
 static volatile char seen;
-static thread_local std::string last_name(40, ' ');
-static const std::size_t name_room = last_name.size();
+static thread_local volatile std::size_t name_room = 40;
+[[maybe_unused]] static const std::string greeting(name_room, ' ');
 
 static inline void look_at(std::string name)
 {

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -61,6 +62,8 @@ int main(void)
 	static const struct size sizes[] = { { "16M", 16 << 20 },
 					     { "160M", 160 << 20 } };
 
+	/* Not every kernel has huge pages: PREEMPT_RT has none. */
+	prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
 	/* The guest's clock counts instructions, so one repeat says it all. */
 	for (size_t at = 0; at < 2 * BENCH_COUNT(sizes); at++) {
 		if (!fork()) {
