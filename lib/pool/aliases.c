@@ -8,7 +8,11 @@
 
 static void *external_alloc(struct mark_pool *pool, size_t bytes, size_t align)
 {
-	return align > MARK_ALIGN ? aligned_alloc(align, bytes) : malloc(bytes);
+	void *block;
+
+	if (align <= MARK_ALIGN)
+		return malloc(bytes);
+	return posix_memalign(&block, align, bytes) ? NULL : block;
 }
 
 static void external_free(struct mark_pool *pool, void *block, size_t bytes)
