@@ -96,7 +96,7 @@ TEST_F(allow, form_of_the_file_does_not_matter)
 {
 	EXPECT_EQ(203, hidden_by("\xef\xbb\xbfstrdup\r\n\r\nfree\r\n"));
 	EXPECT_EQ(203, hidden_by("strdup\rfree"));
-	EXPECT_EQ(203, hidden_by(" \tstrdup\xc2\xa0\n\n\nfree \n"));
+	EXPECT_EQ(203, hidden_by(" \tstrdup\xc2\xa0\n\n\nfree\t"));
 	EXPECT_EQ(3, hidden_by("# free\nstrdup # only at start\n  #free"));
 	EXPECT_EQ(0, hidden_by("strdup#1"));
 	EXPECT_EQ(0, hidden_by(""));

@@ -17,12 +17,15 @@ import sys
 import tempfile
 
 FLAGS = """--headless --disable-gpu --disable-quic --no-first-run --disable-sync
---disable-background-networking --disable-component-update --remote-debugging-pipe
---window-size=1200,900""".split() + ["--host-resolver-rules=MAP * ~NOTFOUND"]
-HELPERS = """var box = name => [...document.querySelectorAll("#frames g")].find(
+--disable-background-networking --disable-component-update
+--remote-debugging-pipe --window-size=1200,900""".split()
+FLAGS += ["--host-resolver-rules=MAP * ~NOTFOUND"]
+FLAGS += ["--no-sandbox"] if os.geteuid() == 0 else []
+HELPERS = """
+var box = name => [...document.querySelectorAll("#frames g")].find(
     it => it.firstChild.textContent.startsWith(name + "\\n"));
-var shown = name => Math.round(box(name).children[1].getBoundingClientRect().width
-    / box("all").children[1].getBoundingClientRect().width * 100);
+var pixels = name => box(name).children[1].getBoundingClientRect().width;
+var shown = name => Math.round(pixels(name) / pixels("all") * 100);
 var element = id => document.getElementById(id);"""
 
 
@@ -32,13 +35,13 @@ class Browser:
         ours_in, theirs_out = os.pipe()
 
         def connect():
-            for target, source in enumerate(
-                    [fcntl.fcntl(it, fcntl.F_DUPFD, 10) for it in (theirs_in, theirs_out)], 3):
-                os.dup2(source, target)
+            ends = [fcntl.fcntl(it, fcntl.F_DUPFD, 10)
+                    for it in (theirs_in, theirs_out)]
+            os.dup2(ends[0], 3)
+            os.dup2(ends[1], 4)
 
         self.process = subprocess.Popen(
-            ["chromium", *FLAGS, f"--user-data-dir={home}",
-             *(["--no-sandbox"] if os.geteuid() == 0 else []), "about:blank"],
+            ["chromium", *FLAGS, f"--user-data-dir={home}", "about:blank"],
             preexec_fn=connect, close_fds=False, stderr=subprocess.DEVNULL,
             env={**os.environ, "HOME": home})
         os.close(theirs_in)
@@ -48,7 +51,8 @@ class Browser:
 
     def receive(self):
         while b"\0" not in self.pending:
-            self.pending += os.read(self.replies, 1 << 20) or sys.exit("Chromium has gone")
+            more = os.read(self.replies, 1 << 20)
+            self.pending += more or sys.exit("Chromium has gone")
         message, self.pending = self.pending.split(b"\0", 1)
         self.events.append(json.loads(message))
         return self.events[-1]
@@ -61,27 +65,34 @@ class Browser:
         return reply["result"] if "result" in reply else sys.exit(str(reply))
 
     def seen(self, method):
-        return [it["params"] for it in self.events if it.get("method") == method]
+        return [it["params"] for it in self.events
+                if it.get("method") == method]
 
     def open(self, url):
         target = self.call("Target.createTarget", url="about:blank")
-        self.session = self.call("Target.attachToTarget", flatten=True, **target)
+        self.session = self.call(
+            "Target.attachToTarget", flatten=True, **target)
         for domain in "Page", "Runtime", "Network":
             self.call(domain + ".enable")
         self.call("Page.navigate", url=url)
-        while not self.evaluate(f"document.URL == {url!r} && document.readyState == 'complete'"):
+        loaded = f"document.URL == {url!r} && document.readyState == 'complete'"
+        while not self.evaluate(loaded):
             pass
         self.evaluate(HELPERS)
 
     def evaluate(self, expression):
-        reply = self.call("Runtime.evaluate", expression=expression, returnByValue=True)
-        return sys.exit(str(reply)) if "exceptionDetails" in reply else reply["result"].get("value")
+        reply = self.call(
+            "Runtime.evaluate", expression=expression, returnByValue=True)
+        if "exceptionDetails" in reply:
+            sys.exit(str(reply))
+        return reply["result"].get("value")
 
     def mouse(self, selector, *types):
         box = self.evaluate(f"({selector}).getBoundingClientRect().toJSON()")
         for kind in types:
-            self.call("Input.dispatchMouseEvent", type=kind, button="left", clickCount=1,
-                      x=box["x"] + box["width"] / 2, y=box["y"] + box["height"] / 2)
+            self.call("Input.dispatchMouseEvent", type=kind, button="left",
+                      clickCount=1, x=box["x"] + box["width"] / 2,
+                      y=box["y"] + box["height"] / 2)
 
     def do_hover(self, selector):
         self.mouse(selector, "mouseMoved")
@@ -90,7 +101,8 @@ class Browser:
         self.mouse(selector, "mousePressed", "mouseReleased")
 
     def do_press(self, key):
-        self.call("Input.dispatchKeyEvent", type="keyDown", key=key, text=key * (len(key) == 1))
+        self.call("Input.dispatchKeyEvent", type="keyDown", key=key,
+                  text=key * (len(key) == 1))
         self.call("Input.dispatchKeyEvent", type="keyUp", key=key)
 
     def do_type(self, text):
@@ -101,7 +113,7 @@ class Browser:
         print(self.evaluate(f"String({expression})"))
 
     def do_screenshot(self, path):
-        picture = self.call("Page.captureScreenshot", captureBeyondViewport=True)
+        picture = self.call("Page.captureScreenshot")
         pathlib.Path(path).write_bytes(base64.b64decode(picture["data"]))
 
     def close(self):
@@ -118,5 +130,6 @@ with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
             getattr(browser, "do_" + verb)(argument)
     finally:
         browser.close()
-    faults = browser.seen("Runtime.exceptionThrown") + browser.seen("Network.requestWillBeSent")[1:]
+    faults = browser.seen("Runtime.exceptionThrown")
+    faults += browser.seen("Network.requestWillBeSent")[1:]
     sys.exit(str(faults) if faults else 0)

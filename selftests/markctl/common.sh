@@ -9,12 +9,12 @@ here=$top/selftests/markctl
 
 # craft_run [JQ_FILTER]: write the file "run": the controller's, so changed.
 craft_run() {
-	jq "${1:-.}" "$here/fixtures/controller.json" | "$here/craft.py" run >run
+	jq "${1:-.}" "$here/fixtures/controller.json" | "$here/craft.py" run >./run
 }
 
 # craft_profile <SPEC: write the file "profile".
 craft_profile() {
-	"$here/craft.py" profile >profile
+	"$here/craft.py" profile >./profile
 }
 
 # query FILE JQ_FILTER [OPTION...]: part of the file's JSON, on one line.
@@ -35,5 +35,5 @@ craft_hostile_run() {
 		.processes[0] |= (.name = $it | .threads[].name = $it |
 			(.events[] | select(.mapping)).mapping = $it)' \
 		"$here/fixtures/controller.json" | sed 's/BAD/\\udcff\\udcc3/' |
-		"$here/craft.py" run >run
+		"$here/craft.py" run >./run
 }

@@ -44,26 +44,31 @@ def craft_run(spec):
         it = known.get(name, {"function": name})
         offset = it.get("offset", 0x1000 + frames[name])
         return struct.pack(
-            "<QQ5I4x", offset, it.get("entry", offset), text(it.get("function")),
-            text(it.get("file")), text(it.get("object", "/opt/app")),
+            "<QQ5I4x", offset, it.get("entry", offset),
+            text(it.get("function")), text(it.get("file")),
+            text(it.get("object", "/opt/app")),
             it.get("line", 0), it.get("inlined", 0))
 
     for index, process in enumerate(spec["processes"]):
         process["full_stack"] = stack(process.get("full_stack", ""))
         for it in process.pop("events", []):
             samples.append(struct.pack(
-                "<3Q4I3B5x", it["count"], it.get("bytes", 0), it.get("first_ns", 0),
-                index, it.get("tid", 0), stack(it["stack"]), text(it.get("mapping")),
-                EVENTS.index(it["event"]), PHASES.index(it.get("phase", "checked")),
+                "<3Q4I3B5x", it["count"], it.get("bytes", 0),
+                it.get("first_ns", 0), index, it.get("tid", 0),
+                stack(it["stack"]), text(it.get("mapping")),
+                EVENTS.index(it["event"]),
+                PHASES.index(it.get("phase", "checked")),
                 ACTIONS.index(it.get("action"))))
     frame_part = b"".join(map(frame, frames))
     parts = [json.dumps(spec).encode(),
-             b"".join(it.encode(errors="surrogateescape") + b"\0" for it in texts),
+             b"".join(it.encode(errors="surrogateescape") + b"\0"
+                      for it in texts),
              frame_part,
              b"".join(struct.pack("<II", *it) for it in stacks),
              b"".join(samples)]
     body = b"".join(parts)
-    return struct.pack("<8sII5Q", b"MARKRUN\n", 1, zlib.crc32(body), *map(len, parts)) + body
+    return struct.pack("<8sII5Q", b"MARKRUN\n", 1, zlib.crc32(body),
+                       *map(len, parts)) + body
 
 
 def object_record(path, build_id="-", code_end="0"):
@@ -77,15 +82,17 @@ def node_frames(step):
     kind, _, argument = step.partition("=")
     if kind == "text":
         raw = argument.encode()
-        values = [int.from_bytes(raw[at:at + 7], "little") for at in range(0, len(raw), 7)]
+        values = [int.from_bytes(raw[at:at + 7], "little")
+                  for at in range(0, len(raw), 7)]
     else:
         shifts = {"thread": (0, 32, 40), "code": (40, 0)}.get(kind, (0,))
-        values = [sum(int(it or "0", 0) << by for it, by in zip(argument.split(","), shifts))]
+        values = [sum(int(it or "0", 0) << by
+                      for it, by in zip(argument.split(","), shifts))]
     return [KINDS[kind] << 56 | value for value in values]
 
 
 def craft_profile(lines):
-    """Lines are "object PATH [BUILD_ID|- [END]]" and "TREE COUNT KIND[=VALUE,...]..."."""
+    """Lines: "object PATH [BUILD_ID|- [END]]", "TREE COUNT KIND[=N,...]..."."""
     objects = b""
     trees = {name: ({}, {}) for name in ("cpu", "faults", "blocks")}
     for name, *words in map(str.split, lines):
@@ -102,9 +109,11 @@ def craft_profile(lines):
         b"".join(struct.pack("<QII", *node, counts.get(index, 0))
                  for index, node in enumerate([(1 << 56 | 1, 0), *nodes]))
         for nodes, counts in trees.values()]
-    return struct.pack("<8s4IQ16s4Q", b"MARKPROF", 1, 80, 4711, 1000, 10**9, b"subject",
-                       *map(len, parts)) + b"".join(parts)
+    return struct.pack("<8s4IQ16s4Q", b"MARKPROF", 1, 80, 4711, 1000, 10**9,
+                       b"subject", *map(len, parts)) + b"".join(parts)
 
 
-sys.stdout.buffer.write(
-    craft_run(json.load(sys.stdin)) if sys.argv[1] == "run" else craft_profile(sys.stdin))
+if sys.argv[1] == "run":
+    sys.stdout.buffer.write(craft_run(json.load(sys.stdin)))
+else:
+    sys.stdout.buffer.write(craft_profile(sys.stdin))

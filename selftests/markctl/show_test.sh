@@ -84,7 +84,7 @@ test_names_stay_text() {
 	assert_equal "$(query run '.functions[0].name')" "$harmless\\xff\\xc3"
 	for format in text json folded svg; do
 		for event in "" --event={cpu,alloc,fault}; do
-			markctl show run --format $format ${event:+"$event"} >output
+			markctl show run --format "$format" ${event:+"$event"} >output
 			iconv -f utf-8 -t utf-8 output >/dev/null
 			run 1 env LC_ALL=C grep -P '[\x00-\x08\x0b-\x1f]|\xc2\x9b|\xe2\x80[\xa8\xae]' output
 		done

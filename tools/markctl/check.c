@@ -83,7 +83,7 @@ static int check_main(int count, char **operands)
 	good = device && check_pool() & check_profiler();
 	report_limit();
 	if (!device)
-		puts("\nWithout the module, heap limits and reports of late allocations still work.\n"
+		puts("\nWithout the module, heap limits and late allocations are still checked.\n"
 		     "These guarantees are off:\n"
 		     "  pinning: fork and compaction can still cause page faults\n"
 		     "  seals that the kernel enforces\n"

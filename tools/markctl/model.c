@@ -138,11 +138,12 @@ struct thread *process_thread(struct process *process, uint32_t tid)
 	const struct thread *known = process_find_thread(process, tid);
 	struct thread thread = { .tid = tid };
 	GArray *threads = process->threads;
+	const struct thread *others = (const struct thread *)threads->data;
 	guint at = threads->len;
 
 	if (known)
 		return (struct thread *)known;
-	while (at && g_array_index(threads, struct thread, at - 1).tid > tid)
+	while (others && at && others[at - 1].tid > tid)
 		at--;
 	g_array_insert_val(threads, at, thread);
 	return &g_array_index(threads, struct thread, at);

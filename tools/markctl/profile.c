@@ -56,7 +56,7 @@ static bool split(const GString *file, struct markpool_profile_header *header,
 bool profile_read_file(struct symbols *symbols, const GString *file,
 		       GError **error)
 {
-	struct bytes parts[MARKPOOL_NR_PARTS];
+	struct bytes parts[MARKPOOL_NR_PARTS] = {};
 	struct markpool_profile_header header = {};
 	struct run *run = symbols_run(symbols);
 	g_autofree char *name = NULL;

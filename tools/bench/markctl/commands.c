@@ -107,7 +107,8 @@ static pid_t start_holder(const int life[2])
 	char byte = 0;
 	pid_t pid;
 
-	if (pipe(ready) || (pid = fork()) < 0)
+	pid = pipe(ready) ? -1 : fork();
+	if (pid < 0)
 		err(1, "cannot start a process");
 	if (!pid) {
 		close(life[1]);

@@ -35,11 +35,15 @@ static gboolean line_equal(const void *a, const void *b)
 
 static int compare_places(const struct entry *left, const struct entry *right)
 {
-	return compare(left->lines, right->lines)			    ?:
-		       g_strcmp0(left->callee, right->callee)		    ?:
-		       compare(left->sample->phase, right->sample->phase)   ?:
-		       compare(left->sample->action, right->sample->action) ?:
-		       g_strcmp0(left->sample->mapping, right->sample->mapping);
+	const struct sample *a = left->sample, *b = right->sample;
+
+	if (left->lines != right->lines)
+		return compare(left->lines, right->lines);
+	if (left->callee != right->callee)
+		return g_strcmp0(left->callee, right->callee);
+	if (a->phase != b->phase)
+		return compare(a->phase, b->phase);
+	return compare(a->action, b->action) ?: g_strcmp0(a->mapping, b->mapping);
 }
 
 static int compare_entries(const void *a, const void *b)
@@ -136,12 +140,18 @@ static unsigned int urgency_rank(const struct site *site)
 static int compare_sites(const void *a, const void *b)
 {
 	const struct site *left = a, *right = b;
+	uint64_t left_weight = sample_weight(&left->sum, left->event);
+	uint64_t right_weight = sample_weight(&right->sum, right->event);
 
-	return compare(left->sum.phase, right->sum.phase)		?:
-		       compare(urgency_rank(left), urgency_rank(right)) ?:
-		       compare(sample_weight(&right->sum, right->event), sample_weight(&left->sum, left->event)) ?:
-		       compare(right->sum.bytes, left->sum.bytes) ?:
-		       compare(left->sum.first_ns, right->sum.first_ns);
+	if (left->sum.phase != right->sum.phase)
+		return compare(left->sum.phase, right->sum.phase);
+	if (urgency_rank(left) != urgency_rank(right))
+		return compare(urgency_rank(left), urgency_rank(right));
+	if (left_weight != right_weight)
+		return compare(right_weight, left_weight);
+	if (left->sum.bytes != right->sum.bytes)
+		return compare(right->sum.bytes, left->sum.bytes);
+	return compare(left->sum.first_ns, right->sum.first_ns);
 }
 
 static void site_clear(void *site)

@@ -63,7 +63,6 @@ static void emit(struct writer *writer, const Pprof__Profile *part)
 	do {                                                 \
 		Pprof__Profile part_ = PPROF__PROFILE__INIT; \
 		typeof(*part_.field) item_ = (item);         \
-                                                             \
 		part_.n_##field = 1;                         \
 		part_.field = &item_;                        \
 		emit(writer, &part_);                        \

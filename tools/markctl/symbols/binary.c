@@ -206,7 +206,7 @@ static void read_unwound(Elf *elf, GArray *unwound)
 {
 	const unsigned char *ident =
 		(const unsigned char *)elf_getident(elf, NULL);
-	GElf_Shdr header;
+	GElf_Shdr header = {};
 	Elf_Data *data =
 		elf_rawdata(find_section(elf, ".eh_frame", &header), NULL);
 	Dwarf_CFI_Entry entry, cie;
