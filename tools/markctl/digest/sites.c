@@ -43,7 +43,8 @@ static int compare_places(const struct entry *left, const struct entry *right)
 		return g_strcmp0(left->callee, right->callee);
 	if (a->phase != b->phase)
 		return compare(a->phase, b->phase);
-	return compare(a->action, b->action) ?: g_strcmp0(a->mapping, b->mapping);
+	return compare(a->action, b->action) ?:
+					       g_strcmp0(a->mapping, b->mapping);
 }
 
 static int compare_entries(const void *a, const void *b)
