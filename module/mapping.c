@@ -211,7 +211,7 @@ bool markpool_mapping_is_held(const struct vm_area_struct *vma)
 }
 
 static enum markpool_range_kind vma_kind(const struct markpool_pool *pool,
-					   const struct vm_area_struct *vma)
+					 const struct vm_area_struct *vma)
 {
 	if (vma->vm_file != pool->file)
 		return MARKPOOL_RANGE_MISSING;

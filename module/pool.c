@@ -44,16 +44,19 @@ static void pool_count_pins(struct markpool_pool *pool)
 	WRITE_ONCE(pool->nr_pinned, pool->pins.nr_pages);
 }
 
+/*
+ * With no use left, nothing else can reach what the process's lock guards. Nor
+ * may this wait for that lock: it can run in whoever was passed the descriptor.
+ */
 static int lease_release(struct inode *inode, struct file *file)
 {
 	struct markpool_pool *pool = file->private_data;
 
-	mutex_lock(&pool->process->lock);
 	markpool_pins_clear(&pool->pins);
 	pool_count_pins(pool);
 	markpool_charge_destroy(&pool->charge);
 	kobject_del(&pool->kobj);
-	markpool_process_unlock(pool->process);
+	markpool_process_put(pool->process);
 	kobject_put(&pool->kobj);
 	return 0;
 }

@@ -224,7 +224,8 @@ static void describe_process(struct markpool_info *info)
 	if (READ_ONCE(process->sealed))
 		info->out_state |= MARKPOOL_STATE_PROCESS_SEALED;
 	info->out_process_id = process->id;
-	info->out_pinned_bytes = to_bytes(READ_ONCE(process->nr_pinned));
+	info->out_pinned_bytes =
+		to_bytes(atomic_long_read(&process->nr_pinned));
 	markpool_process_put(process);
 }
 

@@ -85,7 +85,6 @@ void markpool_process_put(struct markpool_process *process)
 	if (!refcount_dec_and_test(&process->refs))
 		return;
 	kobject_put(process->pools_dir);
-	kobject_del(&process->kobj);
 	kobject_put(&process->kobj);
 }
 
@@ -269,13 +268,12 @@ void markpool_process_unlock(struct markpool_process *process)
 
 /**
  * markpool_process_count_pins() - Show a change in sysfs, and in ``VmPin``
- * @process: The process, locked.
+ * @process: The process.
  * @delta: Pages pinned, or unpinned if negative.
  */
 void markpool_process_count_pins(struct markpool_process *process, long delta)
 {
-	lockdep_assert_held(&process->lock);
-	WRITE_ONCE(process->nr_pinned, process->nr_pinned + delta);
+	atomic_long_add(delta, &process->nr_pinned);
 	atomic64_add(delta, &process->mm->pinned_vm);
 }
 

@@ -27,7 +27,8 @@ struct markpool_profile;
  *
  * Lock order: @lock, then mmap_lock. Nothing that mmap_lock calls may take
  * @lock, and neither may a sysfs attribute, since directories are removed
- * under it.
+ * under it. The process can hold @lock for as long as it likes, by stalling a
+ * fault, so no other process may have to wait for it.
  */
 struct markpool_process {
 	/** @refs: Keeps @kobj in sysfs. Its children hold @kobj itself. */
@@ -48,6 +49,8 @@ struct markpool_process {
 	kuid_t owner;
 	/** @comm: The name at the start, to show once the process is gone. */
 	char comm[TASK_COMM_LEN];
+	/** @nr_pinned: Pages in @pins and in its pools. */
+	atomic_long_t nr_pinned;
 	/** @late_faults: Counted by the profiler's watch. */
 	atomic64_t late_faults;
 	/** @node: In the table of live processes, under that table's lock. */
@@ -59,8 +62,6 @@ struct markpool_process {
 	bool ended;
 	/** @sealed: Set by the process seal. May be read without @lock. */
 	bool sealed;
-	/** @nr_pinned: Pages in @pins and in pools. May be read without @lock. */
-	unsigned long nr_pinned;
 	/** @last_pool_id: The name of the newest directory in @pools_dir. */
 	u64 last_pool_id;
 	/** @pins: What the process seal holds. */

@@ -63,7 +63,9 @@ static ssize_t sealed_show(struct kobject *kobj, struct kobj_attribute *attr,
 static ssize_t pinned_bytes_show(struct kobject *kobj,
 				 struct kobj_attribute *attr, char *buf)
 {
-	return show_bytes(buf, READ_ONCE(markpool_process_of(kobj)->nr_pinned));
+	const struct markpool_process *process = markpool_process_of(kobj);
+
+	return show_bytes(buf, atomic_long_read(&process->nr_pinned));
 }
 
 static ssize_t late_faults_show(struct kobject *kobj,
@@ -82,8 +84,12 @@ static struct kobj_attribute pinned_attr = __ATTR_RO_MODE(pinned_bytes, 0400);
 static struct kobj_attribute late_attr = __ATTR_RO_MODE(late_faults, 0400);
 
 static struct attribute *process_attrs[] = {
-	&pid_attr.attr,	   &alive_attr.attr,  &comm_attr.attr,
-	&sealed_attr.attr, &pinned_attr.attr, &late_attr.attr,
+	&pid_attr.attr,
+	&alive_attr.attr,
+	&comm_attr.attr,
+	&sealed_attr.attr,
+	&pinned_attr.attr,
+	&late_attr.attr,
 	NULL,
 };
 

@@ -101,6 +101,20 @@ int process_seal(void)
 	return abi_call(-1, MARKPOOL_IOC_SEAL_PROCESS, &request);
 }
 
+int object_add(uint32_t index)
+{
+	static const struct markpool_row rows[] = {
+		{ .start = 0, .rule = MARKPOOL_RULE(MARKPOOL_RULE_SP, 8) },
+		{ .start = 64, .rule = MARKPOOL_RULE(MARKPOOL_RULE_FP, 16) },
+	};
+	static const struct markpool_object object = {
+		.size = sizeof(object) + 8, .length = 1 << 20, .path = "/object"
+	};
+
+	return CALL(-1, OBJECT_ADD, object_add, .index = index, .nr_rows = 2,
+		    .object = (uintptr_t)&object, .rows = (uintptr_t)rows);
+}
+
 const char *sysfs_text(uint64_t process_id, const char *format, ...)
 {
 	static __thread char text[256];
@@ -123,35 +137,34 @@ const char *sysfs_text(uint64_t process_id, const char *format, ...)
 	return text;
 }
 
-int sysfs_count(void)
+static int count_matches(const char *pattern)
 {
 	glob_t found;
 	int count;
 
-	if (glob(MARKPOOL_SYSFS "/[0-9]*", 0, NULL, &found))
+	if (glob(pattern, 0, NULL, &found))
 		return 0;
 	count = found.gl_pathc;
 	globfree(&found);
 	return count;
 }
 
+int sysfs_count(void)
+{
+	return count_matches(MARKPOOL_SYSFS "/*") -
+	       count_matches(MARKPOOL_SYSFS "/*/profile");
+}
+
 /* A refusal names the limit that would do, and that gives the charge away. */
 long charged_bytes(void)
 {
-	struct markpool_create *create = map_shared(sizeof(*create));
-	long bytes = -1;
-	pid_t child;
+	struct markpool_create create = { .size = sizeof(create),
+					  .bytes = PAGES(1) };
+	int err = set_memlock(0) ?: abi_call(-1, MARKPOOL_IOC_CREATE, &create);
 
-	*create = (struct markpool_create){ .size = sizeof(*create),
-					    .bytes = PAGES(1) };
-	child = fork();
-	if (!child)
-		_exit(become_user(TEST_UID, 0) ||
-		      abi_call(-1, MARKPOOL_IOC_CREATE, create) != -EDQUOT);
-	if (!wait_for(child))
-		bytes = create->out_memlock_needed - PAGES(1);
-	munmap(create, sizeof(*create));
-	return bytes;
+	if (set_memlock(RLIM_INFINITY) || err != -EDQUOT)
+		return -1;
+	return create.out_memlock_needed - PAGES(1);
 }
 
 char *anchor_page(void)
@@ -164,7 +177,7 @@ int module_unload(void)
 	return result(syscall(SYS_delete_module, "markpool", O_NONBLOCK));
 }
 
-int module_load(void)
+int module_insert(void)
 {
 	int fd = result(open(getenv("GUEST_MODULE") ?: "", O_RDONLY));
 	int err;
@@ -173,8 +186,16 @@ int module_load(void)
 		return fd;
 	err = result(syscall(SYS_finit_module, fd, "", 0));
 	close(fd);
+	return err;
+}
+
+int module_load(void)
+{
+	int err = module_insert();
+
 	if (err)
 		return err;
-	return result(chown(MARKPOOL_DEVICE, 0, DEVICE_GID)) ?:
-		       result(chmod(MARKPOOL_DEVICE, 0660));
+	if (chown(MARKPOOL_DEVICE, 0, DEVICE_GID))
+		return -errno;
+	return result(chmod(MARKPOOL_DEVICE, 0660));
 }

@@ -7,7 +7,7 @@
 #include <stdint.h>
 #include <sys/mman.h>
 
-#include <linux/markpool.h>
+#include <linux/markpool_profile.h>
 
 #include "system.h"
 
@@ -40,6 +40,8 @@ struct markpool_info info_of(const void *address);
 /* A request with the stack sizes that libmark uses. */
 struct markpool_seal_process seal_request(void);
 int process_seal(void);
+/* Adds an object of two rows to the caller's profile. */
+int object_add(uint32_t index);
 
 /*
  * The text of a file in a process's directory, without its newline, or the name
@@ -47,16 +49,17 @@ int process_seal(void);
  */
 const char *sysfs_text(uint64_t process_id, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
-/* How many process directories there are. */
+/* How many process directories there are, but for those that a profile keeps. */
 int sysfs_count(void);
 
-/* What counts against TEST_UID's limit now, over all processes. For root. */
+/* What counts against TEST_UID's limit now, after become_charged(). */
 long charged_bytes(void);
 /* The address of the caller's anchor page, or NULL. */
 char *anchor_page(void);
 
 int module_unload(void);
-/* Loads the module, and opens the device to ordinary users as the guest does. */
+int module_insert(void);
+/* Inserts it, and opens the device to ordinary users as the guest does. */
 int module_load(void);
 
 #endif /* SELFTESTS_ABI_H */

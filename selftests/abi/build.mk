@@ -3,3 +3,6 @@
 
 $(call programs,$(call program_sources,selftests/abi)): \
 	$(call objects,selftests/abi/abi.c selftests/abi/system.c)
+
+$(O)/selftests/abi/walk_test: \
+	$(call objects,selftests/abi/model.c selftests/abi/walker.c)

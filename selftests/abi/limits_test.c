@@ -12,12 +12,6 @@
 
 #define GROUP "/sys/fs/cgroup/markpool-limits"
 
-static int set_memlock(rlim_t bytes)
-{
-	return result(setrlimit(RLIMIT_MEMLOCK,
-				&(struct rlimit){ bytes, RLIM_INFINITY }));
-}
-
 /* The limit that a refusal names, or 0 if there was none. */
 static uint64_t limit_needed(size_t bytes)
 {
@@ -97,6 +91,7 @@ TEST(privileged_pool_is_neither_limited_nor_charged)
 	ASSERT_EQ(0, set_memlock(0));
 	ASSERT_EQ(0, setresuid(TEST_UID, 0, 0));
 	EXPECT_NE(NULL, pool_committed(MIB(1), 0));
+	ASSERT_EQ(0, become_charged());
 	EXPECT_EQ(0, charged_bytes());
 }
 

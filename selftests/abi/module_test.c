@@ -3,6 +3,7 @@
  * Loading and unloading, with clients in every state.
  * Runs on: 6.1 6.12 debug
  */
+#include <sched.h>
 #include <signal.h>
 
 #include "abi.h"
@@ -102,6 +103,38 @@ TEST(cycles_leak_no_pins)
 		ASSERT_EQ(0, module_load());
 		ASSERT_EQ(pins, pinned_pages());
 	}
+}
+
+/* Comes and goes until it is killed, counting the pools that it got. */
+static void run_restless_client(long *count)
+{
+	for (;;) {
+		char *pool = pool_committed(PAGES(1), 0);
+
+		if (pool && !munmap(pool, PAGES(1)) &&
+		    !munmap(anchor_page(), PAGES(1)))
+			__atomic_add_fetch(count, 1, __ATOMIC_RELAXED);
+		usleep(100);
+	}
+}
+
+TEST(unloading_races_with_clients)
+{
+	long *count = map_shared(sizeof(*count));
+	pid_t client = fork();
+
+	if (!client)
+		run_restless_client(count);
+	for (int i = seeded_rounds(3, 100); i; i--) {
+		long seen = __atomic_load_n(count, __ATOMIC_RELAXED);
+
+		while (__atomic_load_n(count, __ATOMIC_RELAXED) == seen)
+			sched_yield();
+		while (module_unload() == -EWOULDBLOCK)
+			sched_yield();
+		EXPECT_EQ(0, module_load());
+	}
+	EXPECT_EQ(128 + SIGKILL, kill_child(client));
 }
 
 TEST_HARNESS_MAIN

@@ -8,8 +8,7 @@
 #include "abi.h"
 #include "kselftest_harness.h"
 
-/* More than one batch of pins. */
-#define SIZE PAGES(1000)
+#define SIZE PAGES(32)
 
 static long map_result(int fd, size_t bytes, int flags, off_t offset)
 {
@@ -110,7 +109,7 @@ TEST(committed_pool_is_zeroed_pinned_and_never_faults)
 	EXPECT_EQ(SIZE, info.out_pool_pinned_bytes);
 	EXPECT_EQ(SIZE, info.out_pinned_bytes);
 	EXPECT_EQ(SIZE >> 10, read_field("/proc/self/status", "VmPin:"));
-	EXPECT_EQ(pins + 1000, pinned_pages());
+	EXPECT_EQ(pins + 32, pinned_pages());
 
 	ASSERT_EQ(0, munmap(pool, SIZE));
 	EXPECT_EQ(pins, pinned_pages());

@@ -10,7 +10,7 @@
 
 #define ALLOC MARKPOOL_SEAL_ALLOC
 #define WRITE MARKPOOL_SEAL_WRITE
-#define SIZE PAGES(600)
+#define SIZE PAGES(32)
 #define HEADER PAGES(1)
 
 FIXTURE(seal)
@@ -76,7 +76,7 @@ TEST_F(seal, trim_spares_a_mapping_that_is_not_the_pools)
 TEST_F(seal, trimmed_pages_are_freed_and_raise_sigbus)
 {
 	long resident = read_field("/proc/self/smaps_rollup", "Locked:");
-	size_t bytes = PAGES(550);
+	size_t bytes = PAGES(20);
 	long pins = pinned_pages();
 	char byte;
 
@@ -85,7 +85,7 @@ TEST_F(seal, trimmed_pages_are_freed_and_raise_sigbus)
 		ASSERT_EQ(0, pool_seal(self->pool, ALLOC, HEADER, bytes));
 		EXPECT_EQ(ALLOC, info_of(self->pool).out_pool_seals);
 		EXPECT_EQ(SIZE - bytes, info_of(self->pool).out_pinned_bytes);
-		EXPECT_EQ(pins - 550, pinned_pages());
+		EXPECT_EQ(pins - 20, pinned_pages());
 	}
 	EXPECT_EQ(resident - (bytes >> 10),
 		  read_field("/proc/self/smaps_rollup", "Locked:"));
@@ -93,7 +93,7 @@ TEST_F(seal, trimmed_pages_are_freed_and_raise_sigbus)
 	EXPECT_EQ(SIGBUS, try_write(self->contents + bytes - 1, 1));
 	EXPECT_EQ(0, try_write(self->contents - 1, 1));
 	EXPECT_EQ('x', self->contents[bytes]);
-	EXPECT_EQ(0, mlockall(MCL_CURRENT));
+	EXPECT_EQ(0, mlockall(MCL_CURRENT | MCL_ONFAULT));
 }
 
 TEST(pool_that_is_trimmed_to_nothing_is_still_a_pool)

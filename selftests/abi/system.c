@@ -11,7 +11,10 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
+
+#include <linux/capability.h>
 
 int read_file(const char *path, char *text, size_t size)
 {
@@ -121,8 +124,8 @@ static int try_copy(char *to, const char *from)
 	number = sigsetjmp(here, 0);
 	if (!number) {
 		recovery = &here;
-		__atomic_store_n(to, __atomic_load_n(from, __ATOMIC_SEQ_CST),
-				 __ATOMIC_SEQ_CST);
+		__atomic_store_n(to, __atomic_load_n(from, __ATOMIC_RELAXED),
+				 __ATOMIC_RELAXED);
 	}
 	recovery = NULL;
 	return number;
@@ -161,11 +164,31 @@ long pinned_pages(void)
 	       read_field("/proc/vmstat", "nr_foll_pin_released");
 }
 
+int set_memlock(rlim_t bytes)
+{
+	const struct rlimit limit = { bytes, RLIM_INFINITY };
+
+	return result(setrlimit(RLIMIT_MEMLOCK, &limit));
+}
+
+int become_charged(void)
+{
+	struct __user_cap_header_struct header = {
+		.version = _LINUX_CAPABILITY_VERSION_3
+	};
+	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3];
+
+	if (set_memlock(RLIM_INFINITY) || setresuid(TEST_UID, 0, 0) ||
+	    syscall(SYS_capget, &header, sets))
+		return -errno;
+	sets[CAP_TO_INDEX(CAP_IPC_LOCK)].effective &=
+		~CAP_TO_MASK(CAP_IPC_LOCK);
+	return result(syscall(SYS_capset, &header, sets));
+}
+
 int become_user(uid_t uid, rlim_t memlock)
 {
-	const struct rlimit limit = { memlock, RLIM_INFINITY };
-
-	if (setrlimit(RLIMIT_MEMLOCK, &limit) || setgroups(0, NULL) ||
+	if (set_memlock(memlock) || setgroups(0, NULL) ||
 	    setresgid(DEVICE_GID, DEVICE_GID, DEVICE_GID) ||
 	    setresuid(uid, uid, uid) || prctl(PR_SET_DUMPABLE, 1))
 		return -errno;

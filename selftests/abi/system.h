@@ -44,6 +44,9 @@ long thread_faults(void);
 /* Long-term and other pins, over the whole machine. For root. */
 long pinned_pages(void);
 
+int set_memlock(rlim_t bytes);
+/* Pins as TEST_UID would with no limit, but keeps root's other powers. */
+int become_charged(void);
 /* Drops all privilege, but may open the device, and stays dumpable. */
 int become_user(uid_t uid, rlim_t memlock);
 /* The exit status of a child, or 128 plus the signal that killed it. */
