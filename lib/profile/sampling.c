@@ -31,8 +31,9 @@ int mark_profile_start(unsigned int hz)
 	int error;
 
 	if (hz > MARKPOOL_MAX_HZ)
-		return mark_fail(EINVAL, "cannot sample at %u Hz: the most is %d",
-				 hz, MARKPOOL_MAX_HZ);
+		return mark_fail(EINVAL,
+				 "cannot sample at %u Hz: the most is %d", hz,
+				 MARKPOOL_MAX_HZ);
 	error = mark_objects_upload();
 	if (!error)
 		error = mark_profile_call(MARKPOOL_IOC_PROFILE_START, &start,

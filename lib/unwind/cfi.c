@@ -80,7 +80,6 @@ MARK_INLINE struct markpool_row row_of(const struct state *state,
 				       uint32_t start)
 {
 	struct markpool_row row = { .start = start, .rule = MARKPOOL_RULE_CUT };
-	bool has_link = REG_RETURN == REG_AUX;
 
 	if (state->ret == UNDEFINED) {
 		row.rule = MARKPOOL_RULE_END;
@@ -88,7 +87,7 @@ MARK_INLINE struct markpool_row row_of(const struct state *state,
 	}
 	if (state->rule == MARKPOOL_RULE_CUT ||
 	    state->offset > MARKPOOL_RULE_OFFSET_MAX ||
-	    (has_link ? !is_slot(state->ret) : state->ret != -1))
+	    (RETURN_IS_AUX ? !is_slot(state->ret) : state->ret != -1))
 		return row;
 	row.rule = MARKPOOL_RULE(state->rule, state->offset);
 	/* Few callers need these two, so losing one is no cause to cut. */

@@ -8,10 +8,23 @@
 #include <mark/base.h>
 
 #ifdef __aarch64__
-enum { REG_FP = 29, REG_AUX = 30, REG_SP = 31, REG_RETURN = 30 };
+enum {
+	REG_FP = 29,
+	REG_AUX = 30,
+	REG_SP = 31,
+	REG_RETURN = 30
+};
 #else
-enum { REG_AUX = 3, REG_FP = 6, REG_SP = 7, REG_RETURN = 16 };
+enum {
+	REG_AUX = 3,
+	REG_FP = 6,
+	REG_SP = 7,
+	REG_RETURN = 16
+};
 #endif
+
+/* Whether a call leaves its return address in a register. */
+#define RETURN_IS_AUX (REG_AUX == REG_RETURN)
 
 enum {
 	CFA_NOP = 0x00,
@@ -44,7 +57,11 @@ enum {
 	CFA_RESTORE = 0xc0,
 };
 
-enum { OP_DEREF = 0x06, OP_LIT0 = 0x30, OP_BREG0 = 0x70 };
+enum {
+	OP_DEREF = 0x06,
+	OP_LIT0 = 0x30,
+	OP_BREG0 = 0x70
+};
 
 enum {
 	PE_ABSOLUTE = 0x00,

@@ -31,8 +31,8 @@ static void read_build_id(struct mark_image *image, const uint8_t *notes,
 
 	while (at + sizeof(Elf64_Nhdr) <= segment->p_memsz) {
 		const Elf64_Nhdr *note = (const Elf64_Nhdr *)(notes + at);
-		size_t data = roundup(at + sizeof(*note) + note->n_namesz,
-				      align);
+		size_t data =
+			roundup(at + sizeof(*note) + note->n_namesz, align);
 
 		at = roundup(data + note->n_descsz, align);
 		if (at <= segment->p_memsz && note->n_type == NT_GNU_BUILD_ID &&

@@ -25,8 +25,9 @@ int markpool_ioctl_profile_start(struct markpool_call *call)
 
 	if (start->reserved)
 		return -EOPNOTSUPP;
-	if (!start->hz || start->hz > MARKPOOL_MAX_HZ || !is_power_of_2(nodes) ||
-	    nodes < MARKPOOL_MIN_NODES || nodes > MARKPOOL_MAX_NODES)
+	if (!start->hz || start->hz > MARKPOOL_MAX_HZ ||
+	    !is_power_of_2(nodes) || nodes < MARKPOOL_MIN_NODES ||
+	    nodes > MARKPOOL_MAX_NODES)
 		return -EINVAL;
 	profile = markpool_profile_lock(true);
 	if (IS_ERR(profile))

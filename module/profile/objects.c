@@ -111,7 +111,7 @@ static int add_record(struct markpool_profile *profile,
 			return PTR_ERR(rows);
 	}
 	err = rows_from_user(rows, from, nr_rows) ?:
-		      list_append(profile, record);
+						    list_append(profile, record);
 	if (err)
 		markpool_profile_free(profile, rows, bytes);
 	else

@@ -36,15 +36,13 @@ static struct markpool_cursor user_cursor(void)
 {
 	struct pt_regs *regs = task_pt_regs(current);
 
-	return (struct markpool_cursor){
-		.pc = instruction_pointer(regs),
-		.sp = user_stack_pointer(regs),
+	return (struct markpool_cursor)
+	{
+		.pc = instruction_pointer(regs), .sp = user_stack_pointer(regs),
 #if defined(CONFIG_X86_64)
-		.fp.value = regs->bp,
-		.aux.value = regs->bx,
+		.fp.value = regs->bp, .aux.value = regs->bx,
 #elif defined(CONFIG_ARM64)
-		.fp.value = regs->regs[29],
-		.aux.value = regs->regs[30],
+		.fp.value = regs->regs[29], .aux.value = regs->regs[30],
 #endif
 	};
 }

@@ -30,7 +30,8 @@ static ssize_t hz_show(struct kobject *kobj, struct kobj_attribute *attr,
 static ssize_t samples_show(struct kobject *kobj, struct kobj_attribute *attr,
 			    char *buf)
 {
-	return show_number(kobj, buf, atomic64_read(&profile_of(kobj)->samples));
+	return show_number(kobj, buf,
+			   atomic64_read(&profile_of(kobj)->samples));
 }
 
 static ssize_t dropped_show(struct kobject *kobj, struct kobj_attribute *attr,
@@ -50,7 +51,8 @@ static ssize_t dropped_show(struct kobject *kobj, struct kobj_attribute *attr,
 static ssize_t cpu_ns_show(struct kobject *kobj, struct kobj_attribute *attr,
 			   char *buf)
 {
-	return show_number(kobj, buf, markpool_sampler_cpu_ns(profile_of(kobj)));
+	return show_number(kobj, buf,
+			   markpool_sampler_cpu_ns(profile_of(kobj)));
 }
 
 static ssize_t discard_store(struct kobject *kobj, struct kobj_attribute *attr,
@@ -91,11 +93,11 @@ static struct attribute *attrs[] = {
 	&cpu_ns_attr.attr, &discard_attr.attr, NULL,
 };
 
-#define PART_ATTR(_name, _part)                            \
-	static struct bin_attribute _name##_attr = {       \
-		.attr = { .name = #_name, .mode = 0400 },  \
-		.private = (void *)(_part),                \
-		.read = part_read,                         \
+#define PART_ATTR(_name, _part)                           \
+	static struct bin_attribute _name##_attr = {      \
+		.attr = { .name = #_name, .mode = 0400 }, \
+		.private = (void *)(_part),               \
+		.read = part_read,                        \
 	}
 
 PART_ATTR(objects, MARKPOOL_PART_OBJECTS);

@@ -55,7 +55,7 @@ static struct trap *trap_create(struct markpool_profile *profile,
 	/* A thread that has no pid any more gets no event either. */
 	trap->thread = task ? get_task_pid(task, PIDTYPE_PID) : NULL;
 	err = trap_attach(&trap->minor, task) ?:
-		      trap_attach(&trap->major, task);
+						trap_attach(&trap->major, task);
 	if (!err)
 		return trap;
 	trap_destroy(trap);

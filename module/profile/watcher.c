@@ -75,7 +75,8 @@ static enum markpool_phase catch_up(struct markpool_watcher *watcher,
 	do {
 		before = READ_ONCE(thread->faults);
 		now = markpool_thread_faults(task);
-	} while (now != before && cmpxchg(&thread->faults, before, now) != before);
+	} while (now != before &&
+		 cmpxchg(&thread->faults, before, now) != before);
 
 	silent = now - before - announced;
 	if (phase && silent > 0)
@@ -155,8 +156,8 @@ static void on_switch(struct perf_event *event, struct perf_sample_data *data,
 		return;
 	tree = profile->trees[MARKPOOL_PART_BLOCKS];
 	node = step_to_phase(tree, current, MARKPOOL_PHASE_LATE);
-	count_timed(tree, markpool_record_stack(tree, node, profile->map, false),
-		    1);
+	count_timed(tree,
+		    markpool_record_stack(tree, node, profile->map, false), 1);
 }
 
 static void kill_process(struct irq_work *work)

@@ -51,12 +51,11 @@ static void live_threads_are_never_displaced(struct kunit *test)
 	KUNIT_EXPECT_TRUE(test, threads.overflowed);
 }
 
-static struct kunit_case cases[] = {
-	KUNIT_CASE(thread_keeps_its_entry),
-	KUNIT_CASE(reused_id_inherits_nothing),
-	KUNIT_CASE(live_threads_are_never_displaced),
-	{}
-};
+static struct kunit_case cases[] = { KUNIT_CASE(thread_keeps_its_entry),
+				     KUNIT_CASE(reused_id_inherits_nothing),
+				     KUNIT_CASE(
+					     live_threads_are_never_displaced),
+				     {} };
 
 static struct kunit_suite suite = {
 	.name = "markpool_threads",

@@ -7,7 +7,7 @@
 #define STACK 0x7000000ULL
 #define CODE 0x400000ULL
 #define VADDR 0x1000
-#define MAX 8
+#define DEPTH 8
 
 /* The function at OUTER is the outermost, and each test defines INNER. */
 #define INNER 0x000
@@ -22,7 +22,7 @@
 #define RETURN_SLOT (MARKPOOL_HAS_LINK_REGISTER ? -1 : 0)
 
 static u64 stack[128];
-static u64 frames[MAX];
+static u64 frames[DEPTH];
 static struct markpool_row rows[2];
 static struct markpool_codemap map;
 
@@ -53,11 +53,12 @@ static unsigned int unwind(u32 rule, u32 offset, struct markpool_cursor at)
 					 .aux = RETURN_SLOT };
 	at.pc = at.pc ?: CODE + INNER;
 	at.sp = STACK;
-	return markpool_unwind(&map, &at, frames, MAX);
+	return markpool_unwind(&map, &at, frames, DEPTH);
 }
 
-#define UNWIND(rule, offset, ...) \
-	unwind(MARKPOOL_RULE_##rule, offset, (struct markpool_cursor){ __VA_ARGS__ })
+#define UNWIND(rule, offset, ...)            \
+	unwind(MARKPOOL_RULE_##rule, offset, \
+	       (struct markpool_cursor){ __VA_ARGS__ })
 
 static void expect_two(struct kunit *test, unsigned int depth, u64 second)
 {
@@ -123,8 +124,8 @@ static void endless_stack_stops_at_the_limit(struct kunit *test)
 {
 	stack[MARKPOOL_SIGNAL_PC / 8] = CODE + INNER;
 	stack[MARKPOOL_SIGNAL_SP / 8] = STACK;
-	KUNIT_EXPECT_EQ(test, UNWIND(SIGNAL, 0), MAX);
-	KUNIT_EXPECT_EQ(test, frames[MAX - 1], CUT);
+	KUNIT_EXPECT_EQ(test, UNWIND(SIGNAL, 0), DEPTH);
+	KUNIT_EXPECT_EQ(test, frames[DEPTH - 1], CUT);
 }
 
 static void unloaded_object_is_not_found_by_a_stale_hint(struct kunit *test)

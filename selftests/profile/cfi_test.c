@@ -41,7 +41,7 @@ static bool agrees(Dwarf_Frame *frame, const struct markpool_row *row)
 	dwarf_frame_register(frame, REG_RETURN, room, &ops, &count);
 	if (!count && ops)
 		return rule == MARKPOOL_RULE_END;
-	if (REG_RETURN != REG_AUX && slot_of(frame, REG_RETURN) != -1)
+	if (slot_of(frame, REG_RETURN) != -1 && !RETURN_IS_AUX)
 		return rule == MARKPOOL_RULE_CUT;
 	dwarf_frame_cfa(frame, &ops, &count);
 	if (count == 9 && ops[1].atom == DW_OP_breg16)

@@ -11,7 +11,7 @@ plugins=$build/selftests/profile/plugins
 
 # fold_stacks FILE|PID: writes its stacks to the file "folded".
 fold_stacks() {
-	markctl show "$1" --format folded >folded
+	markctl show "$1" --format=folded >folded
 }
 
 # samples REGEX: how many of those stacks' samples match.

@@ -88,7 +88,8 @@ static bool is_wanted(const struct markpool_node *nodes, __u32 node,
 	       (!wanted->thread || !strcmp(wanted->thread, event.names[0])) &&
 	       (!wanted->phase || wanted->phase == event.phase) &&
 	       (!wanted->mapping ||
-		wanted->mapping == (event.mapping & (wanted->mapping | 0xff))) &&
+		wanted->mapping ==
+			(event.mapping & (wanted->mapping | 0xff))) &&
 	       (!wanted->file || !strcmp(wanted->file, event.names[1])) &&
 	       (!wanted->in || event.in) && (!wanted->with || event.with);
 }

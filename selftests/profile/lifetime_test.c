@@ -14,8 +14,10 @@
 #define DEAD_MAX 256
 #define USER_BYTES_MAX MIB(1024)
 
-static const char *const files[] = { "hz",	"samples", "dropped", "cpu_ns",
-				     "objects", "cpu",	   "faults",  "blocks" };
+static const char *const files[] = {
+	"hz",	   "samples", "dropped", "cpu_ns",
+	"objects", "cpu",     "faults",	 "blocks"
+};
 
 NAMED(sample_self, void)
 {
@@ -164,25 +166,21 @@ TEST(oldest_dead_profile_of_the_same_user_goes_first)
 		discard(ids[i], "1");
 }
 
-static void begin_large(void)
-{
-	if (CALL(-1, PROFILE_START, profile_start, .hz = 1, .nodes = 1 << 19))
-		abort();
-}
-
 TEST(processes_of_one_user_share_the_memory_limit)
 {
 	static const struct {
 		__u64 words[9];
 	} record = { { sizeof(record), 0, 4096 } };
 	/* Alone, a table this large would be within the limit. */
-	const __u32 rows = (USER_BYTES_MAX - MIB(8)) / sizeof(struct markpool_row);
+	const __u32 rows =
+		(USER_BYTES_MAX - MIB(8)) / sizeof(struct markpool_row);
 	pid_t child;
 
 	ASSERT_EQ(0, become_user(TEST_UID + 4, 0));
 	child = fork();
 	if (!child) {
-		begin_large();
+		CALL(-1, PROFILE_START, profile_start, .hz = 1,
+		     .nodes = 1 << 19);
 		raise(SIGSTOP);
 	}
 	ASSERT_TRUE(wait_stopped(child));

@@ -55,7 +55,8 @@ TEST(plugins_keep_their_own_index_and_an_absolute_path)
 
 	beta = frame_at(dlsym(dlopen("./beta.so", RTLD_NOW), "beta"));
 	EXPECT_NE(record_of(alpha), record_of(beta));
-	EXPECT_EQ(alpha, frame_at(dlsym(dlopen("./alpha.so", RTLD_NOW), "alpha")));
+	EXPECT_EQ(alpha,
+		  frame_at(dlsym(dlopen("./alpha.so", RTLD_NOW), "alpha")));
 	ASSERT_EQ(0, chdir("/"));
 	EXPECT_EQ(0, access(record_of(beta)->path, R_OK));
 }

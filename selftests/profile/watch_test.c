@@ -126,7 +126,8 @@ TEST(total_is_what_getrusage_counts_with_populated_pages)
 TEST(phases_are_told_apart)
 {
 	const int phases[] = { MARKPOOL_PHASE_NONE, MARKPOOL_PHASE_WARMUP, LATE,
-			       MARKPOOL_PHASE_SHUTDOWN, MARKPOOL_PHASE_IGNORED };
+			       MARKPOOL_PHASE_SHUTDOWN,
+			       MARKPOOL_PHASE_IGNORED };
 
 	for (size_t i = 0; i < ARRAY_SIZE(phases); i++) {
 		ASSERT_EQ(0, mark_watch(0, phases[i], 0));

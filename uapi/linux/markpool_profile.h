@@ -88,9 +88,9 @@ enum markpool_kind {
 #define MARKPOOL_CODE_VADDR(frame) ((frame) & ((1ULL << 40) - 1))
 
 /* The id is what gettid() returns; the priority is the real-time one, or 0. */
-#define MARKPOOL_THREAD(tid, policy, priority)                           \
-	MARKPOOL_FRAME(MARKPOOL_KIND_THREAD,                             \
-		       (__u32)(tid) | (__u64)(__u8)(policy) << 32 |      \
+#define MARKPOOL_THREAD(tid, policy, priority)                      \
+	MARKPOOL_FRAME(MARKPOOL_KIND_THREAD,                        \
+		       (__u32)(tid) | (__u64)(__u8)(policy) << 32 | \
 			       (__u64)(__u8)(priority) << 40)
 #define MARKPOOL_THREAD_TID(frame) ((__u32)(frame))
 #define MARKPOOL_THREAD_POLICY(frame) ((__u8)((frame) >> 32))
@@ -342,12 +342,6 @@ struct markpool_object_place {
 
 #define MARKPOOL_IOC_OBJECT_PLACE _IO(MARKPOOL_IOC_TYPE, 0x14)
 
-/*
- * Each fault raises SIGTRAP, with the code TRAP_PERF and the address touched,
- * before the faulting instruction runs again. Set for the process, it reaches
- * threads in any phase. A late fault in a thread that blocks or ignores
- * SIGTRAP kills the process instead.
- */
 #define MARKPOOL_WATCH_TRAP 0x1
 
 /**
@@ -360,7 +354,12 @@ struct markpool_object_place {
  *
  * The first call starts the watch on faults and blocking, which needs no
  * sampling. Fails with ESRCH if @tid is no thread of this process, and with
- * ENOSPC if too many threads have a phase or as a start does.
+ * ENOSPC if some 4,000 threads are watched already or as a start does.
+ *
+ * Under %MARKPOOL_WATCH_TRAP each fault raises SIGTRAP, with the code TRAP_PERF
+ * and the address touched, before the faulting instruction runs again. Set for
+ * the process, it reaches threads in any phase. If the first late fault is in a
+ * thread that blocks or ignores SIGTRAP, the process is killed instead.
  */
 struct markpool_watch {
 	__u32 size;

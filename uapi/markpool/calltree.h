@@ -29,7 +29,7 @@ struct markpool_tree {
 	struct markpool_node nodes[];
 };
 
-#define MARKPOOL_TREE_BYTES(capacity)    \
+#define MARKPOOL_TREE_BYTES(capacity)   \
 	(sizeof(struct markpool_tree) + \
 	 (capacity) * (sizeof(struct markpool_node) + 2 * sizeof(__u32)))
 
