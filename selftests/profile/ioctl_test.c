@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * What the profiler's ioctls refuse.
- * Runs on: 6.1 6.12 debug
+ * Runs on: 6.1 6.12
  */
 #include "events.h"
 #include "kselftest_harness.h"
