@@ -51,15 +51,16 @@ test_stress_ng_verifies_its_blocks() {
 }
 
 test_cpython_passes_its_thread_tests() {
-	local suites
+	local suites=(test_thread test_threading_local)
 
-	suites=$(scale "test_thread test_threading_local" "test_thread
-		test_threading_local test_threading test_threadedtempfile
-		test_queue test_fork1 test_weakref")
+	[[ ${MARK_STRESS-} != 1 ]] ||
+		suites+=(test_threadedtempfile test_queue test_fork1)
+	# These start an interpreter for most cases, which emulation makes slow.
+	[[ ${MARK_STRESS-} != 1 || ${GUEST_KERNEL-} ]] ||
+		suites+=(test_threading test_weakref)
 	# The cases left out assert durations, which a busy machine would miss.
-	# shellcheck disable=SC2086
 	PYTHONMALLOC=malloc run 0 on_pool 64M /usr/bin/python3 -m test \
-		--ignore '*timeout*' $suites
+		--ignore '*timeout*' "${suites[@]}"
 	assert_match "$stdout" 'Tests result: SUCCESS'
 	assert_served python3 5000000
 }
