@@ -41,13 +41,14 @@ static bool fat_init(struct heap *heap)
 	struct fat *fat = (struct fat *)heap;
 	size_t size = heap->slim.most;
 	struct cache *cache;
+	size_t classes;
 
 	fat->batch = heap->shared ? FAT_SHARED_BATCH : FAT_LOCAL_BATCH;
 	fat->budget = fat_min(size / 4, FAT_CACHES_MAX);
 	fat->page_bytes = fat_min(size / 256, FAT_PAGE_MAX);
 	heap->paged = classes_within(fat->page_bytes / FAT_PAGE_BLOCKS);
-	heap->below =
-		heap_class_bytes(classes_within(size / 32) - 1) - CELL + 1;
+	classes = classes_within(size / 32);
+	heap->below = classes ? heap_class_bytes(classes - 1) - CELL + 1 : 0;
 	if (heap->shared) {
 		heap->handle.cache = NULL;
 		heap->handle.caches = fat->caches;

@@ -251,8 +251,7 @@ MARK_INLINE void *alloc_class(struct fat *fat, size_t cls)
 		return mark_heap_cache_pop(&cache->fast, cls);
 	}
 	block = heap_lock_or_alloc(heap, heap_class_bytes(cls) - CELL,
-				   MARK_ALIGN,
-				   cls && cls >= heap->paged ? cls : TAG_PLAIN);
+				   MARK_ALIGN);
 	if (block)
 		return block;
 	block = refill(fat, cache, cls);

@@ -58,7 +58,7 @@ MARK_INLINE void *take_plain(struct heap *heap, size_t bytes, size_t align)
 
 void *mark_heap_alloc_plain(struct heap *heap, size_t bytes, size_t align)
 {
-	void *block = heap_lock_or_alloc(heap, bytes, align, TAG_PLAIN);
+	void *block = heap_lock_or_alloc(heap, bytes, align);
 
 	if (block)
 		return block;

@@ -5,6 +5,7 @@
 
 #include "kernel/region.h"
 #include "pool/heap_lock.h"
+#include "pool/heap_window.h"
 #include "pool/no_cache.h"
 #include "pool/slim.h"
 
@@ -39,22 +40,6 @@ struct heap_front {
 };
 
 /**
- * struct heap_fork - The state of a fork() that is under way
- * @active: There is one.
- * @open: Other threads may allocate and free meanwhile.
- * @top: Where the top was before they did.
- * @used: What was used before they did.
- * @put_off: The first of the blocks that they freed, or 0.
- */
-struct heap_fork {
-	bool active;
-	bool open;
-	size_t top;
-	size_t used;
-	size_t put_off;
-};
-
-/**
  * struct heap - The header, which lies before the pages that can be sealed
  * @handle: What the program holds.
  * @front: NULL if it is slim.
@@ -72,7 +57,7 @@ struct heap_fork {
  * @peak: The most that @used has been.
  * @overhead: Bytes of @slim's blocks that hold records of the heap's own.
  * @slim: The blocks.
- * @fork: See heap_fork.c.
+ * @window: What other threads did during a fork().
  * @own_gauge: The counters, until they are published elsewhere.
  * @region: The memory.
  * @failures: Requests refused. Atomic.
@@ -97,7 +82,7 @@ struct heap {
 	size_t peak;
 	size_t overhead;
 	struct slim slim;
-	struct heap_fork fork;
+	struct heap_window window;
 	struct mark_gauge own_gauge;
 	struct mark_region region;
 	uint64_t failures;
@@ -118,8 +103,7 @@ static inline struct heap *heap_of(struct mark_pool *pool)
 void mark_heap_lock(struct heap *heap);
 void mark_heap_unlock(struct heap *heap);
 bool mark_heap_lock_unless_forking(struct heap *heap);
-void *mark_heap_lock_or_alloc(struct heap *heap, size_t bytes, size_t align,
-			      size_t tag);
+void *mark_heap_lock_or_alloc(struct heap *heap, size_t bytes, size_t align);
 bool mark_heap_lock_or_free(struct heap *heap, void *block);
 
 /* Waits for the end of a fork() in another thread; the next three do not. */
@@ -136,9 +120,9 @@ static inline bool heap_lock_unless_forking(struct heap *heap)
 
 /* Returns a block during a fork; or else NULL, with the lock held. */
 static inline void *heap_lock_or_alloc(struct heap *heap, size_t bytes,
-				       size_t align, size_t tag)
+				       size_t align)
 {
-	return heap->shared ? mark_heap_lock_or_alloc(heap, bytes, align, tag) :
+	return heap->shared ? mark_heap_lock_or_alloc(heap, bytes, align) :
 			      NULL;
 }
 
@@ -219,6 +203,12 @@ MARK_INLINE size_t heap_capacity(const void *block, size_t cls)
 {
 	return (cls == TAG_PLAIN ? slim_bytes(block) : heap_class_bytes(cls)) -
 	       CELL;
+}
+
+/* Whether a block that holds @have bytes is a fair one for @bytes. */
+MARK_INLINE bool heap_fits(size_t have, size_t bytes)
+{
+	return bytes <= have && bytes + MARK_ALIGN >= have / 2;
 }
 
 MARK_INLINE void *heap_alloc(struct heap *heap, size_t bytes)

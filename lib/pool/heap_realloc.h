@@ -10,12 +10,6 @@
 /* mark_heap_realloc(), but after a copy the caller frees @block. */
 void *mark_heap_resize_or_copy(struct heap *heap, void *block, size_t bytes);
 
-/* Whether a block that holds @have bytes should stay as it is for @bytes. */
-MARK_INLINE bool heap_fits(size_t have, size_t bytes)
-{
-	return bytes <= have && bytes + MARK_ALIGN >= have / 2;
-}
-
 /* A block that grows by little will grow again: give it half as much more. */
 MARK_INLINE size_t heap_roomy(size_t have, size_t bytes)
 {

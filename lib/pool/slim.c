@@ -122,23 +122,26 @@ bool mark_slim_resize(struct slim *slim, void *block, size_t bytes)
 	return true;
 }
 
+size_t mark_slim_largest_hole(const struct slim *slim)
+{
+	for (size_t word = SLIM_BINS / 64; word--;) {
+		uint64_t bits = slim->filled[word];
+
+		if (bits)
+			return slim
+				->cells[word * 64 + 63 - __builtin_clzll(bits)]
+				.next;
+	}
+	return 0;
+}
+
 size_t mark_slim_largest(const struct slim *slim)
 {
+	size_t hole = mark_slim_largest_hole(slim);
+	size_t length = hole ? slim->cells[hole - 1].info : 0;
 	size_t top = slim->end - slim->top;
-	size_t length = 0;
 
-	for (size_t word = 0; word < SLIM_BINS / 64; word++) {
-		uint64_t bits = slim->filled[word];
-		size_t bin;
-
-		if (!bits)
-			continue;
-		bin = word * 64 + 63 - __builtin_clzll(bits);
-		length = slim->cells[slim->cells[bin].next - 1].info;
-	}
-	if (top >= SLIM_MIN_CELLS && top > length)
-		length = top;
-	return length * CELL;
+	return (top >= SLIM_MIN_CELLS && top > length ? top : length) * CELL;
 }
 
 void mark_slim_damaged(const struct slim *slim, const void *block)

@@ -89,6 +89,9 @@ void mark_slim_give(struct slim *slim, void *block);
 /* Makes @block hold @bytes where it lies, if its neighbour allows. */
 bool mark_slim_resize(struct slim *slim, void *block, size_t bytes);
 
+/* The first block of the last bin that has one, or 0. */
+size_t mark_slim_largest_hole(const struct slim *slim);
+
 /* The bytes in the largest block that could be taken, header included. */
 size_t mark_slim_largest(const struct slim *slim);
 

@@ -22,16 +22,13 @@ static size_t fill(struct mark_heap *heap, unsigned int bits)
 	uint64_t seed = bits;
 	size_t count = 0;
 
-	for (bool last = false;;) {
-		sizes[count] = last ? 1 : seeded_size(&seed, bits) | 1;
+	for (int refusals = 0; refusals < 2;) {
+		sizes[count] = refusals ? 1 : seeded_size(&seed, bits) | 1;
 		blocks[count] = mark_heap_alloc(heap, sizes[count]);
-		if (blocks[count])
-			count++;
-		else if (last)
-			return count;
-		else
-			last = true;
+		refusals += !blocks[count];
+		count += !!blocks[count];
 	}
+	return count;
 }
 
 TEST_F(heap, size_just_freed_can_be_had_again)

@@ -38,14 +38,11 @@ VARIANT(slim_local, MARK_POOL_LOCAL);
 VARIANT(fat_local, MARK_HEAP_FAT | MARK_POOL_LOCAL);
 #endif
 
-static FIXTURE_SETUP(heap)
+FIXTURE_SETUP(heap)
 {
 	self->heap = mark_heap_create("test", 2 * MiB, variant->flags);
 	ASSERT_NE(NULL, self->heap) TH_LOG("%s", mark_last_error());
 }
-
-/* The harness declares no prototype, and lets this one not be static. */
-__FIXTURE_TEARDOWN(heap);
 
 FIXTURE_TEARDOWN(heap)
 {

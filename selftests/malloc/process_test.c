@@ -193,6 +193,46 @@ TEST(other_threads_do_not_wait_for_a_fork)
 	ASSERT_LT(default_stats().used, used / 16);
 }
 
+#define FORKS 120
+
+static void *replace_during_forks(void *unused __attribute__((unused)))
+{
+	static void *blocks[512];
+	uint64_t seed = 1;
+
+	for (int i = 0; i <= FORKS; i++) {
+		pthread_barrier_wait(&barrier);
+		for (int step = 0; step < (i ? 128 : 4096); step++) {
+			void **slot = &blocks[seeded_below(&seed, 512)];
+
+			free(*slot);
+			*slot = malloc(seeded_size(&seed, 14));
+			free(malloc(200 * KiB));
+		}
+		pthread_barrier_wait(&barrier);
+	}
+	return NULL;
+}
+
+TEST(forks_do_not_wear_the_pool_out)
+{
+	pthread_t thread;
+
+	pthread_barrier_init(&barrier, NULL, 2);
+	pthread_create(&thread, NULL, replace_during_forks, NULL);
+	with_helper = true;
+	prepare();
+	for (int i = 0; i < FORKS; i++) {
+		pid_t child = fork();
+
+		if (!child)
+			_exit(!!mark_pool_check(mark_default_pool()));
+		ASSERT_TRUE(exits_well(child));
+	}
+	pthread_join(thread, NULL);
+	ASSERT_EQ(0, mark_pool_check(mark_default_pool()));
+}
+
 TEST(cancelled_threads_leave_the_heap_sound)
 {
 	for (uint64_t i = seeded_rounds(40, 300); i--;) {

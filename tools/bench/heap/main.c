@@ -77,7 +77,7 @@ static void once(const struct contest *contest, const char *workload)
 	}
 }
 
-static void steps(const struct contest *contest, const char *workload)
+static void count_calls(const struct contest *contest, const char *workload)
 {
 	for (size_t i = 0; i < count; i++) {
 		FILE *script = popen(format("tools/bench/heap/steps '%s' %s",
@@ -179,8 +179,8 @@ static const struct contest contests[] = {
 	  OUR_MALLOCS | PEER_MALLOCS, repeat, "time", "ns" },
 	{ "slowest", "shipped tuned", FAT | FAT_SHARED | PEER_MALLOCS, slowest,
 	  NULL, "ns" },
-	{ "instructions", "16M 1G", SLIM | FAT | FAT_SHARED | PEER_POOLS, steps,
-	  NULL, "instructions" },
+	{ "instructions", "16M 1G", SLIM | FAT | FAT_SHARED | PEER_POOLS,
+	  count_calls, NULL, "instructions" },
 	{ "memory", "small small-2M wide " PROGRAMS, SLIM | FAT | PEER_POOLS,
 	  once, "memory", "ratio" },
 	{ "scale", SCALES, SLIM | FAT, repeat, "scale", "ns" },
