@@ -17,7 +17,7 @@ kerneldoc_srctree = str(Path(__file__).resolve().parent.parent)
 primary_domain = "c"
 highlight_language = "none"
 c_id_attributes = ["MARK_COLD", "MARK_INLINE", "MARK_NORETURN",
-                   "MARK_REPR_INLINE", "MARK_UNTRACED",
+                   "MARK_NEEDS_EX", "MARK_REPR_INLINE", "MARK_UNTRACED",
                    *(f"MARK_NEEDS_SM{level}" for level in range(1, 5))]
 smartquotes = False
 

@@ -8,6 +8,9 @@
 	/* A try needs the unwinder, to which a raise refers only weakly. */
 	.globl mark_unwind
 
+	/* See MARK_ABANDONABLE: the save may be first to touch a new frame. */
+	.section mark_abandonable, "ax", %progbits
+
 	.macro function name
 	.globl \name
 	.type \name, %function
@@ -31,7 +34,6 @@
 #define SHADOW_STACK 0
 #endif
 
-	.text
 function mark_context_save
 	_CET_ENDBR
 	mov	(%rsp), %rdx
@@ -95,7 +97,6 @@ end mark_context_restore
 	\op	x30, x29, [x0]
 	.endm
 
-	.text
 function mark_context_save
 	hint	#34			/* bti c */
 	each_pair stp

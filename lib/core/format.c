@@ -71,11 +71,11 @@ MARK_INLINE char *put_all(char *to, const char *end, const char *fmt,
 			to = put_conversion(to, end, &fmt, args);
 			if (!to)
 				return NULL;
-		} else if (mark_unlikely(to == end)) {
-			return NULL;
-		} else {
-			*to++ = next;
+			continue;
 		}
+		if (mark_unlikely(to == end))
+			return NULL;
+		*to++ = next;
 	}
 	return to;
 }

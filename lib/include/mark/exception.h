@@ -72,9 +72,9 @@ MARK_DECLARE_EXCEPTION(mark_program_error);
  * @fmt: The message, as for printf().
  * @...: The arguments of @fmt.
  */
-MARK_NORETURN MARK_PRINTF(4, 5) void mark_raise_at(
-	const struct mark_exception *exception, const char *file, int line,
-	const char *fmt, ...);
+MARK_NORETURN void mark_raise_at(const struct mark_exception *exception,
+				 const char *file, int line, const char *fmt,
+				 ...) MARK_PRINTF(4, 5);
 
 /* The same for a message that needs no formatting. */
 MARK_NORETURN void mark_raise_text(const struct mark_exception *exception,
@@ -151,10 +151,13 @@ struct mark_context {
 #endif
 };
 
-/* A try. The raise writes @occurrence in place, so nested ones never clash. */
+/*
+ * A try. The raise writes @occurrence in place, so nested ones never clash.
+ * @outer is lowest, so that writing it proves the whole to be clear of a guard.
+ */
 struct mark_handler {
-	struct mark_occurrence occurrence;
 	struct mark_state outer;
+	struct mark_occurrence occurrence;
 	struct mark_context context;
 };
 
