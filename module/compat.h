@@ -7,7 +7,9 @@
 #define MARKPOOL_COMPAT_H
 
 #include <linux/mm.h>
+#include <linux/pid.h>
 #include <linux/sched.h>
+#include <linux/sched/coredump.h>
 
 #include "probes.h"
 
@@ -38,6 +40,26 @@
 static inline void vm_flags_set(struct vm_area_struct *vma, vm_flags_t flags)
 {
 	vma->vm_flags |= flags;
+}
+#endif
+
+/* By Linux 7.2 the state has moved to the task, and its getter is not exported. */
+#ifdef MARKPOOL_HAVE_TASK_EXEC_STATE
+#include <linux/sched/exec_state.h>
+
+static inline bool markpool_is_dumpable(struct mm_struct *mm, struct pid *pid)
+{
+	const struct task_struct *task;
+
+	guard(rcu)();
+	task = pid_task(pid, PIDTYPE_TGID);
+	return task && READ_ONCE(rcu_dereference(task->exec_state)->dumpable) ==
+			       TASK_DUMPABLE_OWNER;
+}
+#else
+static inline bool markpool_is_dumpable(struct mm_struct *mm, struct pid *pid)
+{
+	return get_dumpable(mm) == SUID_DUMP_USER;
 }
 #endif
 

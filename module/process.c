@@ -7,7 +7,6 @@
 #include <linux/hashtable.h>
 #include <linux/mman.h>
 #include <linux/module.h>
-#include <linux/sched/coredump.h>
 #include <linux/sched/mm.h>
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
@@ -22,9 +21,12 @@ static DEFINE_HASHTABLE(live_table, 8);
 static DEFINE_SPINLOCK(live_lock);
 static atomic64_t last_id;
 
-static bool mm_is_dumpable(struct mm_struct *mm)
+static bool process_is_dumpable(const struct markpool_process *process)
 {
-	return get_dumpable(mm) == SUID_DUMP_USER;
+	/* Pairs with process_end(). */
+	if (smp_load_acquire(&process->ended))
+		return process->ended_dumpable;
+	return markpool_is_dumpable(process->mm, process->pid);
 }
 
 static void process_free(struct kobject *kobj)
@@ -65,8 +67,8 @@ static struct markpool_process *process_alloc(void)
 	mmgrab(process->mm);
 	process->pid = get_pid(task_tgid(current));
 	process->uid = current_uid();
-	process->owner = mm_is_dumpable(process->mm) ? current_euid() :
-						       GLOBAL_ROOT_UID;
+	process->owner = process_is_dumpable(process) ? current_euid() :
+							GLOBAL_ROOT_UID;
 	get_task_comm(process->comm, current->group_leader);
 	mutex_init(&process->lock);
 	markpool_pins_init(&process->pins);
@@ -93,7 +95,9 @@ static void process_end(struct markpool_process *process)
 	lockdep_assert_held(&process->lock);
 	if (process->ended)
 		return;
-	WRITE_ONCE(process->ended, true);
+	process->ended_dumpable = process_is_dumpable(process);
+	/* Pairs with process_is_dumpable(). */
+	smp_store_release(&process->ended, true);
 
 	spin_lock(&live_lock);
 	hash_del(&process->node);
@@ -288,6 +292,6 @@ void markpool_process_count_pins(struct markpool_process *process, long delta)
  */
 bool markpool_process_may_read(const struct markpool_process *process)
 {
-	return mm_is_dumpable(process->mm) ||
+	return process_is_dumpable(process) ||
 	       ns_capable_noaudit(&init_user_ns, CAP_SYS_PTRACE);
 }

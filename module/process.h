@@ -60,6 +60,8 @@ struct markpool_process {
 	struct mutex lock;
 	/** @ended: Set once. May be read without @lock. */
 	bool ended;
+	/** @ended_dumpable: Whether it was dumpable when it ended. */
+	bool ended_dumpable;
 	/** @sealed: Set by the process seal. May be read without @lock. */
 	bool sealed;
 	/** @last_pool_id: The name of the newest directory in @pools_dir. */

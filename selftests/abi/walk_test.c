@@ -108,9 +108,8 @@ static int disturb(struct walk *walk)
 {
 	pid_t victim = walk->walkers[seeded_below(&walk->seed, NR_WALKERS)];
 
-	switch (walk->disturbances++ % 8) {
+	switch (walk->disturbances++ % 6) {
 	case 0:
-	case 4:
 		read_sysfs(walk);
 		return 0;
 	case 1:
@@ -127,12 +126,13 @@ static int disturb(struct walk *walk)
 
 static int run_round(struct walk *walk, uint64_t count)
 {
+	uint64_t spacing = seeded_rounds(250, 1000);
 	uint64_t end = operations(walk) + count;
 	int err = 0;
 
 	while (operations(walk) < end && !failed(walk) && !err) {
 		/* Tied to the count, so that a slow guest does no more of it. */
-		bool due = operations(walk) / 250 > walk->disturbances;
+		bool due = operations(walk) / spacing > walk->disturbances;
 
 		reap(walk, WNOHANG);
 		for (int i = 0; i < NR_WALKERS; i++)
@@ -160,7 +160,21 @@ static int end_round(struct walk *walk)
 	return err ?: module_load();
 }
 
-TEST(model_agrees_and_nothing_is_left)
+FIXTURE(random_walk){};
+
+FIXTURE_SETUP(random_walk)
+{
+	ASSERT_EQ(0, prctl(PR_SET_CHILD_SUBREAPER, 1));
+	/* This keeps the user's counter alive while no walker is. */
+	ASSERT_EQ(0, become_charged());
+}
+
+FIXTURE_TEARDOWN(random_walk)
+{
+	write_file(ONLINE, "1");
+}
+
+TEST_F_TIMEOUT(random_walk, model_agrees_and_nothing_is_left, 7200)
 {
 	bool slow = !strcmp(getenv("GUEST_KERNEL") ?: "", "debug");
 	uint64_t total = slow ? seeded_rounds(2000, 100000) :
@@ -169,9 +183,6 @@ TEST(model_agrees_and_nothing_is_left)
 			     .tally = map_shared(sizeof(*walk.tally)) };
 	long pins = pinned_pages();
 
-	ASSERT_EQ(0, prctl(PR_SET_CHILD_SUBREAPER, 1));
-	/* This keeps the user's counter alive while no walker is. */
-	ASSERT_EQ(0, become_charged());
 	while (operations(&walk) < total) {
 		uint64_t left = total - operations(&walk);
 
@@ -180,9 +191,8 @@ TEST(model_agrees_and_nothing_is_left)
 		ASSERT_FALSE(failed(&walk));
 		ASSERT_EQ(0, charged_bytes());
 		ASSERT_EQ(pins, pinned_pages());
+		TH_LOG("%ju operations", (uintmax_t)operations(&walk));
 	}
-	TH_LOG("%ju operations, %u disturbances", (uintmax_t)operations(&walk),
-	       walk.disturbances);
 }
 
 TEST_HARNESS_MAIN

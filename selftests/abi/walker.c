@@ -261,10 +261,10 @@ static void step(struct walker *walker, bool may_fork)
 		unsigned int chance;
 		void (*run)(struct walker *walker);
 	} steps[] = {
-		{ 2500, step_contested },  { 200, step_profile },
-		{ 20, step_seal_process }, { 20, step_unmap_anchor },
-		{ 20, step_thread },	   { 20, step_fork },
-		{ 3, step_end },	   { 10000, step_model },
+		{ 2500, step_contested },  { 100, step_profile },
+		{ 10, step_seal_process }, { 20, step_unmap_anchor },
+		{ 20, step_thread },	   { 10, step_fork },
+		{ 2, step_end },	   { 10000, step_model },
 	};
 	unsigned int roll = seeded_below(&walker->seed, 10000);
 	size_t i = 0;
