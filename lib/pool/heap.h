@@ -264,6 +264,9 @@ bool mark_heap_drop_pages(struct heap *heap, char *start, size_t bytes);
 
 void mark_heap_zero(struct heap *heap, char *start, size_t bytes);
 
+/* As memcpy(), but what was at @from may be lost. */
+void mark_heap_move(struct heap *heap, char *to, char *from, size_t bytes);
+
 /* Gives back the pages of large free blocks. Returns whether there were any. */
 bool mark_heap_trim(struct heap *heap);
 

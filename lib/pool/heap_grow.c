@@ -138,6 +138,35 @@ void mark_heap_zero(struct heap *heap, char *start, size_t bytes)
 	}
 }
 
+static bool is_zero(const char *start, size_t bytes)
+{
+	return !*start && !memcmp(start, start + 1, bytes - 1);
+}
+
+/*
+ * A huge block moves a piece at a time, and its old pages go as it does. Pieces
+ * that are zeroes stay unwritten. So it takes no more memory than it had.
+ */
+void mark_heap_move(struct heap *heap, char *to, char *from, size_t bytes)
+{
+	size_t piece;
+
+	if (bytes < HEAP_HUGE_BLOCK || !MARK_READ(heap->lazy)) {
+		memcpy(to, from, bytes);
+		return;
+	}
+	for (; bytes; to += piece, from += piece, bytes -= piece) {
+		piece = WORTH_ASKING - (uintptr_t)from % WORTH_ASKING;
+		piece = piece < bytes ? piece : bytes;
+		if (!is_zero(from, piece) || !is_zero(to, piece))
+			memcpy(to, from, piece);
+		if (piece == WORTH_ASKING && heap_lock_unless_forking(heap)) {
+			mark_heap_drop_pages(heap, from, piece);
+			heap_unlock(heap);
+		}
+	}
+}
+
 /* Spares the links at the start of a free block, and the length at its end. */
 static bool trim(struct heap *heap, size_t at, size_t length)
 {

@@ -76,7 +76,9 @@ void *mark_heap_resize_or_copy(struct heap *heap, void *block, size_t bytes)
 				      MARK_ALIGN);
 	if (!copy)
 		copy = heap_alloc(heap, bytes);
-	return copy ? memcpy(copy, block, have) : NULL;
+	if (copy)
+		mark_heap_move(heap, copy, block, have);
+	return copy;
 }
 
 void *mark_heap_realloc(struct mark_heap *handle, void *block, size_t bytes)

@@ -7,7 +7,7 @@
 
 #include "pool/heap.h"
 
-/* mark_heap_realloc(), but after a copy the caller frees @block. */
+/* mark_heap_realloc(), but if it has moved, the caller frees @block. */
 void *mark_heap_resize_or_copy(struct heap *heap, void *block, size_t bytes);
 
 /* A block that grows by little will grow again: give it half as much more. */

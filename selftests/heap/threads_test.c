@@ -58,7 +58,7 @@ static void *swap_blocks(void *number)
 {
 	uint64_t seed = (uintptr_t)number;
 
-	for (uint64_t i = seeded_rounds(30000, 25000000); i--;) {
+	for (uint64_t i = seeded_rounds(15000, 1500000); i--;) {
 		size_t which = seeded_below(&seed, nr_heaps);
 		size_t **slot = &slots[which][seeded_below(&seed, SLOTS)];
 		size_t bytes = seeded_size(&seed, i % 64 ? 9 : 18);

@@ -8,6 +8,7 @@
 
 #include <dlfcn.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 void *libc_malloc(size_t bytes) __asm__("__libc_malloc");
 void *libc_memalign(size_t align, size_t bytes) __asm__("__libc_memalign");
@@ -146,6 +147,32 @@ TEST(large_blocks_cost_only_the_pages_in_use)
 	free(memset(block, 1, 16 * MiB));
 	ASSERT_EQ(1, malloc_trim(0));
 	ASSERT_LT(resident_bytes(block, 16 * MiB), 5 * MiB);
+}
+
+static size_t peak_resident_bytes(void)
+{
+	struct rusage usage;
+
+	getrusage(RUSAGE_SELF, &usage);
+	return usage.ru_maxrss * KiB;
+}
+
+TEST(huge_block_moves_without_taking_more_memory)
+{
+	char *old = calloc(96, MiB), *block;
+	size_t before;
+
+	memset(old + 7, 1, 24 * MiB);
+	old[96 * MiB - 1] = 2;
+	ASSERT_GT((char *)malloc(8 * MiB), old);
+	before = peak_resident_bytes();
+	block = realloc(old, 97 * MiB);
+	ASSERT_NE(old, block);
+	ASSERT_LT(peak_resident_bytes(), before + 12 * MiB);
+	ASSERT_EQ(block + 7, memchr(block, 1, 8));
+	ASSERT_EQ(block + 7 + 24 * MiB, memchr(block + 7, 0, 90 * MiB));
+	ASSERT_EQ(block + 6 + 24 * MiB, memrchr(block, 1, 96 * MiB));
+	ASSERT_EQ(2, block[96 * MiB - 1]);
 }
 
 TEST(mallopt_keeps_freed_pages_resident)
