@@ -36,6 +36,8 @@ obj-m += $(suites:%=module/tests/%.o)
 endif
 
 ccflags-y := -I$(src)/uapi -I$(obj)
+# The call tree uses the compiler's atomics, which must not call into libgcc.
+ccflags-$(CONFIG_ARM64) += -mno-outline-atomics
 
 # If module/probes/NAME.c compiles, probes.h defines MARKPOOL_HAVE_NAME.
 probes := $(sort $(wildcard $(src)/module/probes/*.c))
