@@ -60,21 +60,26 @@ MARK_INLINE void give(struct fat *fat, void *block, size_t cls, size_t size)
 		mark_slim_give(&fat->heap.slim, block);
 }
 
-/* Gives back the first @count blocks of @cls, which has that many. */
-MARK_INLINE void evict(struct fat *fat, struct cache *cache, size_t cls,
-		       size_t count)
+/*
+ * Gives back up to @most blocks of @cls, and returns their number. Only the
+ * list can tell: a thread that was cancelled may have left its count one out.
+ */
+MARK_INLINE size_t evict(struct fat *fat, struct cache *cache, size_t cls,
+			 size_t most)
 {
 	struct mark_heap_link *block = cache->fast.head[cls];
 	size_t size = cache->fast.size[cls];
+	size_t count = 0;
 
-	MARK_WRITE(cache->fast.room[cls], cache->fast.room[cls] + count);
-	while (count--) {
+	for (; block && count < most; count++) {
 		struct mark_heap_link *next = fat_follow(fat, block);
 
 		give(fat, block, cls, size);
 		block = next;
 	}
 	cache->fast.head[cls] = block;
+	MARK_WRITE(cache->fast.room[cls], cache->fast.room[cls] + count);
+	return count;
 }
 
 /*
@@ -86,7 +91,7 @@ MARK_INLINE void reclaim(struct fat *fat, struct cache *cache, size_t cls)
 	size_t other = cache->hand;
 
 	cache->hand = other + 1 < MARK_HEAP_CLASSES ? other + 1 : 0;
-	if (other > cls && !cache->fast.room[other] && cache->limit[other])
+	if (other > cls && !cache->fast.room[other])
 		evict(fat, cache, other, 1);
 	move_limit(fat, cache, other,
 		   -(ptrdiff_t)(cache->fast.room[other] + 1) / 2);
@@ -152,8 +157,7 @@ static NOINLINE void free_shared(struct fat *fat, void *block, size_t cls)
 /* Makes a full class smaller by one block. */
 static NOINLINE void drain(struct fat *fat, struct cache *cache, size_t cls)
 {
-	evict(fat, cache, cls, 1);
-	move_limit(fat, cache, cls, -1);
+	move_limit(fat, cache, cls, -evict(fat, cache, cls, 1));
 }
 
 void mark_fat_free(struct mark_heap *handle, void *block)
@@ -272,12 +276,8 @@ static bool shed(struct fat *fat)
 		return false;
 	heap_lock(&fat->heap);
 	for (size_t cls = MARK_HEAP_CLASSES;
-	     left && !(fat->heap.seals & MARK_SEAL_WRITE) && cls--;) {
-		size_t count = fat_min(fat_held(cache, cls), left);
-
-		evict(fat, cache, cls, count);
-		left -= count;
-	}
+	     left && !(fat->heap.seals & MARK_SEAL_WRITE) && cls--;)
+		left -= evict(fat, cache, cls, left);
 	heap_unlock(&fat->heap);
 	return left < FAT_SHARED_BATCH;
 }

@@ -133,6 +133,28 @@ TEST_F(heap, more_threads_than_caches_leave_nothing_behind)
 	ASSERT_EQ(fresh.largest_free, stats_of(heaps[0]).largest_free);
 }
 
+/* Leaves what cancellation would, between two stores of an allocation. */
+static void *miscount(void *unused __attribute__((unused)))
+{
+	struct mark_heap_cache *cache;
+
+	warm_up(heaps[0]);
+	mark_heap_alloc(heaps[0], 40);
+	cache = mark_heap_cache_of(heaps[0]);
+	for (size_t cls = 0; cls < MARK_HEAP_CLASSES; cls++)
+		if (cache->room[cls])
+			cache->room[cls]--;
+	return FINE;
+}
+
+TEST_F(heap, thread_may_end_with_a_count_one_out)
+{
+	heaps[0] = self->heap;
+	start(1, miscount);
+	ASSERT_TRUE(join(1));
+	ASSERT_SOUND(self->heap);
+}
+
 static void *use_two_in_turn(void *unused)
 {
 	use_and_wait(unused);

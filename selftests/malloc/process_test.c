@@ -24,8 +24,8 @@ static void *churn(void *number)
 		void **slot = &blocks[seeded_below(&seed, 16)];
 
 		free(*slot);
-		/* The aligned ones take the lock each time. */
-		*slot = memalign(seed & 16 ? 16 : 64, seeded_size(&seed, 9));
+		/* One thread takes the lock each time; the others seldom do. */
+		*slot = memalign(number ? 16 : 64, seeded_size(&seed, 9));
 	}
 	return NULL;
 }
