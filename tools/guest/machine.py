@@ -42,6 +42,16 @@ class Machine:
     cpus: int
     icount: bool
 
+    @property
+    def is_arm64(self) -> bool:
+        """Otherwise it is x86-64."""
+        return self.kernel.name.startswith("arm64")
+
+    @property
+    def userland(self) -> Path:
+        """The guest's root."""
+        return self.kernel / "userland" if self.is_arm64 else Path("/")
+
     def kvm_works(self) -> bool:
         """Some nested hypervisors offer a /dev/kvm that hangs a kernel."""
         if self.icount or not os.access("/dev/kvm", os.R_OK | os.W_OK):
@@ -62,7 +72,11 @@ class Machine:
 
     def hardware(self) -> list[str]:
         """QEMU's command line, less what differs from run to run."""
-        if self.kvm_works():
+        qemu, options = "qemu-system-x86_64", "console=ttyS0 pci=noacpi"
+        if self.is_arm64:
+            qemu, options = "qemu-system-aarch64", "console=ttyAMA0"
+            cpu = "-machine virt -accel tcg,thread=single -cpu neoverse-n1"
+        elif self.kvm_works():
             cpu = "-accel kvm -cpu host"
         else:
             # Threaded emulation crashes 6.12; newer models emulate slowly.
@@ -73,7 +87,7 @@ class Machine:
         # Two nodes let a test move pages at will. Only ours has no balancer.
         numa = " numa=fake=2" if self.kernel.name.startswith("debug") else ""
         return [
-            *f"qemu-system-x86_64 {cpu} -m {self.memory_mib} -smp {self.cpus} "
+            *f"{qemu} {cpu} -m {self.memory_mib} -smp {self.cpus} "
             "-nodefaults -nic none -display none -no-reboot -serial stdio "
             "-device virtio-9p-pci,fsdev=host,mount_tag=host "
             "-device virtio-9p-pci,fsdev=build,mount_tag=build "
@@ -82,7 +96,7 @@ class Machine:
             "-device virtio-serial-pci,max_ports=2 "
             "-device virtserialport,chardev=stdin".split(),
             "-kernel", str(self.kernel / "image"),
-            "-append", f"console=ttyS0 pci=noacpi {KERNEL_OPTIONS}{numa}"]
+            "-append", f"{options} {KERNEL_OPTIONS}{numa}"]
 
     def drivers(self) -> list[Path]:
         """The modules that reach the host's files, in the order of loading."""
@@ -100,7 +114,7 @@ class Machine:
         """Pack busybox, the init script and the drivers."""
         (tree / "bin").mkdir(parents=True)
         (tree / "modules").mkdir()
-        shutil.copy("/bin/busybox", tree / "bin")
+        shutil.copy(self.userland / "bin/busybox", tree / "bin")
         shutil.copy(HERE / "init", tree)
         for number, driver in enumerate(self.drivers()):
             code = driver.read_bytes()

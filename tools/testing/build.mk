@@ -1,11 +1,15 @@
 # SPDX-License-Identifier: MIT
 # make test, stress and lint. TESTS and FILES narrow them.
 
-.PHONY: test stress lint format tidy-flags
+.PHONY: test stress test-arm64 lint format tidy-flags
 stress: export MARK_STRESS = 1
 test stress:
 	@tools/setup test
 	@tools/run-tests $(TESTS)
+
+test-arm64:
+	@tools/setup test-arm64
+	@tools/run-tests --on arm64-guest $(TESTS)
 
 lint:
 	@tools/setup lint

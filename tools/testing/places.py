@@ -29,6 +29,12 @@ class Place:
     launcher: tuple[str, ...] = ()
     vm_options: tuple[str, ...] = ()
 
+    def takes(self, test: Path) -> bool:
+        """The arm64 guest has few programs, so it takes no scripts."""
+        if self.name == "arm64-guest":
+            return test.suffix == ".c" and "6.12" in places_of(test)
+        return self.name in places_of(test)
+
     def program(self, test: Path) -> str:
         """The file to execute."""
         if test.suffix in (".c", ".cpp"):
@@ -55,7 +61,10 @@ PLACES = {place.name: place for place in [
     Place("tsan", "build/tsan", ("SANITIZE=thread",), ("setarch", "-R")),
     Place("arm64", "build/arm64", CROSS,
           ("qemu-aarch64", "-L", "/usr/aarch64-linux-gnu")),
+    Place("arm64-guest", "build/arm64", CROSS,
+          vm_options=("--kernel", "arm64")),
 ]}
+USUAL_PLACES = [name for name in PLACES if name != "arm64-guest"]
 
 
 def places_of(test: Path) -> list[str]:
