@@ -22,15 +22,16 @@ on_pool() {
 }
 
 # assert_served PROGRAM BYTES: in the last run, it held that much from our pool.
+# In the guest the pool was pinned, though a forked child's copy is not.
 assert_served() {
-	local peak
+	local processes peak
 
-	peak=$(markctl show "$tap_scratch/run" --format json |
-		jq --arg program "$1" --arg guest "${GUEST_KERNEL-}" '
-			[.processes[] | select(.program | test($program)) |
-			 select($guest == "" or .pinned_bytes >= .heap_bytes) |
-			 .peak_bytes] | max // 0')
+	processes=$(markctl show "$tap_scratch/run" --format json |
+		jq --arg name "$1" '.processes | map(select(.program | test($name)))')
+	peak=$(jq 'map(.peak_bytes) | max // 0' <<<"$processes")
 	((peak >= $2)) || fail "$1 held $peak bytes of ours, not $2"
+	[[ ! ${GUEST_KERNEL-} ]] ||
+		jq -e 'any(.pinned_bytes >= .heap_bytes)' <<<"$processes"
 }
 
 # stressor OPERATIONS OPTION...
@@ -41,7 +42,7 @@ stressor() {
 	# A worker that crashes is restarted, or stops short.
 	refute_match "$stdout$stderr" 'fail|signal|markpool:'
 	(($(awk '$4 == "malloc" { print $5 }' <<<"$stdout$stderr") >= $1))
-	assert_served stress-ng 100000
+	assert_served stress-ng 400000
 }
 
 test_stress_ng_verifies_its_blocks() {
@@ -139,8 +140,10 @@ test_git_packs_and_clones_a_history() {
 test_gcc_makes_the_same_code() {
 	local source compile=(gcc -O2 -g -S -D_GNU_SOURCE -frandom-seed=1
 		-I"$top/lib/include" -I"$top/lib" -I"$top/uapi")
+	local sources=("$top"/lib/pool/*.c)
 
-	for source in "$top"/lib/$(scale core/units.c 'core/*.c'); do
+	for source in "$top/lib/core/units.c" \
+		"${sources[@]::$(scale 0 "$(amount 1)")}"; do
 		"${compile[@]}" "$source" -o glibc.s
 		on_pool 48M "${compile[@]}" "$source" -o ours.s
 		cmp glibc.s ours.s
