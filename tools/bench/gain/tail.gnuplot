@@ -9,9 +9,10 @@ set yrange [7e-5:1.4]
 set ytics ("all" 1, "1 in 10" .1, "1 in 100" .01, "1 in 1,000" .001, \
 	"1 in 10,000" .0001) nomirror
 set xtics nomirror
+set xrange [5:*]
 set grid linecolor "#cccccc"
 set border 3
-set key top right
+set key at graph .97, .97
 set linetype 1 linecolor "#777777" linewidth 2 dashtype 2
 set linetype 2 linecolor "#d55e00" linewidth 2
 set linetype 3 linecolor "#009e73" linewidth 2 dashtype 4
