@@ -65,11 +65,12 @@ static unsigned int trim(struct markpool_codemap *map, __u64 *frames,
 			 unsigned int depth, const void *from)
 {
 	int budget = MARKPOOL_SEARCH_BUDGET;
-	__u64 first;
+	struct markpool_site first;
 
-	markpool_codemap_find(map, (uintptr_t)from - 1, &first, &budget);
+	if (!markpool_codemap_find(map, (uintptr_t)from - 1, &first, &budget))
+		return 0;
 	for (unsigned int i = 1; i < depth; i++) {
-		if (frames[i] == first) {
+		if (frames[i] == first.frame) {
 			memmove(frames, frames + i,
 				(depth - i) * sizeof(*frames));
 			return depth - i;

@@ -65,7 +65,6 @@ static long compare(const struct markpool_object *record,
 	int fd = open(record->path, O_RDONLY);
 	Elf *elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
 	Dwarf_CFI *cfi = dwarf_getcfi_elf(elf);
-	__u32 hint = 0;
 	long agreed = 0;
 
 	for (Dwarf_Addr at = 0; at < record->length && agreed >= 0; at++) {
@@ -79,7 +78,7 @@ static long compare(const struct markpool_object *record,
 		/* Both ends of each of libdw's ranges. */
 		for (int side = 0; side < 2 && agreed >= 0; side++) {
 			at = side ? end - record->vaddr - 1 : at;
-			row = markpool_code_row(code, at, &hint);
+			row = markpool_code_row(code, at);
 			agreed = row && agrees(frame, row) ?
 					 agreed + 1 :
 					 -(long)(record->vaddr + at);

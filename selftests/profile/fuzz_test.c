@@ -59,7 +59,7 @@ static struct markpool_row random_row(uint64_t *seed, __u32 start)
 	};
 }
 
-/* The hints stay from the last map: they must do no harm. */
+/* The caches stay from the last map: they must do no harm. */
 static void randomise(struct markpool_codemap *map, uint64_t *seed)
 {
 	const struct markpool_object object = { .length = LENGTH };

@@ -23,13 +23,13 @@ static void enter_plugins(void)
 static __u64 frame_at(const void *code)
 {
 	int budget = MARKPOOL_SEARCH_BUDGET;
-	__u64 frame;
+	struct markpool_site site;
 
-	if (mark_objects_refresh())
+	if (mark_objects_refresh() ||
+	    !markpool_codemap_find(&mark_objects()->map, (uintptr_t)code, &site,
+				   &budget))
 		abort();
-	markpool_codemap_find(&mark_objects()->map, (uintptr_t)code, &frame,
-			      &budget);
-	return frame;
+	return site.frame;
 }
 
 static const struct markpool_object *record_of(__u64 frame)

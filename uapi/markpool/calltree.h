@@ -66,14 +66,17 @@ static inline __u32 markpool_tree_append(struct markpool_tree *tree,
 	return node;
 }
 
-/* The child of @parent that equals @frame under @mask; added if it is new. */
-static inline __attribute__((__always_inline__)) __u32
-markpool_tree_find(struct markpool_tree *tree, __u32 parent, __u64 frame,
-		   __u64 mask)
+static inline __u32 markpool_tree_hash(__u32 parent, __u64 key)
 {
-	const __u64 golden = 0x9e3779b97f4a7c15ULL;
+	return (key + parent * 0x4f1bbcddULL) * 0x9e3779b97f4a7c15ULL >> 40;
+}
+
+/* The child of @parent that equals @frame under @mask; added if it is new. */
+static inline __u32 markpool_tree_find(struct markpool_tree *tree, __u32 parent,
+				       __u64 frame, __u64 mask)
+{
 	__u32 *index = (__u32 *)&tree->nodes[tree->capacity];
-	__u32 hash = ((frame & mask) + parent * golden) * golden >> 40;
+	__u32 hash = markpool_tree_hash(parent, frame & mask);
 	__u32 fresh = 0;
 
 	if (parent == MARKPOOL_NO_NODE)
@@ -127,12 +130,30 @@ static inline __u32 markpool_tree_text(struct markpool_tree *tree, __u32 node,
 	return node;
 }
 
-/* Steps down through a stack as the unwinder gives it: innermost first. */
+/*
+ * Steps down through a stack as the unwinder gives it: innermost first. Nearly
+ * every step is to a known node in its first slot, so that is tried in line. An
+ * empty slot gives the root, which matches no frame.
+ */
 static inline __u32 markpool_tree_stack(struct markpool_tree *tree, __u32 node,
 					const __u64 *frames, unsigned int depth)
 {
-	while (depth--)
-		node = markpool_tree_find(tree, node, frames[depth], ~0ULL);
+	const __u32 *index = (const __u32 *)&tree->nodes[tree->capacity];
+	const __u32 last_slot = 2 * tree->capacity - 1;
+
+	for (unsigned long i = depth; i--;) {
+		__u64 frame = frames[i];
+		__u32 slot = markpool_tree_hash(node, frame) & last_slot;
+		__u32 child = __atomic_load_n(&index[slot], __ATOMIC_ACQUIRE);
+		const struct markpool_node *found = &tree->nodes[child];
+
+		if (__builtin_expect(found->parent != node, 0) ||
+		    __builtin_expect(__atomic_load_n(&found->frame,
+						     __ATOMIC_RELAXED) != frame,
+				     0))
+			child = markpool_tree_child(tree, node, frame);
+		node = child;
+	}
 	return node;
 }
 

@@ -3,8 +3,8 @@
  * The code map: from an address to its object and its row of the unwind table.
  *
  * Objects are only ever added, and loading or unloading one is a single store,
- * so readers need no lock. The caches hold hints, which a reader checks against
- * the tables: one that is stale, or was raced for, costs a search and no more.
+ * so readers need no lock. Most of a stack is calls that earlier stacks had too,
+ * so a cache of sites stands before the tables.
  */
 #ifndef MARKPOOL_CODEMAP_H
 #define MARKPOOL_CODEMAP_H
@@ -18,7 +18,14 @@
 #define MARKPOOL_INLINE static inline __attribute__((__always_inline__))
 
 #define MARKPOOL_OBJECT_HINTS 2048
-#define MARKPOOL_ROW_HINTS 8192
+#define MARKPOOL_SITES 2048
+
+/* In place of a site's address: it is being written. No lookup asks for it. */
+#define MARKPOOL_SITE_BUSY 1
+
+/* Nothing is mapped below, and what is above is not the user's. */
+#define MARKPOOL_LOWEST_PC 4096ULL
+#define MARKPOOL_HIGHEST_PC ((1ULL << 56) - 1)
 
 /* The most objects that the searches for one stack may look at. */
 #define MARKPOOL_SEARCH_BUDGET (1 << 15)
@@ -39,13 +46,34 @@ struct markpool_code {
 	__u32 length;
 };
 
+/**
+ * struct markpool_site - What is known of one address
+ * @pc: The address, or 0. In the cache it guards the rest as a sequence count
+ *	would: a reader looks at it before and after.
+ * @frame: The tree's frame for it.
+ * @rule: As its struct markpool_row has it, like the next two.
+ * @fp: Where the caller's frame pointer is.
+ * @aux: Where its auxiliary register is.
+ */
+struct markpool_site {
+	__u64 pc;
+	__u64 frame;
+	__u32 rule;
+	__s16 fp;
+	__s16 aux;
+};
+
 /* All zeroes is an empty map. Writers exclude each other by their own means. */
 struct markpool_codemap {
+	struct markpool_site sites[MARKPOOL_SITES];
 	struct markpool_code objects[MARKPOOL_MAX_OBJECTS];
-	__u32 row_hints[MARKPOOL_ROW_HINTS];
 	__u16 object_hints[MARKPOOL_OBJECT_HINTS];
 	__u32 nr_objects;
 };
+
+#define MARKPOOL_LOAD(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
+#define MARKPOOL_STORE(place, value) \
+	__atomic_store_n(&(place), value, __ATOMIC_RELEASE)
 
 /* Whether a map can hold @object: a frame has 40 bits for its addresses. */
 static inline int markpool_object_fits(const struct markpool_object *object)
@@ -67,84 +95,137 @@ static inline void markpool_codemap_add(struct markpool_codemap *map,
 	code->rows = rows;
 	code->nr_rows = nr_rows;
 	code->length = object->length;
-	__atomic_store_n(&map->nr_objects, map->nr_objects + 1,
-			 __ATOMIC_RELEASE);
+	MARKPOOL_STORE(map->nr_objects, map->nr_objects + 1);
 }
 
+static inline int markpool_site_swap(struct markpool_site *site, __u64 old,
+				     __u64 pc)
+{
+	return __atomic_compare_exchange_n(&site->pc, &old, pc, 0,
+					   __ATOMIC_ACQ_REL, __ATOMIC_RELAXED);
+}
+
+/* No sound stack has an object in it that is going, so none caches it anew. */
 static inline void markpool_codemap_place(struct markpool_codemap *map,
 					  __u32 index, __u64 start)
 {
-	__atomic_store_n(&map->objects[index].start, start, __ATOMIC_RELEASE);
+	struct markpool_code *code = &map->objects[index];
+	__u64 old = code->start;
+
+	MARKPOOL_STORE(code->start, start);
+	for (int i = 0; old && i < MARKPOOL_SITES; i++) {
+		__u64 pc = MARKPOOL_LOAD(map->sites[i].pc);
+
+		if (pc >= MARKPOOL_LOWEST_PC && pc - old < code->length)
+			markpool_site_swap(&map->sites[i], pc, 0);
+	}
 }
 
-MARKPOOL_INLINE int markpool_code_holds(const struct markpool_code *code,
-					__u64 pc, __u64 *offset)
+static inline int markpool_code_holds(const struct markpool_code *code,
+				      __u64 pc, __u64 *offset)
 {
-	__u64 start = __atomic_load_n(&code->start, __ATOMIC_ACQUIRE);
+	__u64 start = MARKPOOL_LOAD(code->start);
 
 	*offset = pc - start;
 	return start && *offset < code->length;
 }
 
-MARKPOOL_INLINE const struct markpool_code *
+static inline const struct markpool_code *
 markpool_codemap_object(struct markpool_codemap *map, __u64 pc, __u64 *offset,
 			int *budget)
 {
 	/* The code of two objects is seldom within 16 KiB. */
 	__u16 *hint = &map->object_hints[(pc >> 14) % MARKPOOL_OBJECT_HINTS];
-	const struct markpool_code *code =
-		&map->objects[__atomic_load_n(hint, __ATOMIC_RELAXED)];
-	__u32 count;
+	const struct markpool_code *code = &map->objects[MARKPOOL_LOAD(*hint)];
+	__u32 count = MARKPOOL_LOAD(map->nr_objects);
 
-	if (__builtin_expect(markpool_code_holds(code, pc, offset), 1))
+	if (markpool_code_holds(code, pc, offset))
 		return code;
-	count = __atomic_load_n(&map->nr_objects, __ATOMIC_ACQUIRE);
 	for (__u32 i = 0; i < count && --*budget >= 0; i++) {
 		if (markpool_code_holds(&map->objects[i], pc, offset)) {
-			__atomic_store_n(hint, i, __ATOMIC_RELAXED);
+			MARKPOOL_STORE(*hint, i);
 			return &map->objects[i];
 		}
 	}
 	return NULL;
 }
 
-MARKPOOL_INLINE const struct markpool_row *
-markpool_code_row(const struct markpool_code *code, __u32 offset, __u32 *hint)
+static inline const struct markpool_row *
+markpool_code_row(const struct markpool_code *code, __u32 offset)
 {
-	const struct markpool_row *rows = code->rows;
-	__u32 row = __atomic_load_n(hint, __ATOMIC_RELAXED);
-	__u32 count = code->nr_rows;
+	const struct markpool_row *row = code->rows;
+	unsigned long count = code->nr_rows;
 
-	if (__builtin_expect(row + 1 < count && rows[row].start <= offset &&
-				     offset < rows[row + 1].start,
-			     1))
-		return &rows[row];
-	if (!count || offset < rows[0].start)
+	if (!count || offset < row->start)
 		return NULL;
-	for (row = 0; count > 1; count -= count / 2)
-		if (rows[row + count / 2].start <= offset)
+	for (; count > 1; count -= count / 2)
+		if (row[count / 2].start <= offset)
 			row += count / 2;
-	__atomic_store_n(hint, row, __ATOMIC_RELAXED);
-	return &rows[row];
+	return row;
 }
 
-/* Sets @frame to the tree's frame for @pc. Returns its row, or NULL. */
-MARKPOOL_INLINE const struct markpool_row *
-markpool_codemap_find(struct markpool_codemap *map, __u64 pc, __u64 *frame,
-		      int *budget)
+static inline void markpool_site_store(struct markpool_site *cached,
+				       const struct markpool_site *site)
 {
+	__u64 old = MARKPOOL_LOAD(cached->pc);
+
+	if (old == MARKPOOL_SITE_BUSY ||
+	    !markpool_site_swap(cached, old, MARKPOOL_SITE_BUSY))
+		return;
+	MARKPOOL_STORE(cached->frame, site->frame);
+	MARKPOOL_STORE(cached->rule, site->rule);
+	MARKPOOL_STORE(cached->fp, site->fp);
+	MARKPOOL_STORE(cached->aux, site->aux);
+	MARKPOOL_STORE(cached->pc, site->pc);
+}
+
+static __attribute__((__noinline__, __unused__)) struct markpool_site
+markpool_codemap_search(struct markpool_codemap *map, __u64 pc, int *budget)
+{
+	struct markpool_site site = { 0 };
 	const struct markpool_code *code;
+	const struct markpool_row *row;
 	__u64 offset;
 
+	if (pc > MARKPOOL_HIGHEST_PC)
+		return site;
 	code = markpool_codemap_object(map, pc, &offset, budget);
-	if (!code) {
-		*frame = MARKPOOL_FRAME(MARKPOOL_KIND_ADDRESS, pc);
-		return NULL;
+	if (*budget < 0)
+		return site;
+	site.pc = pc;
+	site.frame = code ? code->frame + offset :
+			    MARKPOOL_FRAME(MARKPOOL_KIND_ADDRESS, pc);
+	row = code ? markpool_code_row(code, offset) : NULL;
+	if (row) {
+		site.rule = row->rule;
+		site.fp = row->fp;
+		site.aux = row->aux;
 	}
-	*frame = code->frame + offset;
-	/* Neighbouring addresses mostly have one row, so they share a hint. */
-	return markpool_code_row(code, offset,
-				 &map->row_hints[pc / 16 % MARKPOOL_ROW_HINTS]);
+	/* Code in no object may be in one that is about to be placed. */
+	if (code)
+		markpool_site_store(&map->sites[pc % MARKPOOL_SITES], &site);
+	return site;
+}
+
+/* Returns 0 if @pc cannot be the user's, or if @budget has run out. */
+MARKPOOL_INLINE int markpool_codemap_find(struct markpool_codemap *map,
+					  __u64 pc, struct markpool_site *site,
+					  int *budget)
+{
+	const struct markpool_site *cached = &map->sites[pc % MARKPOOL_SITES];
+
+	if (pc < MARKPOOL_LOWEST_PC)
+		return 0;
+	if (__builtin_expect(MARKPOOL_LOAD(cached->pc) == pc, 1)) {
+		site->frame = MARKPOOL_LOAD(cached->frame);
+		site->rule = MARKPOOL_LOAD(cached->rule);
+		site->fp = MARKPOOL_LOAD(cached->fp);
+		site->aux = MARKPOOL_LOAD(cached->aux);
+		if (__builtin_expect(MARKPOOL_LOAD(cached->pc) == pc, 1))
+			return 1;
+	}
+	*site = markpool_codemap_search(map, pc, budget);
+	return site->pc != 0;
 }
 
 #endif /* MARKPOOL_CODEMAP_H */

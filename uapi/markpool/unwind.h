@@ -34,10 +34,6 @@ static inline int markpool_stack_read(__u64 address, __u64 *word);
 /* Pointer authentication signs a return address in the bits above these. */
 #define MARKPOOL_ARM64_ADDRESS ((1ULL << 48) - 1)
 
-/* Nothing is mapped below, and what is above is not the user's. */
-#define MARKPOOL_LOWEST_PC 4096ULL
-#define MARKPOOL_HIGHEST_PC ((1ULL << 56) - 1)
-
 /* Few frames need a saved register, so it is read only when one does. */
 struct markpool_register {
 	__u64 value;
@@ -100,17 +96,18 @@ MARKPOOL_INLINE int markpool_step_frame_pointer(struct markpool_cursor *at)
 
 /* Moves to the caller, whose stack pointer is @cfa. */
 MARKPOOL_INLINE int markpool_step_to(struct markpool_cursor *at,
-				     const struct markpool_row *row, __u64 cfa)
+				     const struct markpool_site *site,
+				     __u64 cfa)
 {
 	/* Only a leaf that keeps its link register can have no frame. */
-	int leaf = MARKPOOL_HAS_LINK_REGISTER && !row->aux;
+	int leaf = MARKPOOL_HAS_LINK_REGISTER && !site->aux;
 
 	if (leaf ? at->returned || cfa < at->sp : cfa <= at->sp)
 		return 0;
-	if (row->fp)
-		at->fp.saved_at = cfa + row->fp * 8LL;
-	if (row->aux)
-		at->aux.saved_at = cfa + row->aux * 8LL;
+	if (site->fp)
+		at->fp.saved_at = cfa + site->fp * 8LL;
+	if (site->aux)
+		at->aux.saved_at = cfa + site->aux * 8LL;
 	at->sp = cfa;
 	at->returned = 1;
 	at->sp_is_bound = 0;
@@ -122,16 +119,16 @@ MARKPOOL_INLINE int markpool_step_to(struct markpool_cursor *at,
 	return 1;
 }
 
-/* Moves to the caller by @row. Returns 0 if it cannot. */
+/* Moves to the caller by @site's rule. Returns 0 if it cannot. */
 MARKPOOL_INLINE int markpool_step(struct markpool_cursor *at,
-				  const struct markpool_row *row)
+				  const struct markpool_site *site)
 {
-	__u32 offset = row->rule >> 8;
-	__u8 rule = row->rule;
+	__u32 offset = site->rule >> 8;
+	__u8 rule = site->rule;
 	__u64 cfa;
 
 	if (__builtin_expect(rule == MARKPOOL_RULE_SP && !at->sp_is_bound, 1))
-		return markpool_step_to(at, row, at->sp + offset);
+		return markpool_step_to(at, site, at->sp + offset);
 
 	switch (rule) {
 	case MARKPOOL_RULE_NONE:
@@ -140,9 +137,9 @@ MARKPOOL_INLINE int markpool_step(struct markpool_cursor *at,
 		return markpool_step_signal(at);
 	case MARKPOOL_RULE_SP:
 		/* The frame pointer points at the place where it was saved. */
-		if (!row->fp || !markpool_register_load(&at->fp))
+		if (!site->fp || !markpool_register_load(&at->fp))
 			return 0;
-		cfa = at->fp.value - row->fp * 8LL;
+		cfa = at->fp.value - site->fp * 8LL;
 		break;
 	case MARKPOOL_RULE_FP:
 		if (!markpool_register_load(&at->fp))
@@ -166,7 +163,7 @@ MARKPOOL_INLINE int markpool_step(struct markpool_cursor *at,
 	default:
 		return 0;
 	}
-	return markpool_step_to(at, row, cfa);
+	return markpool_step_to(at, site, cfa);
 }
 
 /*
@@ -184,25 +181,17 @@ markpool_unwind(struct markpool_codemap *map,
 	__u64 *frame = frames;
 
 	while (frame < frames + max - 1) {
-		const struct markpool_row *row;
-		__u64 pc;
+		struct markpool_site site;
 
 		if (MARKPOOL_HAS_LINK_REGISTER && at.returned)
 			at.pc &= MARKPOOL_ARM64_ADDRESS;
 		/* A call that never returns may end its function. */
-		pc = at.pc - at.returned;
-		row = markpool_codemap_find(map, pc, frame, &budget);
-		if (__builtin_expect(!row, 0)) {
-			static const struct markpool_row no_table;
-
-			if (pc < MARKPOOL_LOWEST_PC ||
-			    pc > MARKPOOL_HIGHEST_PC || budget < 0)
-				break;
-			row = &no_table;
-		}
-		frame++;
-		if (!markpool_step(&at, row)) {
-			if ((__u8)row->rule == MARKPOOL_RULE_END)
+		if (!markpool_codemap_find(map, at.pc - at.returned, &site,
+					   &budget))
+			break;
+		*frame++ = site.frame;
+		if (!markpool_step(&at, &site)) {
+			if ((__u8)site.rule == MARKPOOL_RULE_END)
 				return frame - frames;
 			break;
 		}

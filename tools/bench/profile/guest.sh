@@ -21,6 +21,7 @@ record() {
 		-e task-clock -F $hz -m 16M -o "$program.$1" "${@:2}" --
 }
 
+export TMPDIR=/dev/shm
 cd "$(mktemp -d /dev/shm/XXXXXX)"
 for program; do
 	# The first run reads the program's files from the host.

@@ -14,7 +14,7 @@ report() {
 
 # Under -icount a nanosecond is an instruction.
 instructions() {
-	awk -F, '{ printf "%.0f", ($2 - $1) * 1e9 }' "$results/$program.$1.window"
+	cut -d' ' -f2 "$results/$program.$1.window"
 }
 
 # Prints the number of samples, and of those whose stack is whole, if known.
@@ -31,7 +31,7 @@ count_samples() {
 		;;
 	*)
 		perf script -i "$file" -F tid,ip,sym --no-inline --max-stack 512 \
-			--time "$(<"$file.window")" 2>/dev/null |
+			--time "$(cut -d' ' -f1 "$file.window")" 2>/dev/null |
 			awk -v RS= '/__libc_start_|_dl_init/ { whole++ } END { print NR, whole + 0 }'
 		;;
 	esac
