@@ -10,6 +10,8 @@
 #include <linux/pid.h>
 #include <linux/sched.h>
 #include <linux/sched/coredump.h>
+#include <linux/sched/signal.h>
+#include <linux/sched/task.h>
 
 #include "probes.h"
 
@@ -43,21 +45,35 @@ static inline void vm_flags_set(struct vm_area_struct *vma, vm_flags_t flags)
 }
 #endif
 
-/* By Linux 7.2 the state has moved to the task, and its getter is not exported. */
+/*
+ * By Linux 7.2 the state has moved to the task, and its getter is not exported.
+ * Once the task is gone, or runs another program, only @last_seen is left.
+ */
 #ifdef MARKPOOL_HAVE_TASK_EXEC_STATE
 #include <linux/sched/exec_state.h>
 
-static inline bool markpool_is_dumpable(struct mm_struct *mm, struct pid *pid)
+static inline bool markpool_is_dumpable(struct mm_struct *mm, struct pid *pid,
+					bool last_seen)
 {
-	const struct task_struct *task;
+	struct task_struct *task;
+	bool dumpable = last_seen;
 
 	guard(rcu)();
 	task = pid_task(pid, PIDTYPE_TGID);
-	return task && READ_ONCE(rcu_dereference(task->exec_state)->dumpable) ==
-			       TASK_DUMPABLE_OWNER;
+	if (!task)
+		return dumpable;
+	task_lock(task);
+	if (task->mm == mm || (!task->mm && same_thread_group(task, current)))
+		dumpable =
+			READ_ONCE(
+				rcu_dereference(task->exec_state)->dumpable) ==
+			TASK_DUMPABLE_OWNER;
+	task_unlock(task);
+	return dumpable;
 }
 #else
-static inline bool markpool_is_dumpable(struct mm_struct *mm, struct pid *pid)
+static inline bool markpool_is_dumpable(struct mm_struct *mm, struct pid *pid,
+					bool last_seen)
 {
 	return get_dumpable(mm) == SUID_DUMP_USER;
 }

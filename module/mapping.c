@@ -45,19 +45,13 @@ static void mapping_close(struct vm_area_struct *vma)
  */
 static vm_fault_t mapping_fault(struct vm_fault *vmf)
 {
-	const struct markpool_pool *pool = vma_pool(vmf->vma);
+	struct markpool_pool *pool = vma_pool(vmf->vma);
 
 	if (vmf->pgoff >= pool->nr_pages)
 		return VM_FAULT_SIGBUS;
 
-	if (vmf->cow_page) {
-		get_page(pool->zeroes);
-		vmf->page = pool->zeroes;
-		return 0;
-	}
-
-	/* This one gets mapped. A page shared by all could overflow its counts. */
-	vmf->page = alloc_page(GFP_HIGHUSER | __GFP_ACCOUNT | __GFP_ZERO);
+	/* A write only copies the page, so all can use one that stays in cache. */
+	vmf->page = markpool_pool_zeroes(pool, vmf->cow_page ? 0 : vmf->pgoff);
 	return vmf->page ? 0 : VM_FAULT_OOM;
 }
 
@@ -316,7 +310,7 @@ int markpool_mapping_trim(const struct markpool_pool *pool,
  * neighbours without a look at their operations, so they must all agree.
  *
  * Context: Takes mmap_lock.
- * Return: 0, -EBUSY if some of it is writable, or -EINTR.
+ * Return: As markpool_range_may_seal(), or -EINTR.
  */
 int markpool_mapping_seal(const struct markpool_pool *pool)
 {
@@ -325,14 +319,13 @@ int markpool_mapping_seal(const struct markpool_pool *pool)
 	unsigned long end = markpool_pool_end(pool);
 	VMA_ITERATOR(vmi, current->mm, pool->base);
 	struct vm_area_struct *vma;
-	int err = 0;
+	int err;
 
 	if (mmap_write_lock_killable(current->mm))
 		return -EINTR;
-	if (kinds_locked(pool, start, end) & MARKPOOL_RANGE_WRITABLE) {
-		err = -EBUSY;
+	err = markpool_range_may_seal(kinds_locked(pool, start, end));
+	if (err)
 		goto out_unlock;
-	}
 	/* A fault without mmap_lock does the same with either table. */
 	for_each_vma_range(vmi, vma, end)
 		if (vma->vm_file == pool->file && !vma_is_trimmed(vma))

@@ -23,6 +23,14 @@ enum markpool_range_kind {
 	MARKPOOL_RANGE_SEALED = 1 << 4,
 };
 
+/* 0 if a write seal would hold over a range of these @kinds, else the errno. */
+static inline int markpool_range_may_seal(int kinds)
+{
+	if (kinds & MARKPOOL_RANGE_MISSING)
+		return -EFAULT;
+	return kinds & MARKPOOL_RANGE_WRITABLE ? -EBUSY : 0;
+}
+
 int markpool_mapping_create(struct file *file, struct vm_area_struct *vma);
 struct markpool_pool *markpool_mapping_get_pool(u64 address);
 void markpool_mapping_put_pool(struct markpool_pool *pool);

@@ -13,12 +13,18 @@
 #include "quota.h"
 #include "sysfs.h"
 
+/* No process maps a page of zeroes more often, so its counts cannot overflow. */
+#define PAGES_PER_ZEROES 256
+
 static void pool_free(struct kobject *kobj)
 {
 	struct markpool_pool *pool = markpool_pool_of(kobj);
+	unsigned long index;
+	struct page *page;
 
-	if (pool->zeroes)
-		put_page(pool->zeroes);
+	xa_for_each(&pool->zeroes, index, page)
+		put_page(page);
+	xa_destroy(&pool->zeroes);
 	markpool_quota_return(pool->uid, MARKPOOL_RESOURCE_POOLS, 1);
 	mmdrop(pool->mm);
 	kfree(pool);
@@ -90,6 +96,7 @@ static struct markpool_pool *pool_alloc(struct file *file,
 	strscpy(pool->name, arg->name, sizeof(pool->name));
 	pool->nr_pages = PHYS_PFN(arg->bytes);
 	pool->nr_header_pages = PHYS_PFN(arg->header_bytes);
+	xa_init_flags(&pool->zeroes, XA_FLAGS_ACCOUNT);
 	refcount_set(&pool->uses, 1);
 	markpool_pins_init(&pool->pins);
 	return pool;
@@ -149,13 +156,6 @@ struct markpool_pool *markpool_pool_create(struct file *file,
 	if (err)
 		goto err_uncharge;
 
-	/* One for each pool: a fault locks it, and users must not contend. */
-	pool->zeroes = alloc_page(GFP_KERNEL_ACCOUNT | __GFP_ZERO);
-	if (!pool->zeroes) {
-		err = -ENOMEM;
-		goto err_uncharge;
-	}
-
 	err = pool_join_process(pool);
 	if (err)
 		goto err_uncharge;
@@ -190,6 +190,35 @@ void markpool_pool_detach(struct markpool_pool *pool)
 	if (!pool->base)
 		markpool_pool_unuse(pool);
 	kobject_put(&pool->kobj);
+}
+
+/**
+ * markpool_pool_zeroes() - Get what a page of a pool holds until it is written
+ * @pool: The pool. It has its own, as a fault locks them.
+ * @index: The page.
+ *
+ * Context: Sleeps.
+ * Return: A reference to a page of zeroes, or NULL if memory is short.
+ */
+struct page *markpool_pool_zeroes(struct markpool_pool *pool, pgoff_t index)
+{
+	unsigned long slot = index / PAGES_PER_ZEROES;
+	struct page *page;
+
+	while (!(page = xa_load(&pool->zeroes, slot))) {
+		int err;
+
+		page = alloc_page(GFP_KERNEL_ACCOUNT | __GFP_ZERO);
+		if (!page)
+			return NULL;
+		err = xa_insert(&pool->zeroes, slot, page, GFP_KERNEL);
+		if (err)
+			put_page(page);
+		if (err == -ENOMEM)
+			return NULL;
+	}
+	get_page(page);
+	return page;
 }
 
 /**

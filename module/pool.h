@@ -8,6 +8,7 @@
 #include <linux/markpool.h>
 #include <linux/refcount.h>
 #include <linux/sched.h>
+#include <linux/xarray.h>
 
 #include "charge.h"
 #include "pins.h"
@@ -36,8 +37,8 @@ struct markpool_pool {
 	unsigned long nr_pages;
 	/** @nr_header_pages: How much of its start no seal touches. */
 	unsigned long nr_header_pages;
-	/** @zeroes: The page that a first write copies. It is never mapped. */
-	struct page *zeroes;
+	/** @zeroes: Pages of zeroes, made as faults need them. */
+	struct xarray zeroes;
 	/** @base: Its address, or 0. Set once, under the creator's mmap_lock. */
 	unsigned long base;
 
@@ -93,6 +94,7 @@ struct markpool_pool *markpool_pool_create(struct file *file,
 					   struct markpool_create *arg);
 void markpool_pool_detach(struct markpool_pool *pool);
 void markpool_pool_unuse(struct markpool_pool *pool);
+struct page *markpool_pool_zeroes(struct markpool_pool *pool, pgoff_t index);
 int markpool_pool_pin(struct markpool_pool *pool);
 void markpool_pool_unpin(struct markpool_pool *pool, unsigned long start,
 			 unsigned long end);

@@ -113,14 +113,10 @@ static int seal_check(const struct markpool_pool *pool,
 		if (kinds & MARKPOOL_RANGE_SEALED)
 			return -EPERM;
 	}
-	if (arg->seals & MARKPOOL_SEAL_WRITE) {
-		kinds = contents_kinds(pool);
-		if (kinds < 0)
-			return kinds;
-		if (kinds & MARKPOOL_RANGE_WRITABLE)
-			return -EBUSY;
-	}
-	return 0;
+	if (!(arg->seals & MARKPOOL_SEAL_WRITE))
+		return 0;
+	kinds = contents_kinds(pool);
+	return kinds < 0 ? kinds : markpool_range_may_seal(kinds);
 }
 
 /* @trimmed_end receives how far the trim got, whatever the result. */

@@ -23,16 +23,16 @@ static atomic64_t last_id;
 
 static bool process_is_dumpable(const struct markpool_process *process)
 {
-	/* Pairs with process_end(). */
-	if (smp_load_acquire(&process->ended))
-		return process->ended_dumpable;
-	return markpool_is_dumpable(process->mm, process->pid);
+	bool last_seen = READ_ONCE(process->dumpable);
+
+	return markpool_is_dumpable(process->mm, process->pid, last_seen);
 }
 
 static void process_free(struct kobject *kobj)
 {
 	struct markpool_process *process = markpool_process_of(kobj);
 
+	put_cred(process->cred);
 	put_pid(process->pid);
 	mmdrop(process->mm);
 	mutex_destroy(&process->lock);
@@ -67,8 +67,9 @@ static struct markpool_process *process_alloc(void)
 	mmgrab(process->mm);
 	process->pid = get_pid(task_tgid(current));
 	process->uid = current_uid();
-	process->owner = process_is_dumpable(process) ? current_euid() :
-							GLOBAL_ROOT_UID;
+	process->cred = get_current_cred();
+	process->dumpable = process_is_dumpable(process);
+	process->owner = process->dumpable ? current_euid() : GLOBAL_ROOT_UID;
 	get_task_comm(process->comm, current->group_leader);
 	mutex_init(&process->lock);
 	markpool_pins_init(&process->pins);
@@ -95,9 +96,8 @@ static void process_end(struct markpool_process *process)
 	lockdep_assert_held(&process->lock);
 	if (process->ended)
 		return;
-	process->ended_dumpable = process_is_dumpable(process);
-	/* Pairs with process_is_dumpable(). */
-	smp_store_release(&process->ended, true);
+	WRITE_ONCE(process->dumpable, process_is_dumpable(process));
+	WRITE_ONCE(process->ended, true);
 
 	spin_lock(&live_lock);
 	hash_del(&process->node);
@@ -206,10 +206,14 @@ struct markpool_process *markpool_process_find(void)
 /* Returns as markpool_process_lock(), or NULL if another thread came first. */
 static struct markpool_process *process_create(void)
 {
-	struct markpool_process *process = process_alloc();
+	struct markpool_process *process;
 	bool first;
 	int err = 0;
 
+	/* The address space is the parent's, and would get the child's PID. */
+	if (current->vfork_done)
+		return ERR_PTR(-EPERM);
+	process = process_alloc();
 	if (!process)
 		return ERR_PTR(-ENOMEM);
 
@@ -237,7 +241,8 @@ static struct markpool_process *process_create(void)
  * It cannot end before markpool_process_unlock().
  *
  * Context: Sleeps, and may take mmap_lock.
- * Return: A locked reference, or an error pointer: -ENOMEM, -EAGAIN or -EINTR.
+ * Return: A locked reference, or an error pointer: -ENOMEM, -EAGAIN, -EINTR, or
+ * -EPERM in a child of vfork().
  */
 struct markpool_process *markpool_process_lock(void)
 {
@@ -255,6 +260,8 @@ struct markpool_process *markpool_process_lock(void)
 		} else if (process->ended) {
 			markpool_process_unlock(process);
 		} else {
+			WRITE_ONCE(process->dumpable,
+				   process_is_dumpable(process));
 			return process;
 		}
 	}
@@ -286,12 +293,18 @@ void markpool_process_count_pins(struct markpool_process *process, long delta)
  * @process: The process, live or not.
  *
  * Its files got their owner when it started. Since then it may have changed its
- * credentials or asked for privacy, and either leaves it not dumpable.
+ * credentials or asked for privacy, and either leaves it not dumpable. And, as
+ * with /proc/PID/maps, a reader must have every capability that it has.
  *
  * Return: False if a reader that passed the file's mode must still be refused.
  */
 bool markpool_process_may_read(const struct markpool_process *process)
 {
-	return process_is_dumpable(process) ||
-	       ns_capable_noaudit(&init_user_ns, CAP_SYS_PTRACE);
+	const struct cred *reader = current_cred(), *cred = process->cred;
+
+	if (!process_is_dumpable(process))
+		return ns_capable_noaudit(&init_user_ns, CAP_SYS_PTRACE);
+	return (reader->user_ns == cred->user_ns &&
+		cap_issubset(cred->cap_permitted, reader->cap_effective)) ||
+	       ns_capable_noaudit(cred->user_ns, CAP_SYS_PTRACE);
 }

@@ -43,6 +43,8 @@ struct markpool_process {
 	struct mm_struct *mm;
 	/** @pid: The thread group. */
 	struct pid *pid;
+	/** @cred: Its credentials at the start. */
+	const struct cred *cred;
 	/** @uid: The real user at the start: who is held to the quotas. */
 	kuid_t uid;
 	/** @owner: Who owns the sysfs files: that user, or root. */
@@ -60,8 +62,8 @@ struct markpool_process {
 	struct mutex lock;
 	/** @ended: Set once. May be read without @lock. */
 	bool ended;
-	/** @ended_dumpable: Whether it was dumpable when it ended. */
-	bool ended_dumpable;
+	/** @dumpable: As it was last seen. May be read without @lock. */
+	bool dumpable;
 	/** @sealed: Set by the process seal. May be read without @lock. */
 	bool sealed;
 	/** @last_pool_id: The name of the newest directory in @pools_dir. */

@@ -127,27 +127,31 @@ static long seal_pin(struct seal *seal, const struct markpool_span *span,
 static int seal_hold(struct seal *seal, const struct markpool_span *span,
 		     unsigned long start, unsigned long end)
 {
-	while (start < end) {
+	int err = 0;
+
+	while (start < end && !err) {
 		long bytes = end - start;
 
+		if (fatal_signal_pending(current))
+			return -EINTR;
 		if (seal->pinning)
 			bytes = seal_pin(seal, span, start, end);
-		if (bytes == -EFAULT) {
-			bytes = seal_skip(seal, start, start + PAGE_SIZE, MARKPOOL_GAP_REFUSED) ?:
-					PAGE_SIZE;
-		} else if (bytes > 0) {
+
+		if (bytes > 0) {
 			seal->arg->out_pinned_bytes += bytes;
 			if (span->stack)
 				seal->arg->out_stack_pinned_bytes += bytes;
+			start += bytes;
+		} else if (bytes == -EFAULT) {
+			err = seal_skip(seal, start, start + PAGE_SIZE,
+					MARKPOOL_GAP_REFUSED);
+			start += PAGE_SIZE;
+		} else {
+			err = bytes;
 		}
-		if (bytes < 0)
-			return bytes;
-		if (fatal_signal_pending(current))
-			return -EINTR;
-		start += bytes;
 		cond_resched();
 	}
-	return 0;
+	return err;
 }
 
 static bool is_resident(unsigned long address)

@@ -95,7 +95,7 @@ static int seal(void)
 
 	/* As after any MAP_FIXED that fails, the range may now be empty. */
 	if (err == -EFAULT && msync(pool + PAGES(1), PAGES(2), MS_ASYNC))
-		return CALL(device, SEAL, seal, .seals = MARKPOOL_SEAL_WRITE,
+		return CALL(device, SEAL, seal, .seals = MARKPOOL_SEAL_ALLOC,
 			    .address = (uintptr_t)pool);
 	return err;
 }

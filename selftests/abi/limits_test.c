@@ -121,6 +121,19 @@ TEST(process_seal_is_charged_once_and_names_its_limit)
 	EXPECT_EQ(needed, info_of(NULL).out_pinned_bytes);
 }
 
+/* Children are not charged, and such pages could never be swapped out. */
+TEST(reading_a_pool_costs_no_page_for_each_page)
+{
+	char *pool = pool_mapped(PAGES(256), 0);
+
+	ASSERT_NE(NULL, pool);
+	EXPECT_EQ(0, pool[0] | pool[PAGES(255)]);
+	EXPECT_NE(0, frame_of(pool));
+	EXPECT_EQ(frame_of(pool), frame_of(pool + PAGES(255)));
+	pool[0] = 1;
+	EXPECT_EQ(0, pool[PAGES(255)] | pool[PAGES(1)]);
+}
+
 TEST(pool_is_charged_to_the_cgroup)
 {
 	ASSERT_EQ(0, mkdir(GROUP, 0755));

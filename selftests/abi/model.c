@@ -103,6 +103,9 @@ static int seal_result(const struct step *step, uint32_t seals,
 		return -EFAULT;
 	if ((model->seals & WRITE) && (trim & sealable(model)))
 		return -EPERM;
+	if ((seals & WRITE) && (mask(0, model->nr_pages) & ~model->mapped &
+				~mask(0, model->nr_header_pages)))
+		return -EFAULT;
 	if ((seals & WRITE) && (sealable(model) & model->writable))
 		return -EBUSY;
 	return 0;

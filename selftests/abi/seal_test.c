@@ -62,7 +62,7 @@ TEST_F(seal, wrong_request_changes_nothing)
 	EXPECT_EQ('x', self->contents[0]);
 }
 
-TEST_F(seal, trim_spares_a_mapping_that_is_not_the_pools)
+TEST_F(seal, mapping_that_is_not_the_pools_stops_both_seals)
 {
 	char *other = mmap(self->contents, PAGES(1), READ_WRITE,
 			   MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
@@ -71,6 +71,7 @@ TEST_F(seal, trim_spares_a_mapping_that_is_not_the_pools)
 	other[0] = 'y';
 	EXPECT_EQ(-EFAULT, pool_seal(self->pool, ALLOC, HEADER, PAGES(2)));
 	EXPECT_EQ('y', other[0]);
+	EXPECT_EQ(-EFAULT, seal_write(self->pool));
 }
 
 TEST_F(seal, trimmed_pages_are_freed_and_raise_sigbus)

@@ -109,6 +109,25 @@ TEST(files_of_an_undumpable_process_are_roots)
 	EXPECT_STREQ("EACCES", sysfs_text(id, "pools/1/name"));
 }
 
+TEST(profile_needs_the_capabilities_of_its_process)
+{
+	uint64_t *id = map_shared(sizeof(*id));
+	pid_t child = fork();
+
+	if (!child) {
+		if (!prctl(PR_SET_KEEPCAPS, 1) &&
+		    !become_user(TEST_UID, SIZE) && !object_add(0))
+			make_pool_and_stop(id);
+		_exit(1);
+	}
+	ASSERT_TRUE(wait_stopped(child));
+	EXPECT_STREQ("0", sysfs_text(*id, "profile/samples"));
+	ASSERT_EQ(0, become_user(TEST_UID, 0));
+	EXPECT_EQ(child, sysfs_number(*id, "pid"));
+	EXPECT_STREQ("EACCES", sysfs_text(*id, "profile/samples"));
+	kill_child(child);
+}
+
 static pid_t fork_as(pid_t pid)
 {
 	struct clone_args args = { .exit_signal = SIGCHLD,

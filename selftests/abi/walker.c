@@ -206,20 +206,22 @@ static void *do_nothing(void *arg)
 	return arg;
 }
 
-static pthread_t start_thread(void *(*run)(void *), void *arg)
+static void start_thread(void *(*run)(void *), void *arg)
 {
 	pthread_attr_t attr;
 	pthread_t thread;
 
 	pthread_attr_init(&attr);
 	pthread_attr_setstacksize(&attr, 256 << 10);
-	allow("pthread_create", -pthread_create(&thread, &attr, run, arg), 0);
-	return thread;
+	pthread_attr_setdetachstate(&attr, PTHREAD_CREATE_DETACHED);
+	/* The kernel starts no thread while another is in exec. */
+	allow("pthread_create", -pthread_create(&thread, &attr, run, arg),
+	      BIT(EAGAIN));
 }
 
 static void step_thread(struct walker *walker)
 {
-	pthread_join(start_thread(do_nothing, NULL), NULL);
+	start_thread(do_nothing, NULL);
 }
 
 static void step_end(struct walker *walker)

@@ -117,7 +117,12 @@ enum markpool_seal_flag {
  *
  * Seals that are in force, and pages that are trimmed already, are no error.
  * A child inherits the seals that were in force at fork(), and may seal its
- * own copy; neither process affects the other.
+ * own copy; neither process affects the other. What its process seal has
+ * pinned of that copy stays pinned, though trimmed, until the next such seal.
+ *
+ * Only the mapping's lock keeps MADV_DONTNEED from zeroing a pool, sealed or
+ * not. munlock() ends that, a child lacks it, and MADV_DONTNEED_LOCKED ignores
+ * it. Pages that are discarded so can fault again.
  */
 struct markpool_seal {
 	__u32 size;
@@ -241,7 +246,12 @@ enum markpool_seal_process_flag {
  * Makes every private mapping resident, the process's own, and pinned: code,
  * data and stacks. Any thread may call it. The pins last until exit or exec. A
  * further call replaces them with those of the mappings as they are then; if
- * it fails, the earlier ones stay.
+ * it fails, the earlier ones stay. While it runs both sets are held, which can
+ * come to twice the limit.
+ *
+ * It pins and does not lock. A page faults again if the program discards it, as
+ * malloc_trim() does. So can one that reclaim has aged, on a machine with swap
+ * whose CPU does not set the accessed bit itself; mlockall() prevents that.
  */
 struct markpool_seal_process {
 	__u32 size;
