@@ -140,7 +140,7 @@ static const char *check_objects(void)
 
 	dl_iterate_phdr(survey_object, &survey);
 	if (survey.copies > 1)
-		refuse("it has a static copy of libmark, whose pool and seal markctl cannot see: link it with libmark.so");
+		refuse("markctl cannot see into its static copy of libmark: link it with libmark.so");
 	return survey.allocator;
 }
 

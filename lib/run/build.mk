@@ -14,6 +14,5 @@ $(O)/libmark-run.so: $(RUN_OBJECTS) lib/run/libmark-run.map \
 	$(link_library)
 
 $(O)/obj/markctl.a: $(call objects,lib/run/protocol.c)
-$(call objects,tools/markctl/run/environment.c): private EXTRA_FLAGS := \
-	-DMARK_SOVERSION='"$(SOVERSION)"' \
+override CPPFLAGS += -DMARK_SOVERSION='"$(SOVERSION)"' \
 	-DMARK_LIBDIR_FROM_BINDIR='"$(LIBDIR_FROM_BINDIR)"'

@@ -136,22 +136,38 @@ static int exec_list(typeof(execve) *exec, const char *file, const char *first,
 		    environment_follows ? va_arg(rest, char **) : environ);
 }
 
-#define DEFINE_EXEC_LIST(name, exec, environment_follows)           \
-	EXPORTED int name(const char *file, const char *first, ...) \
-	{                                                           \
-		va_list rest;                                       \
-		int result;                                         \
-                                                                    \
-		va_start(rest, first);                              \
-		result = exec_list(exec, file, first, rest,         \
-				   environment_follows);            \
-		va_end(rest);                                       \
-		return result;                                      \
-	}
+EXPORTED int execl(const char *file, const char *first, ...)
+{
+	va_list rest;
+	int result;
 
-DEFINE_EXEC_LIST(execl, execve, false)
-DEFINE_EXEC_LIST(execle, execve, true)
-DEFINE_EXEC_LIST(execlp, execvpe, false)
+	va_start(rest, first);
+	result = exec_list(execve, file, first, rest, false);
+	va_end(rest);
+	return result;
+}
+
+EXPORTED int execle(const char *file, const char *first, ...)
+{
+	va_list rest;
+	int result;
+
+	va_start(rest, first);
+	result = exec_list(execve, file, first, rest, true);
+	va_end(rest);
+	return result;
+}
+
+EXPORTED int execlp(const char *file, const char *first, ...)
+{
+	va_list rest;
+	int result;
+
+	va_start(rest, first);
+	result = exec_list(execvpe, file, first, rest, false);
+	va_end(rest);
+	return result;
+}
 
 static int spawn(bool search, pid_t *pid, const char *file,
 		 const posix_spawn_file_actions_t *actions,

@@ -129,7 +129,8 @@ int mark_seal(unsigned int flags)
 	if (flags & ~(MARK_SEAL_ALLOC | MARK_SEAL_REUSE) ||
 	    flags == (MARK_SEAL_ALLOC | MARK_SEAL_REUSE))
 		return mark_fail(
-			EINVAL, "mark_seal takes 0 or MARK_SEAL_REUSE, not %#x",
+			EINVAL,
+			"the process seal takes 0 or MARK_SEAL_REUSE, not %#x",
 			flags);
 	mark_seal_set_up();
 	mark_lock(&mark_sealed.lock);

@@ -6,8 +6,10 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 
 #include <linux/markpool.h>
+#include <linux/mempolicy.h>
 #include <mark.h>
 
 #include "abi/system.h"
@@ -58,6 +60,16 @@ TEST(it_claims_only_what_holds)
 	EXPECT_EQ(module, !!(stats().guarantees & MARK_GUARANTEE_PINNED));
 	EXPECT_EQ(module, stats().pinned_bytes > sizeof(untouched));
 	EXPECT_FALSE(stats().guarantees & MARK_GUARANTEE_MALLOC);
+}
+
+TEST(numa_balancing_is_kept_off_where_there_are_nodes)
+{
+	bool nodes = !access("/sys/devices/system/node/node1", F_OK);
+	int policy = MPOL_DEFAULT;
+
+	ASSERT_EQ(0, mark_seal(0));
+	syscall(SYS_get_mempolicy, &policy, NULL, 0, untouched, MPOL_F_ADDR);
+	EXPECT_EQ(nodes ? MPOL_LOCAL : MPOL_DEFAULT, policy);
 }
 
 TEST(bad_flags_change_nothing)

@@ -9,7 +9,7 @@
 
 static void replace(const char *way, char *path)
 {
-	char *argv[] = { path, NULL };
+	char *const argv[2] = { path };
 
 	if (!strcmp(way, "execv"))
 		execv(path, argv);

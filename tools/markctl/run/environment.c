@@ -34,7 +34,7 @@ static char *preload_list(void)
 	GString *list = g_string_new(NULL);
 
 	if (strpbrk(place, " :"))
-		quit("LD_PRELOAD cannot name a path with a space or a colon: move markctl's libraries out of %s",
+		quit("LD_PRELOAD takes no space or colon: move markctl's libraries out of %s",
 		     place);
 	for (size_t at = 0; at < G_N_ELEMENTS(names); at++)
 		g_string_append_printf(list, "%s%s/%s." MARK_SOVERSION,

@@ -188,6 +188,13 @@ static void collect_unwatched(struct family *family)
 	g_array_set_size(family->unwatched, 0);
 }
 
+static bool has_ended(const struct member *member)
+{
+	struct pollfd ended = { member->pidfd, POLLIN, 0 };
+
+	return poll(&ended, 1, 0) > 0;
+}
+
 void family_catch_up(struct family *family)
 {
 	struct epoll_event events[64];
@@ -199,11 +206,9 @@ void family_catch_up(struct family *family)
 	collect_unwatched(family);
 	for (int at = 0; at < count; at++) {
 		struct member *member = find(family, events[at].data.u32);
-		struct pollfd ended = { member ? member->pidfd : -1, POLLIN,
-					0 };
 
 		/* The id may be a new process's by now. */
-		if (poll(&ended, 1, 0) > 0)
+		if (member && has_ended(member))
 			collect(family, member);
 	}
 }
@@ -247,8 +252,8 @@ static const char *why_unsealed(const struct run_options *options)
 		return "no process was sealed with 'markctl seal'";
 	case WHEN_REALTIME:
 		return options->threads ?
-			       "no thread of that name kept a real-time policy for the whole grace" :
-			       "no thread kept a real-time policy for the whole grace";
+			       "no such thread kept a real-time policy for the grace" :
+			       "no thread kept a real-time policy for the grace";
 	default:
 		return "no process sealed";
 	}

@@ -86,7 +86,7 @@ static pid_t start(char **argv, char **environment)
 
 	child = pipe2(report, O_CLOEXEC) ? -1 : fork();
 	if (child < 0)
-		quit("cannot start a process: %s", g_strerror(errno));
+		quit("cannot make a process: %s", g_strerror(errno));
 	if (!child)
 		become(argv, environment, parent, report[1]);
 	close(report[1]);

@@ -111,7 +111,7 @@ static void check_policy(void)
 	if (policy == MARK_LATE_REUSE && !options.heap &&
 	    !mark_setting_size(0, "MARK_HEAP") &&
 	    (threads || options.when.kind == WHEN_REALTIME))
-		quit("--late reuse freezes the pool for all threads: give --heap to check only some");
+		quit("--late reuse freezes the pool for all threads: to check some, give --heap");
 }
 
 static void check_profile(void)
