@@ -6,7 +6,7 @@
 #include "../survey.c"
 
 #define SIZE (16 * PAGE_SIZE)
-#define GUARD (1UL << 32)
+#define GUARD 0x100000000UL
 #define GUARDED (GUARD + SIZE)
 #define READ_ONLY (GUARDED + SIZE)
 #define UNGUARDED (READ_ONLY + SIZE)

@@ -45,11 +45,13 @@ char *pool_mapped(size_t bytes, size_t header_bytes)
 {
 	int fd = abi_open();
 	char *pool = NULL;
+	int err;
 
 	if (fd < 0)
 		return NULL;
-	if (!CALL(fd, CREATE, create, .bytes = bytes,
-		  .header_bytes = header_bytes, .name = "test"))
+	err = CALL(fd, CREATE, create, .bytes = bytes,
+		   .header_bytes = header_bytes, .name = "test");
+	if (!err)
 		pool = pool_map(fd, bytes, NULL);
 	close(fd);
 	return pool;

@@ -163,8 +163,8 @@ FIXTURE_VARIANT(fail_nth)
 {
 	int (*call)(void);
 	int (*before[5])(void);
-	/* Most of its chances are the pages of a tree, and all alike. */
-	bool repetitive;
+	/* Its chances are many and alike: the quick form takes a few. */
+	bool skim;
 };
 
 #define CASE(name, ...)                     \
@@ -179,15 +179,14 @@ CASE(mmap, .call = map, .before = { create });
 CASE(commit, .call = commit, .before = { create, map });
 CASE(info, .call = info, .before = { create, map });
 CASE(seal, .call = seal, .before = { create, map, commit, protect });
-CASE(seal_process, .call = seal_process, .repetitive = true);
-CASE(seal_process_again, .call = seal_process, .before = { seal_process },
-     .repetitive = true);
-CASE(profile_start, .call = profile_start, .repetitive = true);
+CASE(seal_process, .call = seal_process, .skim = true);
+CASE(reseal, .call = seal_process, .before = { seal_process }, .skim = true);
+CASE(profile_start, .call = profile_start, .skim = true);
 CASE(profile_stop, .call = profile_stop, .before = { profile_start });
 CASE(profile_read, .call = profile_read, .before = { profile_start, add });
 CASE(object_add, .call = add, .before = { profile_start });
 CASE(object_place, .call = place, .before = { add });
-CASE(watch, .call = watch, .before = { add }, .repetitive = true);
+CASE(watch, .call = watch, .before = { add }, .skim = true);
 
 FIXTURE_SETUP(fail_nth)
 {
@@ -226,7 +225,7 @@ TEST_F(fail_nth, fails_cleanly)
 			TH_LOG("after chance %ld", nth);
 		}
 		start_afresh();
-		if (variant->repetitive)
+		if (variant->skim)
 			nth += seeded_rounds(nth, 0);
 	}
 	TH_LOG("%ld failures", failures);
