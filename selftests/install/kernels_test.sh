@@ -45,8 +45,8 @@ test_the_packaged_source_builds_for_each_kernel() {
 	done
 }
 
-test_lintian_finds_no_error_in_the_packages() {
-	lintian --fail-on error "$build"/deb/*.changes
+test_lintian_finds_no_fault_in_the_packages() {
+	lintian --fail-on error,warning "$build"/deb/*.changes
 }
 
 tap_main "$@"

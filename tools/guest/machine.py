@@ -7,6 +7,7 @@ import hashlib
 import json
 import lzma
 import os
+import re
 import shlex
 import shutil
 import socket
@@ -31,6 +32,16 @@ KERNEL_OPTIONS = ("loglevel=5 log_buf_len=1M printk.devkmsg=on oops=panic "
 
 class GuestError(Exception):
     """The guest could not do its job."""
+
+
+def tsc_option() -> str:
+    """Tell an emulated kernel its clock's rate: under load it measures wrong.
+
+    The clock is this machine's own, whose BogoMIPS are twice its MHz.
+    """
+    bogomips = re.search(r"bogomips\s*: (\S+)",
+                         Path("/proc/cpuinfo").read_text())
+    return f" tsc_early_khz={float(bogomips[1]) * 500:.0f}" if bogomips else ""
 
 
 @dataclass
@@ -82,6 +93,7 @@ class Machine:
             # Threaded emulation crashes 6.12; newer models emulate slowly.
             cpu = ("-accel tcg,thread=single "
                    "-cpu Westmere,+rdrand,+rdtscp,+smap,+smep")
+            options += "" if self.icount else tsc_option()
         if self.icount:
             cpu += " -icount shift=0,sleep=off"
         # Two nodes let a test move pages at will. Only ours has no balancer.

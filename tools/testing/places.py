@@ -14,7 +14,7 @@ from typing import Iterator
 
 from .tap import TIMED_OUT, Result, judge
 
-TIME_LIMIT = 7200 if os.environ.get("MARK_STRESS") else 600
+TIME_LIMIT = 7200 if os.environ.get("MARK_STRESS") else 900
 CROSS = tuple(f"{variable}=aarch64-linux-gnu-{tool}" for variable, tool in
               [("CC", "gcc"), ("CXX", "g++"), ("AR", "ar")])
 
