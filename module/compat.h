@@ -30,6 +30,24 @@
 	READ_ONCE((task)->perf_event_ctxp[perf_sw_context])
 #endif
 
+/*
+ * Needed before Linux 6.4. A walk of the VMAs under RCU could then spin until a
+ * writer finished, which one that the walker has preempted never does.
+ */
+static inline bool markpool_may_walk_vmas(struct mm_struct *mm)
+{
+#if defined(CONFIG_PER_VMA_LOCK)
+	bool written = false;
+#elif defined(CONFIG_PREEMPT_RT)
+	bool written = atomic_read(&mm->mmap_lock.rwbase.readers) ==
+		       WRITER_BIAS;
+#else
+	bool written = atomic_long_read(&mm->mmap_lock.count) & 1;
+#endif
+
+	return mt_in_rcu(&mm->mm_mt) && !written;
+}
+
 /* Needed before Linux 6.16. */
 #ifdef MARKPOOL_HAVE_CONST_BIN_ATTRIBUTE
 #define MARKPOOL_BIN_CONST const

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Per-user bounds on the kernel objects that RLIMIT_MEMLOCK does not cover. */
 #include <linux/hashtable.h>
+#include <linux/mm.h>
 #include <linux/mutex.h>
 #include <linux/slab.h>
 #include <linux/string.h>
@@ -8,10 +9,16 @@
 #include "limits.h"
 #include "quota.h"
 
-static const unsigned long quota_limits[MARKPOOL_NR_RESOURCES] = {
-	[MARKPOOL_RESOURCE_POOLS] = MARKPOOL_USER_POOLS_MAX,
-	[MARKPOOL_RESOURCE_PROFILE_BYTES] = MARKPOOL_USER_PROFILE_BYTES_MAX,
-};
+static unsigned long quota_limit(enum markpool_resource resource)
+{
+	const unsigned long limits[MARKPOOL_NR_RESOURCES] = {
+		[MARKPOOL_RESOURCE_POOLS] = MARKPOOL_USER_POOLS_MAX,
+		[MARKPOOL_RESOURCE_PROFILE_BYTES] =
+			MARKPOOL_USER_PROFILE_BYTES_MAX,
+	};
+
+	return limits[resource];
+}
 
 /* Exists while its user holds anything. */
 struct quota {
@@ -75,7 +82,7 @@ int markpool_quota_take(kuid_t uid, enum markpool_resource resource,
 		err = -ENOMEM;
 		goto out_unlock;
 	}
-	if (amount > quota_limits[resource] - quota->used[resource])
+	if (size_add(quota->used[resource], amount) > quota_limit(resource))
 		err = -ENOSPC;
 	else
 		quota->used[resource] += amount;

@@ -64,7 +64,7 @@ MARK_INLINE void capture(struct markpool_cursor *at)
 static unsigned int trim(struct markpool_codemap *map, __u64 *frames,
 			 unsigned int depth, const void *from)
 {
-	int budget = MARKPOOL_SEARCH_BUDGET;
+	int budget = MARKPOOL_MAX_OBJECTS;
 	struct markpool_site first;
 
 	if (!markpool_codemap_find(map, (uintptr_t)from - 1, &first, &budget))

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The profiles of processes that have ended, kept within a bound per user. */
 #include <linux/list.h>
+#include <linux/mm.h>
 
 #include "../limits.h"
 #include "dead.h"

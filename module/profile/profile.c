@@ -93,7 +93,7 @@ const char *markpool_profile_part(const struct markpool_profile *profile,
 				  enum markpool_part part, size_t offset,
 				  size_t *bytes)
 {
-	const struct markpool_tree *tree = profile->trees[part];
+	struct markpool_tree *tree = profile->trees[part];
 	const size_t node = sizeof(struct markpool_node);
 	size_t size = tree ? markpool_tree_size(tree) * node : 0;
 

@@ -31,6 +31,12 @@ struct markpool_profile {
 	struct markpool_watcher *watcher;
 	/** @samples: How many the CPU tree holds. */
 	atomic64_t samples;
+	/** @sampler: The timers, while they run. */
+	struct markpool_sampler *sampler;
+	/** @hz: Their rate, or the last one. */
+	u32 hz;
+	/** @cpu_ns: The time sampled: while they run, up to the last samples. */
+	atomic64_t cpu_ns;
 	/** @bytes: Counted against the user's quota. */
 	size_t bytes;
 
@@ -40,12 +46,6 @@ struct markpool_profile {
 	 * alone. Never held across an access to user memory.
 	 */
 	struct mutex lock;
-	/** @sampler: The timers, while they run. */
-	struct markpool_sampler *sampler;
-	/** @hz: Their rate, or the last one. */
-	u32 hz;
-	/** @cpu_ns: The time that earlier samplers covered. */
-	u64 cpu_ns;
 	/** @trees: By enum markpool_part; NULL for one not started. */
 	struct markpool_tree *trees[MARKPOOL_NR_PARTS];
 	/** @objects: The object list. */

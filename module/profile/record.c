@@ -72,23 +72,26 @@ u32 markpool_record_thread(struct markpool_tree *tree,
  * @tree: The tree.
  * @node: Where to start.
  * @map: The process's code.
+ * @max: The most frames to keep, from 2 to %MARKPOOL_MAX_DEPTH.
  * @in_kernel: Whether to end at a %MARKPOOL_KIND_KERNEL.
  *
  * Context: Interrupts off; the run queue may be locked.
  * Return: The node, or %MARKPOOL_NO_NODE.
  */
 u32 markpool_record_stack(struct markpool_tree *tree, u32 node,
-			  struct markpool_codemap *map, bool in_kernel)
+			  struct markpool_codemap *map, unsigned int max,
+			  bool in_kernel)
 {
 	struct markpool_cursor cursor = user_cursor();
 	u64 *frames = this_cpu_ptr(scratch)->frames;
 	unsigned int depth = in_kernel;
 
 	lockdep_assert_irqs_disabled();
+	if (node == MARKPOOL_NO_NODE)
+		return node;
 	frames[0] = MARKPOOL_FRAME(MARKPOOL_KIND_KERNEL, 0);
 	pagefault_disable();
-	depth += markpool_unwind(map, &cursor, frames + depth,
-				 MARKPOOL_MAX_DEPTH - depth);
+	depth += markpool_unwind(map, &cursor, frames + depth, max - depth);
 	pagefault_enable();
 	return markpool_tree_stack(tree, node, frames, depth);
 }

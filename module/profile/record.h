@@ -8,7 +8,8 @@
 u32 markpool_record_thread(struct markpool_tree *tree,
 			   struct task_struct *thread);
 u32 markpool_record_stack(struct markpool_tree *tree, u32 node,
-			  struct markpool_codemap *map, bool in_kernel);
+			  struct markpool_codemap *map, unsigned int max,
+			  bool in_kernel);
 int markpool_record_init(void);
 void markpool_record_exit(void);
 

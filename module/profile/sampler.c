@@ -12,6 +12,8 @@
 
 struct markpool_sampler {
 	struct markpool_events timers;
+	/* The time that earlier samplers covered. */
+	u64 earlier_ns;
 	struct rcu_head rcu;
 };
 
@@ -29,6 +31,18 @@ static u64 next_period(u64 nominal, u64 began)
 			 MARKPOOL_SAMPLE_REST_MAX_NS));
 }
 
+/*
+ * Keeps the time for sysfs, whose reader must not interrupt the threads to ask.
+ * Perf uses the stamp only for events that have a frequency and no period.
+ */
+static void add_time(struct markpool_profile *profile, struct perf_event *event)
+{
+	u64 now = local64_read(&event->count);
+
+	atomic64_add(now - event->hw.freq_count_stamp, &profile->cpu_ns);
+	event->hw.freq_count_stamp = now;
+}
+
 static void take_sample(struct perf_event *event, struct perf_sample_data *data,
 			struct pt_regs *regs)
 {
@@ -42,10 +56,11 @@ static void take_sample(struct perf_event *event, struct perf_sample_data *data,
 	tree = profile->trees[MARKPOOL_PART_CPU];
 	node = markpool_record_thread(tree, current);
 	node = markpool_record_stack(tree, node, profile->map,
-				     !user_mode(regs));
+				     MARKPOOL_MAX_DEPTH, !user_mode(regs));
 	markpool_tree_count(tree, node, 1);
 	if (node != MARKPOOL_NO_NODE)
 		atomic64_inc(&profile->samples);
+	add_time(profile, event);
 	event->hw.sample_period = next_period(event->attr.sample_period, began);
 }
 
@@ -76,6 +91,7 @@ int markpool_sampler_start(struct markpool_profile *profile, u32 hz, u32 nodes)
 	sampler = kzalloc(sizeof(*sampler), GFP_KERNEL_ACCOUNT);
 	if (!sampler)
 		return -ENOMEM;
+	sampler->earlier_ns = atomic64_read(&profile->cpu_ns);
 	markpool_events_init(&sampler->timers, profile, take_sample,
 			     PERF_COUNT_SW_TASK_CLOCK, NSEC_PER_SEC / hz);
 	err = markpool_events_attach_all(&sampler->timers);
@@ -83,11 +99,8 @@ int markpool_sampler_start(struct markpool_profile *profile, u32 hz, u32 nodes)
 		sampler_destroy(sampler);
 		return err;
 	}
-
-	mutex_lock(&profile->lock);
 	profile->sampler = sampler;
-	profile->hz = hz;
-	mutex_unlock(&profile->lock);
+	WRITE_ONCE(profile->hz, hz);
 	return 0;
 }
 
@@ -100,33 +113,31 @@ int markpool_sampler_start(struct markpool_profile *profile, u32 hz, u32 nodes)
 int markpool_sampler_stop(struct markpool_profile *profile)
 {
 	struct markpool_sampler *sampler = profile->sampler;
+	u64 cpu_ns;
 
 	lockdep_assert_held(&profile->process->lock);
 	if (!sampler)
 		return -ENOENT;
-	mutex_lock(&profile->lock);
-	profile->cpu_ns += markpool_events_total(&sampler->timers);
+	cpu_ns = markpool_sampler_cpu_ns(profile);
 	profile->sampler = NULL;
-	mutex_unlock(&profile->lock);
 	sampler_destroy(sampler);
+	atomic64_set(&profile->cpu_ns, cpu_ns);
 	return 0;
 }
 
 /**
  * markpool_sampler_cpu_ns() - The CPU time that has been sampled so far
- * @profile: The profile.
+ * @profile: The profile, with its process locked.
  *
- * Context: Takes the profile's lock.
+ * Context: Interrupts each of the process's threads that is running.
  * Return: Nanoseconds, of all threads together.
  */
 u64 markpool_sampler_cpu_ns(struct markpool_profile *profile)
 {
-	u64 total;
+	struct markpool_sampler *sampler = profile->sampler;
 
-	mutex_lock(&profile->lock);
-	total = profile->cpu_ns;
-	if (profile->sampler)
-		total += markpool_events_total(&profile->sampler->timers);
-	mutex_unlock(&profile->lock);
-	return total;
+	lockdep_assert_held(&profile->process->lock);
+	if (!sampler)
+		return atomic64_read(&profile->cpu_ns);
+	return sampler->earlier_ns + markpool_events_total(&sampler->timers);
 }

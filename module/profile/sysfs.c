@@ -5,7 +5,6 @@
 
 #include "../compat.h"
 #include "dead.h"
-#include "sampler.h"
 #include "sysfs.h"
 
 static struct markpool_profile *profile_of(struct kobject *kobj)
@@ -51,8 +50,7 @@ static ssize_t dropped_show(struct kobject *kobj, struct kobj_attribute *attr,
 static ssize_t cpu_ns_show(struct kobject *kobj, struct kobj_attribute *attr,
 			   char *buf)
 {
-	return show_number(kobj, buf,
-			   markpool_sampler_cpu_ns(profile_of(kobj)));
+	return show_number(kobj, buf, atomic64_read(&profile_of(kobj)->cpu_ns));
 }
 
 static ssize_t discard_store(struct kobject *kobj, struct kobj_attribute *attr,

@@ -4,8 +4,8 @@
  *
  * It has to be done at once, because the mapping or the process may be gone
  * before a worker could run. The fault's handler nearly always still holds the
- * mapping's lock, but drops it to throttle a write to a shared file, and does
- * not say which. Nor can the lock be tried: on PREEMPT_RT, its release would
+ * mapping's lock, but drops it after a write to a shared file, and does not
+ * say which. Nor can the lock be tried: on PREEMPT_RT, its release would
  * turn interrupts on.
  *
  * So this reads as under a sequence count. Every load is one that may fail, and
@@ -20,6 +20,7 @@
 #include <linux/sched/task_stack.h>
 #include <linux/uaccess.h>
 
+#include "../compat.h"
 #include "touched.h"
 
 /* The fields of a VMA that describe it. */
@@ -81,7 +82,7 @@ static bool describe(struct markpool_touched *touched, unsigned long address)
 {
 	struct sketch vma, after;
 
-	if (!mt_in_rcu(&current->mm->mm_mt) || !sketch_vma(&vma, address))
+	if (!markpool_may_walk_vmas(current->mm) || !sketch_vma(&vma, address))
 		return false;
 	if (vma.file && !read_name(touched, vma.file))
 		return false;

@@ -106,17 +106,6 @@ static int watch_start(struct markpool_profile *profile)
 	return err;
 }
 
-/* What came in silence belongs to the phase that is ending. */
-static void settle_threads(struct markpool_watcher *watcher)
-{
-	struct task_struct *task;
-
-	rcu_read_lock();
-	for_each_thread(current, task)
-		markpool_watcher_settle(watcher, task);
-	rcu_read_unlock();
-}
-
 /**
  * markpool_watch_set() - Set a phase, and start the watch if it is the first
  * @profile: The caller's profile, with its process locked.
@@ -152,7 +141,8 @@ int markpool_watch_set(struct markpool_profile *profile,
 			return PTR_ERR(new_trap);
 	}
 
-	settle_threads(watcher);
+	/* What came in silence belongs to the phase that is ending. */
+	markpool_watcher_settle(watcher);
 	WRITE_ONCE(*(thread ? &thread->phase : &watcher->phase), phase);
 	clear_traps(watcher, task, !task && phase == MARKPOOL_PHASE_SHUTDOWN);
 	if (new_trap)

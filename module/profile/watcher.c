@@ -23,10 +23,15 @@ static enum markpool_phase phase_of(const struct markpool_watcher *watcher,
 	return phase == MARKPOOL_PHASE_IGNORED ? MARKPOOL_PHASE_NONE : phase;
 }
 
+/* Threads that have ended unseen, a @task of NULL, have the id 0. */
 static u32 step_to_phase(struct markpool_tree *tree, struct task_struct *task,
 			 enum markpool_phase phase)
 {
-	return markpool_tree_child(tree, markpool_record_thread(tree, task),
+	u32 node =
+		task ? markpool_record_thread(tree, task) :
+		       markpool_tree_child(tree, 0, MARKPOOL_THREAD(0, 0, 0));
+
+	return markpool_tree_child(tree, node,
 				   MARKPOOL_FRAME(MARKPOOL_KIND_PHASE, phase));
 }
 
@@ -55,6 +60,17 @@ static u32 begin_faults(struct markpool_watcher *watcher,
 						  mapping));
 }
 
+static void record_silent(struct markpool_watcher *watcher,
+			  struct task_struct *task, enum markpool_phase phase,
+			  s32 faults)
+{
+	if (phase && faults > 0)
+		count_timed(watcher->profile->trees[MARKPOOL_PART_FAULTS],
+			    begin_faults(watcher, task, phase,
+					 MARKPOOL_MAPPING_POPULATED, faults),
+			    faults);
+}
+
 /*
  * Records the faults that the kernel has counted for @task and raised no event
  * for. The caller is about to record @announced itself. Returns the phase.
@@ -66,7 +82,6 @@ static enum markpool_phase catch_up(struct markpool_watcher *watcher,
 		markpool_threads_get(&watcher->threads, task);
 	enum markpool_phase phase = phase_of(watcher, thread);
 	u32 before, now;
-	s32 silent;
 
 	lockdep_assert_irqs_disabled();
 	if (!thread)
@@ -78,28 +93,61 @@ static enum markpool_phase catch_up(struct markpool_watcher *watcher,
 	} while (now != before &&
 		 cmpxchg(&thread->faults, before, now) != before);
 
-	silent = now - before - announced;
-	if (phase && silent > 0)
-		count_timed(watcher->profile->trees[MARKPOOL_PART_FAULTS],
-			    begin_faults(watcher, task, phase,
-					 MARKPOOL_MAPPING_POPULATED, silent),
-			    silent);
+	if (now != before)
+		atomic_add(now - before, &watcher->explained);
+	record_silent(watcher, task, phase, now - before - announced);
 	return phase;
 }
 
-/**
- * markpool_watcher_settle() - Record a thread's silent faults so far
- * @watcher: The watcher.
- * @task: A thread of the caller's process.
- */
-void markpool_watcher_settle(struct markpool_watcher *watcher,
-			     struct task_struct *task)
+/* The faults of all the caller's threads, as getrusage() adds them up. */
+static u32 process_faults(void)
 {
+	struct signal_struct *signal = current->signal;
+	struct task_struct *task;
 	unsigned long flags;
+	u32 total;
 
-	local_irq_save(flags);
-	catch_up(watcher, task, 0);
-	local_irq_restore(flags);
+	read_seqlock_excl_irqsave(&signal->stats_lock, flags);
+	total = signal->min_flt + signal->maj_flt;
+	for_each_thread(current, task)
+		total += markpool_thread_faults(task);
+	read_sequnlock_excl_irqrestore(&signal->stats_lock, flags);
+	return total;
+}
+
+/**
+ * markpool_watcher_settle() - Record the silent faults so far, of every thread
+ * @watcher: The caller's watcher, with its process locked.
+ *
+ * A thread's exit raises no event. So what the process has had beyond all that
+ * is explained was had by threads that have ended.
+ */
+void markpool_watcher_settle(struct markpool_watcher *watcher)
+{
+	struct task_struct *task;
+	s32 unexplained;
+	u32 total;
+
+	rcu_read_lock();
+	total = process_faults();
+	for_each_thread(current, task) {
+		local_irq_disable();
+		catch_up(watcher, task, 0);
+		local_irq_enable();
+	}
+	rcu_read_unlock();
+
+	/* A handler that has just taken some of @total has yet to add them. */
+	if ((s32)(total - atomic_read(&watcher->explained)) > 0 &&
+	    watcher->phase)
+		synchronize_rcu();
+	unexplained = total - atomic_read(&watcher->explained);
+	if (unexplained <= 0 || READ_ONCE(watcher->threads.overflowed))
+		return;
+	atomic_add(unexplained, &watcher->explained);
+	local_irq_disable();
+	record_silent(watcher, NULL, phase_of(watcher, NULL), unexplained);
+	local_irq_enable();
 }
 
 static void record_fault(struct markpool_profile *profile,
@@ -115,7 +163,8 @@ static void record_fault(struct markpool_profile *profile,
 			    touched.mapping | flags, 1);
 	node = markpool_tree_text(tree, node, touched.name,
 				  sizeof(touched.name));
-	node = markpool_record_stack(tree, node, profile->map, in_kernel);
+	node = markpool_record_stack(tree, node, profile->map,
+				     MARKPOOL_MAX_DEPTH, in_kernel);
 	if (!count_timed(tree, node, 1))
 		return;
 	markpool_tree_note(tree, node, MARKPOOL_NOTE_TOUCHED, address);
@@ -150,14 +199,16 @@ static void on_switch(struct perf_event *event, struct perf_sample_data *data,
 	struct markpool_tree *tree;
 	u32 node;
 
-	/* To be preempted, or stopped by a signal, is not to block. */
-	if (!profile || !(READ_ONCE(current->__state) & TASK_NORMAL) ||
+	/* A thread that is still runnable, or is stopped, has not blocked. */
+	if (!profile ||
+	    !(READ_ONCE(current->__state) & (TASK_NORMAL | TASK_RTLOCK_WAIT)) ||
 	    catch_up(profile->watcher, current, 0) != MARKPOOL_PHASE_LATE)
 		return;
 	tree = profile->trees[MARKPOOL_PART_BLOCKS];
 	node = step_to_phase(tree, current, MARKPOOL_PHASE_LATE);
-	count_timed(tree,
-		    markpool_record_stack(tree, node, profile->map, false), 1);
+	node = markpool_record_stack(tree, node, profile->map,
+				     MARKPOOL_BLOCK_DEPTH, false);
+	count_timed(tree, node, 1);
 }
 
 static void kill_process(struct irq_work *work)

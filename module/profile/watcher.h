@@ -23,6 +23,7 @@ enum markpool_watched {
  * @traps: The traps that are set, under the process's lock.
  * @trapped: A late fault has met a trap, so the program is on its way down.
  * @killer: Ends a process that would not hear a trap.
+ * @explained: The sum of what has been added to the threads' counts of faults.
  * @threads: Each thread's own phase and count of faults.
  */
 struct markpool_watcher {
@@ -32,13 +33,13 @@ struct markpool_watcher {
 	struct list_head traps;
 	int trapped;
 	struct irq_work killer;
+	atomic_t explained;
 	struct markpool_threads threads;
 };
 
 void markpool_watcher_init(struct markpool_watcher *watcher,
 			   struct markpool_profile *profile);
-void markpool_watcher_settle(struct markpool_watcher *watcher,
-			     struct task_struct *task);
+void markpool_watcher_settle(struct markpool_watcher *watcher);
 void markpool_watcher_on_trap(struct perf_event *event,
 			      struct perf_sample_data *data,
 			      struct pt_regs *regs);

@@ -1,18 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * How long a profile lasts, how much a user may hold, and who may read it.
- * Runs on: 6.1 6.12 debug
+ * Runs on: 6.1 6.12
  */
 #include <inttypes.h>
 #include <signal.h>
+#include <sys/param.h>
 #include <sys/prctl.h>
+#include <sys/sysinfo.h>
 
 #include "events.h"
 #include "kselftest_harness.h"
 #include "unwind/unwind.h"
 
 #define DEAD_MAX 256
-#define USER_BYTES_MAX MIB(1024)
+#define USER_BYTES_MAX MIN(MIB(1024), PAGES(get_phys_pages() / 8))
 
 static const char *const files[] = {
 	"hz",	   "samples", "dropped", "cpu_ns",

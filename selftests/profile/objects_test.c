@@ -22,7 +22,7 @@ static void enter_plugins(void)
 
 static __u64 frame_at(const void *code)
 {
-	int budget = MARKPOOL_SEARCH_BUDGET;
+	int budget = MARKPOOL_MAX_OBJECTS;
 	struct markpool_site site;
 
 	if (mark_objects_refresh() ||

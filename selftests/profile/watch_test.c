@@ -7,6 +7,7 @@
 #include <poll.h>
 #include <pthread.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 
 #include "events.h"
 #include "kselftest_harness.h"
@@ -100,6 +101,33 @@ TEST(each_fault_is_labelled_by_its_mapping)
 	unlink("/run/scratch/a-late-file.dat");
 }
 
+static void *populate(void *where)
+{
+	return mmap(where, PAGES(7), READ_WRITE,
+		    MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+}
+
+/* Ends with no further fault or block, at which its pages would be noticed. */
+static void *populate_and_end(void *where)
+{
+	populate(where);
+	syscall(SYS_exit, 0);
+	return NULL;
+}
+
+TEST(populated_pages_of_an_ended_thread_are_counted)
+{
+	pthread_t thread;
+
+	ASSERT_EQ(0, mark_watch(0, LATE, 0));
+	pthread_create(&thread, NULL, populate_and_end, NULL);
+	while (read_field("/proc/self/status", "Threads:") > 1)
+		usleep(1000);
+	ASSERT_EQ(0, unwatch());
+	EXPECT_EQ(7,
+		  FAULTS(.mapping = MARKPOOL_MAPPING_POPULATED, .phase = LATE));
+}
+
 TEST(total_is_what_getrusage_counts_with_populated_pages)
 {
 	long before, faults;
@@ -110,9 +138,7 @@ TEST(total_is_what_getrusage_counts_with_populated_pages)
 	ASSERT_EQ(0, mark_watch(0, LATE, 0));
 	before = thread_faults();
 	touch_new(5);
-	ASSERT_NE(MAP_FAILED,
-		  mmap(NULL, PAGES(7), READ_WRITE,
-		       MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0));
+	ASSERT_NE(MAP_FAILED, populate(NULL));
 	faults = thread_faults() - before;
 	ASSERT_EQ(0, unwatch());
 

@@ -125,7 +125,10 @@ enum markpool_phase {
  * @MARKPOOL_MAPPING_FILE: A file, named without its directory.
  * @MARKPOOL_MAPPING_POPULATED: Pages that a system call brought in, as
  *	MAP_POPULATE, mlock() and mmap() after mlockall() do. The kernel counts
- *	these but announces none, so they have no stack.
+ *	these but announces none, so they have no stack and raise no trap. They
+ *	are found when the thread next faults or blocks, or at the next
+ *	%MARKPOOL_IOC_WATCH. If it has ended by then, they are thread 0's, in
+ *	the process's phase.
  */
 enum markpool_mapping {
 	MARKPOOL_MAPPING_UNKNOWN,
@@ -140,7 +143,7 @@ enum markpool_mapping {
 #define MARKPOOL_MAPPING_WRITABLE 0x100
 #define MARKPOOL_MAPPING_EXECUTABLE 0x200
 #define MARKPOOL_MAPPING_SHARED 0x400
-/* The fault waited for I/O. */
+/* The fault had to wait, for I/O or for a lock, and was tried again. */
 #define MARKPOOL_MAPPING_MAJOR 0x800
 
 /**
@@ -257,6 +260,8 @@ struct markpool_profile_header {
  *	%MARKPOOL_MIN_NODES to %MARKPOOL_MAX_NODES. A restart keeps the tree.
  * @reserved: 0.
  *
+ * A thread that is being created during the call can be missed.
+ *
  * Fails with EBUSY if sampling is on, and with ENOSPC if the user's profiles
  * would hold more memory than they may.
  */
@@ -355,6 +360,9 @@ struct markpool_object_place {
  * The first call starts the watch on faults and blocking, which needs no
  * sampling. Fails with ESRCH if @tid is no thread of this process, and with
  * ENOSPC if some 4,000 threads are watched already or as a start does.
+ *
+ * A thread that is being created during the first call can be missed until the
+ * next, which counts its faults as %MARKPOOL_MAPPING_POPULATED.
  *
  * Under %MARKPOOL_WATCH_TRAP each fault raises SIGTRAP, with the code TRAP_PERF
  * and the address touched, before the faulting instruction runs again. Set for

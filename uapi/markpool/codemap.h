@@ -27,9 +27,6 @@
 #define MARKPOOL_LOWEST_PC 4096ULL
 #define MARKPOOL_HIGHEST_PC ((1ULL << 56) - 1)
 
-/* The most objects that the searches for one stack may look at. */
-#define MARKPOOL_SEARCH_BUDGET (1 << 15)
-
 /**
  * struct markpool_code - One object's code
  * @start: Its address, or 0 while it is not loaded. The rest never changes.

@@ -34,6 +34,9 @@ static inline int markpool_stack_read(__u64 address, __u64 *word);
 /* Pointer authentication signs a return address in the bits above these. */
 #define MARKPOOL_ARM64_ADDRESS ((1ULL << 48) - 1)
 
+/* How many objects a stack may look at, for each frame that it has room for. */
+#define MARKPOOL_SEARCHES_PER_FRAME 64
+
 /* Few frames need a saved register, so it is read only when one does. */
 struct markpool_register {
 	__u64 value;
@@ -177,7 +180,7 @@ markpool_unwind(struct markpool_codemap *map,
 		unsigned int max)
 {
 	struct markpool_cursor at = *start;
-	int budget = MARKPOOL_SEARCH_BUDGET;
+	int budget = MARKPOOL_SEARCHES_PER_FRAME * (int)max;
 	__u64 *frame = frames;
 
 	while (frame < frames + max - 1) {
