@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * CPU samples: whose they are, and that they leave the program alone.
- * Runs on: 6.1 6.12 debug
+ * Runs on: 6.1 6.12
  */
 #include <poll.h>
 #include <pthread.h>
