@@ -140,7 +140,7 @@ static const char *check_objects(void)
 
 	dl_iterate_phdr(survey_object, &survey);
 	if (survey.copies > 1)
-		refuse("markctl cannot see into its static copy of libmark: link it with libmark.so");
+		refuse("it has a static copy of libmark: link it with libmark.so");
 	return survey.allocator;
 }
 

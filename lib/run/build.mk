@@ -1,8 +1,6 @@
 # SPDX-License-Identifier: MIT
 # libmark-run.so, which `markctl run` preloads, and markctl's share of it.
 
-LIBDIR_FROM_BINDIR ?= ../lib
-
 RUN_OBJECTS := $(call objects,$(wildcard lib/run/*.c))
 
 $(RUN_OBJECTS): private EXTRA_FLAGS := -fvisibility=hidden

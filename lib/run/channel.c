@@ -145,6 +145,11 @@ void channel_note_module(void)
 	record->sysfs_id = info.out_process_id;
 }
 
+void channel_say_refusal(void)
+{
+	mark_warn("%s: %s", record->name, record->refusal);
+}
+
 void refuse(const char *format, ...)
 {
 	va_list arguments;
@@ -154,5 +159,5 @@ void refuse(const char *format, ...)
 	va_start(arguments, format);
 	vsnprintf(record->refusal, sizeof(record->refusal), format, arguments);
 	va_end(arguments);
-	mark_warn("%s: %s", record->name, record->refusal);
+	channel_say_refusal();
 }

@@ -33,4 +33,7 @@ void channel_note_module(void);
 /* Tells markctl, and the user now, why this process cannot pass. */
 MARK_PRINTF(1, 2) void refuse(const char *format, ...);
 
+/* Tells the user again, for a thread that had no standard error then. */
+void channel_say_refusal(void);
+
 #endif /* MARK_RUN_CHANNEL_H */

@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <linux/futex.h>
 #include <string.h>
+#include <sys/pidfd.h>
 
 #include "kernel/sys.h"
 #include "run/channel.h"
@@ -42,16 +43,25 @@ static void follow_threads(void)
 		CHECK_WORK;
 
 		selection_review_all();
-	} while (await(run_now_ns() + POLL_NS) == RECORD_WAIT);
+	} while (!*record->refusal &&
+		 await(run_now_ns() + POLL_NS) == RECORD_WAIT);
+}
+
+/* The run may have hours to go: borrow the program's standard error. */
+static void say_refusal(void)
+{
+	int fd = pidfd_getfd(pidfd_open(getpid(), 0), STDERR_FILENO, 0);
+
+	if (dup2(fd, STDERR_FILENO) >= 0)
+		channel_say_refusal();
 }
 
 static void *help(void *unused)
 {
 	const struct when *when = &plan()->when;
 
-	/* With descriptors of its own, it cannot disturb the program's. */
-	close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_UNSHARE);
-	close_range(STDIN_FILENO, STDOUT_FILENO, 0);
+	/* With no descriptor, it neither disturbs the program's nor holds one open. */
+	close_range(0, ~0U, CLOSE_RANGE_UNSHARE);
 	libc()->prctl(PR_SET_NAME, "markctl");
 	check_exempt_self();
 	if (when->kind == WHEN_REALTIME)
@@ -59,6 +69,8 @@ static void *help(void *unused)
 	else if (await(when->kind == WHEN_TIME ? record->started_ns + when->ns :
 						 0) != RECORD_STOP)
 		check_seal();
+	if (*record->refusal)
+		say_refusal();
 	activity.ours = true;
 	return NULL;
 }

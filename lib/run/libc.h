@@ -9,6 +9,7 @@
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
@@ -31,6 +32,7 @@ int __libc_start_main(main_function *main, int argc, char **argv,
 	X(execvpe)            \
 	X(exit)               \
 	X(fexecve)            \
+	X(madvise)            \
 	X(popen)              \
 	X(posix_spawn)        \
 	X(posix_spawnp)       \

@@ -42,7 +42,7 @@ int run_parse_when(const char *text, struct when *when)
 
 bool run_name_matches(const char *patterns, const char *name)
 {
-	char pattern[PATH_MAX];
+	char pattern[RUN_PATTERNS_MAX];
 
 	while (*patterns) {
 		size_t length = strcspn(patterns, "\n");

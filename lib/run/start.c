@@ -123,6 +123,9 @@ static __attribute__((constructor)) void at_load(void)
 	int saved = errno;
 
 	libc();
+	/* A process that cannot have its pool ends here, with no hello. */
+	if (plan()->matched)
+		mark_default_target();
 	if (*plan()->channel)
 		channel_open(NEWS_STARTED);
 	/* libmark's fork handler comes first, so that ours finds it unsealed. */

@@ -108,6 +108,10 @@ test_the_record_survives_closed_descriptors() {
 	check 3 script close_all seal close_all malloc=10
 }
 
+test_a_sealed_program_can_still_discard_pages() {
+	check 0 script map=4 touch seal discard
+}
+
 test_fail_refuses_and_records() {
 	check 3 --late fail script seal refused=10
 	assert_equal "$(sites alloc checked)" 'refused step_refused 1 10'

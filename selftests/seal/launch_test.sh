@@ -45,6 +45,11 @@ test_a_reader_sees_the_program_close_its_output() {
 	markctl run script close_output await=go | { cat; touch go; }
 }
 
+test_the_helper_thread_holds_no_stream_open() {
+	check 125 --seal manual sh -c \
+		'script close_errors await=go 2>&1 >/dev/null | { cat; touch go; }'
+}
+
 test_signals_are_passed_on() {
 	local signal
 
@@ -106,6 +111,13 @@ test_libraries_are_found_from_an_installed_markctl() {
 	assert_match "$stderr" 'libmark-run.so is neither in'
 	ln -s "$build" lib
 	run 0 bin/markctl run true
+}
+
+test_the_path_to_the_libraries_may_have_a_space() {
+	mkdir 'my build'
+	cp "$build"/markctl "$build"/libmark*.so.0 'my build'
+	run 3 'my build/markctl' run sh -c 'script seal malloc=1'
+	assert_match "$stderr" step_malloc
 }
 
 tap_main "$@"

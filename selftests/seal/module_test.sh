@@ -109,9 +109,11 @@ test_realtime_threads_are_checked_after_their_grace() {
 }
 
 test_the_control_loop_is_caught_and_then_clean() {
-	check 3 --seal 200ms "$build/Documentation/examples/control_loop"
+	local unbuffered=(stdbuf -o0 markctl run --seal main)
+
+	run 3 "${unbuffered[@]}" "$build/Documentation/examples/control_loop"
 	assert_match "$stderr" 'control_loop.c:20 in filter'
-	check 0 --seal 200ms "$build/Documentation/examples/control_loop_fixed"
+	run 0 "${unbuffered[@]}" "$build/Documentation/examples/control_loop_fixed"
 	assert_match "$stderr" 'CLEAN: no allocation or page fault'
 }
 

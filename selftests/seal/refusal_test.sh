@@ -86,7 +86,8 @@ test_bad_options_name_the_cause() {
 	done <<-'EOF'
 		--heap 12X|--heap: .*12X
 		--heap 0|--heap: a pool needs a size
-		--heap 100000G|no default pool
+		--heap 100000G|no default pool.*NOT CHECKED
+		--heap 1K|no room.*NOT CHECKED
 		--seal soon|--seal: 'soon' is not main
 		--seal 2|--seal: .*unit
 		--seal main:2s|--seal: 'main:2s'

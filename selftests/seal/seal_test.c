@@ -82,8 +82,9 @@ TEST(bad_flags_change_nothing)
 
 TEST(more_than_the_machine_has_is_refused)
 {
+	ASSERT_TRUE(can_allocate(1));
 	ASSERT_NE(MAP_FAILED,
-		  mmap(NULL, (size_t)1 << 38, PROT_READ | PROT_WRITE,
+		  mmap(NULL, (size_t)1 << 42, PROT_READ | PROT_WRITE,
 		       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
 	EXPECT_EQ(-ENOMEM, mark_seal(0));
 	EXPECT_FALSE(stats().sealed);

@@ -60,6 +60,16 @@ test_manual_seals_by_either_id() {
 	done
 }
 
+test_a_seal_that_fails_is_reported_at_once() {
+	start --seal manual script reserve_vast say=ready await=go
+	wait_until said ready
+	run 125 markctl seal "$job"
+	assert_match "$stderr" 'cannot seal process [0-9]+: .*resident'
+	wait_until grep -q '^markpool: script: .*resident' err
+	touch go
+	finish 125
+}
+
 test_seal_says_why_it_cannot() {
 	run 125 markctl seal
 	run 125 markctl seal 2147483647

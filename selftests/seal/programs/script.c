@@ -114,6 +114,11 @@ STEP(close_output)
 	close(STDOUT_FILENO);
 }
 
+STEP(close_errors)
+{
+	close(STDERR_FILENO);
+}
+
 STEP(printf)
 {
 	printf("%s\n", text);

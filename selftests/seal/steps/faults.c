@@ -38,11 +38,26 @@ STEP(reserve)
 	add_area(malloc(bytes), bytes);
 }
 
+/* More than any machine that runs this has. */
+STEP(reserve_vast)
+{
+	add_area(mmap(NULL, (size_t)1 << 42, PROT_READ | PROT_WRITE,
+		      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0),
+		 0);
+}
+
 STEP(touch)
 {
 	for (int area = 0; area < nr_areas; area++)
 		for (size_t at = 0; at < areas[area].bytes; at += getpagesize())
 			areas[area].start[at] = 1; /* touched here */
+}
+
+STEP(discard)
+{
+	require(!madvise((char *)areas[0].start, areas[0].bytes,
+			 MADV_DONTNEED));
+	require(!areas[0].start[0]);
 }
 
 static volatile char *map_file(const char *path, int flags)

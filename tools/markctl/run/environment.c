@@ -2,6 +2,7 @@
 /* The environment that puts a program, and all that it starts, in our charge. */
 #include "environment.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include "cli.h"
@@ -26,16 +27,23 @@ static char *find_libraries(void)
 	     MARK_LIBDIR_FROM_BINDIR);
 }
 
+/* LD_PRELOAD splits at spaces and colons, but a descriptor's name has none. */
+static char *plain_name(const char *directory)
+{
+	if (!strpbrk(directory, " :"))
+		return g_strdup(directory);
+	return g_strdup_printf("/proc/%d/fd/%d", getpid(),
+			       open(directory, O_PATH | O_CLOEXEC));
+}
+
 static char *preload_list(void)
 {
 	static const char *const names[] = { "libmark-malloc.so", RUN_LIBRARY,
 					     "libmark-profile.so" };
-	g_autofree char *place = find_libraries();
+	g_autofree char *found = find_libraries();
+	g_autofree char *place = plain_name(found);
 	GString *list = g_string_new(NULL);
 
-	if (strpbrk(place, " :"))
-		quit("LD_PRELOAD takes no space or colon: move markctl's libraries out of %s",
-		     place);
 	for (size_t at = 0; at < G_N_ELEMENTS(names); at++)
 		g_string_append_printf(list, "%s%s/%s." MARK_SOVERSION,
 				       at ? ":" : "", place, names[at]);

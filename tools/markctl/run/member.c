@@ -280,7 +280,9 @@ static void add_process(const struct member *member, struct symbols *symbols,
 	process = run_add_process(run, member->pid);
 	process->name = name;
 	process->program = TEXT_OF(run, record->program);
-	process->module = record->module && record->sealed_ns;
+	/* Where only scopes were checked, the verdict must not speak of faults. */
+	process->module = record->module &&
+			  (record->sealed_ns || !record->scoped);
 	process->start_ns = record->started_ns;
 	process->sealed = record->sealed_ns || record->scoped;
 	if (record->sealed_ns)
@@ -288,7 +290,9 @@ static void add_process(const struct member *member, struct symbols *symbols,
 	read_counters(member, process);
 	if (!read_trees(member, symbols, process, &error) ||
 	    !read_sysfs(member, symbols, process,
-			process->module || (options->hz && !refusal), &error))
+			(record->module && record->sealed_ns) ||
+				(options->hz && !refusal),
+			&error))
 		run_note(run, NOTE_REFUSAL, "cannot read what %s (%u) did: %s",
 			 name, member->pid, error->message);
 	drop_own_faults(process);
