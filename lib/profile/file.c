@@ -45,9 +45,9 @@ static int take(struct snapshot *snapshot)
 					      "read the profile");
 
 		snapshot->bytes = read.out_bytes;
-		if (!error && read.out_bytes <= read.bytes)
+		if (!error && snapshot->header && read.out_bytes <= read.bytes)
 			return 0;
-		if (read.buffer)
+		if (snapshot->header)
 			munmap(snapshot->header, snapshot->mapped);
 		if (error)
 			return error;

@@ -221,11 +221,12 @@ static void kill_process(struct irq_work *work)
 
 static bool hears_trap(void)
 {
-	const struct k_sigaction *action =
-		&current->sighand->action[SIGTRAP - 1];
+	/* A thread's own handlers cannot be freed under it. */
+	const struct sighand_struct *own =
+		rcu_dereference_protected(current->sighand, true);
 
 	return !sigismember(&current->blocked, SIGTRAP) &&
-	       READ_ONCE(action->sa.sa_handler) != SIG_IGN;
+	       READ_ONCE(own->action[SIGTRAP - 1].sa.sa_handler) != SIG_IGN;
 }
 
 /**
