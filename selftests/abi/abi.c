@@ -179,16 +179,23 @@ int module_unload(void)
 	return result(syscall(SYS_delete_module, "markpool", O_NONBLOCK));
 }
 
+/* From memory, so that a file system adds no ways to fail. */
 int module_insert(void)
 {
-	int fd = result(open(getenv("GUEST_MODULE") ?: "", O_RDONLY));
-	int err;
+	static char *image;
+	static int size;
 
-	if (fd < 0)
-		return fd;
-	err = result(syscall(SYS_finit_module, fd, "", 0));
-	close(fd);
-	return err;
+	if (!image) {
+		const char *path = getenv("GUEST_MODULE") ?: "";
+		struct stat file;
+
+		if (stat(path, &file))
+			return -errno;
+		image = map_private(file.st_size + 1);
+		size = read_file(path, image, file.st_size + 1);
+	}
+	return size < 0 ? size :
+			  result(syscall(SYS_init_module, image, size, ""));
 }
 
 int module_load(void)

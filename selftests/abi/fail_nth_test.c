@@ -228,33 +228,37 @@ TEST_F(fail_nth, fails_cleanly)
 		if (variant->skim)
 			nth += seeded_rounds(nth, 0);
 	}
-	TH_LOG("%ld failures", failures);
 	EXPECT_LT(0, failures);
 	EXPECT_EQ(0, charged_bytes());
 	EXPECT_EQ(pins, pinned_pages());
+	TH_LOG("%ld failures", failures);
 }
 
-/* The module's own set-up comes last, after a long way through the loader. */
+/* Backwards, because the module's own set-up comes after all of the loader's. */
 TEST(load_fails_cleanly)
 {
-	long chances, first, failures = 0;
+	long enough = seeded_rounds(3, INT32_MAX), failures = 0, chances, nth;
 	int err;
 
 	ASSERT_EQ(0, enable_injection());
-	ASSERT_EQ(0, module_unload());
-	chances = INT32_MAX - inject(module_insert, INT32_MAX, &err);
-	ASSERT_EQ(0, err);
+	/* The first time, caches have to be filled. */
+	for (int i = 0; i < 2; i++) {
+		ASSERT_EQ(0, module_unload());
+		chances = INT32_MAX - inject(module_insert, INT32_MAX, &err);
+		ASSERT_EQ(0, err);
+	}
 	ASSERT_EQ(0, module_unload());
 
-	first = seeded_rounds(chances - 60, 1);
-	for (long nth = first; nth <= chances; nth += seeded_rounds(10, 1)) {
+	for (nth = chances; nth > 0 && failures < enough;
+	     nth -= seeded_rounds(15, 1)) {
 		inject(module_insert, nth, &err);
 		failures += !!err;
 		ASSERT_EQ(err ? -ENOENT : 0, module_unload());
 		EXPECT_EQ(-ENOENT, result(access(MARKPOOL_SYSFS, F_OK)));
 		EXPECT_EQ(-ENOENT, abi_open());
 	}
-	TH_LOG("%ld failures in %ld chances", failures, chances - first + 1);
+	TH_LOG("%ld failures in the last %ld of %ld chances", failures,
+	       chances - nth, chances);
 	EXPECT_LT(0, failures);
 	EXPECT_EQ(0, module_load());
 }

@@ -25,6 +25,12 @@ static bool hold_seal(void)
 	return !process_seal();
 }
 
+static bool hold_profile(void)
+{
+	return !CALL(-1, PROFILE_START, profile_start, .hz = 10,
+		     .nodes = MARKPOOL_MIN_NODES);
+}
+
 static bool hold_nothing(void)
 {
 	return true;
@@ -52,6 +58,7 @@ FIXTURE_VARIANT(client)
 
 FIXTURE_VARIANT_ADD(client, descriptor){ hold_descriptor };
 FIXTURE_VARIANT_ADD(client, mapping){ hold_mapping };
+FIXTURE_VARIANT_ADD(client, profile){ hold_profile };
 FIXTURE_VARIANT_ADD(client, seal){ hold_seal };
 
 FIXTURE_SETUP(client)
