@@ -149,7 +149,7 @@ void mark_window_put_off(struct heap *heap, void *block)
 }
 
 /* A loop asks for what it has just freed, and so can go on for any time. */
-static void *reuse(struct heap *heap, size_t bytes, size_t align)
+static size_t reuse(struct heap *heap, size_t bytes, size_t align)
 {
 	size_t at = heap->window.put_off, newer = 0;
 
@@ -164,25 +164,28 @@ static void *reuse(struct heap *heap, size_t bytes, size_t align)
 					   read_link(heap, newer).cls);
 			else
 				heap->window.put_off = entry.next;
-			return revive(heap, at, entry.cls);
+			revive(heap, at, entry.cls);
+			return at;
 		}
 		newer = at;
 		at = entry.next;
 	}
-	return NULL;
+	return 0;
 }
 
 void *mark_window_alloc(struct heap *heap, size_t bytes, size_t align)
 {
 	size_t gap = slim_gap(&heap->slim.cells[heap->window.at], align);
 	size_t length = slim_cells_for(bytes);
-	void *block;
+	size_t at;
 
 	if (heap->seals || bytes > heap->slim.most)
 		return NULL;
-	block = reuse(heap, bytes, align);
-	if (block || gap + length > row_room(heap))
-		return block;
+	at = reuse(heap, bytes, align);
+	if (at)
+		return &heap->slim.cells[at];
+	if (gap + length > row_room(heap))
+		return NULL;
 	if (gap)
 		mark_window_put_off(heap, extend_row(heap, gap));
 	return extend_row(heap, length);

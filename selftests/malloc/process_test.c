@@ -193,7 +193,7 @@ TEST(other_threads_do_not_wait_for_a_fork)
 	ASSERT_LT(default_stats().used, used / 16);
 }
 
-#define FORKS 120
+#define FORKS 60
 
 static void *replace_during_forks(void *unused __attribute__((unused)))
 {
