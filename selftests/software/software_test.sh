@@ -89,7 +89,7 @@ test_redis_keeps_its_data_under_its_benchmark() {
 	# It is the server by this name, and its package starts no service.
 	ln -s "$(command -v redis-check-rdb)" redis-server
 	on_pool 96M ./redis-server --port 0 --unixsocket socket --save '' \
-		--io-threads 2 --enable-debug-command yes &
+		--enable-debug-command yes &
 	wait_until redis_is_up
 	trap 'redis shutdown nosave' EXIT
 
