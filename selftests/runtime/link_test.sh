@@ -83,6 +83,14 @@ test_a_raise_links_no_signal_handler_and_a_try_no_task() {
 	refute_match "$(objdump -h "$build"/obj/lib/{core,task}/*.o)" 'init_array'
 }
 
+test_a_try_alone_links_the_unwinder_under_thread_sanitizer() {
+	compile -fsanitize=thread <<<'#include <mark.h>
+		int main(void) {
+			MARK_TRY { mark_raise(mark_program_error, "x"); } MARK_CATCH_ALL(e) { } MARK_END;
+		}'
+	assert_match "$(nm main)" 'T mark_unwind'
+}
+
 test_loading_the_library_changes_nothing() {
 	local status=(grep -E '^(Sig(Blk|Ign|Cgt)|Threads)' /proc/self/status)
 

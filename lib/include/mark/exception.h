@@ -162,6 +162,8 @@ struct mark_handler {
 };
 
 #ifdef MARK_CONTEXT_LIBC
+/* A try must link the unwinder, which otherwise comes with the save. */
+__asm__(".globl mark_unwind");
 #define mark_context_save(context) \
 	(_setjmp)(((context)->pc = 0, (context)->saved))
 #else
