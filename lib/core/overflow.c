@@ -253,3 +253,10 @@ int mark_watch_stack(void)
 	errno = saved_errno;
 	return 0;
 }
+
+/* A limit that was asked for holds whether or not the program ever tries. */
+static __attribute__((constructor)) void apply_main_stack_setting(void)
+{
+	if (mark_main_stack_setting() && mark_on_main_stack())
+		mark_watch_stack();
+}

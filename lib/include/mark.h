@@ -15,4 +15,9 @@
 #include <mark/task.h>
 #include <mark/verbs.h>
 
+/* So that a static link obeys MARK_STACK even if the program has no try. */
+#if MARK_EX
+__asm__(".globl mark_watch_stack");
+#endif
+
 #endif /* MARK_H */

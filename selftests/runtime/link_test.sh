@@ -74,13 +74,12 @@ test_without_handlers_none_is_linked_even_for_tasks() {
 }
 
 test_a_raise_links_no_signal_handler_and_a_try_no_task() {
-	compile <<<"$raiser"
+	compile -DMARK_EX=0 <<<"$raiser MARK_CONFIG(.heap_size = 1);"
 	refute_match "$(nm main)" 'sigaction|pthread_|mark_watch|mark_task'
 	compile <<<'#include <mark.h>
 		int main(void) { MARK_TRY { mark_barrier(); } MARK_CATCH_ALL(e) { } MARK_END; }'
 	assert_match "$(nm main)" 'T mark_unwind'
 	refute_match "$(nm main)" 'mark_(task|ss|alloca|region)'
-	refute_match "$(objdump -h "$build"/obj/lib/{core,task}/*.o)" 'init_array'
 }
 
 test_a_try_alone_links_the_unwinder_under_thread_sanitizer() {
@@ -94,7 +93,7 @@ test_a_try_alone_links_the_unwinder_under_thread_sanitizer() {
 test_loading_the_library_changes_nothing() {
 	local status=(grep -E '^(Sig(Blk|Ign|Cgt)|Threads)' /proc/self/status)
 
-	run 0 env LD_PRELOAD="$build/libmark.so" MARK_STACK=nonsense "${status[@]}"
+	run 0 env LD_PRELOAD="$build/libmark.so" MARK_HEAP=nonsense "${status[@]}"
 	assert_equal "$stdout$stderr" "$("${status[@]}")"
 	refute_match "$(nm -D --defined-only "$build/libmark.so")" 'cyg_profile|setjmp|longjmp'
 }
@@ -145,6 +144,23 @@ test_a_stack_setting_that_cannot_be_met_says_why() {
 	assert_match "$stderr" 'MARK_STACK is .* has used that already'
 	run 125 env MARK_STACK=much ./main
 	assert_match "$stderr" 'MARK_STACK.*much'
+}
+
+test_the_main_stack_is_limited_without_a_try() {
+	local deep='#include <mark.h>
+		static void deep(void *arg) { char frame[99]; if (arg) deep(frame); mark_barrier(); }
+		int main(void) { deep(""); }'
+
+	for library in "$build"/libmark.{a,so}; do
+		compile <<<"$deep"
+		run 134 env MARK_STACK=256K ./main
+		assert_match "$stderr" 'stack overflow in thread "main" \(256 KiB\)'
+		compile -DMARK_EX=0 <<<"$deep MARK_CONFIG(.stack_size = 1 << 19);"
+		run 134 ./main
+		assert_match "$stderr" 'stack overflow in thread "main" \(512 KiB\)'
+	done
+	# It is meant for the command that markctl runs.
+	run 0 env MARK_STACK=1 markctl --version
 }
 
 test_overflow_raises_with_an_unlimited_stack_and_a_setting() {

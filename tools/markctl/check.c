@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* markctl check: what holds for this user on this machine, by trying it. */
-#include <mark.h>
+#include <mark/verbs.h>
 #include <stdio.h>
 #include <sys/resource.h>
 #include <unistd.h>

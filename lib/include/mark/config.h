@@ -3,6 +3,7 @@
 #ifndef MARK_CONFIG_H
 #define MARK_CONFIG_H
 
+#include <mark/exception.h>
 #include <mark/pool.h>
 
 MARK_BEGIN_DECLS
@@ -73,7 +74,13 @@ extern const struct mark_config mark_config
  * MARK_CONFIG() - Configure libmark: once in a program, at file scope
  * @...: Designated initialisers for &struct mark_config.
  */
-#define MARK_CONFIG(...) const struct mark_config mark_config = { __VA_ARGS__ }
+#define MARK_CONFIG(...)                                                 \
+	static __attribute__((constructor)) void mark_config_stack(void) \
+	{                                                                \
+		if (mark_config.stack_size)                              \
+			mark_watch_stack();                              \
+	}                                                                \
+	const struct mark_config mark_config = { __VA_ARGS__ }
 
 MARK_END_DECLS
 

@@ -177,9 +177,9 @@ MARK_NORETURN void mark_propagate(const struct mark_occurrence *occurrence);
 /**
  * mark_watch_stack() - Make this thread's stack overflow raise, from now on
  *
- * A task starts so, and any other thread's first try calls this. Call it by
- * hand to have its few system calls earlier, or where there is no try. On the
- * main thread it also applies ``MARK_STACK``.
+ * A task starts so, and so does a main thread whose stack is given a limit. Any
+ * other thread's first try calls this. Call it by hand to have its few system
+ * calls earlier, or where there is no try.
  *
  * Return: 0, or -ENOMEM if there is no room to map a signal stack.
  */
