@@ -285,7 +285,7 @@ static void sleep_for_ever(void *by_deadline)
 	if (by_deadline)
 		mark_delay_until(MARK_FOREVER);
 	else
-		mark_delay(INT64_MAX);
+		mark_delay(MARK_FOREVER);
 }
 
 TEST(longest_delays_do_not_wrap)

@@ -7,8 +7,8 @@
 
 MARK_BEGIN_DECLS
 
-/* A deadline that never comes. */
-#define MARK_FOREVER UINT64_MAX
+/* A deadline that never comes, or a delay that never ends. */
+#define MARK_FOREVER ((uint64_t)INT64_MAX)
 
 /**
  * mark_clock() - Read the clock that deadlines refer to
