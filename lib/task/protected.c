@@ -16,14 +16,6 @@
 #include "task/priority.h"
 #include "task/timespec.h"
 
-_Static_assert(sizeof(struct mark_lock) == sizeof(pthread_mutex_t),
-	       "the public struct must hold a lock");
-
-static struct mark_lock *lock_of(struct mark_protected *object)
-{
-	return (struct mark_lock *)&object->mutex;
-}
-
 bool mark_protected_inside(const struct mark_protected *object)
 {
 	return __atomic_load_n(&object->owner, __ATOMIC_RELAXED) ==
@@ -85,20 +77,20 @@ int mark_protected_init(struct mark_protected *object, int ceiling)
 		return -EPERM;
 	descend(&trial);
 	*object = (struct mark_protected){ .ceiling = ceiling };
-	mark_lock_init(lock_of(object));
+	mark_lock_init(&object->lock);
 	return 0;
 }
 
 static void enter(struct mark_protected *object)
 {
-	mark_lock(lock_of(object));
+	mark_lock(&object->lock);
 	__atomic_store_n(&object->owner, pthread_self(), __ATOMIC_RELAXED);
 }
 
 static void leave(struct mark_protected *object)
 {
 	__atomic_store_n(&object->owner, 0, __ATOMIC_RELAXED);
-	mark_unlock(lock_of(object));
+	mark_unlock(&object->lock);
 }
 
 /* Any action may have opened any barrier. */

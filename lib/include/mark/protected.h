@@ -5,20 +5,20 @@
 
 #include <mark/defer.h>
 #include <mark/delay.h>
-#include <pthread.h>
+#include <mark/lock.h>
 
 MARK_BEGIN_DECLS
 
 /**
  * struct mark_protected - A protected object. Embed it beside what it guards.
- * @mutex: Private. Guards the fields below but @ceiling.
+ * @lock: Private. Guards the fields below but @ceiling.
  * @ceiling: Private. The priority at which actions run, or 0.
  * @waiters: Private. Threads asleep in an await.
  * @changes: Private. The futex that they sleep on.
  * @owner: Private. The thread that is inside, or 0.
  */
 struct mark_protected {
-	pthread_mutex_t mutex;
+	struct mark_lock lock;
 	int ceiling;
 	unsigned int waiters;
 	uint32_t changes;
