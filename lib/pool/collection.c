@@ -5,8 +5,8 @@
  * @create_own: Set if it has a pool of its own, made at the first allocation.
  * @source: Where objects come from: that pool, or else attr.pool.
  * @objects: The live objects, if the end has to visit them.
- * @finalized: While it ends, the newest object that was finalised so far. That
- *	and the newer ones keep their storage until every finaliser has run.
+ * @finalized: While it ends, the oldest object that the end has reached. All
+ *	keep their storage until every finaliser has run.
  * @allocated: Whether the header itself came from attr.pool.
  * @lock: Guards all that changes. Taken before the source's; never held while
  *	a finaliser runs.
@@ -121,14 +121,24 @@ static void give_back(void *arg)
 	unlock(c);
 }
 
+/* While a collection ends, finalisers may free its objects in any order. */
+static void finalize_once(struct mark_collection *c, void *object)
+{
+	if (!mark_tag_of(object)->owner)
+		return;
+	mark_object_disown(&c->pool, object);
+	c->attr.finalize(object);
+}
+
 static void collection_free(struct mark_pool *pool, void *object, size_t bytes)
 {
 	struct leaving leaving = { to_collection(pool), object };
-	const struct mark_collection *c = leaving.collection;
+	struct mark_collection *c = leaving.collection;
 
-	/* A finaliser may free an object that the end has already reached. */
-	if (c->finalized && !mark_tag_of(object)->owner)
+	if (mark_unlikely(c->finalized)) {
+		finalize_once(c, object);
 		return;
+	}
 	mark_object_disown(pool, object);
 	if (c->attr.finalize) {
 		MARK_DEFER(give_back, &leaving);
@@ -145,8 +155,7 @@ static void finalize_rest(void *collection)
 
 	while (c->finalized->older != &c->objects) {
 		c->finalized = c->finalized->older;
-		mark_object_disown(&c->pool, object_of(c->finalized));
-		c->attr.finalize(object_of(c->finalized));
+		finalize_once(c, object_of(c->finalized));
 	}
 }
 

@@ -208,6 +208,27 @@ TEST_F(collection, a_finaliser_may_free_older_and_newer_objects)
 	EXPECT_STREQ("dcba", order);
 }
 
+static void check_nothing_went_back(void *object)
+{
+	close_node(object);
+	if (counter.frees + given.frees)
+		strcat(order, "!");
+}
+
+TEST_F(collection, storage_outlasts_every_finaliser)
+{
+	{
+		NODES(.finalize = check_nothing_went_back);
+		struct node *a = add(nodes, "a");
+		struct node *large = mark_alloc(nodes, 4096);
+
+		large->name = 'b';
+		a->child = large;
+		add(nodes, "c")->child = large;
+	}
+	EXPECT_STREQ("cba", order);
+}
+
 TEST_F(collection, storage_size_limits_and_sets_nothing_aside)
 {
 	NODES(.storage_size = 4096);
