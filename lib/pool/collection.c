@@ -281,14 +281,24 @@ static const struct mark_pool_ops collection_ops = {
 	.destroy = collection_destroy,
 };
 
+static int check_flags(unsigned int flags)
+{
+	if (flags & ~MARK_POOL_LOCAL)
+		return mark_fail(EINVAL, "flags %#x are not a collection's",
+				 flags);
+	return 0;
+}
+
 struct mark_collection *
 mark_collection_begin(struct mark_collection *c,
-		      const struct mark_collection_attr *attr,
+		      const struct mark_collection_attr *attr, const char *id,
 		      mark_own_pool_fn *create_own)
 {
+	if (check_flags(attr->flags))
+		mark_raise(mark_program_error, "%s: %s", id, mark_last_error());
 	*c = (struct mark_collection){
 		.pool.ops = &collection_ops,
-		.pool.name = attr->name ?: "collection",
+		.pool.name = attr->name ?: id,
 		.attr = *attr,
 		.create_own = attr->pool ? NULL : create_own,
 	};
@@ -308,17 +318,15 @@ mark_collection_create_with(const struct mark_collection_attr *attr,
 	struct mark_collection *c;
 
 	attr = attr ?: &defaults;
-	if (attr->flags & ~MARK_POOL_LOCAL) {
-		mark_fail(EINVAL, "flags %#x are not a collection's",
-			  attr->flags);
+	if (check_flags(attr->flags))
 		return NULL;
-	}
 	c = mark_pool_alloc(attr->pool ?: mark_default_pool(), sizeof(*c),
 			    MARK_ALIGN);
 	if (!c) {
 		mark_fail(ENOMEM, "the pool has no room for a collection");
 		return NULL;
 	}
-	mark_collection_begin(c, attr, create_own)->allocated = true;
+	mark_collection_begin(c, attr, "collection", create_own)->allocated =
+		true;
 	return c;
 }

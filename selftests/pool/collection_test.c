@@ -378,8 +378,14 @@ static void destroy_early(void)
 	mark_pool_destroy(nodes);
 }
 
+static void ask_for_pinned(void)
+{
+	MARK_COLLECTION(nodes, .flags = MARK_POOL_PINNED);
+}
+
 TEST(misuse_is_fatal)
 {
+	EXPECT_TRUE(aborts_with(ask_for_pinned, "nodes: flags 0x2 are not"));
 	EXPECT_TRUE(aborts_with(free_twice, "freed twice"));
 	EXPECT_TRUE(aborts_with(free_to_another, "\"others\""));
 	EXPECT_TRUE(aborts_with(destroy_early, "ends with its block"));

@@ -61,7 +61,7 @@ mark_own_pool_fn mark_chunks_create;
 
 MARK_NEEDS_SM3 struct mark_collection *
 mark_collection_begin(struct mark_collection *collection,
-		      const struct mark_collection_attr *attr,
+		      const struct mark_collection_attr *attr, const char *id,
 		      mark_own_pool_fn *create_own);
 void mark_collection_end(void *collection);
 
@@ -93,13 +93,15 @@ mark_collection_create(const struct mark_collection_attr *attr)
  * However the block is left, a raise included, the objects that remain are
  * finalised, newest first, and then reclaimed. A finaliser that raises stops
  * none of the others; the first such exception is raised again at the end.
+ *
+ * Raises mark_program_error for a flag that a collection does not have.
  */
-#define MARK_COLLECTION(id, ...)                                               \
-	struct mark_collection id##_collection_;                               \
-	struct mark_collection *const id = mark_collection_begin(              \
-		&id##_collection_,                                             \
-		&(struct mark_collection_attr){ __VA_ARGS__ }, MARK_OWN_POOL); \
-	id->pool.name = id->attr.name ? id->attr.name : #id;                   \
+#define MARK_COLLECTION(id, ...)                                    \
+	struct mark_collection id##_collection_;                    \
+	struct mark_collection *const id = mark_collection_begin(   \
+		&id##_collection_,                                  \
+		&(struct mark_collection_attr){ __VA_ARGS__ }, #id, \
+		MARK_OWN_POOL);                                     \
 	MARK_DEFER(mark_collection_end, id)
 
 MARK_END_DECLS
