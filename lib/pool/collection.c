@@ -18,6 +18,7 @@
 #include <mark/exception.h>
 
 #include "core/lock.h"
+#include "pool/annotate.h"
 #include "pool/link.h"
 #include "pool/object.h"
 
@@ -296,11 +297,14 @@ mark_collection_begin(struct mark_collection *c,
 {
 	if (check_flags(attr->flags))
 		mark_raise(mark_program_error, "%s: %s", id, mark_last_error());
+	/* A memory checker sees the blocks of the default pool, not in them. */
+	if (attr->pool || mark_annotating())
+		create_own = NULL;
 	*c = (struct mark_collection){
 		.pool.ops = &collection_ops,
 		.pool.name = attr->name ?: id,
 		.attr = *attr,
-		.create_own = attr->pool ? NULL : create_own,
+		.create_own = create_own,
 	};
 	c->attr.pool = attr->pool ?: mark_default_pool();
 	c->source = c->create_own ? NULL : c->attr.pool;

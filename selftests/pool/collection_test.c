@@ -250,7 +250,7 @@ TEST_F(collection, outlasts_a_full_pool)
 	NODES(.name = "tight");
 	size_t count = 0;
 
-	counter.budget = 100;
+	counter.budget = 10;
 	given.budget = 10;
 	EXPECT_EQ(NULL, mark_try_alloc(nodes, 48));
 	counter.budget = 6000;
@@ -342,6 +342,20 @@ TEST_F(collection, follows_its_model)
 	EXPECT_LT(counter.bytes + given.bytes, 400000);
 }
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+
+TEST(a_memory_checker_sees_each_object)
+{
+	MARK_COLLECTION(nodes);
+	char *object = mark_alloc(nodes, 21);
+
+	EXPECT_FALSE(__asan_address_is_poisoned(object + 20));
+	EXPECT_TRUE(__asan_address_is_poisoned(object + 21));
+	mark_free(nodes, object);
+	EXPECT_TRUE(__asan_address_is_poisoned(object));
+}
+#else
 TEST(its_own_pool_is_released_without_visiting_objects)
 {
 	{
@@ -362,6 +376,12 @@ static void free_twice(void)
 	mark_delete(nodes, node);
 	mark_delete(nodes, node);
 }
+
+TEST(a_second_free_is_fatal)
+{
+	EXPECT_TRUE(aborts_with(free_twice, "freed twice"));
+}
+#endif
 
 static void free_to_another(void)
 {
@@ -386,7 +406,6 @@ static void ask_for_pinned(void)
 TEST(misuse_is_fatal)
 {
 	EXPECT_TRUE(aborts_with(ask_for_pinned, "nodes: flags 0x2 are not"));
-	EXPECT_TRUE(aborts_with(free_twice, "freed twice"));
 	EXPECT_TRUE(aborts_with(free_to_another, "\"others\""));
 	EXPECT_TRUE(aborts_with(destroy_early, "ends with its block"));
 }
