@@ -273,6 +273,11 @@ static int collection_check(struct mark_pool *pool)
 	return 0;
 }
 
+static struct mark_pool *collection_source(struct mark_pool *pool)
+{
+	return to_collection(pool)->attr.pool;
+}
+
 static const struct mark_pool_ops collection_ops = {
 	.alloc = collection_alloc,
 	.free = collection_free,
@@ -280,6 +285,7 @@ static const struct mark_pool_ops collection_ops = {
 	.stats = collection_stats,
 	.check = collection_check,
 	.destroy = collection_destroy,
+	.source = collection_source,
 };
 
 static int check_flags(unsigned int flags)

@@ -40,12 +40,18 @@ static void count_stats(struct mark_pool *pool, struct mark_pool_stats *stats)
 	stats->failures = __atomic_load_n(&failures, __ATOMIC_RELAXED);
 }
 
+static struct mark_pool *count_source(struct mark_pool *pool)
+{
+	return mark_default_pool();
+}
+
 struct mark_pool *mark_default_collection(void)
 {
 	static const struct mark_pool_ops ops = {
 		.alloc = count_alloc,
 		.free = count_free,
 		.stats = count_stats,
+		.source = count_source,
 	};
 	static struct mark_pool pool = { .ops = &ops,
 					 .name = "default collection" };

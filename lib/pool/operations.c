@@ -76,23 +76,39 @@ void *mark_pool_refuse(size_t align)
 	return NULL;
 }
 
+/* Moves *@pool to the pool that refused, and leaves its counters in @stats. */
+static const char *find_cause(struct mark_pool **pool, size_t bytes,
+			      struct mark_pool_stats *stats)
+{
+	for (;; *pool = (*pool)->ops->source(*pool)) {
+		bool too_large;
+
+		*stats = (struct mark_pool_stats){ 0 };
+		if ((*pool)->ops->stats)
+			(*pool)->ops->stats(*pool, stats);
+		too_large = stats->size && bytes > stats->largest_free;
+		if (stats->seals & MARK_SEAL_ALLOC)
+			return "allocations are complete";
+		if (too_large && stats->guarantees & MARK_GUARANTEE_BOUNDED)
+			return "no room";
+		if (!(*pool)->ops->source)
+			return too_large ? "it cannot grow" : "refused";
+	}
+}
+
 void mark_pool_raise(struct mark_pool *pool, size_t bytes, size_t align,
 		     const char *file, int line)
 {
-	struct mark_pool_stats stats = { 0 };
-	const char *why = "refused";
+	struct mark_pool *refuser = pool;
+	struct mark_pool_stats stats;
+	const char *why = find_cause(&refuser, bytes, &stats);
 
-	if (pool->ops->stats)
-		pool->ops->stats(pool, &stats);
 	if (!mark_is_alignment(align))
 		why = "the alignment is no power of two";
-	else if (stats.seals & MARK_SEAL_ALLOC)
-		why = "allocations are complete";
-	else if (stats.guarantees & MARK_GUARANTEE_BOUNDED &&
-		 bytes > stats.largest_free)
-		why = "no room";
 	call_hook(pool, bytes, why);
 	mark_raise_at(&mark_storage_error, file, line,
-		      "%zu bytes from pool \"%s\": %s (%zu of %zu in use)",
-		      bytes, name_of(pool), why, stats.used, stats.size);
+		      "%zu bytes from pool \"%s%s%s\": %s (%zu of %zu in use)",
+		      bytes, name_of(pool), refuser == pool ? "" : "\" on \"",
+		      refuser == pool ? "" : name_of(refuser), why, stats.used,
+		      stats.size);
 }

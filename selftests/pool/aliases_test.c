@@ -69,6 +69,28 @@ TEST(the_hook_comes_before_the_raise)
 	EXPECT_EQ(&out_of_budget, e.exception);
 }
 
+static void allocate_too_much(void *pool)
+{
+	mark_alloc((struct mark_pool *)pool, (size_t)1 << 46);
+}
+
+TEST(a_refusal_names_the_pool_that_caused_it)
+{
+	MARK_COLLECTION(nodes);
+	MARK_COLLECTION(few, .storage_size = 100);
+	struct mark_occurrence e;
+
+	ASSERT_TRUE(mark_call_guarded(allocate, few, &e));
+	EXPECT_TRUE(strstr(e.message, "\"few\": no room (0 of 100 in use)"));
+	ASSERT_TRUE(mark_call_guarded(allocate_too_much, nodes, &e));
+	EXPECT_TRUE(
+		strstr(e.message, "\"nodes\" on \"default\": it cannot grow"));
+	ASSERT_EQ(0, mark_pool_seal(mark_default_pool(), MARK_SEAL_ALLOC));
+	ASSERT_TRUE(mark_call_guarded(allocate, mark_default_collection(), &e));
+	EXPECT_TRUE(
+		strstr(e.message, "on \"default\": allocations are complete"));
+}
+
 TEST(unsupported_operations_reach_the_hook)
 {
 	struct mark_pool_stats stats;

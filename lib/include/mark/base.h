@@ -84,7 +84,8 @@ MARK_BEGIN_DECLS
  * mark_last_error() - Why this thread's last failed call failed
  *
  * Calls that create, configure or seal leave a message that names the cause
- * and, where there is one, the cure. A refused allocation leaves none.
+ * and, where there is one, the cure. After a refused allocation it means
+ * nothing.
  *
  * Return: A string that lasts until this thread's next failure; "" before it.
  */

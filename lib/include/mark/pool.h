@@ -101,6 +101,7 @@ struct mark_pool {
  * @stats: Fill in @stats, which starts as zeroes.
  * @check: Return 0 if the pool's invariants hold, else a negative errno.
  * @destroy: Release the pool and every block in it.
+ * @source: Return the pool that it draws on, which may explain a refusal.
  *
  * Operations report failure by their result, and never raise.
  */
@@ -111,6 +112,7 @@ struct MARK_NEEDS_SM3 mark_pool_ops {
 	void (*stats)(struct mark_pool *pool, struct mark_pool_stats *stats);
 	int (*check)(struct mark_pool *pool);
 	void (*destroy)(struct mark_pool *pool);
+	struct mark_pool *(*source)(struct mark_pool *pool);
 };
 
 MARK_INLINE bool mark_is_alignment(size_t align)
