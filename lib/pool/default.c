@@ -94,14 +94,22 @@ static void default_free(struct mark_pool *pool, void *block, size_t bytes)
 	mark_pool_free(mark_default_target(), block, bytes);
 }
 
+/* These two go round the verbs, or the storage hook would hear twice. */
 static int default_seal(struct mark_pool *pool, unsigned int seals)
 {
-	return mark_pool_seal(mark_default_target(), seals);
+	struct mark_pool *target = mark_default_target();
+
+	if (!target->ops->seal)
+		return mark_fail(EOPNOTSUPP, "the default pool has no seals");
+	return target->ops->seal(target, seals);
 }
 
 static void default_stats(struct mark_pool *pool, struct mark_pool_stats *stats)
 {
-	mark_pool_stats(mark_default_target(), stats);
+	struct mark_pool *target = mark_default_target();
+
+	if (target->ops->stats)
+		target->ops->stats(target, stats);
 	stats->seals |= __atomic_load_n(&mark_default.seals, __ATOMIC_RELAXED);
 	if (mark_default.divert)
 		stats->guarantees |= MARK_GUARANTEE_MALLOC;

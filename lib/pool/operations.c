@@ -37,11 +37,16 @@ static MARK_COLD int unsupported(struct mark_pool *pool, const char *why)
 
 int mark_pool_seal(struct mark_pool *pool, unsigned int seals)
 {
+	int err;
+
 	if (!seals || seals & ~(MARK_SEAL_ALLOC | MARK_SEAL_WRITE))
 		return mark_fail(EINVAL, "%#x is no seal for a pool", seals);
 	if (!pool->ops->seal)
 		return unsupported(pool, "it has no seals");
-	return pool->ops->seal(pool, seals | MARK_SEAL_ALLOC);
+	err = pool->ops->seal(pool, seals | MARK_SEAL_ALLOC);
+	if (err == -EOPNOTSUPP)
+		call_hook(pool, 0, "it cannot have that seal");
+	return err;
 }
 
 int mark_pool_stats(struct mark_pool *pool, struct mark_pool_stats *stats)

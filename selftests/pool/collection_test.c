@@ -410,6 +410,30 @@ TEST(misuse_is_fatal)
 	EXPECT_TRUE(aborts_with(destroy_early, "ends with its block"));
 }
 
+static void count_call(struct mark_pool *pool, size_t bytes, const char *why)
+{
+	strcat(order, bytes ? "r" : "u");
+}
+
+static void take_from_default(void *unused)
+{
+	mark_alloc(mark_default_pool(), 100);
+}
+
+TEST(the_hook_hears_each_failure_once)
+{
+	MARK_COLLECTION(nodes);
+
+	mark_set_storage_hook(count_call);
+	counter.budget = 1;
+	EXPECT_TRUE(mark_call_guarded(take_from_default, NULL, NULL));
+	EXPECT_STREQ("r", order);
+	EXPECT_EQ(-EOPNOTSUPP, mark_pool_seal(nodes, MARK_SEAL_WRITE));
+	EXPECT_EQ(-EOPNOTSUPP,
+		  mark_pool_seal(mark_default_pool(), MARK_SEAL_ALLOC));
+	EXPECT_STREQ("ruu", order);
+}
+
 TEST(the_default_collection_counts_its_objects)
 {
 	struct mark_pool *objects = mark_default_collection();
