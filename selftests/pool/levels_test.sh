@@ -12,6 +12,7 @@ uses=(
 	'mark_free(mark_default_pool(), mark_alloc(mark_default_pool(), 1));
 	 mark_try_alloc(mark_default_pool(), 1);
 	 mark_pool_seal(mark_default_pool(), MARK_SEAL_ALLOC);
+	 mark_as_pool(mark_default_pool());
 	 mark_set_storage_hook(0);'
 	'mark_arena_create("a", 1, 0);
 	 mark_alloc(mark_arena_create_in(0, 0, 0), 1);'

@@ -47,6 +47,13 @@ constexpr mark_path mark_path_for(struct mark_heap *)
 /* clang-format on */
 #endif
 
+/* Having a @path proves that @handle is one, and each starts with its pool. */
+MARK_INLINE struct mark_pool *
+mark_pool_by(enum mark_path path __attribute__((unused)), void *handle)
+{
+	return (struct mark_pool *)handle;
+}
+
 MARK_INLINE void *mark_alloc_by(enum mark_path path, struct mark_pool *pool,
 				size_t bytes, size_t align)
 {
@@ -90,8 +97,7 @@ MARK_INLINE void mark_free_by(enum mark_path path, struct mark_pool *pool,
  * mark_as_pool() - See any pool as a ``struct mark_pool *``
  * @pool: An arena, a heap, a collection or a pool, as in all that follows.
  */
-#define mark_as_pool(pool) \
-	((void)MARK_PATH_OF(pool), (struct mark_pool *)(pool))
+#define mark_as_pool(pool) mark_pool_by(MARK_PATH_OF(pool), pool)
 
 /**
  * mark_try_alloc_aligned() - Allocate an aligned block, without raising
