@@ -86,6 +86,11 @@ TEST_F(allow, library_matches_by_name_version_or_path)
 	EXPECT_EQ(400, hidden_by("/opt/lib*"));
 }
 
+TEST_F(allow, library_does_not_answer_for_the_threads_that_it_starts)
+{
+	EXPECT_EQ(19, hidden_by("libc.so"));
+}
+
 TEST_F(allow, names_can_be_pasted_from_the_summary)
 {
 	EXPECT_EQ(200, hidden_by("std::basic_string<...>::basic_string"));

@@ -21,17 +21,20 @@ struct allow_list {
 	GArray *patterns;
 };
 
+enum match {
+	UNTRIED,
+	MATCHES,
+	DIFFERS
+};
+
 /* One application of a list to a run. */
 struct matcher {
 	const struct allow_list *list;
 	const struct run *run;
 	bool *used; /* by pattern */
 	GHashTable *verdicts; /* from a name to whether it matches */
-	enum {
-		UNTRIED,
-		MATCHES,
-		DIFFERS
-	} * frames;
+	enum match (
+		*frames)[2]; /* by label, then by whether its library counts */
 };
 
 struct allow_list *allow_new(void)
@@ -133,30 +136,49 @@ static bool library_matches(struct matcher *matcher, const char *path)
 	return matches;
 }
 
-static bool frame_matches(struct matcher *matcher, const struct frame *frame)
+static bool frame_matches(struct matcher *matcher, const struct frame *frame,
+			  bool by_library)
 {
 	bool matches = name_matches(matcher, frame_function(frame));
 
 	matches |= name_matches(matcher, frame_brief(frame));
-	if (frame->object)
+	if (frame->object && by_library)
 		matches |= library_matches(matcher, frame->object);
 	return matches;
+}
+
+/*
+ * The frames of @stack that started its thread. By them libc, libstdc++ or
+ * libgomp would answer for all that the program does there.
+ */
+static uint32_t thread_start(const struct run *run, uint32_t stack)
+{
+	uint32_t start = TREE_ROOT;
+
+	for (; run_caller(run, stack); stack = run_caller(run, stack))
+		if (frame_owner(run_frame(run, stack)) > OWNER_RUNTIME)
+			start = run_caller(run, stack);
+	return start;
 }
 
 static bool stack_matches(struct matcher *matcher, uint32_t stack)
 {
 	const struct run *run = matcher->run;
-	bool matches = false;
+	uint32_t start = thread_start(run, stack);
+	bool matches = false, by_library = true;
 
 	for (; stack; stack = run_caller(run, stack)) {
 		uint32_t label = run->stacks.nodes[stack].label;
+		enum match *known;
 
-		if (matcher->frames[label] == UNTRIED)
-			matcher->frames[label] =
-				frame_matches(matcher, run_frame(run, stack)) ?
-					MATCHES :
-					DIFFERS;
-		matches |= matcher->frames[label] == MATCHES;
+		by_library &= stack != start;
+		known = &matcher->frames[label][by_library];
+		if (*known == UNTRIED)
+			*known = frame_matches(matcher, run_frame(run, stack),
+					       by_library) ?
+					 MATCHES :
+					 DIFFERS;
+		matches |= *known == MATCHES;
 	}
 	return matches;
 }
