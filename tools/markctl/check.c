@@ -80,7 +80,8 @@ static int check_main(int count, char **operands)
 	if (count)
 		quit("check takes no operand, but was given '%s'", operands[0]);
 	device = check_device();
-	good = device && check_pool() & check_profiler();
+	good = device && check_pool();
+	good &= device && check_profiler();
 	report_limit();
 	if (!device)
 		puts("\nWithout the module, heap limits and late allocations are still checked.\n"
