@@ -36,10 +36,11 @@ static void *null_alloc(struct mark_pool *pool, size_t bytes, size_t align)
 	return NULL;
 }
 
+static const struct mark_pool_ops null_ops = { .alloc = null_alloc };
+
+struct mark_pool mark_refusing_pool = { .ops = &null_ops, .name = "null" };
+
 struct mark_pool *mark_null_pool(void)
 {
-	static const struct mark_pool_ops ops = { .alloc = null_alloc };
-	static struct mark_pool pool = { .ops = &ops, .name = "null" };
-
-	return mark_configured()->null_pool ?: &pool;
+	return mark_configured()->null_pool ?: MARK_REFUSING_POOL;
 }

@@ -27,6 +27,8 @@ static struct mark_pool *create_target(const struct mark_config *config)
 								mark_level_kind;
 	char *bottom = config->heap_bottom, *top = config->heap_top;
 
+	if (config->default_pool == MARK_DEFAULT_POOL)
+		mark_quit("MARK_CONFIG: default_pool cannot be itself");
 	if (config->default_pool)
 		return config->default_pool;
 	if (!bottom && !top)

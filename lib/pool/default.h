@@ -3,7 +3,7 @@
 #ifndef MARK_POOL_DEFAULT_H
 #define MARK_POOL_DEFAULT_H
 
-#include <mark/pool.h>
+#include <mark/config.h>
 
 /**
  * struct mark_watcher - Sees each call on the default pool, malloc's included
@@ -39,8 +39,6 @@ struct mark_default {
 	void (*full)(size_t bytes);
 	unsigned int seals;
 };
-
-extern struct mark_default mark_default;
 
 /*
  * The pool behind the alias, made on first use without calling malloc. Where

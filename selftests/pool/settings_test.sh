@@ -68,6 +68,18 @@ test_the_kind_can_be_switched_and_given_a_buffer() {
 	assert_equal "$stdout" 'alloc-only buffer'
 }
 
+test_an_alias_can_be_bound_to_another() {
+	configure 3 '.external_pool = MARK_DEFAULT_POOL, .heap_size = 1 << 20' "$build/libmark.so"
+	run 0 ./probe external stats
+	assert_match "$stdout" '^1024 KiB bounded'
+	configure 3 '.default_pool = MARK_REFUSING_POOL'
+	run $((128 + 6)) ./probe alloc=8
+	assert_match "$stderr" 'pool "default": refused'
+	configure 3 '.default_pool = MARK_DEFAULT_POOL'
+	run 125 ./probe stats
+	assert_match "$stderr" 'cannot be itself'
+}
+
 test_a_pool_with_no_size_stops_at_the_limits() {
 	configure 0 '.heap_size = 0'
 	for program in ./probe "$probe"; do

@@ -39,15 +39,24 @@ extern const struct mark_pool_kind mark_kind_fat MARK_NEEDS_SM4;
 #define MARK_KIND_SLIM (&mark_kind_slim)
 #define MARK_KIND_FAT (&mark_kind_fat)
 
+extern struct mark_default mark_default;
+extern struct mark_pool mark_refusing_pool MARK_NEEDS_SM3;
+
+/* Constants, by which MARK_CONFIG() can bind one alias to another's pool. */
+#define MARK_DEFAULT_POOL ((struct mark_pool *)&mark_default)
+#define MARK_REFUSING_POOL (&mark_refusing_pool)
+
 /**
  * struct mark_config - The fields of MARK_CONFIG(); zero leaves one unset
  * @heap_kind: MARK_KIND_ALLOC_ONLY, MARK_KIND_SLIM or MARK_KIND_FAT.
  * @heap_size: The size of the default pool. Comes before ``MARK_HEAP``.
  * @heap_bottom: The start of a buffer that holds the default pool.
  * @heap_top: The end of that buffer.
- * @default_pool: A pool of the program's own, to be the default pool.
- * @external_pool: What mark_external_pool() stands for.
- * @null_pool: What mark_null_pool() stands for.
+ * @default_pool: A pool of the program's own, or MARK_REFUSING_POOL, to be
+ *	the default pool.
+ * @external_pool: What mark_external_pool() stands for: one of those, or
+ *	MARK_DEFAULT_POOL.
+ * @null_pool: Likewise for mark_null_pool().
  * @stack_size: The main thread's stack limit. Comes before ``MARK_STACK``.
  * @task_stack_size: A task's stack. Comes before ``MARK_TASK_STACK``.
  * @secondary_stack_size: Comes before ``MARK_SECONDARY_STACK``.

@@ -102,6 +102,10 @@ static void step(const char *name, const char *value)
 		create(value, 0);
 	else if (!strcmp(name, "pinned"))
 		create(value, MARK_POOL_PINNED);
+#if MARK_SM >= 3
+	else if (!strcmp(name, "external"))
+		pool = mark_external_pool();
+#endif
 	else if (!strcmp(name, "alloc"))
 		block = strcpy(mark_alloc(pool, size(value)), "kept");
 	else if (!strcmp(name, "seal"))
