@@ -30,10 +30,10 @@ test_folded_stacks_serve_every_event() {
 	craft_run
 	assert_equal "$(markctl show run --format folded --event fault)" "$outer;loop;log_state;memset 16"
 	assert_equal "$(markctl show run --format folded --event block)" "$outer;loop;clock_nanosleep 2000"
-	assert_match "$(markctl show run --format folded --event held)" "operator new;malloc 900000"
+	assert_match "$(markctl show run --format folded --event held)" "operator new 900000"
 	assert_equal "$(markctl show run --format folded --event alloc | grep '^\[')" \
 		"[other-thread];[no stack] 1200
-[shutdown];$outer;log_state;strdup;malloc 7"
+[shutdown];$outer;log_state;strdup 7"
 }
 
 test_processes_head_their_stacks() {
@@ -60,7 +60,7 @@ test_top_limits_the_histogram() {
 
 test_unprofiled_run_shows_its_allocations() {
 	craft_run '.processes[0] |= (.hz = 0 | .events |= map(select(.event != "cpu")))'
-	assert_match "$(markctl show run --format folded)" ";strdup;malloc 3"
+	assert_match "$(markctl show run --format folded)" ";strdup 3"
 	run 125 markctl show run --event cpu
 	assert_match "$stderr" "no record of samples.*--profile"
 }

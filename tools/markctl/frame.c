@@ -135,3 +135,14 @@ uint32_t stack_callee(const struct run *run, uint32_t part, uint32_t stack)
 		stack = run_caller(run, stack);
 	return stack;
 }
+
+uint32_t stack_of_interest(const struct run *run, uint32_t stack,
+			   enum event event)
+{
+	if (event != EVENT_ALLOC && event != EVENT_HELD)
+		return stack;
+	while (run_caller(run, stack) &&
+	       frame_owner(run_frame(run, stack)) == OWNER_MARKPOOL)
+		stack = run_caller(run, stack);
+	return stack;
+}

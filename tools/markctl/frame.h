@@ -35,4 +35,8 @@ uint32_t stack_own_part(const struct run *run, uint32_t stack);
 /* The part of @stack that is one call deeper than @part, or TREE_ROOT. */
 uint32_t stack_callee(const struct run *run, uint32_t part, uint32_t stack);
 
+/* @stack, less the inner workings of the allocator that saw @event. */
+uint32_t stack_of_interest(const struct run *run, uint32_t stack,
+			   enum event event);
+
 #endif /* MARKCTL_FRAME_H */

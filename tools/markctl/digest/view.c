@@ -55,6 +55,8 @@ static void add_samples(struct builder *builder, uint32_t root,
 
 	for_each_item(const struct sample, sample, samples) {
 		uint64_t weight = sample_weight(sample, event);
+		uint32_t stack = stack_of_interest(builder->merged.run,
+						   sample->stack, event);
 		uint32_t node;
 
 		if (!weight)
@@ -63,9 +65,8 @@ static void add_samples(struct builder *builder, uint32_t root,
 			roots[sample->phase] = push_heading(
 				builder, root, phase_names[sample->phase]);
 		node = roots[sample->phase];
-		node = sample->stack ? projection_map(&builder->merged, node,
-						      sample->stack) :
-				       push_heading(builder, node, "no stack");
+		node = stack ? projection_map(&builder->merged, node, stack) :
+			       push_heading(builder, node, "no stack");
 		if (node >= weights->len)
 			g_array_set_size(weights,
 					 builder->merged.tree.capacity);

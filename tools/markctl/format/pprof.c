@@ -216,7 +216,8 @@ static void write_samples(struct writer *writer, const struct process *process)
 		Pprof__Sample record = PPROF__SAMPLE__INIT;
 		struct labels labels = {};
 
-		trace_path(writer, sample->stack);
+		trace_path(writer, stack_of_interest(writer->run, sample->stack,
+						     event));
 		label_sample(writer, &labels, process, sample);
 		record.n_locations = writer->path->len;
 		record.locations = (uint64_t *)writer->path->data;

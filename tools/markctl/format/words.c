@@ -133,20 +133,6 @@ static void print_circumstances(const struct printer *printer,
 		fputc('\n', out);
 }
 
-/* The site's stack, less the inner workings of the allocator that saw it. */
-static uint32_t stack_of_interest(const struct run *run,
-				  const struct site *site)
-{
-	uint32_t stack = site->sum.stack;
-
-	if (site->event != EVENT_ALLOC && site->event != EVENT_HELD)
-		return stack;
-	while (run_caller(run, stack) &&
-	       frame_owner(run_frame(run, stack)) == OWNER_MARKPOOL)
-		stack = run_caller(run, stack);
-	return stack;
-}
-
 static void print_function(const struct printer *printer, const char *before,
 			   uint32_t stack)
 {
@@ -158,7 +144,7 @@ static void print_function(const struct printer *printer, const char *before,
 void print_callee(const struct printer *printer, const struct site *site)
 {
 	const struct run *run = printer->run;
-	uint32_t stack = stack_of_interest(run, site);
+	uint32_t stack = stack_of_interest(run, site->sum.stack, site->event);
 	uint32_t callee =
 		stack_callee(run, stack_own_part(run, site->sum.stack), stack);
 
@@ -225,7 +211,9 @@ void print_site_brief(const struct printer *printer, const struct site *site)
 	uint32_t own = stack_own_part(printer->run, site->sum.stack);
 
 	print_site_head(printer, site);
-	print_callees(printer, own, stack_of_interest(printer->run, site));
+	print_callees(printer, own,
+		      stack_of_interest(printer->run, site->sum.stack,
+					site->event));
 	print_callers(printer, own);
 }
 
@@ -235,8 +223,9 @@ void print_site_whole(const struct printer *printer, const struct site *site)
 	uint32_t own = stack_own_part(run, site->sum.stack);
 
 	print_site_head(printer, site);
-	for (uint32_t stack = stack_of_interest(run, site); stack;
-	     stack = run_caller(run, stack)) {
+	for (uint32_t stack =
+		     stack_of_interest(run, site->sum.stack, site->event);
+	     stack; stack = run_caller(run, stack)) {
 		const struct frame *frame = run_frame(run, stack);
 		g_autofree char *position = frame_position(frame);
 
