@@ -17,7 +17,7 @@
 
 static enum markpool_gap_reason vma_gap(struct vm_area_struct *vma)
 {
-	if (vma->vm_flags & (VM_IO | VM_PFNMAP))
+	if (vma->vm_flags & (VM_IO | VM_PFNMAP | VM_MIXEDMAP))
 		return MARKPOOL_GAP_SPECIAL;
 	if (!vma_is_accessible(vma))
 		return MARKPOOL_GAP_NO_ACCESS;
