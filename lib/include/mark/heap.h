@@ -144,7 +144,7 @@ MARK_INLINE void *mark_heap_alloc_aligned(struct mark_heap *heap, size_t bytes,
  */
 MARK_NEEDS_SM3
 MARK_INLINE void mark_heap_free_sized(struct mark_heap *heap, void *block,
-				      size_t bytes __attribute__((unused)))
+				      size_t bytes)
 {
 #if MARK_SM >= 4
 	struct mark_heap_cache *cache = mark_heap_cache_of(heap);
@@ -154,6 +154,8 @@ MARK_INLINE void mark_heap_free_sized(struct mark_heap *heap, void *block,
 					       mark_heap_class(bytes)) :
 		    mark_heap_cache_free(cache, block))
 		return;
+#else
+	(void)bytes;
 #endif
 	heap->free_slow(heap, block);
 }
