@@ -184,7 +184,7 @@ CASE(reseal, .call = seal_process, .before = { seal_process }, .skim = true);
 CASE(profile_start, .call = profile_start, .skim = true);
 CASE(profile_stop, .call = profile_stop, .before = { profile_start });
 CASE(profile_read, .call = profile_read, .before = { profile_start, add });
-CASE(object_add, .call = add, .before = { profile_start });
+CASE(object_add, .call = add, .before = { profile_start }, .skim = true);
 CASE(object_place, .call = place, .before = { add });
 CASE(watch, .call = watch, .before = { add }, .skim = true);
 
