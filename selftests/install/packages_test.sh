@@ -77,7 +77,33 @@ test_6_a_member_catches_a_late_allocation() {
 	assert_match "$stderr" 'control_loop\.c:[0-9]+'
 }
 
-test_7_purging_removes_the_module() {
+# systemd runs as the first process of a namespace, with the one unit to start.
+test_7_the_manuals_service_runs_sealed() {
+	local units=$root/etc/systemd/system
+
+	cp "$top/Documentation/examples/controller.service" $units
+	mkdir $units/controller.service.d
+	cat >$units/controller.service.d/alone.conf <<-END
+		[Unit]
+		DefaultDependencies=no
+		SuccessAction=exit-force
+		FailureAction=exit-force
+		[Service]
+		StandardOutput=file:/run/service.log
+	END
+	printf '#!/bin/sh\nexec sleep infinity\n' >$root/usr/local/bin/controller
+	chmod +x $root/usr/local/bin/controller
+	unshare --pid --cgroup --kill-child --mount-proc=$root/proc chroot $root \
+		env -i container=test SYSTEMD_GENERATOR_PATH=/none \
+		/lib/systemd/systemd --unit=controller.service &
+	wait_until grep -qsx 1 -r /sys/kernel/markpool --include=sealed
+	grep -x $((64 << 20)) /sys/kernel/markpool/*/pools/*/pinned_bytes
+	kill "$(pidof markctl)"
+	wait $! || true
+	assert_match "$(<$root/run/service.log)" CLEAN
+}
+
+test_8_purging_removes_the_module() {
 	rmmod markpool
 	inside dpkg --no-triggers -P markpool-dkms markpool-tools libmark-dev libmark0
 	run 1 inside modprobe markpool
