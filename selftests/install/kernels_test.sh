@@ -33,15 +33,11 @@ test_make_names_the_headers_that_are_missing() {
 	assert_match "$stderr" "install linux-headers-9.9.0-1-amd64"
 }
 
-# What DKMS does by default, on the files that the package gives it.
-test_the_packaged_source_builds_for_each_kernel() {
+test_dkms_builds_for_each_kernel() {
 	for kernel in 6.1 6.12; do
-		choose $kernel
-		dpkg-deb -x "$build"/deb/markpool-dkms_*.deb $kernel
-		source=$(echo "$PWD/$kernel"/usr/src/markpool-*)
-		run 1 grep -E '^MAKE|uname' "$source/dkms.conf"
-		make -s KERNELRELEASE="$release" -C "$headers" M="$source"
-		assert_built_for "$source/markpool.ko" "$release"
+		choose "$kernel"
+		assert_built_for "$build"/dkms/tree/markpool/*/"$release"/*/module/markpool.ko \
+			"$release"
 	done
 }
 

@@ -11,7 +11,7 @@ root=/run/installed
 release=$(uname -r)
 
 inside() {
-	chroot $root env -i -C / PATH=/usr/sbin:/usr/bin:/sbin:/bin "$@"
+	chroot "$root" env -i -C / PATH=/usr/sbin:/usr/bin:/sbin:/bin "$@"
 }
 
 as_member() {
@@ -19,28 +19,38 @@ as_member() {
 }
 
 make_root() {
-	mkdir -p $root /run/changes
+	mkdir -p "$root" /run/changes
 	mount -t tmpfs tmpfs /run/changes
 	mkdir /run/changes/{upper,work}
-	mount -t overlay overlay $root \
+	mount -t overlay overlay "$root" \
 		-o lowerdir=/,upperdir=/run/changes/upper,workdir=/run/changes/work
 	for directory in /proc /sys /dev; do
-		mount --rbind $directory $root$directory
+		mount --rbind "$directory" "$root""$directory"
 	done
 	for directory in /run /lib/modules /var/lib/dkms; do
-		mkdir -p $root$directory
-		mount -t tmpfs -o mode=755 tmpfs $root$directory
+		mkdir -p "$root""$directory"
+		mount -t tmpfs -o mode=755 tmpfs "$root""$directory"
 	done
 	mkdir "$root/lib/modules/$release"
-	ln -s "$GUEST_HEADERS" "$root/lib/modules/$release/build"
-	cp "$build"/deb/*.deb $root/run
-	cp "$build/Documentation/examples/control_loop" $root/usr/local/bin
+	cp "$build"/deb/*.deb "$root"/run
+	cp "$build/Documentation/examples/control_loop" "$root"/usr/local/bin
 }
 
-test_1_dkms_builds_the_module_on_installation() {
+# An emulated compiler takes many minutes, so only the long form has headers
+# here. The short one takes what DKMS built from the same package on the host.
+test_1_dkms_installs_the_module() {
+	local built=("$build"/dkms/tree/markpool/*/"$release")
+	local version=${built[0]%/*}
+
+	version=${version##*/}
 	rmmod markpool
 	make_root
+	[[ ! ${MARK_STRESS-} ]] || ln -s "$GUEST_HEADERS" "$root/lib/modules/$release/build"
 	inside sh -c 'dpkg --no-triggers -i /run/*.deb'
+	if [[ ! ${MARK_STRESS-} ]]; then
+		cp -r "${built[0]}" "$root/var/lib/dkms/markpool/$version"
+		inside dkms install "markpool/$version" -k "$release"
+	fi
 	assert_match "$(inside dkms status)" "markpool/.*, $release, .*: installed"
 }
 
@@ -81,9 +91,9 @@ test_6_a_member_catches_a_late_allocation() {
 test_7_the_manuals_service_runs_sealed() {
 	local units=$root/etc/systemd/system
 
-	cp "$top/Documentation/examples/controller.service" $units
-	mkdir $units/controller.service.d
-	cat >$units/controller.service.d/alone.conf <<-END
+	cp "$top/Documentation/examples/controller.service" "$units"
+	mkdir "$units"/controller.service.d
+	cat >"$units"/controller.service.d/alone.conf <<-END
 		[Unit]
 		DefaultDependencies=no
 		SuccessAction=exit-force
@@ -91,23 +101,23 @@ test_7_the_manuals_service_runs_sealed() {
 		[Service]
 		StandardOutput=file:/run/service.log
 	END
-	printf '#!/bin/sh\nexec sleep infinity\n' >$root/usr/local/bin/controller
-	chmod +x $root/usr/local/bin/controller
-	unshare --pid --cgroup --kill-child --mount-proc=$root/proc chroot $root \
+	printf '#!/bin/sh\nexec sleep infinity\n' >"$root"/usr/local/bin/controller
+	chmod +x "$root"/usr/local/bin/controller
+	unshare --pid --cgroup --kill-child --mount-proc="$root"/proc chroot "$root" \
 		env -i container=test SYSTEMD_GENERATOR_PATH=/none \
 		/lib/systemd/systemd --unit=controller.service &
 	wait_until grep -qsx 1 -r /sys/kernel/markpool --include=sealed
 	grep -x $((64 << 20)) /sys/kernel/markpool/*/pools/*/pinned_bytes
 	kill "$(pidof markctl)"
 	wait $! || true
-	assert_match "$(<$root/run/service.log)" CLEAN
+	assert_match "$(<"$root"/run/service.log)" CLEAN
 }
 
 test_8_purging_removes_the_module() {
 	rmmod markpool
 	inside dpkg --no-triggers -P markpool-dkms markpool-tools libmark-dev libmark0
 	run 1 inside modprobe markpool
-	run 1 test -e $root/etc/security/limits.d/markpool.conf
+	run 1 test -e "$root"/etc/security/limits.d/markpool.conf
 }
 
 tap_main "$@"

@@ -59,7 +59,7 @@ test_pkg_config_builds_a_program() {
 test_pkg_config_keeps_libraries_that_no_symbol_asks_for() {
 	echo 'int main(void) { return 0; }' >empty.c
 	for library in libmark-malloc libmark-profile; do
-		compile $library empty.c
+		compile "$library" empty.c
 		assert_match "$(readelf -d program)" "$library.so.0"
 	done
 }
@@ -83,7 +83,7 @@ test_cmake_builds_with_each_target() {
 	cmake -B out -DCMAKE_PREFIX_PATH="$prefix"
 	cmake --build out
 	for part in mark mark_static malloc alloca; do
-		out/$part | diff - "$examples/arena.out"
+		out/"$part" | diff - "$examples/arena.out"
 	done
 	assert_match "$(readelf -d out/malloc)" libmark-malloc
 	assert_match "$(readelf -d out/profile)" libmark-profile
@@ -100,7 +100,7 @@ test_installed_headers_need_nothing_from_the_tree() {
 
 test_man_pages_open() {
 	for page in markctl.1 libmark.3 markpool.4; do
-		run 0 man --warnings -M "$prefix/share/man" $page
+		run 0 man --warnings -M "$prefix/share/man" "$page"
 		assert_match "$stdout" "NAME.*${page%.*} - "
 		assert_equal "$stderr" ""
 	done

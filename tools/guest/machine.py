@@ -249,7 +249,7 @@ class Guest:
 
     def release(self) -> None:
         """Let a restored guest go on: its init waits for a line."""
-        self.wait_until(lambda: self.ask("query-status")["status"] == "paused")
+        self.wait_until(lambda: "paused" in self.ask("query-status").values())
         self.ask("cont")
         assert self.process.stdin
         self.process.stdin.write(b"\n")
