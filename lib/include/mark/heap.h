@@ -25,10 +25,6 @@ struct mark_heap {
 	void (*free_slow)(struct mark_heap *heap, void *block);
 };
 
-/* Behind MARK_KIND_SLIM and MARK_KIND_FAT. */
-extern const struct mark_pool_kind mark_kind_slim MARK_NEEDS_SM2;
-extern const struct mark_pool_kind mark_kind_fat MARK_NEEDS_SM4;
-
 /* Below level 4 the same names lead to functions that know of no fat heap. */
 #if MARK_SM >= 4
 #define MARK_HEAP_CREATOR(slim_only)
