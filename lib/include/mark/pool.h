@@ -105,7 +105,7 @@ struct mark_pool {
  *
  * Operations report failure by their result, and never raise.
  */
-struct MARK_NEEDS_SM3 mark_pool_ops {
+struct mark_pool_ops {
 	void *(*alloc)(struct mark_pool *pool, size_t bytes, size_t align);
 	void (*free)(struct mark_pool *pool, void *block, size_t bytes);
 	int (*seal)(struct mark_pool *pool, unsigned int seals);
@@ -113,7 +113,7 @@ struct MARK_NEEDS_SM3 mark_pool_ops {
 	int (*check)(struct mark_pool *pool);
 	void (*destroy)(struct mark_pool *pool);
 	struct mark_pool *(*source)(struct mark_pool *pool);
-};
+} MARK_NEEDS_SM3;
 
 MARK_INLINE bool mark_is_alignment(size_t align)
 {
