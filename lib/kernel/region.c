@@ -24,7 +24,10 @@
 
 /* Growing regions start this far apart, where the address space allows. */
 #define SPACING ((uintptr_t)256 << 30)
-#define SLOTS 8
+#define SLOTS_MIN 8
+
+/* At that spacing, this many starts span 128 TiB. */
+#define TRIES_MAX 512
 
 /* What a growing region may reach before the limits are first read. */
 #define FIRST_ALLOWANCE (1 << 20)
@@ -261,9 +264,9 @@ static char *far_address(void)
 	uintptr_t near = (uintptr_t)&errno, spacing;
 
 	near = near > SPACING / 4 ? near : SPACING / 4;
-	spacing = near / SLOTS < SPACING ? near / SLOTS : SPACING;
+	spacing = near / SLOTS_MIN < SPACING ? near / SLOTS_MIN : SPACING;
 	near -= spacing * (1 + __atomic_fetch_add(&slot, 1, __ATOMIC_RELAXED) %
-				       (SLOTS - 1));
+				       (near / spacing - 1));
 	return (char *)(near & -((uintptr_t)2 << 20));
 }
 
@@ -272,7 +275,7 @@ int mark_region_create_growing(struct mark_region *region, size_t size,
 {
 	int err = -EEXIST;
 
-	for (int tries = 1; err == -EEXIST && tries < SLOTS; tries++) {
+	for (int tries = 1; err == -EEXIST && tries < TRIES_MAX; tries++) {
 		*region = (struct mark_region){ .base = far_address(),
 						.header = header,
 						.allowance = FIRST_ALLOWANCE };

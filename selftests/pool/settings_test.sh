@@ -91,6 +91,11 @@ test_a_pool_with_no_size_stops_at_the_limits() {
 	done
 }
 
+test_a_pool_with_no_size_finds_room_past_a_vast_mapping() {
+	run 0 "$probe" reserve=4T alloc=20M read
+	assert_equal "$stdout" kept
+}
+
 test_seals_work_without_the_module() {
 	run $((128 + 11)) "$probe" arena=1M alloc=100 seal=1 write read tail
 	assert_equal "$stdout" Kept

@@ -108,6 +108,9 @@ static void step(const char *name, const char *value)
 #endif
 	else if (!strcmp(name, "alloc"))
 		block = strcpy(mark_alloc(pool, size(value)), "kept");
+	else if (!strcmp(name, "reserve"))
+		check(mmap(NULL, size(value), PROT_NONE,
+			   MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != MAP_FAILED);
 	else if (!strcmp(name, "seal"))
 		check(!mark_pool_seal(pool, size(value)));
 	else if (!strcmp(name, "read"))
