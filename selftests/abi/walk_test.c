@@ -104,6 +104,18 @@ static int move_pages_of(struct walk *walk, pid_t pid)
 	return 0;
 }
 
+/*
+ * Linux 6.12's scheduler now and then warns in task_non_contending() as it stops
+ * a dying CPU's fair server. Only the long form takes that risk.
+ */
+static int cycle_cpu(void)
+{
+	if (seeded_rounds(true, false) &&
+	    !access("/sys/kernel/debug/sched/fair_server", F_OK))
+		return 0;
+	return write_file(ONLINE, "0") ?: write_file(ONLINE, "1");
+}
+
 static int disturb(struct walk *walk)
 {
 	pid_t victim = walk->walkers[seeded_below(&walk->seed, NR_WALKERS)];
@@ -113,7 +125,7 @@ static int disturb(struct walk *walk)
 		read_sysfs(walk);
 		return 0;
 	case 1:
-		return write_file(ONLINE, "0") ?: write_file(ONLINE, "1");
+		return cycle_cpu();
 	case 2:
 		return result(kill(victim, SIGKILL));
 	case 3:
