@@ -6,9 +6,17 @@
 #include <mark/config.h>
 #include <mark/seal.h>
 
+#include "core/stack.h"
+
 /* How deep a stack can go without a fault. */
 #define MARK_HELD_MAIN_STACK (1 << 20)
 #define MARK_HELD_THREAD_STACK (256 << 10)
+
+/* A main stack that was given a size ends at a guard: hold just that much. */
+static inline size_t mark_held_main_stack(void)
+{
+	return mark_main_stack_setting() ?: MARK_HELD_MAIN_STACK;
+}
 
 /* The name of the record that markctl shares, which is not the program's. */
 #define MARK_RECORD_NAME "markctl-record"

@@ -91,7 +91,7 @@ int mark_hold_pinned(struct mark_seal_stats *held)
 	struct markpool_seal_process request = {
 		.size = sizeof(request),
 		.flags = MARKPOOL_SEAL_PROCESS_DRY_RUN,
-		.main_stack_bytes = MARK_HELD_MAIN_STACK,
+		.main_stack_bytes = mark_held_main_stack(),
 		.thread_stack_bytes = MARK_HELD_THREAD_STACK,
 	};
 	int error = call(&request);

@@ -16,7 +16,7 @@
 static void grow_main_stack(void)
 {
 	const char *top = (const char *)getauxval(AT_EXECFN);
-	const char *deepest = top - MARK_HELD_MAIN_STACK;
+	const char *deepest = top - mark_held_main_stack();
 	const char *floor = mark_main_stack_floor();
 
 	/* A system call grows it as a load would, but can fail politely. */

@@ -67,6 +67,18 @@ test_a_second_seal_takes_in_new_mappings() {
 	assert_match "$stderr" 'LATE: 1 page fault'
 }
 
+test_a_main_stack_with_a_size_is_held_whole() {
+	local backend
+
+	for backend in kernel user; do
+		export MARK_BACKEND=$backend
+		MARK_STACK=512K run 0 markctl run script seal faults descend=100 faults
+		assert_equal "$stdout" 0
+		MARK_STACK=2M run 0 markctl run script seal faults descend=400 faults
+		assert_equal "$stdout" 0
+	done
+}
+
 test_abort_stops_at_the_faulting_instruction() {
 	check 134 --late abort script seal map=2 say=before touch say=after
 	assert_equal "$stdout" before
