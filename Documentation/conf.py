@@ -24,7 +24,7 @@ smartquotes = False
 # C lets struct mark_x_stats and mark_x_stats() share a name; Sphinx does not.
 logging.getLogger("sphinx.sphinx.domains.c").addFilter(
     lambda record: "Duplicate C declaration" not in record.getMessage()
-    or "_stats (" not in record.getMessage())
+    or "_stats" not in record.getMessage())
 
 html_show_copyright = False
 html_theme_options = {"page_width": "1100px"}

@@ -115,7 +115,7 @@ test_7_the_manuals_service_runs_sealed() {
 
 test_8_purging_removes_the_module() {
 	rmmod markpool
-	inside dpkg --no-triggers -P markpool-dkms markpool-tools libmark-dev libmark0
+	inside sh -c 'cd /run && ls *.deb | cut -d_ -f1 | xargs dpkg --no-triggers -P'
 	run 1 inside modprobe markpool
 	run 1 test -e "$root"/etc/security/limits.d/markpool.conf
 }
