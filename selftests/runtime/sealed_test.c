@@ -61,4 +61,18 @@ TEST(an_ordinary_users_tasks_and_main_thread_take_no_fault)
 	EXPECT_LT(0, faults_in_hot_path(400 << 10));
 }
 
+TEST(a_small_main_stack_is_sealed_whole)
+{
+	long before;
+
+	setenv("MARK_STACK", "512K", 1);
+	ASSERT_EQ(0, mark_watch_stack());
+	ASSERT_EQ(0, mark_seal(0))
+	TH_LOG("%s", mark_last_error());
+	before = faults();
+	recurse(1500);
+	EXPECT_EQ(before, faults());
+	EXPECT_EQ(&mark_storage_error, outcome(overflow, NULL).exception);
+}
+
 TEST_HARNESS_MAIN
