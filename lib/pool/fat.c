@@ -2,11 +2,6 @@
 /* Making a fat heap, and its table of operations. */
 #include "pool/fat.h"
 
-static struct mark_heap_cache *fat_own_cache(struct heap *heap)
-{
-	return mark_heap_cache_of(&heap->handle);
-}
-
 static void fat_stats(struct heap *heap, struct mark_pool_stats *stats)
 {
 	struct fat *fat = (struct fat *)heap;
@@ -65,7 +60,6 @@ static bool fat_init(struct heap *heap)
 static const struct heap_front fat_front = {
 	.header_bytes = fat_header_bytes,
 	.init = fat_init,
-	.cache = fat_own_cache,
 	.alloc = mark_fat_alloc,
 	.free = mark_fat_free,
 	.try_alloc = mark_fat_try_alloc,

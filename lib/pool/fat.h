@@ -15,7 +15,7 @@
 #define FAT_CACHES_MAX (128 << 20)
 
 /* A local heap keeps each call short; a shared one makes its lock pay. */
-#define FAT_LOCAL_BATCH 18
+#define FAT_LOCAL_BATCH 12
 #define FAT_SHARED_BATCH 128
 
 /* Threads beyond this number, less one, have no cache and always lock. */
@@ -30,11 +30,11 @@
  * struct page - Blocks of one class; the info in their headers leads here
  * @next: The next of the class that has a block to give, in a ring.
  * @prev: The one before.
- * @free: The blocks that came back, linked as in a cache.
- * @nr_free: Their number.
- * @nr_cut: How many blocks have been cut so far.
- * @capacity: How many there will be.
+ * @free: The blocks that it has to give, linked as in a cache.
+ * @nr_free: Their number, cut or not.
+ * @capacity: How many blocks it has in all.
  * @cls: Their class.
+ * @size: The bytes in each.
  * @blocks: The first one's header.
  */
 struct __attribute__((may_alias)) page {
@@ -42,15 +42,16 @@ struct __attribute__((may_alias)) page {
 	struct page *prev;
 	struct mark_heap_link *free;
 	uint32_t nr_free;
-	uint32_t nr_cut;
 	uint32_t capacity;
 	uint32_t cls;
+	uint32_t size;
 	char blocks[];
 };
 
 /**
  * struct cache - One thread's cache, in a block of the heap
  * @fast: What the inline paths use.
+ * @fat: Its heap.
  * @limit: How many blocks of each class it may hold. Changed under the lock.
  * @draining: The class overflowed its highest limit since its last refill.
  * @granted: Their bytes in all.
@@ -58,6 +59,7 @@ struct __attribute__((may_alias)) page {
  */
 struct cache {
 	struct mark_heap_cache fast;
+	struct fat *fat;
 	uint32_t limit[MARK_HEAP_CLASSES];
 	bool draining[MARK_HEAP_CLASSES];
 	size_t granted;
@@ -93,6 +95,12 @@ static inline size_t fat_min(size_t a, size_t b)
 	return a < b ? a : b;
 }
 
+/* From the start of a page to the end of the last block that it could hold. */
+static inline size_t fat_page_end(const struct fat *fat)
+{
+	return sizeof(struct page) + CELL + fat->page_bytes;
+}
+
 /* This thread's cache, or NULL. */
 static inline struct cache *fat_cache(struct fat *fat)
 {
@@ -111,6 +119,12 @@ void *mark_fat_alloc(struct mark_heap *handle, size_t bytes);
 void mark_fat_free(struct mark_heap *handle, void *block);
 void *mark_fat_try_alloc(struct heap *heap, size_t bytes, size_t align);
 void mark_fat_flush(struct heap *heap);
+
+/* The spill of a local heap's cache, and of a shared one's. */
+void mark_fat_spill_local(struct mark_heap_cache *fast, void *block,
+			  size_t cls);
+void mark_fat_spill_shared(struct mark_heap_cache *fast, void *block,
+			   size_t cls);
 
 /* fat_thread.c. Makes this thread's cache, or returns NULL: not yet. */
 struct cache *mark_fat_open(struct fat *fat);

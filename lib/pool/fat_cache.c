@@ -55,7 +55,7 @@ MARK_INLINE void give(struct fat *fat, void *block, size_t cls, size_t size)
 {
 	fat->heap.used -= size;
 	if (cls < fat->heap.paged)
-		page_give(fat, block, size);
+		page_give(fat, block);
 	else
 		mark_slim_give(&fat->heap.slim, block);
 }
@@ -72,7 +72,7 @@ MARK_INLINE size_t evict(struct fat *fat, struct cache *cache, size_t cls,
 	size_t count = 0;
 
 	for (; block && count < most; count++) {
-		struct mark_heap_link *next = fat_follow(fat, block);
+		struct mark_heap_link *next = fat_follow(fat, block, size);
 
 		give(fat, block, cls, size);
 		block = next;
@@ -137,21 +137,27 @@ static void evict_batch(struct fat *fat, struct cache *cache, size_t cls)
 		move_limit(fat, cache, cls, -FAT_SHARED_BATCH / 2);
 }
 
-static NOINLINE void free_shared(struct fat *fat, void *block, size_t cls)
+/* overflow(), under the lock if there is one. */
+static NOINLINE void spill(struct fat *fat, struct cache *cache, void *block,
+			   size_t cls)
 {
-	struct cache *cache = fat_cache(fat) ?: mark_fat_open(fat);
 	struct heap *heap = &fat->heap;
 
-	if (cache && !MARK_READ(heap->seals) &&
-	    mark_heap_cache_push(&cache->fast, cls, block))
-		return;
 	if (heap_lock_or_free(heap, block))
 		return;
 	overflow(fat, cache, block, cls);
-	if (cache && !heap->seals && cls < heap->paged &&
+	if (heap->shared && cache && !heap->seals && cls < heap->paged &&
 	    !cache->fast.room[cls])
 		evict_batch(fat, cache, cls);
 	heap_unlock(heap);
+}
+
+void mark_fat_spill_shared(struct mark_heap_cache *fast, void *block,
+			   size_t cls)
+{
+	struct cache *cache = (struct cache *)fast;
+
+	spill(cache->fat, cache, block, cls);
 }
 
 /* Makes a full class smaller by one block. */
@@ -160,28 +166,38 @@ static NOINLINE void drain(struct fat *fat, struct cache *cache, size_t cls)
 	move_limit(fat, cache, cls, -evict(fat, cache, cls, 1));
 }
 
+void mark_fat_spill_local(struct mark_heap_cache *fast, void *block, size_t cls)
+{
+	struct cache *cache = (struct cache *)fast;
+	struct fat *fat = cache->fat;
+
+	if (mark_unlikely(!cache->draining[cls])) {
+		overflow(fat, cache, block, cls);
+		return;
+	}
+	fat->heap.used -= fast->size[cls];
+	if (!page_give(fat, block) || !cache->limit[cls])
+		return;
+	drain(fat, cache, cls);
+}
+
 void mark_fat_free(struct mark_heap *handle, void *block)
 {
-	struct cache *cache = (struct cache *)handle->cache;
 	struct fat *fat = (struct fat *)handle;
+	struct cache *cache;
 	size_t cls;
 
 	if (!heap_may_free(&fat->heap, block, &cls))
 		return;
 	if (cls == TAG_PLAIN) {
 		mark_heap_free_plain(&fat->heap, block);
-	} else if (!cache) {
-		free_shared(fat, block, cls);
-	} else if (mark_likely(cache->draining[cls] &&
-			       !(fat->heap.seals | cache->fast.room[cls]))) {
-		fat->heap.used -= cache->fast.size[cls];
-		if (page_give(fat, block, cache->fast.size[cls]) &&
-		    cache->limit[cls])
-			drain(fat, cache, cls);
-	} else if (fat->heap.seals ||
-		   !mark_heap_cache_push(&cache->fast, cls, block)) {
-		overflow(fat, cache, block, cls);
+		return;
 	}
+	cache = fat_cache(fat) ?: mark_fat_open(fat);
+	if (cache && !MARK_READ(fat->heap.seals))
+		mark_heap_cache_put(&cache->fast, cls, block);
+	else
+		spill(fat, cache, block, cls);
 }
 
 /* Returns one block from a page, and leaves any others in @cache. */
@@ -205,9 +221,9 @@ MARK_INLINE void *refill_small(struct fat *fat, struct cache *cache, size_t cls,
 		page = page_create(fat, cls, size);
 	if (!page)
 		return NULL;
-	block = page_take(fat, page, size, &count);
+	block = page_take(fat, page, &count);
 	if (cache) {
-		cache->fast.head[cls] = fat_follow(fat, block);
+		cache->fast.head[cls] = fat_follow(fat, block, size);
 		MARK_WRITE(cache->fast.room[cls],
 			   cache->limit[cls] - count + 1);
 	}
@@ -251,8 +267,10 @@ MARK_INLINE void *alloc_class(struct fat *fat, size_t cls)
 	if (cache && cache->fast.head[cls]) {
 		if (MARK_READ(heap->seals))
 			return NULL;
-		fat_follow(fat, cache->fast.head[cls]);
-		return mark_heap_cache_pop(&cache->fast, cls);
+		block = mark_heap_cache_pop(&cache->fast, cls);
+		if (!block)
+			mark_slim_damaged(&heap->slim, cache->fast.head[cls]);
+		return block;
 	}
 	block = heap_lock_or_alloc(heap, heap_class_bytes(cls) - CELL,
 				   MARK_ALIGN);

@@ -2,42 +2,56 @@
 /* The invariants of the fat heap's pages, and of the caller's cache. */
 #include "pool/fat.h"
 
-/* Whether @list is a sound one of at most @most blocks; if so, of how many. */
-static bool count_list(const struct heap *heap,
-		       const struct mark_heap_link *list, size_t most,
-		       size_t *count)
+/* Whether @list is a sound one of exactly @count blocks of @cls. */
+static bool list_sound(const struct fat *fat, const struct mark_heap_link *list,
+		       size_t cls, size_t count)
 {
-	for (*count = 0; list; list = list->next)
-		if (++*count > most || !heap_contains(heap, list) ||
-		    !mark_heap_link_sound(list, heap->slim.key))
+	uint64_t key = fat->heap.slim.key;
+
+	for (; list; list = list->next) {
+		if (!count || !heap_contains(&fat->heap, list))
 			return false;
+		if (mark_heap_class_of(list, key) == TAG_UNCUT)
+			return count == (fat_page_end(fat) -
+					 mark_heap_header_of(list)->info) /
+						heap_class_bytes(cls);
+		if (!mark_heap_link_sound(list, key))
+			return false;
+		count--;
+	}
+	return !count;
+}
+
+/* Another thread may be cutting the page meanwhile. */
+static bool headers_sound(const struct slim *slim, const struct page *page)
+{
+	for (size_t i = 0; i < page->capacity; i++) {
+		const char *block = page->blocks + i * page->size + CELL;
+		const struct mark_heap_header *header =
+			mark_heap_header_of(block);
+		uint32_t tag = __atomic_load_n(&header->tag, __ATOMIC_ACQUIRE);
+
+		if (header->info != block - (const char *)page)
+			return false;
+		if (tag >> 31 && tag != slim_tag(slim, page->cls))
+			return tag == slim_tag(slim, TAG_UNCUT);
+	}
 	return true;
 }
 
 /* Returns what is wrong with @page, or NULL. */
 static const char *page_fault(const struct fat *fat, const struct page *page)
 {
-	size_t size = heap_class_bytes(page->cls % MARK_HEAP_CLASSES);
-	size_t count;
-
-	if (page->cls >= fat->heap.paged || page->nr_cut > page->capacity ||
-	    page->capacity * size > slim_bytes(page))
+	if (page->cls >= fat->heap.paged ||
+	    page->size != heap_class_bytes(page->cls) ||
+	    (size_t)page->capacity * page->size > slim_bytes(page))
 		return "impossible page";
-	if (page->nr_free >= page->nr_cut)
+	if (page->nr_free >= page->capacity)
 		return "an empty page was kept";
-	if (!count_list(&fat->heap, page->free, page->nr_free, &count) ||
-	    count != page->nr_free)
+	if (!list_sound(fat, page->free, page->cls, page->nr_free))
 		return "broken free list in a page";
-	for (size_t i = 0; i < page->nr_cut; i++) {
-		const char *block = page->blocks + i * size + CELL;
-		const struct mark_heap_header *header =
-			mark_heap_header_of(block);
-		uint32_t tag = MARK_READ(header->tag);
-
-		if (header->info != block - (const char *)page ||
-		    (tag >> 31 && tag != slim_tag(&fat->heap.slim, page->cls)))
-			return "a header in a page was overwritten";
-	}
+	if (!headers_sound(&fat->heap.slim, page))
+		return "a header in a page was overwritten";
 	return NULL;
 }
 
@@ -78,11 +92,9 @@ static int check_pages(const struct fat *fat, size_t *used)
 		fault = page_fault(fat, page);
 		if (fault)
 			return mark_heap_unsound(heap, page, fault);
-		*used += (page->nr_cut - page->nr_free) *
-			 heap_class_bytes(page->cls);
-		overhead += slim_bytes(page) -
-			    page->capacity * heap_class_bytes(page->cls);
-		queued += page->nr_free || page->nr_cut < page->capacity;
+		*used += (page->capacity - page->nr_free) * page->size;
+		overhead += slim_bytes(page) - page->capacity * page->size;
+		queued += page->nr_free > 0;
 	}
 	if (!rings_sound(fat, queued))
 		return mark_heap_unsound(heap, heap, "broken ring of pages");
@@ -94,12 +106,12 @@ static int check_pages(const struct fat *fat, size_t *used)
 static int check_cache(const struct fat *fat, const struct cache *cache)
 {
 	const struct heap *heap = &fat->heap;
-	size_t count, granted = 0;
+	size_t granted = 0;
 
 	for (size_t cls = 0; cls < MARK_HEAP_CLASSES; cls++) {
-		if (!count_list(heap, cache->fast.head[cls], cache->limit[cls],
-				&count) ||
-		    count != fat_held(cache, cls))
+		if (cache->fast.room[cls] > cache->limit[cls] ||
+		    !list_sound(fat, cache->fast.head[cls], cls,
+				fat_held(cache, cls)))
 			return mark_heap_unsound(heap, cache->fast.head[cls],
 						 "broken free list in a cache");
 		granted += cache->limit[cls] * heap_class_bytes(cls);

@@ -8,11 +8,6 @@
 _Static_assert((sizeof(struct page) + CELL) % MARK_ALIGN == 0,
 	       "a page's first block is aligned");
 
-static inline bool page_is_exhausted(const struct page *page)
-{
-	return !page->nr_free && page->nr_cut == page->capacity;
-}
-
 /* At the back, so that it gathers more blocks before its turn comes. */
 static inline void page_enqueue(struct fat *fat, struct page *page)
 {
@@ -53,103 +48,99 @@ MARK_INLINE struct page *page_create(struct fat *fat, size_t cls, size_t size)
 
 	if (!page)
 		return NULL;
-	*page = (struct page){ .capacity = capacity, .cls = cls };
+	*page = (struct page){
+		.free = (struct mark_heap_link *)(page->blocks + CELL),
+		.nr_free = capacity,
+		.capacity = capacity,
+		.cls = cls,
+		.size = size,
+	};
+	*mark_heap_header_of(page->free) = (struct mark_heap_header){
+		.tag = slim_tag(&fat->heap.slim, TAG_UNCUT),
+		.info = sizeof(*page) + CELL,
+	};
 	fat->heap.overhead += slim_bytes(page) - capacity * size;
 	page_enqueue(fat, page);
 	return page;
 }
 
-static __attribute__((noinline)) void
-page_destroy(struct fat *fat, struct page *page, size_t size)
+static __attribute__((noinline)) void page_destroy(struct fat *fat,
+						   struct page *page)
 {
 	page_dequeue(fat, page);
-	fat->heap.overhead -= slim_bytes(page) - page->capacity * size;
+	fat->heap.overhead -= slim_bytes(page) - page->capacity * page->size;
 	mark_slim_give(&fat->heap.slim, page);
 }
 
-/* Cuts @count more blocks, and links them in the order of their addresses. */
-MARK_INLINE struct mark_heap_link *page_cut(struct page *page, size_t size,
-					    size_t count, uint64_t key)
-{
-	size_t first = sizeof(*page) + CELL + page->nr_cut * size;
-	size_t offset = first + count * size;
-	struct mark_heap_link *list = NULL;
-
-	page->nr_cut += count;
-	do {
-		struct mark_heap_link *block;
-
-		offset -= size;
-		block = (struct mark_heap_link *)((char *)page + offset);
-		mark_heap_header_of(block)->info = offset;
-		mark_heap_set_link(block, list, key);
-		list = block;
-	} while (offset != first);
-	return list;
-}
-
-/* The block after @block on its list. */
+/* The block after @block on a list of blocks of @size bytes. */
 MARK_INLINE struct mark_heap_link *
-fat_follow(const struct fat *fat, const struct mark_heap_link *block)
+fat_follow(const struct fat *fat, struct mark_heap_link *block, size_t size)
 {
-	if (mark_unlikely(!mark_heap_link_sound(block, fat->heap.slim.key)))
+	uint64_t key = fat->heap.slim.key;
+
+	if (mark_likely(mark_heap_link_sound(block, key)))
+		return block->next;
+	if (mark_heap_class_of(block, key) != TAG_UNCUT)
 		mark_slim_damaged(&fat->heap.slim, block);
-	return block->next;
+	return mark_heap_cut(block, size, fat_page_end(fat));
 }
 
-/* Parts the first @count blocks from the others that came back. */
+/* Moves the first @count blocks of @page to a list of their own. */
 MARK_INLINE void page_part(struct fat *fat, struct page *page, size_t count)
 {
-	struct mark_heap_link *last = page->free;
+	struct mark_heap_link *block = page->free;
+	uint64_t key = fat->heap.slim.key;
 
 	page->nr_free -= count;
-	while (--count)
-		last = fat_follow(fat, last);
-	page->free = fat_follow(fat, last);
-	mark_heap_set_link(last, NULL, fat->heap.slim.key);
+	while (--count) {
+		struct mark_heap_link *next =
+			fat_follow(fat, block, page->size);
+
+		mark_heap_set_link(block, next, key);
+		block = next;
+	}
+	page->free = fat_follow(fat, block, page->size);
+	mark_heap_set_link(block, NULL, key);
 }
 
 /* Takes a list of at most *@count blocks from @page, and sets *@count. */
 MARK_INLINE struct mark_heap_link *page_take(struct fat *fat, struct page *page,
-					     size_t size, size_t *count)
+					     size_t *count)
 {
 	struct mark_heap_link *list = page->free;
-	size_t batch = fat_min(*count, fat->batch);
 
-	if (!list) {
-		*count = fat_min(batch, page->capacity - page->nr_cut);
-		list = page_cut(page, size, *count, fat->heap.slim.key);
-	} else if (page->nr_free <= *count) {
-		/* However long the list is, it moves as one. */
-		*count = page->nr_free;
-		page->nr_free = 0;
-		page->free = NULL;
-	} else {
-		*count = batch;
-		page_part(fat, page, batch);
+	if (page->nr_free > *count) {
+		*count = fat_min(*count, fat->batch);
+		page_part(fat, page, *count);
+		return list;
 	}
-	if (page_is_exhausted(page))
-		page_dequeue(fat, page);
+	/* However long the list is, it moves as one. */
+	*count = page->nr_free;
+	page->nr_free = 0;
+	page->free = NULL;
+	page_dequeue(fat, page);
 	return list;
 }
 
 /* Returns false if that was the end of the page. */
-MARK_INLINE bool page_give(struct fat *fat, struct mark_heap_link *block,
-			   size_t size)
+MARK_INLINE bool page_give(struct fat *fat, struct mark_heap_link *block)
 {
 	size_t offset = mark_heap_header_of(block)->info;
 	struct page *page = (struct page *)((char *)block - offset);
+	uint64_t key = fat->heap.slim.key;
+	uint32_t nr_free;
 
 	if (mark_unlikely(offset > FAT_PAGE_MAX + sizeof(*page)))
 		mark_slim_damaged(&fat->heap.slim, block);
 	page_verify(fat, page);
-	if (mark_unlikely(page_is_exhausted(page)))
-		page_enqueue(fat, page);
-	mark_heap_set_link(block, page->free, fat->heap.slim.key);
+	nr_free = ++page->nr_free;
+	mark_heap_set_link(block, page->free, key);
 	page->free = block;
-	if (mark_likely(++page->nr_free != page->nr_cut))
+	if (mark_unlikely(nr_free == 1))
+		page_enqueue(fat, page);
+	if (mark_likely(nr_free != page->capacity))
 		return true;
-	page_destroy(fat, page, size);
+	page_destroy(fat, page);
 	return false;
 }
 

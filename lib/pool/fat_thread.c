@@ -16,7 +16,6 @@
  */
 #define PROBATION 16
 
-MARK_TLS size_t mark_heap_thread_number;
 static MARK_TLS unsigned char calls;
 
 static pthread_key_t ending;
@@ -87,8 +86,14 @@ struct cache *mark_fat_new_cache(struct fat *fat)
 		return NULL;
 	if (heap->annotating)
 		mark_annotate_alloc(heap, cache, sizeof(*cache));
-	*cache = (struct cache){ .fast.base = (uintptr_t)heap->slim.cells,
-				 .fast.key = heap->slim.key };
+	*cache = (struct cache){
+		.fast.base = (uintptr_t)heap->slim.cells,
+		.fast.key = heap->slim.key,
+		.fast.page_end = fat_page_end(fat),
+		.fast.spill = heap->shared ? mark_fat_spill_shared :
+					     mark_fat_spill_local,
+		.fat = fat,
+	};
 	for (size_t cls = 0; cls < MARK_HEAP_CLASSES; cls++)
 		cache->fast.size[cls] = heap_class_bytes(cls);
 	set_gates(heap, &cache->fast);

@@ -15,7 +15,6 @@ struct heap;
  * struct heap_front - What makes a heap fat; a slim link holds none of it
  * @header_bytes: The size of the header, which starts with a &struct heap.
  * @init: Sets up the rest of the header. False if the heap is too small.
- * @cache: Returns this thread's cache in a shared heap.
  * @alloc: The handle's slow path.
  * @free: The handle's slow path.
  * @try_alloc: Serves any request, or returns NULL and counts no failure.
@@ -28,7 +27,6 @@ struct heap;
 struct heap_front {
 	size_t (*header_bytes)(unsigned int flags);
 	bool (*init)(struct heap *heap);
-	struct mark_heap_cache *(*cache)(struct heap *heap);
 	void *(*alloc)(struct mark_heap *handle, size_t bytes);
 	void (*free)(struct mark_heap *handle, void *block);
 	void *(*try_alloc)(struct heap *heap, size_t bytes, size_t align);
@@ -208,7 +206,10 @@ MARK_INLINE size_t heap_capacity(const void *block, size_t cls)
 /* Whether a block that holds @have bytes is a fair one for @bytes. */
 MARK_INLINE bool heap_fits(size_t have, size_t bytes)
 {
-	return bytes <= have && bytes + MARK_ALIGN >= have / 2;
+	size_t spare = have / 2 + MARK_ALIGN;
+
+	/* One branch, as it is hard to predict. Too many bytes wrap around. */
+	return have - bytes <= (spare < have ? spare : have);
 }
 
 MARK_INLINE void *heap_alloc(struct heap *heap, size_t bytes)

@@ -88,8 +88,7 @@ void *mark_heap_realloc(struct mark_heap *handle, void *block, size_t bytes)
 
 	if (!block)
 		return heap_alloc(heap, bytes);
-	result = heap_cache_realloc(handle->cache ?: heap->front->cache(heap),
-				    block, bytes);
+	result = heap_cache_realloc(mark_heap_cache_of(handle), block, bytes);
 	if (result)
 		return result;
 	result = mark_heap_resize_or_copy(heap, block, bytes);

@@ -37,12 +37,10 @@ MARK_INLINE void *heap_cache_realloc(struct mark_heap_cache *cache, void *block,
 	have = cache->size[cls] - CELL;
 	if (heap_fits(have, bytes))
 		return block;
-	if (!cache->room[cls])
-		return NULL;
 	copy = mark_heap_cache_alloc(cache, heap_roomy(have, bytes));
 	if (copy) {
 		memcpy(copy, block, bytes < have ? bytes : have);
-		mark_heap_cache_push(cache, cls, block);
+		mark_heap_cache_put(cache, cls, block);
 	}
 	return copy;
 }

@@ -33,6 +33,7 @@
 /* The key is added to these. Those below them are the fat heap's classes. */
 enum slim_tag {
 	TAG_PLAIN = MARK_HEAP_CLASSES,
+	TAG_UNCUT = MARK_HEAP_UNCUT,
 	TAG_PAGE,
 	TAG_CACHE,
 	TAG_FREE,

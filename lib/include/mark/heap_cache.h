@@ -29,6 +29,12 @@ struct __attribute__((may_alias)) mark_heap_header {
 	uint32_t info;
 };
 
+/*
+ * A list may end in a block with the tag key + MARK_HEAP_UNCUT, which stands for
+ * itself and the rest of its page. So a new page needs no linking.
+ */
+#define MARK_HEAP_UNCUT (MARK_HEAP_CLASSES + 1)
+
 /* A block on a list. */
 struct __attribute__((may_alias)) mark_heap_link {
 	struct mark_heap_link *next;
@@ -45,8 +51,11 @@ struct mark_heap_cache {
 	size_t span; /* The heap's length from @base, in units of MARK_ALIGN. */
 	uintptr_t base;
 	uint64_t key;
-	uint32_t
-		room[MARK_HEAP_CLASSES]; /* How many more blocks it may hold. */
+	size_t page_end; /* No block ends further from its page's start. */
+	/* Takes a block for which its class has no room. */
+	void (*spill)(struct mark_heap_cache *cache, void *block, size_t cls);
+	/* How many more blocks it may hold. */
+	uint32_t room[MARK_HEAP_CLASSES];
 	uint32_t size[MARK_HEAP_CLASSES];
 };
 
@@ -105,18 +114,49 @@ MARK_INLINE bool mark_heap_link_sound(const struct mark_heap_link *block,
 	       mark_heap_checksum(block, block->next, key);
 }
 
+/* The class of a block that the program holds, else some larger number. */
+MARK_INLINE size_t mark_heap_class_of(const void *block, uint64_t key)
+{
+	return (uint32_t)(mark_heap_header_of(block)->tag - (uint32_t)key);
+}
+
+/* Returns what is left of an uncut @block without its first @size bytes. */
+MARK_INLINE struct mark_heap_link *mark_heap_cut(struct mark_heap_link *block,
+						 size_t size, size_t page_end)
+{
+	const struct mark_heap_header *header = mark_heap_header_of(block);
+	size_t offset = header->info + size;
+	char *rest = (char *)block + size;
+
+	if (mark_unlikely(offset + size > page_end))
+		return NULL;
+	/* A new page is seldom in the CPU's cache. */
+	__builtin_prefetch(rest + 4 * size, 1);
+	mark_heap_header_of(rest)->tag = header->tag;
+	mark_heap_header_of(rest)->info = (uint32_t)offset;
+	return (struct mark_heap_link *)rest;
+}
+
 /* Returns NULL if the list is empty or damaged; the slow path tells which. */
 MARK_INLINE void *mark_heap_cache_pop(struct mark_heap_cache *cache, size_t cls)
 {
-	struct mark_heap_link *block = cache->head[cls];
+	struct mark_heap_link *next, *block = cache->head[cls];
 	uint64_t key = cache->key;
 
-	if (mark_unlikely(!block || !mark_heap_link_sound(block, key)))
+	if (mark_unlikely(!block))
 		return NULL;
-	cache->head[cls] = block->next;
-	__builtin_prefetch(mark_heap_header_of(block->next), 1);
-	MARK_IN_ORDER();
-	MARK_WRITE(mark_heap_header_of(block)->tag, (uint32_t)(key + cls));
+	if (mark_heap_class_of(block, key) == MARK_HEAP_UNCUT) {
+		next = mark_heap_cut(block, cache->size[cls], cache->page_end);
+	} else if (mark_likely(mark_heap_link_sound(block, key))) {
+		next = block->next;
+		__builtin_prefetch(mark_heap_header_of(next), 1);
+	} else {
+		return NULL;
+	}
+	cache->head[cls] = next;
+	/* Whoever sees this tag may go on to the header that follows. */
+	__atomic_store_n(&mark_heap_header_of(block)->tag,
+			 (uint32_t)(key + cls), __ATOMIC_RELEASE);
 	MARK_WRITE(cache->room[cls], cache->room[cls] + 1);
 	return block;
 }
@@ -136,6 +176,14 @@ MARK_INLINE bool mark_heap_cache_push(struct mark_heap_cache *cache, size_t cls,
 	return true;
 }
 
+/* Takes a held block of @cls, into a cache that is open. */
+MARK_INLINE void mark_heap_cache_put(struct mark_heap_cache *cache, size_t cls,
+				     void *block)
+{
+	if (!mark_heap_cache_push(cache, cls, block))
+		cache->spill(cache, block, cls);
+}
+
 /* In units of MARK_ALIGN. Rotation makes a misaligned one too large. */
 MARK_INLINE uint64_t mark_heap_units(uint64_t offset)
 {
@@ -147,12 +195,6 @@ MARK_INLINE bool mark_heap_cache_covers(const struct mark_heap_cache *cache,
 {
 	return mark_heap_units((uintptr_t)block - cache->base) <
 	       MARK_READ(cache->span);
-}
-
-/* The class of a block that the program holds, else some larger number. */
-MARK_INLINE size_t mark_heap_class_of(const void *block, uint64_t key)
-{
-	return (uint32_t)(mark_heap_header_of(block)->tag - (uint32_t)key);
 }
 
 MARK_INLINE void *mark_heap_cache_alloc(struct mark_heap_cache *cache,
@@ -173,8 +215,10 @@ MARK_INLINE bool mark_heap_cache_free(struct mark_heap_cache *cache,
 	if (mark_unlikely(!mark_heap_cache_covers(cache, block)))
 		return false;
 	cls = mark_heap_class_of(block, cache->key);
-	return mark_likely(cls < MARK_HEAP_CLASSES) &&
-	       mark_heap_cache_push(cache, cls, block);
+	if (mark_unlikely(cls >= MARK_HEAP_CLASSES))
+		return false;
+	mark_heap_cache_put(cache, cls, block);
+	return true;
 }
 
 /* With @cls a constant, no store has to wait for the block's header. */
