@@ -3,8 +3,6 @@
 #ifndef MARKPOOL_LIMITS_H
 #define MARKPOOL_LIMITS_H
 
-#include <linux/bits.h>
-
 /* The size field of an ioctl: its unknown tail has to be read. */
 #define MARKPOOL_IOCTL_SIZE_MAX 4096
 
@@ -13,16 +11,16 @@
 
 /* Kernel memory in one user's profiles, live and dead: trees and tables. */
 #define MARKPOOL_USER_PROFILE_BYTES_MAX \
-	min(BIT(30), totalram_pages() / 8 * PAGE_SIZE)
+	min(1UL << 30, totalram_pages() / 8 * PAGE_SIZE)
 
 /* Of those, the profiles of processes that have ended. The oldest goes. */
 #define MARKPOOL_USER_DEAD_PROFILES_MAX 256
 #define MARKPOOL_USER_DEAD_BYTES_MAX (MARKPOOL_USER_PROFILE_BYTES_MAX / 4)
 
 /* The capacity of each call tree. A caller may choose the first. */
-#define MARKPOOL_CPU_NODES BIT(18)
-#define MARKPOOL_FAULT_NODES BIT(15)
-#define MARKPOOL_BLOCK_NODES BIT(13)
+#define MARKPOOL_CPU_NODES (256U << 10)
+#define MARKPOOL_FAULT_NODES (32U << 10)
+#define MARKPOOL_BLOCK_NODES (8U << 10)
 
 /* The frames kept where a thread blocks, which holds its run queue meanwhile. */
 #define MARKPOOL_BLOCK_DEPTH 64
