@@ -15,7 +15,7 @@
 #define FAT_CACHES_MAX (128 << 20)
 
 /* A local heap keeps each call short; a shared one makes its lock pay. */
-#define FAT_LOCAL_BATCH 12
+#define FAT_LOCAL_BATCH 4
 #define FAT_SHARED_BATCH 128
 
 /* Threads beyond this number, less one, have no cache and always lock. */
@@ -51,7 +51,6 @@ struct __attribute__((may_alias)) page {
 /**
  * struct cache - One thread's cache, in a block of the heap
  * @fast: What the inline paths use.
- * @fat: Its heap.
  * @limit: How many blocks of each class it may hold. Changed under the lock.
  * @draining: The class overflowed its highest limit since its last refill.
  * @granted: Their bytes in all.
@@ -59,7 +58,6 @@ struct __attribute__((may_alias)) page {
  */
 struct cache {
 	struct mark_heap_cache fast;
-	struct fat *fat;
 	uint32_t limit[MARK_HEAP_CLASSES];
 	bool draining[MARK_HEAP_CLASSES];
 	size_t granted;
@@ -121,10 +119,8 @@ void *mark_fat_try_alloc(struct heap *heap, size_t bytes, size_t align);
 void mark_fat_flush(struct heap *heap);
 
 /* The spill of a local heap's cache, and of a shared one's. */
-void mark_fat_spill_local(struct mark_heap_cache *fast, void *block,
-			  size_t cls);
-void mark_fat_spill_shared(struct mark_heap_cache *fast, void *block,
-			   size_t cls);
+void mark_fat_spill_local(struct mark_heap *handle, void *block, size_t cls);
+void mark_fat_spill_shared(struct mark_heap *handle, void *block, size_t cls);
 
 /* fat_thread.c. Makes this thread's cache, or returns NULL: not yet. */
 struct cache *mark_fat_open(struct fat *fat);

@@ -15,7 +15,7 @@
 
 /* A class may cache so many bytes, or so many blocks if that is more. */
 #define CLASS_BYTES (64 << 10)
-#define CLASS_BLOCKS 16
+#define CLASS_BLOCKS 32
 
 MARK_INLINE void move_limit(struct fat *fat, struct cache *cache, size_t cls,
 			    ptrdiff_t blocks)
@@ -48,16 +48,17 @@ MARK_INLINE bool may_grow(const struct cache *cache, size_t cls)
 MARK_INLINE bool double_limit(struct fat *fat, struct cache *cache, size_t cls)
 {
 	return grant(fat, cache, cls,
-		     cache->limit[cls] < 4 ? 4 : cache->limit[cls]);
+		     cache->limit[cls] < 8 ? 8 : cache->limit[cls]);
 }
 
-MARK_INLINE void give(struct fat *fat, void *block, size_t cls, size_t size)
+/* Gives back a list of @count blocks, which is 1 unless they share a page. */
+MARK_INLINE void give(struct fat *fat, void *first, void *last, size_t count,
+		      size_t cls)
 {
-	fat->heap.used -= size;
 	if (cls < fat->heap.paged)
-		page_give(fat, block);
+		page_give(fat, first, last, count);
 	else
-		mark_slim_give(&fat->heap.slim, block);
+		mark_slim_give(&fat->heap.slim, first);
 }
 
 /*
@@ -71,12 +72,19 @@ MARK_INLINE size_t evict(struct fat *fat, struct cache *cache, size_t cls,
 	size_t size = cache->fast.size[cls];
 	size_t count = 0;
 
-	for (; block && count < most; count++) {
-		struct mark_heap_link *next = fat_follow(fat, block, size);
+	while (block && count < most) {
+		struct mark_heap_link *last, *first = block;
+		size_t before = count;
 
-		give(fat, block, cls, size);
-		block = next;
+		/* Neighbours from one page go back as one. */
+		do {
+			last = block;
+			block = fat_follow(fat, last, size);
+		} while (++count < most && block && cls < fat->heap.paged &&
+			 page_of(block) == page_of(first));
+		give(fat, first, last, count - before, cls);
 	}
+	fat->heap.used -= count * size;
 	cache->fast.head[cls] = block;
 	MARK_WRITE(cache->fast.room[cls], cache->fast.room[cls] + count);
 	return count;
@@ -120,7 +128,8 @@ static NOINLINE void overflow(struct fat *fat, struct cache *cache, void *block,
 			 mark_heap_cache_push(&cache->fast, cls, block))
 			return;
 	}
-	give(fat, block, cls, heap_class_bytes(cls));
+	fat->heap.used -= heap_class_bytes(cls);
+	give(fat, block, block, 1, cls);
 }
 
 /* Makes the lock pay: leaves room in a full class for the next frees too. */
@@ -135,6 +144,8 @@ static void evict_batch(struct fat *fat, struct cache *cache, size_t cls)
 	evict(fat, cache, cls, fat_min(limit, FAT_SHARED_BATCH));
 	if (limit >= FAT_SHARED_BATCH)
 		move_limit(fat, cache, cls, -FAT_SHARED_BATCH / 2);
+	/* It may have been drained to nothing before there were threads. */
+	cache->draining[cls] = limit >= FAT_SHARED_BATCH / 2;
 }
 
 /* overflow(), under the lock if there is one. */
@@ -152,33 +163,41 @@ static NOINLINE void spill(struct fat *fat, struct cache *cache, void *block,
 	heap_unlock(heap);
 }
 
-void mark_fat_spill_shared(struct mark_heap_cache *fast, void *block,
-			   size_t cls)
-{
-	struct cache *cache = (struct cache *)fast;
-
-	spill(cache->fat, cache, block, cls);
-}
-
 /* Makes a full class smaller by one block. */
 static NOINLINE void drain(struct fat *fat, struct cache *cache, size_t cls)
 {
 	move_limit(fat, cache, cls, -evict(fat, cache, cls, 1));
 }
 
-void mark_fat_spill_local(struct mark_heap_cache *fast, void *block, size_t cls)
+/* With no lock to pay for, a class is drained a block at a time. */
+MARK_INLINE void spill_unlocked(struct fat *fat, struct cache *cache,
+				void *block, size_t cls)
 {
-	struct cache *cache = (struct cache *)fast;
-	struct fat *fat = cache->fat;
-
 	if (mark_unlikely(!cache->draining[cls])) {
 		overflow(fat, cache, block, cls);
 		return;
 	}
-	fat->heap.used -= fast->size[cls];
-	if (!page_give(fat, block) || !cache->limit[cls])
-		return;
-	drain(fat, cache, cls);
+	fat->heap.used -= cache->fast.size[cls];
+	if (page_give(fat, block, block, 1) && mark_unlikely(cache->limit[cls]))
+		drain(fat, cache, cls);
+}
+
+void mark_fat_spill_local(struct mark_heap *handle, void *block, size_t cls)
+{
+	spill_unlocked((struct fat *)handle, (struct cache *)handle->cache,
+		       block, cls);
+}
+
+void mark_fat_spill_shared(struct mark_heap *handle, void *block, size_t cls)
+{
+	struct fat *fat = (struct fat *)handle;
+	struct cache *cache =
+		(struct cache *)fat->caches[mark_heap_thread_number];
+
+	if (mark_likely(heap_needs_no_lock(&fat->heap)))
+		spill_unlocked(fat, cache, block, cls);
+	else
+		spill(fat, cache, block, cls);
 }
 
 void mark_fat_free(struct mark_heap *handle, void *block)

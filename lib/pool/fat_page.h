@@ -72,45 +72,47 @@ static __attribute__((noinline)) void page_destroy(struct fat *fat,
 	mark_slim_give(&fat->heap.slim, page);
 }
 
-/* The block after @block on a list of blocks of @size bytes. */
+/* The block after @block on a list of blocks of @size bytes, cut if need be. */
 MARK_INLINE struct mark_heap_link *
 fat_follow(const struct fat *fat, struct mark_heap_link *block, size_t size)
 {
 	uint64_t key = fat->heap.slim.key;
+	struct mark_heap_link *next;
 
-	if (mark_likely(mark_heap_link_sound(block, key)))
-		return block->next;
-	if (mark_heap_class_of(block, key) != TAG_UNCUT)
+	if (mark_heap_class_of(block, key) == TAG_UNCUT) {
+		next = mark_heap_cut(block, size, fat_page_end(fat));
+		mark_heap_set_link(block, next, key);
+		return next;
+	}
+	if (mark_unlikely(!mark_heap_link_sound(block, key)))
 		mark_slim_damaged(&fat->heap.slim, block);
-	return mark_heap_cut(block, size, fat_page_end(fat));
+	return block->next;
 }
 
-/* Moves the first @count blocks of @page to a list of their own. */
+/* Parts the first @count blocks of @page from the others. */
 MARK_INLINE void page_part(struct fat *fat, struct page *page, size_t count)
 {
-	struct mark_heap_link *block = page->free;
-	uint64_t key = fat->heap.slim.key;
+	struct mark_heap_link *last = page->free;
+	size_t size = page->size;
 
 	page->nr_free -= count;
-	while (--count) {
-		struct mark_heap_link *next =
-			fat_follow(fat, block, page->size);
-
-		mark_heap_set_link(block, next, key);
-		block = next;
-	}
-	page->free = fat_follow(fat, block, page->size);
-	mark_heap_set_link(block, NULL, key);
+	while (--count)
+		last = fat_follow(fat, last, size);
+	page->free = fat_follow(fat, last, size);
+	mark_heap_set_link(last, NULL, fat->heap.slim.key);
 }
 
-/* Takes a list of at most *@count blocks from @page, and sets *@count. */
+/*
+ * Takes a list of at most *@count blocks from @page, and sets *@count. If that
+ * cannot be all, it is half as many, which leaves room for them to come back.
+ */
 MARK_INLINE struct mark_heap_link *page_take(struct fat *fat, struct page *page,
 					     size_t *count)
 {
 	struct mark_heap_link *list = page->free;
 
 	if (page->nr_free > *count) {
-		*count = fat_min(*count, fat->batch);
+		*count = fat_min(*count / 2 + 1, fat->batch);
 		page_part(fat, page, *count);
 		return list;
 	}
@@ -122,21 +124,32 @@ MARK_INLINE struct mark_heap_link *page_take(struct fat *fat, struct page *page,
 	return list;
 }
 
-/* Returns false if that was the end of the page. */
-MARK_INLINE bool page_give(struct fat *fat, struct mark_heap_link *block)
+MARK_INLINE struct page *page_of(const struct mark_heap_link *block)
 {
-	size_t offset = mark_heap_header_of(block)->info;
-	struct page *page = (struct page *)((char *)block - offset);
+	return (struct page *)((char *)block -
+			       mark_heap_header_of(block)->info);
+}
+
+/*
+ * Gives back @count blocks of one page, which are linked from @first to @last.
+ * Returns false if that was the end of the page.
+ */
+MARK_INLINE bool page_give(struct fat *fat, struct mark_heap_link *first,
+			   struct mark_heap_link *last, uint32_t count)
+{
+	struct page *page = page_of(first);
 	uint64_t key = fat->heap.slim.key;
 	uint32_t nr_free;
 
-	if (mark_unlikely(offset > FAT_PAGE_MAX + sizeof(*page)))
-		mark_slim_damaged(&fat->heap.slim, block);
+	if (mark_unlikely((size_t)((char *)first - (char *)page) >
+			  FAT_PAGE_MAX + sizeof(*page)))
+		mark_slim_damaged(&fat->heap.slim, first);
 	page_verify(fat, page);
-	nr_free = ++page->nr_free;
-	mark_heap_set_link(block, page->free, key);
-	page->free = block;
-	if (mark_unlikely(nr_free == 1))
+	nr_free = page->nr_free + count;
+	page->nr_free = nr_free;
+	mark_heap_set_link(last, page->free, key);
+	page->free = first;
+	if (mark_unlikely(nr_free == count))
 		page_enqueue(fat, page);
 	if (mark_likely(nr_free != page->capacity))
 		return true;

@@ -68,13 +68,13 @@ size_t mark_fat_cached_bytes(struct fat *fat)
 	return bytes;
 }
 
-/* Half the budget is shared out; the rest is for those slow to give up more. */
+/* Threads share half the budget; the rest is for those slow to give up more. */
 static void count_caches(struct fat *fat, int change)
 {
+	size_t shared_out = fat->heap.shared ? fat->budget / 2 : fat->budget;
+
 	fat->nr_caches += change;
-	fat->share = fat->budget / 2 / (fat->nr_caches ?: 1);
-	if (fat->share > FAT_CACHE_MAX)
-		fat->share = FAT_CACHE_MAX;
+	fat->share = fat_min(shared_out / (fat->nr_caches ?: 1), FAT_CACHE_MAX);
 }
 
 struct cache *mark_fat_new_cache(struct fat *fat)
@@ -90,9 +90,9 @@ struct cache *mark_fat_new_cache(struct fat *fat)
 		.fast.base = (uintptr_t)heap->slim.cells,
 		.fast.key = heap->slim.key,
 		.fast.page_end = fat_page_end(fat),
+		.fast.heap = &heap->handle,
 		.fast.spill = heap->shared ? mark_fat_spill_shared :
 					     mark_fat_spill_local,
-		.fat = fat,
 	};
 	for (size_t cls = 0; cls < MARK_HEAP_CLASSES; cls++)
 		cache->fast.size[cls] = heap_class_bytes(cls);

@@ -3,6 +3,8 @@
 #ifndef MARK_POOL_HEAP_H
 #define MARK_POOL_HEAP_H
 
+#include <sys/single_threaded.h>
+
 #include "kernel/region.h"
 #include "pool/heap_lock.h"
 #include "pool/heap_window.h"
@@ -97,7 +99,14 @@ static inline struct heap *heap_of(struct mark_pool *pool)
 	return pool->ops == &mark_heap_ops ? (struct heap *)pool : NULL;
 }
 
-/* heap_fork.c: the bodies of the five below, for a shared heap. */
+/* No other thread can be using @heap, and no fork() has a window open on it. */
+MARK_INLINE bool heap_needs_no_lock(const struct heap *heap)
+{
+	return !heap->shared ||
+	       (__libc_single_threaded && !heap->window.forking);
+}
+
+/* heap_fork.c: the bodies of the five below. */
 void mark_heap_lock(struct heap *heap);
 void mark_heap_unlock(struct heap *heap);
 bool mark_heap_lock_unless_forking(struct heap *heap);
@@ -107,32 +116,33 @@ bool mark_heap_lock_or_free(struct heap *heap, void *block);
 /* Waits for the end of a fork() in another thread; the next three do not. */
 static inline void heap_lock(struct heap *heap)
 {
-	if (heap->shared)
+	if (!heap_needs_no_lock(heap))
 		mark_heap_lock(heap);
 }
 
 static inline bool heap_lock_unless_forking(struct heap *heap)
 {
-	return !heap->shared || mark_heap_lock_unless_forking(heap);
+	return heap_needs_no_lock(heap) || mark_heap_lock_unless_forking(heap);
 }
 
 /* Returns a block during a fork; or else NULL, with the lock held. */
 static inline void *heap_lock_or_alloc(struct heap *heap, size_t bytes,
 				       size_t align)
 {
-	return heap->shared ? mark_heap_lock_or_alloc(heap, bytes, align) :
-			      NULL;
+	return heap_needs_no_lock(heap) ?
+		       NULL :
+		       mark_heap_lock_or_alloc(heap, bytes, align);
 }
 
 /* Takes @block during a fork; or else returns false, with the lock held. */
 static inline bool heap_lock_or_free(struct heap *heap, void *block)
 {
-	return heap->shared && mark_heap_lock_or_free(heap, block);
+	return !heap_needs_no_lock(heap) && mark_heap_lock_or_free(heap, block);
 }
 
 static inline void heap_unlock(struct heap *heap)
 {
-	if (heap->shared)
+	if (heap->lock.held)
 		mark_heap_unlock(heap);
 }
 

@@ -131,6 +131,7 @@ static void in_child(void)
 	mark_heaps_renew();
 	for (struct heap *heap = mark_heaps_lock(); heap; heap = heap->next) {
 		mark_lock_init(&heap->lock.lock);
+		heap->lock.held = false;
 		/* The gauge may be shared, and is the parent's. */
 		heap->slim.gauge = &heap->own_gauge;
 		mark_window_close_in_child(heap);

@@ -37,12 +37,14 @@ void mark_heap_lock_take(struct heap_lock *lock)
 	if (!lock_soon(&lock->lock))
 		mark_lock(&lock->lock);
 	lock->cancel_type = type;
+	lock->held = true;
 }
 
 void mark_heap_lock_drop(struct heap_lock *lock)
 {
 	int type = lock->cancel_type;
 
+	lock->held = false;
 	mark_unlock(&lock->lock);
 	if (type != PTHREAD_CANCEL_DEFERRED)
 		pthread_setcanceltype(type, NULL);

@@ -10,6 +10,7 @@ struct heap;
 struct heap_lock {
 	struct mark_lock lock;
 	int cancel_type; /* The holder's, to restore. */
+	bool held; /* Tells a caller that might have locked whether it did. */
 };
 
 void mark_heap_lock_take(struct heap_lock *lock);

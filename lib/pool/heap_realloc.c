@@ -81,18 +81,21 @@ void *mark_heap_resize_or_copy(struct heap *heap, void *block, size_t bytes)
 	return copy;
 }
 
-void *mark_heap_realloc(struct mark_heap *handle, void *block, size_t bytes)
+static __attribute__((noinline)) void *realloc_slow(struct heap *heap,
+						    void *block, size_t bytes)
 {
-	struct heap *heap = (struct heap *)handle;
 	void *result;
 
 	if (!block)
 		return heap_alloc(heap, bytes);
-	result = heap_cache_realloc(mark_heap_cache_of(handle), block, bytes);
-	if (result)
-		return result;
 	result = mark_heap_resize_or_copy(heap, block, bytes);
 	if (result && result != block)
 		heap_free(heap, block);
 	return result;
+}
+
+void *mark_heap_realloc(struct mark_heap *handle, void *block, size_t bytes)
+{
+	return heap_cache_realloc(mark_heap_cache_of(handle), block, bytes) ?:
+		       realloc_slow((struct heap *)handle, block, bytes);
 }

@@ -4,6 +4,7 @@
 #define SELFTESTS_HEAPS_H
 
 #include <errno.h>
+#include <pthread.h>
 #include <string.h>
 
 #include <mark.h>
@@ -38,8 +39,25 @@ VARIANT(slim_local, MARK_POOL_LOCAL);
 VARIANT(fat_local, MARK_HEAP_FAT | MARK_POOL_LOCAL);
 #endif
 
+static inline void *do_nothing(void *unused)
+{
+	return unused;
+}
+
+/* A shared heap takes no lock until the process has had a second thread. */
+static inline void become_threaded(void)
+{
+	pthread_t thread;
+
+	if (pthread_create(&thread, NULL, do_nothing, NULL) ||
+	    pthread_join(thread, NULL))
+		abort();
+}
+
 FIXTURE_SETUP(heap)
 {
+	if (!(variant->flags & MARK_POOL_LOCAL))
+		become_threaded();
 	self->heap = mark_heap_create("test", 2 * MiB, variant->flags);
 	ASSERT_NE(NULL, self->heap) TH_LOG("%s", mark_last_error());
 }

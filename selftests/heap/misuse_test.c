@@ -128,6 +128,23 @@ TEST_F(heap, overrun_is_named)
 	ASSERT_ABORTS(free_after_overrun, "past its end");
 }
 
+static void allocate_after_overrun(void)
+{
+	block[mark_heap_usable_size(heap, block) + smashed_byte] ^= 0x10;
+	mark_heap_alloc(heap, 40);
+}
+
+TEST(overrun_into_the_uncut_part_of_a_page_is_found)
+{
+	heap = mark_heap_create("test", 8 * MiB,
+				MARK_HEAP_FAT | MARK_POOL_LOCAL);
+	for (int i = 0; i < 1000; i++)
+		block = mark_heap_alloc(heap, 40);
+	for (smashed_byte = 0; smashed_byte < 4; smashed_byte++)
+		ASSERT_TRUE(
+			aborts_with(allocate_after_overrun, "past its end"));
+}
+
 TEST_F(heap, every_byte_of_a_link_is_checked)
 {
 	for (smashed_byte = 0; smashed_byte < 8; smashed_byte++)

@@ -7,8 +7,6 @@
 #define SHARED_HEAPS_ONLY
 #include "heaps.h"
 
-#include <pthread.h>
-
 #include "pool/fat.h"
 
 #define THREADS 4
@@ -246,6 +244,31 @@ TEST_F(heap, idle_threads_hold_a_quarter_at_most)
 	ASSERT_TRUE(join(HEAPS));
 	/* With the rounding of blocks that settle for a larger class. */
 	ASSERT_GT(count * 512, 8 * MiB * 5 / 8);
+}
+
+static void free_blocks(void **blocks, size_t count)
+{
+	while (count--)
+		mark_heap_free(heaps[0], blocks[count]);
+}
+
+TEST(class_drained_before_the_first_thread_is_cached_again)
+{
+	static void *blocks[20000];
+	const size_t half = ARRAY_SIZE(blocks) / 2;
+	const struct cache *cache;
+
+	heaps[0] = mark_heap_create("late", 8 * MiB, MARK_HEAP_FAT);
+	for (size_t i = 0; i < ARRAY_SIZE(blocks); i++)
+		blocks[i] = mark_heap_alloc(heaps[0], 40);
+	cache = fat_cache((struct fat *)heaps[0]);
+	free_blocks(blocks, half);
+	ASSERT_SOUND(heaps[0]);
+	become_threaded();
+	free_blocks(blocks + half, half);
+	ASSERT_GE(cache->granted, FAT_SHARED_BATCH / 2 * 40);
+	ASSERT_SOUND(heaps[0]);
+	ASSERT_EQ(0, stats_of(heaps[0]).used);
 }
 
 TEST_HARNESS_MAIN

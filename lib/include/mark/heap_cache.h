@@ -35,6 +35,8 @@ struct __attribute__((may_alias)) mark_heap_header {
  */
 #define MARK_HEAP_UNCUT (MARK_HEAP_CLASSES + 1)
 
+struct mark_heap;
+
 /* A block on a list. */
 struct __attribute__((may_alias)) mark_heap_link {
 	struct mark_heap_link *next;
@@ -52,8 +54,9 @@ struct mark_heap_cache {
 	uintptr_t base;
 	uint64_t key;
 	size_t page_end; /* No block ends further from its page's start. */
+	struct mark_heap *heap;
 	/* Takes a block for which its class has no room. */
-	void (*spill)(struct mark_heap_cache *cache, void *block, size_t cls);
+	void (*spill)(struct mark_heap *heap, void *block, size_t cls);
 	/* How many more blocks it may hold. */
 	uint32_t room[MARK_HEAP_CLASSES];
 	uint32_t size[MARK_HEAP_CLASSES];
@@ -70,7 +73,7 @@ struct mark_heap_cache {
 MARK_INLINE size_t mark_heap_rank(size_t x, size_t unit, unsigned int bits)
 {
 	size_t least = unit << bits;
-	size_t log = 63 ^ (size_t)__builtin_clzll(x | least);
+	unsigned int log = 63 ^ (unsigned int)__builtin_clzll(x | least);
 
 	return (x << bits >> log) + ((log - __builtin_ctzll(least)) << bits);
 }
@@ -84,12 +87,15 @@ MARK_INLINE size_t mark_heap_class(size_t bytes)
 
 MARK_INLINE struct mark_heap_header *mark_heap_header_of(const void *block)
 {
-	uintptr_t address = (uintptr_t)block;
-
-	/* Hide where it came from: the compiler knows of no header there. */
-	__asm__("" : "+r"(address));
-	return (struct mark_heap_header *)(address -
+	return (struct mark_heap_header *)((uintptr_t)block -
 					   sizeof(struct mark_heap_header));
+}
+
+/* Hides where @block came from: the compiler knows of no header there. */
+MARK_INLINE void *mark_heap_hide(void *block)
+{
+	__asm__("" : "+r"(block));
+	return block;
 }
 
 MARK_INLINE uint32_t mark_heap_checksum(const struct mark_heap_link *block,
@@ -124,17 +130,22 @@ MARK_INLINE size_t mark_heap_class_of(const void *block, uint64_t key)
 MARK_INLINE struct mark_heap_link *mark_heap_cut(struct mark_heap_link *block,
 						 size_t size, size_t page_end)
 {
-	const struct mark_heap_header *header = mark_heap_header_of(block);
-	size_t offset = header->info + size;
+	struct mark_heap_header header = *mark_heap_header_of(block);
 	char *rest = (char *)block + size;
 
-	if (mark_unlikely(offset + size > page_end))
+	header.info += (uint32_t)size;
+	if (mark_unlikely(header.info + size > page_end))
 		return NULL;
-	/* A new page is seldom in the CPU's cache. */
-	__builtin_prefetch(rest + 4 * size, 1);
-	mark_heap_header_of(rest)->tag = header->tag;
-	mark_heap_header_of(rest)->info = (uint32_t)offset;
+	MARK_WRITE(mark_heap_header_of(rest)->tag, header.tag);
+	mark_heap_header_of(rest)->info = header.info;
 	return (struct mark_heap_link *)rest;
+}
+
+/* For a block some way ahead: a new page is seldom in the CPU's cache. */
+MARK_INLINE void mark_heap_fetch(const void *block)
+{
+	__builtin_prefetch(mark_heap_header_of(block), 1);
+	__builtin_prefetch(block, 1);
 }
 
 /* Returns NULL if the list is empty or damaged; the slow path tells which. */
@@ -145,13 +156,18 @@ MARK_INLINE void *mark_heap_cache_pop(struct mark_heap_cache *cache, size_t cls)
 
 	if (mark_unlikely(!block))
 		return NULL;
-	if (mark_heap_class_of(block, key) == MARK_HEAP_UNCUT) {
+	if (__builtin_expect_with_probability(
+		    mark_heap_header_of(block)->tag >> 31, 0, 0.7)) {
+		if (mark_unlikely(mark_heap_class_of(block, key) !=
+				  MARK_HEAP_UNCUT))
+			return NULL;
+		mark_heap_fetch((char *)block + 5 * (size_t)cache->size[cls]);
 		next = mark_heap_cut(block, cache->size[cls], cache->page_end);
-	} else if (mark_likely(mark_heap_link_sound(block, key))) {
+	} else {
+		if (mark_unlikely(!mark_heap_link_sound(block, key)))
+			return NULL;
 		next = block->next;
 		__builtin_prefetch(mark_heap_header_of(next), 1);
-	} else {
-		return NULL;
 	}
 	cache->head[cls] = next;
 	/* Whoever sees this tag may go on to the header that follows. */
@@ -181,7 +197,7 @@ MARK_INLINE void mark_heap_cache_put(struct mark_heap_cache *cache, size_t cls,
 				     void *block)
 {
 	if (!mark_heap_cache_push(cache, cls, block))
-		cache->spill(cache, block, cls);
+		cache->spill(cache->heap, block, cls);
 }
 
 /* In units of MARK_ALIGN. Rotation makes a misaligned one too large. */
@@ -214,6 +230,7 @@ MARK_INLINE bool mark_heap_cache_free(struct mark_heap_cache *cache,
 
 	if (mark_unlikely(!mark_heap_cache_covers(cache, block)))
 		return false;
+	block = mark_heap_hide(block);
 	cls = mark_heap_class_of(block, cache->key);
 	if (mark_unlikely(cls >= MARK_HEAP_CLASSES))
 		return false;
@@ -225,6 +242,7 @@ MARK_INLINE bool mark_heap_cache_free(struct mark_heap_cache *cache,
 MARK_INLINE bool mark_heap_cache_free_class(struct mark_heap_cache *cache,
 					    void *block, size_t cls)
 {
+	block = mark_heap_hide(block);
 	return mark_likely(cls < MARK_HEAP_CLASSES &&
 			   mark_heap_cache_covers(cache, block) &&
 			   mark_heap_class_of(block, cache->key) == cls) &&

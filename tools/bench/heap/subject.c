@@ -4,6 +4,7 @@
 
 #include <dlfcn.h>
 #include <err.h>
+#include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>
 
@@ -24,6 +25,21 @@ static struct subject load_peer(const char *path)
 	return peer;
 }
 
+static void *do_nothing(void *unused)
+{
+	return unused;
+}
+
+/* A shared heap takes no lock until the process has had a second thread. */
+static void become_threaded(void)
+{
+	pthread_t thread;
+
+	if (pthread_create(&thread, NULL, do_nothing, NULL))
+		errx(1, "cannot start a thread");
+	pthread_join(thread, NULL);
+}
+
 struct subject subject_named(const char *name)
 {
 	struct subject heap = { .interface = BY_HEAP };
@@ -34,6 +50,8 @@ struct subject subject_named(const char *name)
 		return (struct subject){ .interface = BY_MALLOC };
 	heap.flags = (strstr(name, "fat") ? MARK_HEAP_FAT : 0) |
 		     (strstr(name, "shared") ? 0 : MARK_POOL_LOCAL);
+	if (!(heap.flags & MARK_POOL_LOCAL))
+		become_threaded();
 	return heap;
 }
 
