@@ -7,9 +7,10 @@
 #include "subject.h"
 #include "worker.h"
 
-/* Calls that only age the pool, and calls that are then counted. */
+/* Calls are counted in a new pool, and again after others have aged it. */
+#define FIRST 4000
 #define AGEING 100000
-#define COUNTED 12000
+#define LAST 12000
 
 static void *counted_alloc(void *heap, size_t bytes)
 {
@@ -21,22 +22,32 @@ static void counted_free(void *heap, void *block)
 	mark_heap_free(heap, block);
 }
 
+static void make_calls(const struct subject *subject, const struct call *calls,
+		       size_t count, uint32_t **slots, bool counted)
+{
+	if (counted)
+		CALLGRIND_START_INSTRUMENTATION;
+	for (size_t i = 0; i < count; i++) {
+		if (!subject_call(BY_PEER, subject, calls[i], slots))
+			errx(1, "the pool is too small");
+		if (counted)
+			CALLGRIND_DUMP_STATS;
+	}
+	CALLGRIND_STOP_INSTRUMENTATION;
+}
+
 void make_counted_calls(struct subject *subject, size_t pool_bytes)
 {
-	struct plan plan = plan_for("shifting", AGEING + COUNTED);
+	struct plan plan = plan_for("shifting", AGEING + LAST);
 	uint32_t **slots = map_memory(plan.slots * sizeof(*slots));
 
-	if (!subject_start(subject, map_memory(pool_bytes), pool_bytes) ||
-	    !subject_replay(subject, &plan, AGEING, slots))
+	if (!subject_start(subject, map_memory(pool_bytes), pool_bytes))
 		errx(1, "the pool is too small");
 	if (subject->interface == BY_HEAP) {
 		subject->alloc = counted_alloc;
 		subject->free = counted_free;
 	}
-	CALLGRIND_START_INSTRUMENTATION;
-	for (size_t i = AGEING; i < AGEING + COUNTED; i++) {
-		if (!subject_call(BY_PEER, subject, plan.calls[i], slots))
-			errx(1, "the pool is too small");
-		CALLGRIND_DUMP_STATS;
-	}
+	make_calls(subject, plan.calls, FIRST, slots, true);
+	make_calls(subject, plan.calls + FIRST, AGEING - FIRST, slots, false);
+	make_calls(subject, plan.calls + AGEING, LAST, slots, true);
 }
