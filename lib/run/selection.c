@@ -13,6 +13,7 @@
 #include "run/check.h"
 #include "run/events.h"
 #include "run/plan.h"
+#include "run/watcher.h"
 
 #define MAX_SELECTED 256
 
@@ -66,10 +67,19 @@ enum markpool_phase selection_phase(void)
 	return self->phase;
 }
 
+static void forget_ended(void)
+{
+	for (struct selected *at = table; at < table + used; at++)
+		if (at->tid && sched_getscheduler(at->tid) < 0)
+			at->tid = 0;
+}
+
 static struct selected *add(pid_t tid)
 {
-	struct selected *place = find(0);
+	struct selected *place;
 
+	forget_ended();
+	place = find(0);
 	if (!place && used == MAX_SELECTED) {
 		refuse("more than %d threads are selected", MAX_SELECTED);
 		return NULL;
@@ -106,6 +116,10 @@ bool selection_review(pid_t tid)
 	struct selected *entry = find(tid);
 	struct identity thread;
 
+	/* A thread in its teardown stays so, but its id may go to a new one. */
+	if (entry && entry->phase == MARKPOOL_PHASE_SHUTDOWN &&
+	    (tid != own_tid() || activity.ending))
+		return false;
 	if (wanted(tid, &thread)) {
 		if (!plan()->selective) {
 			events_add_checked(&thread);
@@ -126,10 +140,10 @@ void selection_drop(pid_t tid)
 {
 	struct selected *entry = find(tid);
 
-	if (!entry)
-		return;
-	check_thread(tid, MARKPOOL_PHASE_NONE);
-	entry->tid = 0;
+	if (entry || !plan()->selective)
+		check_thread(tid, MARKPOOL_PHASE_SHUTDOWN);
+	if (entry)
+		entry->phase = MARKPOOL_PHASE_SHUTDOWN;
 }
 
 bool selection_review_all(void)
@@ -144,9 +158,7 @@ bool selection_review_all(void)
 		       strerrordesc_np(-fd));
 		return false;
 	}
-	for (struct selected *at = table; at < table + used; at++)
-		if (at->tid && sched_getscheduler(at->tid) < 0)
-			at->tid = 0;
+	forget_ended();
 	while ((length = getdents64(fd, entries, sizeof(entries))) > 0) {
 		for (char *at = entries; at < entries + length;) {
 			const struct dirent64 *entry = (struct dirent64 *)at;

@@ -25,7 +25,7 @@ bool selection_review(pid_t tid);
 /* The same for every thread. Returns whether the phase of any changed. */
 bool selection_review_all(void);
 
-/* For a thread that is ending. */
+/* For a thread that is ending: its page faults are no longer blamed. */
 void selection_drop(pid_t tid);
 
 /* Leaves out the calling thread, which is ours. */

@@ -14,6 +14,7 @@
 #include "run/libc.h"
 #include "run/plan.h"
 #include "run/selection.h"
+#include "run/std_thread.h"
 #include "run/threads.h"
 #include "run/watcher.h"
 #include "seal/late.h"
@@ -137,6 +138,7 @@ static __attribute__((constructor)) void at_load(void)
 			refuse("a library's constructor sealed it before markctl could watch");
 		mark_late.supervisor = &supervisor;
 		mark_default.full = watcher_full;
+		std_thread_set_up();
 		start_profile();
 		begin_record();
 	}

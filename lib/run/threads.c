@@ -2,8 +2,6 @@
 /* Follows the program's threads: their start, their names and their end. */
 #include "run/threads.h"
 
-#include <dlfcn.h>
-#include <link.h>
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <string.h>
@@ -15,11 +13,10 @@
 #include "run/helper.h"
 #include "run/libc.h"
 #include "run/selection.h"
+#include "run/std_thread.h"
 #include "run/watcher.h"
 
 #define MAX_STARTING 128
-
-typedef void *routine_function(void *argument);
 
 /* Carries a routine to its new thread, as an allocation might be refused. */
 struct start {
@@ -39,27 +36,25 @@ static void review(pid_t tid)
 	}
 }
 
-void threads_ending(void *unused)
+void threads_tear_down(void *unused)
 {
+	bool first = !activity.ending;
+
 	activity.ending = true;
-	if (selection_by_name()) {
+	if (first && recording() && record->policy) {
 		CHECK_WORK;
 
-		if (selection_review(own_tid()))
+		if (selection_by_name() && selection_review(own_tid()))
 			refuse(SELECTION_MISSED);
 		selection_drop(own_tid());
 	}
-	if (!--nr_live)
-		helper_stop();
 }
 
-/* A std::thread's routine deletes its argument, once the work is done. */
-static bool is_std_thread(routine_function *routine)
+void threads_ending(void *unused)
 {
-	struct dl_find_object found;
-
-	return !_dl_find_object(routine, &found) &&
-	       strstr(found.dlfo_link_map->l_name, "/libstdc++.so");
+	threads_tear_down(NULL);
+	if (!--nr_live)
+		helper_stop();
 }
 
 static void *start_thread(void *data)
@@ -69,8 +64,7 @@ static void *start_thread(void *data)
 	void *argument = start->argument, *result;
 
 	start->routine = NULL;
-	if (is_std_thread(routine))
-		activity.state = argument;
+	std_thread_follow(routine, argument);
 	review(own_tid());
 	pthread_cleanup_push(threads_ending, NULL);
 	result = routine(argument);
@@ -113,7 +107,7 @@ EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attr,
 /* libc loads the unwinder here, and the thread's destructors follow. */
 EXPORTED void pthread_exit(void *result)
 {
-	activity.ending = true;
+	threads_tear_down(NULL);
 	libc()->pthread_exit(result);
 	__builtin_unreachable();
 }

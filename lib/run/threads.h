@@ -3,7 +3,12 @@
 #ifndef MARK_RUN_THREADS_H
 #define MARK_RUN_THREADS_H
 
-/* The calling thread's routine is over. For pthread_cleanup_push(). */
+/* These two take an argument for pthread_cleanup_push(). */
+
+/* The calling thread's work is done: nothing more of it is blamed. */
+void threads_tear_down(void *unused);
+
+/* The same, where its routine is over as well. */
 void threads_ending(void *unused);
 
 /* In the child of a fork. */

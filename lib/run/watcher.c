@@ -87,8 +87,6 @@ void watcher_freeing(void *block)
 
 	if (concerns_record())
 		holders_remove(block);
-	if (mark_unlikely(block == activity.state))
-		activity.ending = true;
 	if (!phase || activity.ending || policy_now() == MARK_LATE_REUSE)
 		return;
 	note(phase, RECORD_FREED, 0, __builtin_return_address(0));

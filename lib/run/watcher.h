@@ -10,7 +10,6 @@ struct activity {
 	bool ours; /* the checker's own work */
 	bool ending; /* a thread's teardown */
 	bool forking;
-	const void *state; /* the block whose freeing ends a std::thread */
 };
 
 extern MARK_TLS struct activity activity;

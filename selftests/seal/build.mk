@@ -5,7 +5,7 @@ SEAL := $(O)/selftests/seal
 seal_object = $(call objects,$(addprefix selftests/seal/,$(1)))
 
 selftests/seal: $(addprefix $(SEAL)/,static jemalloc jemalloc-shared own-new \
-	counting-new not-pie plugin.so sealing-shared) \
+	counting-new not-pie plugin.so sealing-shared static-libstdc++) \
 	$(addprefix $(O)/Documentation/examples/,sealing control_loop \
 		control_loop_fixed)
 
@@ -27,6 +27,9 @@ $(SEAL)/not-pie: selftests/seal/subjects/plain.c
 
 $(SEAL)/own-new $(SEAL)/counting-new: selftests/seal/subjects/new.cpp
 	$(call say,CXX) $(CXX) -DOWN=$(if $(findstring own,$(@F)),1,0) -o $@ $<
+
+$(SEAL)/static-libstdc++: $(call seal_object,programs/host)
+	$(call say,LD) $(CXX) -static-libstdc++ -o $@ $<
 
 $(SEAL)/plugin.so: $(call seal_object,subjects/plugin)
 	$(call say,LD) $(CXX) -shared -o $@ $<

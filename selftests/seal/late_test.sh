@@ -150,6 +150,8 @@ test_exit_handlers_may_allocate() {
 
 test_a_threads_teardown_is_not_blamed() {
 	check 0 host thread
+	check 0 --late abort static-libstdc++ thread
+	check 3 host thread-that-frees
 	check 0 script thread post=0 wait=1 exit_thread end wait=0 seal post=1 join
 }
 

@@ -2,6 +2,7 @@
 /*
  * host plugin PATH NAME: 200 sealed cycles through a plug-in.
  * host thread: a std::thread that ends after the seal.
+ * host thread-that-frees: the same, but its work ends with a free.
  * host hostile: allocates where a checker might deadlock.
  */
 #include <atomic>
@@ -42,15 +43,18 @@ static int run_plugin(const char *path, const char *name)
 	return 0;
 }
 
-static int end_thread()
+static int end_thread(bool frees)
 {
 	static std::atomic<int> stage;
-	std::thread worker([] {
+	std::thread worker([frees, captured = std::string(100, 'x')] {
+		void *block = kept = std::malloc(1);
 		thread_local std::string scratch(100, 'x');
 
 		kept = scratch.data();
 		for (stage = 1; stage != 2;)
 			usleep(1000);
+		if (frees)
+			std::free(block);
 	});
 
 	while (stage != 1)
@@ -110,5 +114,7 @@ int main(int argc, char **argv)
 {
 	if (argc == 4)
 		return run_plugin(argv[2], argv[3]);
-	return std::strcmp(argv[1], "thread") ? be_hostile() : end_thread();
+	if (!std::strcmp(argv[1], "hostile"))
+		return be_hostile();
+	return end_thread(!std::strcmp(argv[1], "thread-that-frees"));
 }
