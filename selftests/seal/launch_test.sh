@@ -62,6 +62,29 @@ test_signals_are_passed_on() {
 	done
 }
 
+has_witness() {
+	pgrep -P "$job" -fx 'signal-witness *' >/dev/null
+}
+
+# Real-time signals queue, so a second would be heard before the last one.
+test_a_signal_to_the_group_comes_once() {
+	: >out
+	setsid markctl run /usr/bin/python3 -uc 'import signal
+both = {signal.SIGRTMIN, signal.SIGRTMIN + 1}
+signal.pthread_sigmask(signal.SIG_BLOCK, both)
+print("ready")
+while signal.sigwait(both) == signal.SIGRTMIN:
+    print("heard")' >out 2>err &
+	job=$!
+	wait_until said ready
+	wait_until has_witness
+	kill -RTMIN -- "-$job"
+	kill -RTMIN "$job"
+	kill -RTMIN+1 "$job"
+	finish 0
+	assert_equal "$stdout" $'ready\nheard\nheard'
+}
+
 test_killing_markctl_kills_the_program() {
 	start script pid say=ready await=never
 	wait_until said ready

@@ -104,11 +104,16 @@ test_only_selected_threads_faults_count() {
 test_shutdown_may_fault_and_blocking_fails_nothing() {
 	start --late abort script seal catch=sigwait map=3 touch
 	wait_until said ready
-	wait_until grep -q '^State:.S' "/proc/$(tr -d ' ' <"/proc/$job/task/$job/children")/status"
+	wait_until grep -q '^State:.S' "/proc/$(pgrep -P "$job" -x script)/status"
 	kill -TERM "$job"
 	finish 0
 	assert_equal "$(sites fault shutdown .count)" 3
 	assert_match "$(sites block checked '.stack[].function')" step_catch
+}
+
+test_a_threads_teardown_may_fault() {
+	check 0 script thread post=0 wait=1 exit_thread end wait=0 seal post=1 join
+	assert_match "$(sites fault shutdown .count)" '[1-9]'
 }
 
 test_realtime_threads_are_checked_after_their_grace() {

@@ -13,6 +13,7 @@
 
 #include "cli.h"
 #include "text.h"
+#include "witness.h"
 
 #define EXIT_CANNOT_RUN 126
 #define EXIT_NOT_FOUND 127
@@ -26,6 +27,7 @@ struct job {
 	pid_t command; /* 0 once it has ended */
 	uint64_t start_ns;
 	int signals;
+	struct witness witness;
 	bool interrupted; /* whether those that outlast it were told to end */
 	bool over;
 };
@@ -118,12 +120,19 @@ static void step_aside(bool keep_output)
 	}
 }
 
-static void take_default_action(int number)
+static sigset_t set_of(int number)
 {
 	sigset_t only;
 
 	sigemptyset(&only);
 	sigaddset(&only, number);
+	return only;
+}
+
+static void take_default_action(int number)
+{
+	const sigset_t only = set_of(number);
+
 	signal(number, SIG_DFL);
 	raise(number);
 	sigprocmask(SIG_UNBLOCK, &only, NULL);
@@ -138,14 +147,21 @@ void launch_die_alike(int number)
 }
 
 /* Orphans come to us, so these are the roots of all that still runs. */
-static GStrv list_children(void)
+static GArray *list_children(const struct job *job)
 {
+	GArray *children = g_array_new(false, false, sizeof(uint32_t));
 	g_autofree char *text = NULL;
+	g_auto(GStrv) words = NULL;
+	uint32_t pid;
 
 	if (!g_file_get_contents("/proc/thread-self/children", &text, NULL,
 				 NULL))
-		return g_new0(char *, 1);
-	return g_strsplit(g_strstrip(text), " ", -1);
+		return children;
+	words = g_strsplit(text, " ", -1);
+	for (char **at = words; *at; at++)
+		if (parse_pid(*at, &pid) && (pid_t)pid != job->witness.pid)
+			g_array_append_val(children, pid);
+	return children;
 }
 
 static void note_change(struct job *job, const siginfo_t *change)
@@ -182,11 +198,16 @@ static void reap(struct job *job)
 	}
 }
 
-/* Daemons have left the terminal, so even its signals need passing on. */
-static void pass_to_orphans(struct job *job, int number)
+/* One that has left our group, as daemons do, has missed what went to that. */
+static void pass_on(pid_t pid, int number, bool to_all)
 {
-	g_auto(GStrv) children = list_children();
-	uint32_t pid;
+	if (!to_all || getpgid(pid) != getpgrp())
+		kill(pid, number);
+}
+
+static void pass_to_orphans(struct job *job, int number, bool to_all)
+{
+	g_autoptr(GArray) children = list_children(job);
 
 	if (number == SIGTSTP) {
 		take_default_action(number);
@@ -200,9 +221,8 @@ static void pass_to_orphans(struct job *job, int number)
 		run_note(
 			job->run, NOTE_UNCHECKED,
 			"processes were still running when markctl stopped waiting");
-	for (char **at = children; *at; at++)
-		if (parse_pid(*at, &pid))
-			kill((pid_t)pid, number);
+	for_each_item(const uint32_t, pid, children)
+		pass_on((pid_t)*pid, number, to_all);
 }
 
 static bool means_shutdown(int number)
@@ -214,22 +234,35 @@ static bool means_shutdown(int number)
 	       action.sa_handler != SIG_IGN;
 }
 
-/* The terminal signals a whole group, but on a hangup only a session's leader. */
-static bool reached_command(const struct signalfd_siginfo *info)
+/* The witness can have a SIGCONT from us, and a second does no harm. */
+static bool was_sent_to_all(const struct job *job,
+			    const struct signalfd_siginfo *info)
 {
-	switch (info->ssi_signo) {
-	case SIGHUP:
-		return info->ssi_code == SI_KERNEL && getsid(0) != getpid();
-	case SIGINT:
-	case SIGQUIT:
-	case SIGTSTP:
-	case SIGTTIN:
-	case SIGTTOU:
-	case SIGWINCH:
-		return info->ssi_code == SI_KERNEL;
-	default:
+	const struct timespec at_once = { 0 };
+	int number = (int)info->ssi_signo;
+	const sigset_t only = set_of(number);
+
+	if (number == SIGCONT || info->ssi_code == SI_QUEUE ||
+	    !witness_saw(&job->witness, info, means_shutdown(number)))
 		return false;
-	}
+	/* If it came to us first and then to the group, we have it again. */
+	if (number < SIGRTMIN)
+		sigtimedwait(&only, NULL, &at_once);
+	return true;
+}
+
+static void forward(struct job *job, const struct signalfd_siginfo *info)
+{
+	bool to_all = was_sent_to_all(job, info);
+	int number = (int)info->ssi_signo;
+
+	if (!job->command)
+		pass_to_orphans(job, number, to_all);
+	else if (info->ssi_code == SI_QUEUE)
+		sigqueue(job->command, number,
+			 (union sigval){ .sival_ptr = (void *)info->ssi_ptr });
+	else if (info->ssi_pid != (uint32_t)job->command)
+		pass_on(job->command, number, to_all);
 }
 
 static void handle_signal(struct job *job)
@@ -244,26 +277,21 @@ static void handle_signal(struct job *job)
 		family_shut_down(job->family);
 	if (number == SIGCHLD)
 		reap(job);
-	else if (info.ssi_pid == (uint32_t)getpid())
-		return;
-	else if (!job->command)
-		pass_to_orphans(job, number);
-	else if (info.ssi_code == SI_QUEUE)
-		sigqueue(job->command, number,
-			 (union sigval){ .sival_ptr = (void *)info.ssi_ptr });
-	else if (!reached_command(&info) &&
-		 info.ssi_pid != (uint32_t)job->command)
-		kill(job->command, number);
+	else if (info.ssi_pid != (uint32_t)getpid())
+		forward(job, &info);
 }
 
-static void say_waiting(void)
+static void say_waiting(const struct job *job)
 {
-	g_auto(GStrv) children = list_children();
-	g_autofree char *list = g_strjoinv(", ", children);
+	g_autoptr(GArray) children = list_children(job);
+	g_autoptr(GString) list = g_string_new(NULL);
 
+	for_each_item(const uint32_t, pid, children)
+		g_string_append_printf(list, "%s%u", list->len ? ", " : "",
+				       *pid);
 	fprintf(stderr,
 		"markctl: waiting for what the command left running (%s); Ctrl-C ends it\n",
-		list);
+		list->str);
 }
 
 void launch(struct run *run, struct family *family, const char *path,
@@ -275,6 +303,7 @@ void launch(struct run *run, struct family *family, const char *path,
 	job.signals = catch_signals();
 	job.start_ns = run_now_ns();
 	job.command = start(argv, environment);
+	job.witness = witness_start();
 	family_expect(family, job.command, path);
 	step_aside(keep_output);
 	while (!job.over) {
@@ -282,9 +311,10 @@ void launch(struct run *run, struct family *family, const char *path,
 				job.command || said ? -1 : QUIET_WAIT_MS)) {
 			handle_signal(&job);
 		} else {
-			say_waiting();
+			say_waiting(&job);
 			said = true;
 		}
 	}
+	witness_stop(&job.witness);
 	close(job.signals);
 }
