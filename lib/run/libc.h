@@ -33,6 +33,10 @@ int __libc_start_main(main_function *main, int argc, char **argv,
 	X(exit)               \
 	X(fexecve)            \
 	X(madvise)            \
+	X(mlock)              \
+	X(mlockall)           \
+	X(mmap)               \
+	X(mremap)             \
 	X(popen)              \
 	X(posix_spawn)        \
 	X(posix_spawnp)       \

@@ -34,6 +34,7 @@ enum record_tag {
 	RECORD_FORKED,
 	RECORD_CHECKED,
 	RECORD_HOLDING,
+	RECORD_POPULATED, /* its bytes are a number of page faults */
 };
 
 /* What the helper thread waits for. */

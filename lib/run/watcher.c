@@ -22,17 +22,10 @@ static bool concerns_record(void)
 	       !(activity.forking && gettid() != own_tid());
 }
 
-/* How to judge what this thread does now; NONE if it is not to be recorded. */
-static enum markpool_phase phase_now(void)
+static inline enum markpool_phase phase_of_thread(void)
 {
 	enum markpool_phase phase;
 
-	if (!concerns_record())
-		return MARKPOOL_PHASE_NONE;
-	if (mark_no_alloc_depth)
-		return MARKPOOL_PHASE_LATE;
-	if (!record->policy)
-		return MARKPOOL_PHASE_NONE;
 	if (mark_unlikely(record->signalled_ns))
 		check_shut_down();
 	phase = selection_phase();
@@ -40,6 +33,16 @@ static enum markpool_phase phase_now(void)
 	    (record->shutdown_ns || activity.ending))
 		return MARKPOOL_PHASE_SHUTDOWN;
 	return phase;
+}
+
+/* How to judge what this thread does now; NONE if it is not to be recorded. */
+static enum markpool_phase phase_now(void)
+{
+	if (!concerns_record())
+		return MARKPOOL_PHASE_NONE;
+	if (mark_no_alloc_depth)
+		return MARKPOOL_PHASE_LATE;
+	return record->policy ? phase_of_thread() : MARKPOOL_PHASE_NONE;
 }
 
 static enum mark_late policy_now(void)
@@ -119,4 +122,20 @@ void watcher_full(size_t bytes)
 	/* Under reuse, this is the one way for an allocation to be late. */
 	if (phase && policy_now() == MARK_LATE_REUSE)
 		note(phase, RECORD_REFUSED, bytes, from);
+}
+
+/* A scope forbids allocation alone. */
+bool watcher_minds_faults(void)
+{
+	return concerns_record() && record->module && record->sealed_ns &&
+	       phase_of_thread() == MARKPOOL_PHASE_LATE;
+}
+
+void watcher_populated(size_t faults)
+{
+	note(MARKPOOL_PHASE_LATE, RECORD_POPULATED, faults,
+	     __builtin_return_address(0));
+	if (record->policy == MARK_LATE_ABORT)
+		mark_die("%zu page faults in a system call after the seal",
+			 faults);
 }

@@ -20,4 +20,10 @@ void watcher_served(void *block, size_t bytes);
 void watcher_freeing(void *block);
 void watcher_full(size_t bytes);
 
+/* Whether a page fault that this thread took now would be late. */
+bool watcher_minds_faults(void);
+
+/* A system call has just taken that many late faults for this thread. */
+void watcher_populated(size_t faults);
+
 #endif /* MARK_RUN_WATCHER_H */

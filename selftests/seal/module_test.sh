@@ -61,6 +61,20 @@ test_each_fault_is_labelled_and_the_total_is_the_kernels() {
 	assert_match "$stderr" 'forked at script.c:[0-9]+ in take_steps'
 }
 
+test_pages_that_a_call_populates_have_a_stack_and_count_once() {
+	local each='"\(.place.function) \(.count)"'
+
+	check 3 script mlockall seal map=5 touch
+	assert_equal "$(sites fault checked "$each")" 'step_map 5'
+	check 137 script mlockall seal map=5 kill=9
+	assert_equal "$(sites fault checked "$each")" 'step_map 5'
+	check 3 --seal realtime:100ms --late fail script mlockall \
+		thread priority=10 until_refused map=5 end join
+	assert_equal "$(sites fault checked "$each")" 'step_map 5'
+	check 134 --late abort script mlockall seal map=5 say=after
+	assert_equal "$stdout" ''
+}
+
 test_a_second_seal_takes_in_new_mappings() {
 	check 0 script seal map=16 seal touch
 	check 3 --thread script script seal map=16 seal touch map=1 touch

@@ -8,6 +8,9 @@
 #include "input.h"
 #include "symbols.h"
 
+/* The mapping of a fault that raised no event. */
+#define CALLTREE_POPULATED "pages populated by a system call"
+
 struct calltree_source {
 	struct symbols *symbols;
 	/* Gains the samples, threads and drops. Set its start_ns beforehand. */

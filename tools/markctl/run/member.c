@@ -81,6 +81,11 @@ static enum event untag(struct process *process, struct sample *sample,
 		return NR_EVENTS;
 	case RECORD_HOLDING:
 		return EVENT_HELD;
+	case RECORD_POPULATED:
+		sample->count = sample->bytes;
+		sample->bytes = 0;
+		sample->mapping = CALLTREE_POPULATED;
+		return EVENT_FAULT;
 	case RECORD_FREED:
 		sample->action = ACTION_FREE;
 		return EVENT_ALLOC;
@@ -229,6 +234,38 @@ static void note_fork(struct run *run, const struct process *process)
 		position ? " in " : "", function);
 }
 
+static bool is_populated(const struct sample *fault)
+{
+	return fault->phase == PHASE_CHECKED &&
+	       !g_strcmp0(fault->mapping, CALLTREE_POPULATED);
+}
+
+/* Takes up to @count from thread @tid's stackless faults. Returns the rest. */
+static uint64_t deduct(GArray *faults, uint32_t tid, uint64_t count)
+{
+	for_each_item(struct sample, fault, faults) {
+		if (fault->tid == tid && fault->stack == TREE_ROOT &&
+		    is_populated(fault)) {
+			uint64_t part = MIN(fault->count, count);
+
+			fault->count -= part;
+			count -= part;
+		}
+	}
+	return count;
+}
+
+/* What the record has with a stack, the module may have found again without. */
+static void deduct_named_faults(struct process *process)
+{
+	GArray *faults = process->samples[EVENT_FAULT];
+
+	for_each_item(const struct sample, fault, faults)
+		if (fault->stack != TREE_ROOT && is_populated(fault))
+			deduct(faults, 0,
+			       deduct(faults, fault->tid, fault->count));
+}
+
 /* The record and the shadow of --holders are ours, and so are their faults. */
 static void drop_own_faults(struct process *process)
 {
@@ -236,8 +273,8 @@ static void drop_own_faults(struct process *process)
 	guint kept = 0;
 
 	for_each_item(const struct sample, fault, faults)
-		if (!fault->mapping ||
-		    !strstr(fault->mapping, MARK_RECORD_NAME))
+		if (fault->count &&
+		    !strstr(fault->mapping ?: "", MARK_RECORD_NAME))
 			g_array_index(faults, struct sample, kept++) = *fault;
 	g_array_set_size(faults, kept);
 }
@@ -295,6 +332,7 @@ static void add_process(const struct member *member, struct symbols *symbols,
 			&error))
 		run_note(run, NOTE_REFUSAL, "cannot read what %s (%u) did: %s",
 			 name, member->pid, error->message);
+	deduct_named_faults(process);
 	drop_own_faults(process);
 	/* The program may have chosen it, and the verdict must claim no more. */
 	if (record->policy == MARK_LATE_REUSE)
