@@ -40,6 +40,11 @@ test_an_ordinary_descendant_is_checked_however_it_starts() {
 	done
 }
 
+test_a_descendant_that_nothing_announced_is_found() {
+	check 125 script seal fork sleep_raw=6 end
+	assert_match "$stderr" 'NOT CHECKED: .*/sleep never reported to markctl'
+}
+
 test_a_failed_exec_is_no_refusal() {
 	check 0 sh -c './missing; env /; script seal'
 }

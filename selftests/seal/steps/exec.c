@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <spawn.h>
 #include <stdio.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "steps.h"
@@ -47,6 +48,15 @@ STEP(run)
 	else if (!fork())
 		replace(text, path);
 	require(wait(&status) > 0 && !status);
+}
+
+/* Becomes a sleep, with no word to libc and no environment. */
+STEP(sleep_raw)
+{
+	const char *const argv[] = { "sleep", text, NULL };
+
+	syscall(SYS_execve, "/bin/sleep", argv, NULL);
+	require(false);
 }
 
 STEP(unsetenv)

@@ -11,6 +11,8 @@
 /* A silent program that is still there after this long was not just killed. */
 #define PATIENCE_NS 1000000000
 
+#define SILENT "never reported to markctl"
+
 struct program {
 	int pid;
 	char *path;
@@ -23,6 +25,8 @@ struct awaited {
 	struct run *run;
 	const char *match;
 	GHashTable *programs; /* by pid */
+	GHashTable
+		*strays; /* unannounced programs, by markctl's pid for each */
 	GHashTable *early; /* the pids of hellos that nothing had announced */
 };
 
@@ -35,13 +39,16 @@ static void program_free(void *data)
 	g_free(program);
 }
 
+static GHashTable *programs_new(void)
+{
+	return g_hash_table_new_full(NULL, NULL, NULL, program_free);
+}
+
 struct awaited *awaited_new(struct run *run, const char *match)
 {
 	struct awaited *awaited = g_new(struct awaited, 1);
 
-	*awaited = (struct awaited){ run, match,
-				     g_hash_table_new_full(NULL, NULL, NULL,
-							   program_free),
+	*awaited = (struct awaited){ run, match, programs_new(), programs_new(),
 				     g_hash_table_new(NULL, NULL) };
 	return awaited;
 }
@@ -60,7 +67,7 @@ static char *explain(const struct news *news)
 	if (!reason && news->obstacle < NR_OBSTACLES)
 		reason = g_strdup(obstacles[news->obstacle]);
 	if (!reason && access(news->path, R_OK))
-		reason = g_strdup("never reported to markctl");
+		reason = g_strdup(SILENT);
 	return reason;
 }
 
@@ -107,10 +114,32 @@ static void greet(struct awaited *awaited, const struct news *news)
 	g_hash_table_remove(awaited->programs, key);
 }
 
-void awaited_hear(struct awaited *awaited, const struct news *news)
+void awaited_find(struct awaited *awaited, int pid, const char *path)
+{
+	void *key = GINT_TO_POINTER(pid);
+	struct program *program = g_hash_table_lookup(awaited->strays, key);
+
+	if (g_hash_table_contains(awaited->programs, key))
+		return;
+	if (!program) {
+		program = g_new(struct program, 1);
+		*program = (struct program){ pid, g_strdup(path),
+					     inspect_program(path),
+					     run_now_ns(), false };
+		g_hash_table_insert(awaited->strays, key, program);
+	} else if (!program->reason &&
+		   run_now_ns() - program->since_ns >= PATIENCE_NS) {
+		program->reason = g_strdup(SILENT);
+	}
+}
+
+void awaited_hear(struct awaited *awaited, const struct news *news, int sender)
 {
 	void *key = GINT_TO_POINTER(news->pid);
 
+	/* It was only slow to load. */
+	if (news->kind == NEWS_STARTED)
+		g_hash_table_remove(awaited->strays, GINT_TO_POINTER(sender));
 	if (news->kind == NEWS_STARTED)
 		greet(awaited, news);
 	else if (news->kind == NEWS_EXEC_FAILED)
@@ -121,25 +150,20 @@ void awaited_hear(struct awaited *awaited, const struct news *news)
 		expect(awaited, news);
 }
 
-bool awaited_poll(struct awaited *awaited)
+void awaited_poll(struct awaited *awaited)
 {
 	struct program *program;
 	GHashTableIter each;
-	bool again = false;
 
 	g_hash_table_iter_init(&each, awaited->programs);
 	while (g_hash_table_iter_next(&each, NULL, (void **)&program)) {
-		if (program->reason || program->settled)
+		if (program->reason || program->settled ||
+		    run_now_ns() - program->since_ns < PATIENCE_NS)
 			continue;
-		if (run_now_ns() - program->since_ns < PATIENCE_NS) {
-			again = true;
-			continue;
-		}
 		program->settled = true;
 		if (!kill(program->pid, 0) || errno != ESRCH)
-			program->reason = g_strdup("never reported to markctl");
+			program->reason = g_strdup(SILENT);
 	}
-	return again;
 }
 
 void awaited_finish(struct awaited *awaited)
@@ -150,6 +174,11 @@ void awaited_finish(struct awaited *awaited)
 	g_hash_table_iter_init(&each, awaited->programs);
 	while (g_hash_table_iter_next(&each, NULL, (void **)&program))
 		give_up(awaited, program);
+	g_hash_table_iter_init(&each, awaited->strays);
+	while (g_hash_table_iter_next(&each, NULL, (void **)&program))
+		if (program->reason)
+			give_up(awaited, program);
+	g_hash_table_unref(awaited->strays);
 	g_hash_table_unref(awaited->programs);
 	g_hash_table_unref(awaited->early);
 	g_free(awaited);

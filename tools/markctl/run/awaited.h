@@ -11,11 +11,14 @@ struct awaited;
 /* @match is the list of --match, or NULL. */
 struct awaited *awaited_new(struct run *run, const char *match);
 
-/* Takes any news, hellos too. */
-void awaited_hear(struct awaited *awaited, const struct news *news);
+/* Takes any news, hellos too. @sender is the pid as markctl sees it. */
+void awaited_hear(struct awaited *awaited, const struct news *news, int sender);
 
-/* Notes those that run on in silence. Returns whether to call it again soon. */
-bool awaited_poll(struct awaited *awaited);
+/* Process @pid has been found running @path, which has said no hello. */
+void awaited_find(struct awaited *awaited, int pid, const char *path);
+
+/* Notes those that run on in silence. */
+void awaited_poll(struct awaited *awaited);
 
 /* Gives the run a note for each that never came, and frees @awaited. */
 void awaited_finish(struct awaited *awaited);

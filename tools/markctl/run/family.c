@@ -11,11 +11,12 @@
 #include <unistd.h>
 
 #include "awaited.h"
+#include "children.h"
 #include "cli.h"
 #include "core/error.h"
 #include "member.h"
 
-#define AWAITED_POLL_MS 250
+#define SWEEP_MS 250
 
 struct family {
 	struct run *run;
@@ -27,6 +28,7 @@ struct family {
 	int socket;
 	int epoll; /* the socket, as pid 0, and the members' pidfds */
 	uint64_t signalled_ns;
+	uint64_t swept_ns;
 	bool any_sealed;
 	bool any_checked;
 	char channel[RUN_NAME_LENGTH + RUN_SECRET_LENGTH + 1];
@@ -57,6 +59,7 @@ struct family *family_new(struct run *run, const struct run_options *options)
 
 	family->run = run;
 	family->options = options;
+	family->swept_ns = run_now_ns();
 	family->symbols = symbols_new(run);
 	family->awaited = awaited_new(run, options->match);
 	family->members = g_hash_table_new(NULL, NULL);
@@ -84,7 +87,7 @@ void family_expect(struct family *family, int pid, const char *path)
 	struct news news = { .kind = NEWS_EXEC, .pid = pid };
 
 	g_strlcpy(news.path, path, sizeof(news.path));
-	awaited_hear(family->awaited, &news);
+	awaited_hear(family->awaited, &news, pid);
 }
 
 static struct member *find(const struct family *family, uint32_t pid)
@@ -168,7 +171,7 @@ static bool hear_one(struct family *family)
 	genuine = !memcmp(news.secret, family->channel + RUN_NAME_LENGTH,
 			  sizeof(news.secret));
 	if (genuine)
-		awaited_hear(family->awaited, &news);
+		awaited_hear(family->awaited, &news, sender.pid);
 	if (genuine && (news.kind == NEWS_STARTED || news.kind == NEWS_FORKED))
 		admit(family, sender.pid, fd, news.kind == NEWS_FORKED);
 	else if (fd >= 0)
@@ -213,23 +216,72 @@ void family_catch_up(struct family *family)
 	}
 }
 
+static char *program_of(uint32_t pid)
+{
+	g_autofree char *link = g_strdup_printf("/proc/%u/exe", pid);
+
+	return g_file_read_link(link, NULL);
+}
+
+/* By the last part, as the process may have a root of its own. */
+static bool has_greeted(const struct family *family, uint32_t pid,
+			const char *program)
+{
+	const struct member *member = find(family, pid);
+	g_autofree char *own = NULL;
+
+	if (!member)
+		return false;
+	own = g_strndup(member->record->program, PATH_MAX);
+	/* A file that has been rebuilt meanwhile is "NAME (deleted)". */
+	return g_str_has_prefix(basename(program), basename(own));
+}
+
+/* A raw execve system call, as Go makes, is announced by nobody. */
+static void find_strays(struct family *family, uint32_t parent)
+{
+	g_autoptr(GArray) children = children_of(parent);
+	g_autofree char *inherited = program_of(parent);
+
+	for_each_item(const uint32_t, pid, children) {
+		g_autofree char *program = program_of(*pid);
+
+		if (program && g_strcmp0(program, inherited) &&
+		    !has_greeted(family, *pid, program))
+			awaited_find(family->awaited, (int)*pid, program);
+		find_strays(family, *pid);
+	}
+}
+
+static uint64_t ms_since(uint64_t ns)
+{
+	return (run_now_ns() - ns) / 1000000;
+}
+
+static void sweep(struct family *family)
+{
+	if (ms_since(family->swept_ns) < SWEEP_MS)
+		return;
+	awaited_poll(family->awaited);
+	find_strays(family, getpid());
+	family->swept_ns = run_now_ns();
+}
+
 bool family_tend(struct family *family, int fd, int timeout_ms)
 {
 	uint64_t start_ns = run_now_ns();
 
-	for (;;) {
+	do {
 		struct pollfd fds[] = { { fd, POLLIN, 0 },
 					{ family->epoll, POLLIN, 0 } };
-		bool ticking = awaited_poll(family->awaited) || timeout_ms >= 0;
 
-		poll(fds, G_N_ELEMENTS(fds), ticking ? AWAITED_POLL_MS : -1);
+		poll(fds, G_N_ELEMENTS(fds), SWEEP_MS);
 		if (fds[0].revents)
 			return true;
 		family_catch_up(family);
-		if (timeout_ms >= 0 &&
-		    (run_now_ns() - start_ns) / 1000000 >= (uint64_t)timeout_ms)
-			return false;
-	}
+		sweep(family);
+	} while (timeout_ms < 0 || ms_since(start_ns) < (uint64_t)timeout_ms);
+	return false;
 }
 
 void family_shut_down(struct family *family)

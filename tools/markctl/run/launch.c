@@ -11,6 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "children.h"
 #include "cli.h"
 #include "text.h"
 #include "witness.h"
@@ -149,18 +150,11 @@ void launch_die_alike(int number)
 /* Orphans come to us, so these are the roots of all that still runs. */
 static GArray *list_children(const struct job *job)
 {
-	GArray *children = g_array_new(false, false, sizeof(uint32_t));
-	g_autofree char *text = NULL;
-	g_auto(GStrv) words = NULL;
-	uint32_t pid;
+	GArray *children = children_of(getpid());
 
-	if (!g_file_get_contents("/proc/thread-self/children", &text, NULL,
-				 NULL))
-		return children;
-	words = g_strsplit(text, " ", -1);
-	for (char **at = words; *at; at++)
-		if (parse_pid(*at, &pid) && (pid_t)pid != job->witness.pid)
-			g_array_append_val(children, pid);
+	for (guint at = 0; at < children->len; at++)
+		if (g_array_index(children, pid_t, at) == job->witness.pid)
+			g_array_remove_index(children, at);
 	return children;
 }
 
