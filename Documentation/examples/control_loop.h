@@ -6,7 +6,7 @@
 #include <time.h>
 
 #define WINDOW 255
-#define CYCLES 2000
+#define CYCLES 4000
 
 /* The median of the last WINDOW readings. */
 static double filter(double reading);
