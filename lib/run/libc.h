@@ -12,6 +12,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
+#include <threads.h>
 #include <unistd.h>
 
 /* All else is hidden: these names are in every program that markctl runs. */
@@ -23,36 +24,42 @@ int __libc_start_main(main_function *main, int argc, char **argv,
 		      void (*init)(void), void (*fini)(void),
 		      void (*loader_fini)(void), void *stack_end);
 
-#define LIBC_FUNCTIONS(X)     \
-	X(__libc_start_main)  \
-	X(__sysv_signal)      \
-	X(dlclose)            \
-	X(execve)             \
-	X(execveat)           \
-	X(execvpe)            \
-	X(exit)               \
-	X(fexecve)            \
-	X(madvise)            \
-	X(mlock)              \
-	X(mlockall)           \
-	X(mmap)               \
-	X(mremap)             \
-	X(popen)              \
-	X(posix_spawn)        \
-	X(posix_spawnp)       \
-	X(prctl)              \
-	X(pthread_create)     \
-	X(pthread_exit)       \
-	X(pthread_join)       \
-	X(pthread_setname_np) \
-	X(quick_exit)         \
-	X(read)               \
-	X(sigaction)          \
-	X(signal)             \
-	X(signalfd)           \
-	X(sigtimedwait)       \
-	X(sigwait)            \
-	X(system)
+#define LIBC_FUNCTIONS(X)       \
+	X(__libc_start_main)    \
+	X(__sysv_signal)        \
+	X(dlclose)              \
+	X(execve)               \
+	X(execveat)             \
+	X(execvpe)              \
+	X(exit)                 \
+	X(fexecve)              \
+	X(madvise)              \
+	X(mlock)                \
+	X(mlockall)             \
+	X(mmap)                 \
+	X(mremap)               \
+	X(popen)                \
+	X(posix_spawn)          \
+	X(posix_spawnp)         \
+	X(prctl)                \
+	X(pthread_clockjoin_np) \
+	X(pthread_create)       \
+	X(pthread_detach)       \
+	X(pthread_exit)         \
+	X(pthread_join)         \
+	X(pthread_setname_np)   \
+	X(pthread_timedjoin_np) \
+	X(pthread_tryjoin_np)   \
+	X(quick_exit)           \
+	X(read)                 \
+	X(sigaction)            \
+	X(signal)               \
+	X(signalfd)             \
+	X(sigtimedwait)         \
+	X(sigwait)              \
+	X(system)               \
+	X(thrd_detach)          \
+	X(thrd_join)
 
 #define LIBC_POINTER(name) typeof(name) *name;
 

@@ -17,6 +17,7 @@
 #include "run/std_thread.h"
 #include "run/threads.h"
 #include "run/watcher.h"
+#include "seal/faults.h"
 #include "seal/late.h"
 #include "seal/seal.h"
 
@@ -97,6 +98,7 @@ static void in_child(void)
 
 	activity = (struct activity){ 0 };
 	fork_noted = false;
+	mark_faults_excused = false;
 	mark_late.scope_policy = 0;
 	events_forget();
 	selection_forget();

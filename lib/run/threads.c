@@ -2,9 +2,11 @@
 /* Follows the program's threads: their start, their names and their end. */
 #include "run/threads.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <string.h>
+#include <threads.h>
 #include <time.h>
 
 #include "run/channel.h"
@@ -15,6 +17,7 @@
 #include "run/selection.h"
 #include "run/std_thread.h"
 #include "run/watcher.h"
+#include "seal/faults.h"
 
 #define MAX_STARTING 128
 
@@ -41,6 +44,7 @@ void threads_tear_down(void *unused)
 	bool first = !activity.ending;
 
 	activity.ending = true;
+	mark_faults_excused = true;
 	if (first && recording() && record->policy) {
 		CHECK_WORK;
 
@@ -112,16 +116,22 @@ EXPORTED void pthread_exit(void *result)
 	__builtin_unreachable();
 }
 
-/* The joiner frees what is left of the thread. */
-EXPORTED int pthread_join(pthread_t thread, void **result)
+/* libc's own would not come through our pthread_create(). */
+EXPORTED int thrd_create(thrd_t *thread, thrd_start_t routine, void *argument)
 {
-	bool was = activity.ending;
-	int error;
+	/* Both return in one register, and thrd_join() keeps only the int. */
+	void (*any)(void) = (void (*)(void))routine;
+	int error =
+		pthread_create(thread, NULL, (routine_function *)any, argument);
 
-	activity.ending = true;
-	error = libc()->pthread_join(thread, result);
-	activity.ending = was;
-	return error;
+	if (!error)
+		return thrd_success;
+	return error == ENOMEM ? thrd_nomem : thrd_error;
+}
+
+EXPORTED void thrd_exit(int result)
+{
+	pthread_exit((void *)(intptr_t)result);
 }
 
 /* libc tells a thread's id in one way only: as part of that of its clock. */

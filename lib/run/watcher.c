@@ -90,7 +90,8 @@ void watcher_freeing(void *block)
 
 	if (concerns_record())
 		holders_remove(block);
-	if (!phase || activity.ending || policy_now() == MARK_LATE_REUSE)
+	if (!phase || activity.ending || activity.reaping ||
+	    policy_now() == MARK_LATE_REUSE)
 		return;
 	note(phase, RECORD_FREED, 0, __builtin_return_address(0));
 	if (phase == MARKPOOL_PHASE_LATE && policy_now() == MARK_LATE_ABORT)

@@ -9,6 +9,7 @@
 struct activity {
 	bool ours; /* the checker's own work */
 	bool ending; /* a thread's teardown */
+	bool reaping; /* a join, which may free but never allocates */
 	bool forking;
 };
 

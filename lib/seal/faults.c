@@ -11,6 +11,8 @@
 /* The kernel's TRAP_PERF, which glibc's headers lack. */
 #define CODE_PERF 6
 
+MARK_TLS bool mark_faults_excused;
+
 uint64_t mark_faults_taken(void)
 {
 	struct rusage usage;
@@ -21,6 +23,8 @@ uint64_t mark_faults_taken(void)
 
 static void trapped(int number, siginfo_t *info, void *context)
 {
+	if (info->si_code == CODE_PERF && mark_faults_excused)
+		return;
 	if (info->si_code == CODE_PERF)
 		mark_die("page fault at %p after the seal", info->si_addr);
 	signal(number, SIG_DFL);

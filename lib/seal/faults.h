@@ -5,6 +5,9 @@
 
 #include <mark/config.h>
 
+/* The process's trap reaches every thread. One that sets this runs on. */
+extern MARK_TLS bool mark_faults_excused;
+
 /* All that the process has taken. This needs no module. */
 uint64_t mark_faults_taken(void);
 

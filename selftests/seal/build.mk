@@ -11,7 +11,7 @@ selftests/seal: $(addprefix $(SEAL)/,static jemalloc jemalloc-shared own-new \
 
 $(SEAL)/seal_test $(SEAL)/programs/disturb: $(call objects,selftests/abi/system.c)
 $(SEAL)/programs/script: $(call seal_object,steps/calls steps/exec steps/faults \
-	steps/signals)
+	steps/signals steps/threads)
 $(call seal_object,subjects/plugin): private EXTRA_FLAGS := -fPIC -O2 -g \
 	-fomit-frame-pointer
 $(call seal_object,subjects/plain): private EXTRA_FLAGS := -fno-builtin

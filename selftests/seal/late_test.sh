@@ -155,6 +155,19 @@ test_a_threads_teardown_is_not_blamed() {
 	check 0 script thread post=0 wait=1 exit_thread end wait=0 seal post=1 join
 }
 
+# With no room to cache a stack, a join frees the thread's TLS.
+test_nor_is_that_of_a_c11_thread_or_any_kind_of_join() {
+	export GLIBC_TUNABLES=glibc.pthread.stack_cache_size=0
+	check 0 script c11_start seal c11_join
+	check 0 script c11_start=exit seal c11_join
+	check 0 script c11_start seal try_join
+}
+
+test_a_signal_handler_is_checked_during_a_join() {
+	check 3 script c11_start seal interrupted_join
+	assert_equal "$(sites alloc checked)" 'alloc allocate_in_handler 1 1'
+}
+
 test_a_childs_events_are_not_its_parents() {
 	check 0 --late fail script seal fork malloc=10 end
 	assert_match "$stderr" 'script \([0-9]+\), which never sealed'

@@ -126,7 +126,7 @@ test_shutdown_may_fault_and_blocking_fails_nothing() {
 }
 
 test_a_threads_teardown_may_fault() {
-	check 0 script thread post=0 wait=1 exit_thread end wait=0 seal post=1 join
+	check 0 --late abort script thread post=0 wait=1 exit_thread end wait=0 seal post=1 join
 	assert_match "$(sites fault shutdown .count)" '[1-9]'
 }
 
