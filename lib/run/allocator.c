@@ -152,10 +152,23 @@ void allocator_check_replaced(void)
 	symtab_visit(check_own);
 }
 
+/* Each has a libc of its own, which no preload stands in front of. */
+static bool has_other_namespace(void)
+{
+	const struct r_debug_extended *at = dlsym(RTLD_NEXT, "_r_debug");
+
+	while (at && at->base.r_version >= 2 && (at = at->r_next))
+		if (at->base.r_map)
+			return true;
+	return false;
+}
+
 void allocator_check_private(void)
 {
 	const char *library = check_objects();
 
+	if (has_other_namespace())
+		library = "the libc of a dlmopen() namespace";
 	if (library || own_entry)
 		refuse("it can allocate through %s, which is not under markctl's control",
 		       library ?: own_entry);

@@ -68,6 +68,11 @@ test_so_is_one_that_can_call_another_allocator() {
 	check 0 jemalloc-shared
 }
 
+test_a_second_libc_is_another_allocator() {
+	check 125 script dlmopen=libm.so.6 seal
+	assert_match "$stderr" 'allocate through the libc of a dlmopen'
+}
+
 test_operator_new_is_judged_by_where_its_blocks_come_from() {
 	check 125 --seal main own-new
 	assert_match "$stderr" "operator new is not under markctl's control"

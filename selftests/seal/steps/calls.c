@@ -126,6 +126,11 @@ STEP(dlopen)
 	require(dlopen(text, RTLD_NOW));
 }
 
+STEP(dlmopen)
+{
+	require(dlmopen(LM_ID_NEWLM, text, RTLD_NOW));
+}
+
 STEP(load_and_unload)
 {
 	require(!dlclose(dlopen(text, RTLD_NOW)));
