@@ -46,24 +46,6 @@ static long count_moved(const struct watched *pages)
 	return moved;
 }
 
-static char *fill(size_t bytes)
-{
-	char *start = map_private(bytes);
-
-	madvise(start, bytes, MADV_NOHUGEPAGE);
-	madvise(start, bytes, MADV_POPULATE_WRITE);
-	return start;
-}
-
-/* Compaction moves pages up into holes; it leaves large free blocks alone. */
-static void make_holes(char *start, size_t bytes)
-{
-	for (size_t at = 0; at < bytes; at += PAGES(64))
-		madvise(start + at, PAGES(63), MADV_DONTNEED);
-	/* Keep the process seal from filling them again. */
-	mprotect(start, bytes, PROT_NONE);
-}
-
 /* Locks all its memory. Each time that it is continued, counts what has moved. */
 static void run_control(size_t bytes, long *moved)
 {
@@ -117,11 +99,11 @@ TEST(pinned_pages_neither_move_nor_fault)
 		run_control(bytes, moved);
 	ASSERT_TRUE(wait_stopped(control));
 	/* Frames are handed out upwards or downwards, so fill on both sides. */
-	before = fill(spare);
+	before = fill_private(spare);
 	pool = watch(pool_committed(bytes, 0), bytes);
 	ASSERT_NE(NULL, pool.start);
 	ASSERT_TRUE(step(control));
-	after = fill(spare);
+	after = fill_private(spare);
 
 	code = watch(find_mapping("r-xp"), PAGES(1));
 	ASSERT_EQ(0, pthread_create(&thread, NULL, touch_until_done, &pool));

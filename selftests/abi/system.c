@@ -228,3 +228,20 @@ int kill_child(pid_t child)
 {
 	return signal_and_wait(child, SIGKILL);
 }
+
+char *fill_private(size_t bytes)
+{
+	char *start = map_private(bytes);
+
+	madvise(start, bytes, MADV_NOHUGEPAGE);
+	madvise(start, bytes, MADV_POPULATE_WRITE);
+	return start;
+}
+
+void make_holes(char *start, size_t bytes)
+{
+	for (size_t at = 0; at < bytes; at += PAGES(64))
+		madvise(start + at, PAGES(63), MADV_DONTNEED);
+	/* Keep the process seal from filling them again. */
+	mprotect(start, bytes, PROT_NONE);
+}

@@ -56,4 +56,10 @@ bool wait_stopped(pid_t child);
 int resume(pid_t child);
 int kill_child(pid_t child);
 
+/* Private memory, resident in base pages. */
+char *fill_private(size_t bytes);
+
+/* Compaction moves pages up into holes; it leaves large free blocks alone. */
+void make_holes(char *start, size_t bytes);
+
 #endif /* SELFTESTS_SYSTEM_H */

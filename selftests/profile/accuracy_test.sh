@@ -10,14 +10,15 @@ hz=$(scaled 10000 1000)
 
 test_loop_at_the_sampling_rate_is_split_right_at_any_phase() {
 	for phase in 0 20 40 60 80; do
-		MARK_PROFILE_HZ=0 periodic poll "$hz" "$phase" "$(scaled 4000 20000)"
+		MARK_PROFILE_HZ=0 periodic poll "$hz" "$phase" "$(scaled 8000 20000)"
 		fold_stacks mark.prof
 		assert_share f g 25 2
 	done
 }
 
+# At its real rate: a faster loop would magnify what each wake-up displaces.
 test_loop_that_sleeps_is_split_right() {
-	MARK_PROFILE_HZ=0 periodic sleep "$hz" 0 "$(scaled 10000 20000)"
+	MARK_PROFILE_HZ=0 periodic sleep 1000 0 20000
 	fold_stacks mark.prof
 	assert_share f g 25 2
 }

@@ -18,7 +18,6 @@
 #include "seeded.h"
 
 #define ALLOWED "/proc/sys/vm/compact_unevictable_allowed"
-#define BALLAST MIB(128)
 
 static char data[256 << 10], *heap;
 static size_t heap_bytes;
@@ -63,19 +62,16 @@ static int disturb(const char *how)
 	return wait_for(child);
 }
 
-/* Compaction moves pages upward, out of blocks that have holes. */
+/* Frames are handed out upwards or downwards, so fill on both sides. */
 static void scatter_heap(void)
 {
-	const size_t span = 4 * heap_bytes;
-	char *ballast = map_private(BALLAST), *holes = map_private(span);
+	const size_t spare = MIB(96) + 2 * heap_bytes;
+	char *before = fill_private(spare), *after;
 
-	madvise(ballast, BALLAST, MADV_POPULATE_WRITE);
-	madvise(holes, span, MADV_POPULATE_WRITE);
-	for (size_t at = 0; at < span; at += PAGES(2))
-		madvise(holes + at, PAGES(1), MADV_DONTNEED);
 	touch_pages(heap, heap_bytes);
-	munmap(holes, span);
-	munmap(ballast, BALLAST);
+	after = fill_private(spare);
+	make_holes(before, spare);
+	make_holes(after, spare);
 }
 
 /* Notes where each page is, and returns how many were elsewhere before. */
