@@ -210,4 +210,10 @@ test_the_suggested_heap_works() {
 	check 99 --heap 1M script "${steps[@]}"
 }
 
+test_the_heap_to_try_has_room_for_the_refused_request() {
+	check 99 --heap 256K script leak=100 malloc=3000000
+	[[ $stderr =~ try\ --heap\ ([0-9.]+[KM]) ]]
+	check 0 --heap "${BASH_REMATCH[1]}" script leak=100 malloc=3000000
+}
+
 tap_main "$@"

@@ -23,6 +23,7 @@ test_sqlite3_gives_the_same_answers_on_a_pinned_pool() {
 	assert_equal "$(query '.processes[0] | [.heap_bytes, .pinned_bytes, .hz, .samples > 0]')" \
 		'[8388608,8388608,2000,true]'
 	assert_match "$(markctl show run --format folded)" sqlite3_step
+	refute_match "$stderr" "without the module"
 }
 
 test_no_fault_through_fork_where_mlockall_has_some() {

@@ -122,6 +122,8 @@ test_without_the_module_the_summary_says_what_is_off() {
 	assert_match "$stderr" 'only counted: [0-9]+ page faults'
 	assert_match "$stderr" 'without the module .* not pinned'
 	refute_match "$stderr" 'CLEAN.*or page fault'
+	check 0 --heap 1M script say=ran
+	assert_match "$stderr" 'without the module the heap .* not pinned'
 	run 125 markctl run --profile script say=ran
 	assert_match "$stderr" 'a profile needs the module'
 }

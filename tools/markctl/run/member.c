@@ -10,6 +10,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <mark/heap.h>
+
 #include "calltree.h"
 #include "cli.h"
 #include "core/units.h"
@@ -163,6 +165,16 @@ static uint64_t faults_taken(uint32_t pid)
 	       g_ascii_strtoull(fields[10], NULL, 10);
 }
 
+/* A heap that refused a request must at least have room for that one too. */
+static uint64_t suggest_heap(const struct record *record)
+{
+	uint64_t request = record->full_request_bytes;
+
+	if (!record->full_count || request > MARK_HEAP_MAX)
+		return record->gauge.suggested;
+	return record->gauge.suggested + request + request / 4;
+}
+
 static void read_counters(const struct member *member, struct process *process)
 {
 	const struct record *record = member->record;
@@ -170,7 +182,7 @@ static void read_counters(const struct member *member, struct process *process)
 	process->bounded = record->bounded;
 	process->heap_bytes = record->gauge.size;
 	process->peak_bytes = record->gauge.peak;
-	process->suggested_bytes = record->gauge.suggested;
+	process->suggested_bytes = suggest_heap(record);
 	process->pinned_bytes = record->pinned_bytes;
 	process->stack_bytes = record->held.stack_bytes;
 	process->stack_pinned_bytes = record->held.stack_pinned_bytes;
@@ -194,6 +206,10 @@ static void note_limits(struct run *run, const struct record *record,
 	const char *unheld = TEXT_OF(run, record->held.unheld);
 
 	if (!record->sealed_ns) {
+		if (record->bounded && !record->module)
+			run_note(
+				run, NOTE_REMARK,
+				"without the module the heap is resident, but not pinned");
 		if (record->scoped)
 			run_note(
 				run, NOTE_UNCHECKED,
