@@ -207,6 +207,12 @@ static int spawn(struct mark_task *task)
 	pthread_attr_destroy(&attr);
 	if (err == EPERM)
 		return mark_fail_priority(param.sched_priority);
+	/* libc calls malloc() for a new thread, and says EAGAIN if that fails. */
+	if (err == EAGAIN)
+		return mark_fail(
+			err,
+			"cannot start task \"%s\": malloc() is sealed or full, or the limit on threads (ulimit -u) is reached",
+			task->name);
 	if (err)
 		return mark_fail(err, "cannot start task \"%s\": %s",
 				 task->name, strerror(err));

@@ -28,4 +28,24 @@ print(ctypes.CDLL('$build/libmark.so').mark_seal(0))"
 	assert_equal "$stdout" 0
 }
 
+test_a_task_that_comes_after_the_seal_is_told_why_it_cannot() {
+	cc -I"$top/lib/include" -x c - -L"$build" -lmark-malloc -lmark \
+		-Wl,-rpath,"$build" -o late <<-'END'
+		#include <stdio.h>
+		#include <stdlib.h>
+		#include <mark.h>
+
+		int main(void)
+		{
+			struct mark_task_attr attr = { .name = "servo" };
+
+			if (mark_seal(0) || mark_task_create(&attr, free, NULL))
+				return 1;
+			return puts(mark_last_error()) < 0;
+		}
+	END
+	run 0 ./late
+	assert_match "$stdout" '"servo": malloc\(\) is sealed'
+}
+
 tap_main "$@"
