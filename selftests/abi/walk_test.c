@@ -189,8 +189,7 @@ FIXTURE_TEARDOWN(random_walk)
 TEST_F_TIMEOUT(random_walk, model_agrees_and_nothing_is_left, 7200)
 {
 	bool slow = !strcmp(getenv("GUEST_KERNEL") ?: "", "debug");
-	uint64_t total = slow ? seeded_rounds(1500, 20000) :
-				seeded_rounds(10000, 1000000);
+	uint64_t total = seeded_rounds(slow ? 1500 : 10000, 1000000);
 	struct walk walk = { .seed = 1,
 			     .tally = map_shared(sizeof(*walk.tally)) };
 	long pins = pinned_pages();
