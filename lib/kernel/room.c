@@ -12,6 +12,7 @@
 
 #define CGROUPS "/sys/fs/cgroup"
 #define UNKNOWN (UINT64_MAX >> 10)
+#define RESERVE (3 << 20)
 #define TEXT_MAX 2048
 #define GROUP_MAX 512
 
@@ -84,7 +85,9 @@ struct mark_room mark_room(void)
 	uint64_t least = cgroup < machine ? cgroup : machine;
 
 	/* Page tables, and the program's other needs, come on top. */
-	return (struct mark_room){ least - least / 32, cgroup < machine };
+	least -= least / 32;
+	return (struct mark_room){ least > RESERVE ? least - RESERVE : 0,
+				   cgroup < machine };
 }
 
 uint64_t mark_resident_bytes(void)
