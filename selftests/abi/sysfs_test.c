@@ -95,6 +95,7 @@ TEST(files_are_for_the_processs_own_user)
 	ASSERT_EQ(0, seteuid(0) || seteuid(TEST_UID + 1));
 	EXPECT_STREQ("EACCES", sysfs_text(*id, "pid"));
 	EXPECT_STREQ("EACCES", sysfs_text(*id, "pools/1/name"));
+	ASSERT_EQ(0, seteuid(0));
 	kill_child(child);
 }
 
