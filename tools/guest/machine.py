@@ -29,6 +29,11 @@ KERNEL_OPTIONS = ("loglevel=5 log_buf_len=1M printk.devkmsg=on oops=panic "
                   "panic=-1 mitigations=off cryptomgr.notests no_timer_check "
                   "tsc=reliable nowatchdog rcupdate.rcu_cpu_stall_timeout=120")
 
+# Two nodes let a test move pages at will; only ours has no balancer. Without
+# the depot, KASAN and kmemleak report no allocation stacks. With it, 6.12 can
+# sleep with interrupts off when perf queues a SIGTRAP on PREEMPT_RT.
+DEBUG_OPTIONS = " numa=fake=2 stack_depot_disable=on"
+
 
 class GuestError(Exception):
     """The guest could not do its job."""
@@ -96,8 +101,7 @@ class Machine:
             options += "" if self.icount else tsc_option()
         if self.icount:
             cpu += " -icount shift=0,sleep=off"
-        # Two nodes let a test move pages at will. Only ours has no balancer.
-        numa = " numa=fake=2" if self.kernel.name.startswith("debug") else ""
+        debug = DEBUG_OPTIONS if self.kernel.name.startswith("debug") else ""
         return [
             *f"{qemu} {cpu} -m {self.memory_mib} -smp {self.cpus} "
             "-nodefaults -nic none -display none -no-reboot -serial stdio "
@@ -108,7 +112,7 @@ class Machine:
             "-device virtio-serial-pci,max_ports=2 "
             "-device virtserialport,chardev=stdin".split(),
             "-kernel", str(self.kernel / "image"),
-            "-append", f"{options} {KERNEL_OPTIONS}{numa}"]
+            "-append", f"{options} {KERNEL_OPTIONS}{debug}"]
 
     def drivers(self) -> list[Path]:
         """The modules that reach the host's files, in the order of loading."""
