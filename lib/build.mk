@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: MIT
 # libmark, static and shared, from one set of objects.
 
-LIB_LAYERS := core kernel unwind pool task seal
+LIB_LAYERS := core kernel unwind pool pool/collection heap heap/slim heap/fat \
+	task seal
 LIB_OBJECTS := $(call objects,$(wildcard $(LIB_LAYERS:%=lib/%/*.[cS])))
 
 # Initial-exec TLS is one load, and never makes the loader allocate.
@@ -10,7 +11,7 @@ $(O)/obj/lib/%.o: private override CFLAGS += -fPIC -ftls-model=initial-exec \
 
 # Set-up code is in every link, down to level 0, and on no hot path.
 SET_UP_OBJECTS := $(call objects,$(wildcard lib/kernel/*.c) \
-	$(addprefix lib/core/,error.c settings.c units.c) lib/pool/operations.c)
+	$(addprefix lib/core/,error.c fork.c settings.c units.c) lib/pool/operations.c)
 $(SET_UP_OBJECTS): private EXTRA_FLAGS := $(if $(filter -O2 -O3,$(CFLAGS)),-Os)
 
 # The recipe of $(O)/NAME.so, which lists its version script as a prerequisite.

@@ -2,13 +2,13 @@
 /* Regions: the pages under a pool, from the module or without it. */
 #include "kernel/region.h"
 
-#include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>
 
 #include <linux/markpool.h>
 
 #include "core/error.h"
+#include "core/fork.h"
 #include "kernel/device.h"
 #include "kernel/room.h"
 #include "kernel/sys.h"
@@ -61,16 +61,13 @@ static void note_fork(void)
 	epochs.held = 0;
 }
 
-static void watch_forks(void)
-{
-	pthread_atfork(NULL, NULL, note_fork);
-}
+static const struct mark_fork_handlers fork_handlers = {
+	.child = note_fork,
+};
 
 static unsigned int current_epoch(void)
 {
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
-
-	pthread_once(&once, watch_forks);
+	mark_fork_register(MARK_FORK_REGIONS, &fork_handlers);
 	return __atomic_load_n(&epochs.now, __ATOMIC_RELAXED);
 }
 

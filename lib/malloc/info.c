@@ -9,7 +9,7 @@
 
 #include "malloc/route.h"
 #include "pool/default.h"
-#include "pool/heap.h"
+#include "heap/heap.h"
 
 /* Real-time programs set these two so that freed memory stays resident. */
 int mallopt(int parameter, int value)

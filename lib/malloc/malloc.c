@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "malloc/route.h"
-#include "pool/heap_realloc.h"
+#include "heap/heap_realloc.h"
 
 #define UNUSED __attribute__((unused))
 
@@ -64,7 +64,7 @@ void *realloc(void *block, size_t bytes)
 		free(block);
 		return NULL;
 	}
-	return heap_cache_realloc(mark_malloc_cache, block, bytes) ?:
+	return heap_cache_realloc(mark_routing.cache, block, bytes) ?:
 		       route_realloc(block, bytes);
 }
 
@@ -117,7 +117,7 @@ void *pvalloc(size_t bytes)
 
 size_t malloc_usable_size(void *block)
 {
-	struct mark_heap_cache *cache = mark_malloc_cache;
+	struct mark_heap_cache *cache = mark_routing.cache;
 	size_t cls = heap_cache_class(cache, block);
 
 	if (cls < MARK_HEAP_CLASSES)

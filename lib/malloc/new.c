@@ -6,7 +6,10 @@
  * standard demands. Leaving those to it keeps a program right that replaces
  * some of the four itself.
  */
+#include "malloc/new.h"
+
 #include <dlfcn.h>
+#include <stdlib.h>
 
 #include "core/error.h"
 #include "malloc/route.h"
@@ -26,20 +29,36 @@ void cxx_delete_aligned(void *block,
 handler_fn get_new_handler(void) __asm__(GET_NEW_HANDLER) __attribute__((weak));
 void throw_bad_alloc(void) __asm__(THROW_BAD_ALLOC) __attribute__((weak));
 
+/* The first definitions in the global scope; NULL while those are ours. */
+static struct {
+	void *(*malloc)(size_t bytes);
+	void *(*aligned_alloc)(size_t align, size_t bytes);
+	void (*free)(void *block);
+} wrapper;
+
+void new_follow_wrapper(void)
+{
+	if (dlsym(RTLD_DEFAULT, "malloc") == malloc)
+		return;
+	wrapper.free = dlsym(RTLD_DEFAULT, "free");
+	wrapper.aligned_alloc = dlsym(RTLD_DEFAULT, "aligned_alloc");
+	wrapper.malloc = dlsym(RTLD_DEFAULT, "malloc");
+}
+
 /* For a runtime that came later, with a plug-in: look where @caller would. */
 static void *find_in_runtime(const void *caller, const char *name)
 {
 	void *object = NULL, *symbol = NULL;
 	Dl_info info;
 
-	mark_aside_begin();
+	mark_bypass_begin();
 	if (dladdr(caller, &info))
 		object = dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
 	if (object) {
 		symbol = dlsym(object, name);
 		dlclose(object);
 	}
-	mark_aside_end();
+	mark_bypass_end();
 	return symbol;
 }
 
@@ -61,19 +80,36 @@ static MARK_COLD void handle_failure(const void *caller)
 	handler();
 }
 
+MARK_INLINE void *allocate(size_t bytes, size_t align)
+{
+	if (!wrapper.malloc)
+		return route_alloc(bytes, align);
+	return align <= MARK_ALIGN ? wrapper.malloc(bytes) :
+				     wrapper.aligned_alloc(align, bytes);
+}
+
+MARK_INLINE void release(void *block)
+{
+	if (mark_unlikely(wrapper.free))
+		wrapper.free(block);
+	else
+		route_free_fast(block);
+}
+
 static __attribute__((noinline)) void *new_slow(size_t bytes, size_t align,
 						const void *caller)
 {
 	void *block;
 
-	while (!(block = route_alloc(bytes, align)))
+	while (!(block = allocate(bytes, align)))
 		handle_failure(caller);
 	return block;
 }
 
 void *cxx_new(size_t bytes)
 {
-	void *block = route_alloc_fast(bytes);
+	void *block = mark_likely(!wrapper.malloc) ? route_alloc_fast(bytes) :
+						     NULL;
 
 	if (mark_likely(block))
 		return block;
@@ -87,10 +123,10 @@ void *cxx_new_aligned(size_t bytes, size_t align)
 
 void cxx_delete(void *block)
 {
-	route_free_fast(block);
+	release(block);
 }
 
 void cxx_delete_aligned(void *block, size_t align __attribute__((unused)))
 {
-	route_free_fast(block);
+	release(block);
 }

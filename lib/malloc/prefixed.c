@@ -7,7 +7,7 @@
 #include <mark/operations.h>
 
 #include "core/error.h"
-#include "pool/aside.h"
+#include "heap/bypass.h"
 
 /* It lies where a heap keeps its tag, and no held block's tag is so low. */
 #define MAGIC 0x6d61726b
@@ -43,9 +43,9 @@ void *prefixed_alloc(struct mark_pool *pool, size_t bytes, size_t align)
 	if (bytes > PTRDIFF_MAX || offset > PTRDIFF_MAX)
 		return NULL;
 	/* A pool of the program's own may itself call malloc(). */
-	mark_aside_begin();
+	mark_bypass_begin();
 	start = pool->ops->alloc(pool, offset + bytes, offset);
-	mark_aside_end();
+	mark_bypass_end();
 	if (!start)
 		return NULL;
 	prefix = (struct prefix *)(start + offset) - 1;
@@ -60,9 +60,9 @@ void prefixed_free(struct mark_pool *pool, void *block)
 	int saved_errno = errno;
 
 	prefix->magic = 0;
-	mark_aside_begin();
+	mark_bypass_begin();
 	mark_pool_free(pool, (char *)block - offset, offset + prefix->bytes);
-	mark_aside_end();
+	mark_bypass_end();
 	errno = saved_errno;
 }
 

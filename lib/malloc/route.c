@@ -6,39 +6,29 @@
 #include <string.h>
 
 #include "core/error.h"
+#include "heap/divert.h"
 #include "malloc/prefixed.h"
 #include "pool/default.h"
-#include "pool/heap_realloc.h"
+#include "heap/heap_realloc.h"
 
 /* Set once each, and last. @heap stays NULL if the pool is of another kind. */
 static struct heap *heap;
-static struct heap *scratch;
+static struct heap *bypass;
 static bool in_use;
 
 #define ACQUIRE(x) __atomic_load_n(&(x), __ATOMIC_ACQUIRE)
 #define RELEASE(x, value) __atomic_store_n(&(x), value, __ATOMIC_RELEASE)
 
-/* Closes every thread's cache, which brings each call here. */
-static void divert(void)
-{
-	if (!heap || !heap->front)
-		return;
-	heap_lock(heap);
-	heap->diverted = true;
-	heap->front->refresh(heap);
-	heap_unlock(heap);
-}
-
 static void bind_default(void)
 {
-	mark_aside_begin();
+	mark_bypass_begin();
 	heap = heap_of(mark_default_target());
-	mark_aside_end();
+	mark_bypass_end();
 	if (heap && !heap->shared)
 		mark_quit("malloc cannot use a heap that is MARK_POOL_LOCAL");
-	mark_default.divert = divert;
-	if (ACQUIRE(mark_default.watcher))
-		divert();
+	mark_default.serves_malloc = true;
+	if (mark_all_diverted)
+		mark_divert_all();
 	RELEASE(in_use, true);
 }
 
@@ -61,64 +51,66 @@ struct heap *route_heap(void)
 	return heap;
 }
 
-static void create_scratch(void)
+static void create_bypass(void)
 {
 	struct heap *made = (struct heap *)mark_kind_slim.create(NULL, 0);
 
 	if (!made)
-		mark_quit("no scratch heap: %s", mark_last_error());
+		mark_quit("no bypass heap: %s", mark_last_error());
 	made->region.freezable = false;
-	RELEASE(scratch, made);
+	RELEASE(bypass, made);
 }
 
-static struct heap *need_scratch(void)
+static struct heap *need_bypass(void)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 
-	pthread_once(&once, create_scratch);
-	return scratch;
+	pthread_once(&once, create_bypass);
+	return bypass;
 }
 
 /* The heap that @block is from, or NULL for a pool of another kind. */
 static inline struct heap *owner(const void *block)
 {
-	struct heap *aside = ACQUIRE(scratch);
+	struct heap *from = ACQUIRE(bypass);
 
-	/* Such a pool may get its own memory from the scratch heap. */
-	if (aside && heap_contains(aside, block) && !is_prefixed(block))
-		return aside;
+	/* Such a pool may get its own memory from the bypass heap. */
+	if (from && heap_contains(from, block) && !is_prefixed(block))
+		return from;
 	return route_heap();
 }
 
-static inline const struct mark_watcher *watcher_of(const struct heap *from)
+static inline const struct mark_observer *observer_of(const struct heap *from)
 {
-	if (mark_aside_depth || (from && from != heap))
+	if (mark_routing.bypass_depth || (from && from != heap))
 		return NULL;
-	return ACQUIRE(mark_default.watcher);
+	return mark_routing.divert_depth || mark_all_diverted ?
+		       mark_default.observer :
+		       NULL;
 }
 
 /* From now on this thread's calls try its cache first. */
 static inline void adopt_cache(void)
 {
-	if (heap && !mark_aside_depth)
-		mark_malloc_cache = mark_heap_cache_of(&heap->handle);
+	if (heap && !mark_routing.bypass_depth && !mark_routing.divert_depth)
+		mark_routing.cache = mark_heap_cache_of(&heap->handle);
 }
 
-static inline bool admit(const struct mark_watcher *watcher, size_t bytes)
+static inline bool admit(const struct mark_observer *observer, size_t bytes)
 {
-	if (!watcher || watcher->admit(bytes))
+	if (!observer || observer->admit(bytes))
 		return true;
 	errno = ENOMEM;
 	return false;
 }
 
-static inline void *report(const struct mark_watcher *watcher, void *block,
+static inline void *report(const struct mark_observer *observer, void *block,
 			   size_t bytes)
 {
-	if (!block && mark_default.full)
-		mark_default.full(bytes);
-	if (watcher)
-		watcher->served(block, bytes);
+	if (!block && !mark_routing.bypass_depth)
+		observer = mark_default.observer;
+	if (observer)
+		observer->served(block, bytes);
 	if (!block)
 		errno = ENOMEM;
 	return block;
@@ -141,18 +133,18 @@ MARK_INLINE void *take(struct heap *from, size_t bytes, size_t align, bool zero)
 
 MARK_INLINE void *serve(size_t bytes, size_t align, bool zero)
 {
-	const struct mark_watcher *watcher;
+	const struct mark_observer *observer;
 	void *block;
 
-	if (mark_unlikely(mark_aside_depth))
-		return take(need_scratch(), bytes, align, zero);
+	if (mark_unlikely(mark_routing.bypass_depth))
+		return take(need_bypass(), bytes, align, zero);
 	need_default();
-	watcher = ACQUIRE(mark_default.watcher);
-	if (!admit(watcher, bytes))
+	observer = observer_of(heap);
+	if (!admit(observer, bytes))
 		return NULL;
 	block = take(heap, bytes, align, zero);
 	adopt_cache();
-	return report(watcher, block, bytes);
+	return report(observer, block, bytes);
 }
 
 void *route_alloc(size_t bytes, size_t align)
@@ -176,12 +168,12 @@ static inline void release(struct heap *from, void *block)
 void route_free(void *block)
 {
 	struct heap *from = owner(block);
-	const struct mark_watcher *watcher = watcher_of(from);
+	const struct mark_observer *observer = observer_of(from);
 
-	if (watcher) {
+	if (observer) {
 		int saved_errno = errno;
 
-		watcher->freeing(block);
+		observer->freeing(block);
 		errno = saved_errno;
 	}
 	release(from, block);
@@ -215,17 +207,17 @@ static void *resize_or_copy(struct heap *from, void *block, size_t bytes)
 void *route_realloc(void *block, size_t bytes)
 {
 	struct heap *from = owner(block);
-	const struct mark_watcher *watcher = watcher_of(from);
+	const struct mark_observer *observer = observer_of(from);
 	void *result;
 
 	if (from && from != heap)
 		return mark_heap_realloc(&from->handle, block, bytes);
-	if (!admit(watcher, bytes))
+	if (!admit(observer, bytes))
 		return NULL;
 	result = resize_or_copy(from, block, bytes);
-	if (result && watcher)
-		watcher->freeing(block);
+	if (result && observer)
+		observer->freeing(block);
 	if (result && result != block)
 		release(from, block);
-	return report(watcher, result, bytes);
+	return report(observer, result, bytes);
 }

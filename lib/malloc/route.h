@@ -3,7 +3,8 @@
 #ifndef MARK_MALLOC_ROUTE_H
 #define MARK_MALLOC_ROUTE_H
 
-#include "pool/aside.h"
+#include "heap/bypass.h"
+#include "heap/routing.h"
 
 #pragma GCC visibility push(hidden)
 
@@ -24,12 +25,12 @@ struct heap *route_heap(void);
 
 MARK_INLINE void *route_alloc_fast(size_t bytes)
 {
-	return mark_heap_cache_alloc(mark_malloc_cache, bytes);
+	return mark_heap_cache_alloc(mark_routing.cache, bytes);
 }
 
 MARK_INLINE void route_free_fast(void *block)
 {
-	if (!mark_heap_cache_free(mark_malloc_cache, block) && block)
+	if (!mark_heap_cache_free(mark_routing.cache, block) && block)
 		route_free(block);
 }
 

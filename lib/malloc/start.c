@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: MIT
 /* What libmark-malloc does when it is loaded. */
-#include <pthread.h>
 #include <search.h>
 #include <stddef.h>
 
-#include "malloc/rebind.h"
+#include "core/fork.h"
+#include "malloc/deepbind.h"
+#include "malloc/new.h"
 #include "malloc/route.h"
 
 /* glibc exports the lock on its list of streams, but declares it nowhere. */
@@ -28,15 +29,17 @@ static bool in_control(void)
 	return route_in_use();
 }
 
+static const struct mark_fork_handlers fork_handlers = {
+	.prepare = lock_streams,
+	.parent = unlock_streams,
+	.child = reset_streams_lock,
+};
+
 static __attribute__((constructor)) void start(void)
 {
 	if (!in_control())
 		return;
-	rebind_libc();
-	/*
-	 * fork() takes this lock after the handlers have locked the heaps, while
-	 * its holder may wait for a stream whose holder waits in malloc(). Take
-	 * it first: a later handler runs earlier.
-	 */
-	pthread_atfork(lock_streams, unlock_streams, reset_streams_lock);
+	deepbind_redirect();
+	new_follow_wrapper();
+	mark_fork_register(MARK_FORK_STREAMS, &fork_handlers);
 }

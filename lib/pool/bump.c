@@ -18,6 +18,7 @@
 #include <mark/config.h>
 
 #include "core/error.h"
+#include "core/fork.h"
 #include "core/lock.h"
 #include "kernel/region.h"
 #include "pool/annotate.h"
@@ -225,10 +226,16 @@ static void renew_lock(void)
 	mark_lock_init(&lock);
 }
 
+static const struct mark_fork_handlers fork_handlers = {
+	.prepare = take_lock,
+	.parent = give_lock,
+	.child = renew_lock,
+};
+
 static void set_up_lock(void)
 {
 	renew_lock();
-	pthread_atfork(take_lock, give_lock, renew_lock);
+	mark_fork_register(MARK_FORK_ARENAS, &fork_handlers);
 }
 
 static struct mark_arena *start(const struct mark_region *region,

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The default pool: an alias for another, with a place for a watcher. */
+/* The default pool: an alias for another, with a place for an observer. */
 #include "pool/default.h"
 
 #include <elf.h>
@@ -59,40 +59,31 @@ struct mark_pool *mark_default_target(void)
 	return mark_default.target;
 }
 
-static const struct mark_watcher *current_watcher(void)
+void mark_default_observe(const struct mark_observer *observer)
 {
-	return __atomic_load_n(&mark_default.watcher, __ATOMIC_ACQUIRE);
-}
-
-void mark_default_watch(const struct mark_watcher *watcher)
-{
-	__atomic_store_n(&mark_default.watcher, watcher, __ATOMIC_RELEASE);
-	if (mark_default.divert)
-		mark_default.divert();
+	mark_default.observer = observer;
 }
 
 static void *default_alloc(struct mark_pool *pool, size_t bytes, size_t align)
 {
-	const struct mark_watcher *watcher = current_watcher();
+	const struct mark_observer *observer = mark_default.observer;
 	struct mark_pool *target = mark_default_target();
 	void *block;
 
-	if (watcher && !watcher->admit(bytes))
+	if (observer && !observer->admit(bytes))
 		return NULL;
 	block = target->ops->alloc(target, bytes, align);
-	if (!block && mark_default.full)
-		mark_default.full(bytes);
-	if (watcher)
-		watcher->served(block, bytes);
+	if (observer)
+		observer->served(block, bytes);
 	return block;
 }
 
 static void default_free(struct mark_pool *pool, void *block, size_t bytes)
 {
-	const struct mark_watcher *watcher = current_watcher();
+	const struct mark_observer *observer = mark_default.observer;
 
-	if (watcher)
-		watcher->freeing(block);
+	if (observer)
+		observer->freeing(block);
 	mark_pool_free(mark_default_target(), block, bytes);
 }
 
@@ -113,7 +104,7 @@ static void default_stats(struct mark_pool *pool, struct mark_pool_stats *stats)
 	if (target->ops->stats)
 		target->ops->stats(target, stats);
 	stats->seals |= __atomic_load_n(&mark_default.seals, __ATOMIC_RELAXED);
-	if (mark_default.divert)
+	if (mark_default.serves_malloc)
 		stats->guarantees |= MARK_GUARANTEE_MALLOC;
 }
 

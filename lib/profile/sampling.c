@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: MIT
 /* Starts and stops sampling: by hand, at start-up, across fork and at exit. */
 #include <errno.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <unistd.h>
 
 #include "core/error.h"
+#include "core/fork.h"
 #include "core/settings.h"
 #include "profile/profile.h"
 #include "unwind/unwind.h"
@@ -130,13 +130,17 @@ void mark_profile_begin(void)
 	}
 }
 
+static const struct mark_fork_handlers fork_handlers = {
+	.child = after_fork,
+};
+
 static __attribute__((constructor)) void at_load(void)
 {
 	int saved = errno;
 
 	mark_profile_begin();
 	mark_profile_choose_file();
-	pthread_atfork(NULL, NULL, after_fork);
+	mark_fork_register(MARK_FORK_PROFILE, &fork_handlers);
 	errno = saved;
 }
 

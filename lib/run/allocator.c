@@ -6,6 +6,7 @@
 #include <link.h>
 #include <string.h>
 
+#include "heap/divert.h"
 #include "run/channel.h"
 #include "run/libc.h"
 #include "run/symtab.h"
@@ -44,15 +45,17 @@ static void probe_freeing(void *block)
 /* Many programs define an operator new that only counts, and calls malloc. */
 static bool comes_from_pool(void *(*allocate)(size_t bytes))
 {
-	static const struct mark_watcher probe = { probe_admit, probe_served,
-						   probe_freeing };
+	static const struct mark_observer probe = { probe_admit, probe_served,
+						    probe_freeing };
 	uintptr_t block;
 
-	mark_default_watch(&probe);
+	mark_default_observe(&probe);
+	mark_divert_begin();
 	probe_block = 0;
 	/* The block is kept, as the program may not be ready to free one. */
 	block = (uintptr_t)allocate(PROBE_BYTES);
-	mark_default_watch(&mark_late.supervisor->watcher);
+	mark_divert_end();
+	mark_default_observe(&mark_late.supervisor->observer);
 	return probe_block && block - probe_block <= PROBE_SLACK;
 }
 

@@ -12,7 +12,7 @@
 #include <mark/seal.h>
 #include <markpool/calltree.h>
 
-#include "pool/gauge.h"
+#include "heap/usage.h"
 
 #define RECORD_OBJECT_BYTES (128 << 10)
 
@@ -68,7 +68,7 @@ struct record {
 	char program[PATH_MAX];
 	char refusal[512]; /* the first reason why its check is not whole */
 
-	struct mark_gauge gauge;
+	struct mark_usage usage;
 	struct mark_seal_stats held;
 	uint64_t faults_at_seal;
 	uint64_t faults_at_shutdown;

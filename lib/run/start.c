@@ -5,6 +5,8 @@
 #include <mark/profile.h>
 
 #include "core/error.h"
+#include "core/fork.h"
+#include "heap/divert.h"
 #include "run/allocator.h"
 #include "run/channel.h"
 #include "run/check.h"
@@ -37,7 +39,7 @@ static void first_scope(void)
 }
 
 static const struct mark_supervisor supervisor = {
-	.watcher = { watcher_admit, watcher_served, watcher_freeing },
+	.observer = { watcher_admit, watcher_served, watcher_freeing },
 	.seal = check_seal_called,
 	.first_scope = first_scope,
 };
@@ -49,9 +51,9 @@ static void publish_pool(void)
 
 	mark_pool_stats(pool, &stats);
 	record->bounded = !!(stats.guarantees & MARK_GUARANTEE_BOUNDED);
-	if (!mark_heap_publish(pool, &record->gauge))
-		record->gauge =
-			(struct mark_gauge){ stats.size, stats.peak, 0 };
+	if (!mark_heap_publish(pool, &record->usage))
+		record->usage =
+			(struct mark_usage){ stats.size, stats.peak, 0 };
 }
 
 static void begin_record(void)
@@ -62,7 +64,7 @@ static void begin_record(void)
 	if (plan()->holders) {
 		if (events_prepare() || holders_start())
 			refuse("%s", mark_last_error());
-		mark_default_watch(&supervisor.watcher);
+		mark_divert_all();
 	}
 	helper_start();
 }
@@ -113,6 +115,12 @@ static void in_child(void)
 	errno = saved;
 }
 
+static const struct mark_fork_handlers fork_handlers = {
+	.prepare = before_fork,
+	.parent = in_parent,
+	.child = in_child,
+};
+
 static void start_profile(void)
 {
 	const char *hz = secure_getenv(RUN_ENV_HZ);
@@ -131,15 +139,14 @@ static __attribute__((constructor)) void at_load(void)
 		mark_default_target();
 	if (*plan()->channel)
 		channel_open(NEWS_STARTED);
-	/* libmark's fork handler comes first, so that ours finds it unsealed. */
 	mark_seal_set_up();
 	if (record)
-		pthread_atfork(before_fork, in_parent, in_child);
+		mark_fork_register(MARK_FORK_RUN, &fork_handlers);
 	if (recording()) {
 		if (mark_late.policy || mark_late.scope_policy)
 			refuse("a library's constructor sealed it before markctl could watch");
 		mark_late.supervisor = &supervisor;
-		mark_default.full = watcher_full;
+		mark_default_observe(&supervisor.observer);
 		std_thread_set_up();
 		start_profile();
 		begin_record();

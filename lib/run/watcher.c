@@ -78,12 +78,6 @@ bool watcher_admit(size_t bytes)
 	return !late || mark_late_admit(policy, bytes);
 }
 
-void watcher_served(void *block, size_t bytes)
-{
-	if (block && concerns_record())
-		holders_add(block, bytes, __builtin_return_address(0));
-}
-
 void watcher_freeing(void *block)
 {
 	enum markpool_phase phase = phase_now();
@@ -113,9 +107,8 @@ static void describe_full_pool(size_t bytes, const void *from)
 	events_add(&event);
 }
 
-void watcher_full(size_t bytes)
+static void found_full(size_t bytes, const void *from)
 {
-	const void *from = __builtin_return_address(0);
 	enum markpool_phase phase = phase_now();
 
 	if (concerns_record() && !record->full_count++)
@@ -123,6 +116,14 @@ void watcher_full(size_t bytes)
 	/* Under reuse, this is the one way for an allocation to be late. */
 	if (phase && policy_now() == MARK_LATE_REUSE)
 		note(phase, RECORD_REFUSED, bytes, from);
+}
+
+void watcher_served(void *block, size_t bytes)
+{
+	if (!block)
+		found_full(bytes, __builtin_return_address(0));
+	else if (concerns_record())
+		holders_add(block, bytes, __builtin_return_address(0));
 }
 
 /* A scope forbids allocation alone. */

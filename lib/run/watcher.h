@@ -15,11 +15,10 @@ struct activity {
 
 extern MARK_TLS struct activity activity;
 
-/* The members of struct mark_watcher, and mark_default.full. */
+/* The members of struct mark_observer. */
 bool watcher_admit(size_t bytes);
 void watcher_served(void *block, size_t bytes);
 void watcher_freeing(void *block);
-void watcher_full(size_t bytes);
 
 /* Whether a page fault that this thread took now would be late. */
 bool watcher_minds_faults(void);

@@ -11,10 +11,10 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "heap/usage.h"
 #include "kernel/region.h"
 #include "kernel/room.h"
 #include "pool/default.h"
-#include "pool/gauge.h"
 #include "seal/maps.h"
 
 /* Room in a growing heap, so that a reported allocation does not fault too. */
@@ -109,7 +109,7 @@ int mark_hold_process(struct mark_seal_stats *held, enum mark_late policy)
 	if (error)
 		return error;
 	mark_regions_held(now.guarantees);
-	if (mark_default.divert)
+	if (mark_default.serves_malloc)
 		now.guarantees |= MARK_GUARANTEE_MALLOC;
 	*held = now;
 	return 0;

@@ -7,6 +7,7 @@
 
 #include "core/error.h"
 #include "core/settings.h"
+#include "heap/divert.h"
 #include "kernel/region.h"
 
 struct mark_late_state mark_late;
@@ -49,20 +50,22 @@ static void freeing(void *block)
 {
 }
 
-static void watch(void)
+static void observe(void)
 {
-	static const struct mark_watcher own = { admit, served, freeing };
+	static const struct mark_observer own = { admit, served, freeing };
 
-	mark_default_watch(
-		mark_late.supervisor ? &mark_late.supervisor->watcher : &own);
+	mark_default_observe(
+		mark_late.supervisor ? &mark_late.supervisor->observer : &own);
 }
 
 void mark_late_impose(enum mark_late policy)
 {
 	/* A frozen pool checks itself, so reuse keeps the fast path. */
 	mark_region_freeze(policy == MARK_LATE_REUSE);
-	if (policy && policy != MARK_LATE_REUSE)
-		watch();
+	if (policy && policy != MARK_LATE_REUSE) {
+		observe();
+		mark_divert_all();
+	}
 	__atomic_store_n(&mark_default.seals,
 			 policy == MARK_LATE_FAIL ? MARK_SEAL_ALLOC : 0,
 			 __ATOMIC_RELAXED);
@@ -77,7 +80,7 @@ static MARK_COLD void first_scope(void)
 
 	if (mark_late.supervisor)
 		mark_late.supervisor->first_scope();
-	watch();
+	observe();
 	mark_late.scope_policy = policy == MARK_LATE_REUSE ? MARK_LATE_FAIL :
 							     policy;
 }
@@ -87,9 +90,11 @@ void mark_no_alloc_enter(void)
 	if (mark_unlikely(!mark_late.scope_policy))
 		first_scope();
 	mark_no_alloc_depth++;
+	mark_divert_begin();
 }
 
 void mark_no_alloc_leave(void *unused)
 {
+	mark_divert_end();
 	mark_no_alloc_depth--;
 }

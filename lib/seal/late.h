@@ -9,13 +9,13 @@
 
 /**
  * struct mark_supervisor - What `markctl run` puts in the library's place
- * @watcher: Judges and records each call on the default pool.
+ * @observer: Judges and records each call on the default pool.
  * @seal: Does the work of mark_seal(), which holds its lock. Where the
  *	process was pinned already, it gives the caller back its phase.
  * @first_scope: Comes before the process's first MARK_NO_ALLOC_SCOPE.
  */
 struct mark_supervisor {
-	struct mark_watcher watcher;
+	struct mark_observer observer;
 	int (*seal)(enum mark_late policy);
 	void (*first_scope)(void);
 };

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "core/error.h"
+#include "core/fork.h"
 #include "core/lock.h"
 #include "seal/faults.h"
 #include "seal/hold.h"
@@ -67,10 +68,14 @@ static void unseal_child(void)
 	mark_late.allocations = 0;
 }
 
+static const struct mark_fork_handlers fork_handlers = {
+	.child = unseal_child,
+};
+
 static void set_up(void)
 {
 	mark_lock_init(&mark_sealed.lock);
-	pthread_atfork(NULL, NULL, unseal_child);
+	mark_fork_register(MARK_FORK_SEAL, &fork_handlers);
 }
 
 void mark_seal_set_up(void)

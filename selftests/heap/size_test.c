@@ -8,7 +8,7 @@
 #include "heaps.h"
 
 #include "kernel/region.h"
-#include "pool/gauge.h"
+#include "heap/usage.h"
 
 #define RECORDS (8 * KiB)
 #define PAGE (16 * KiB + 64)
@@ -125,14 +125,14 @@ TEST_F(heap, suggested_size_serves_the_same_run)
 {
 	for (uint64_t seed = 0; seed < seeded_rounds(12, 300); seed++) {
 		struct mark_heap *heap = growing_heap(variant->flags);
-		struct mark_gauge gauge;
+		struct mark_usage usage;
 
-		ASSERT_TRUE(mark_heap_publish(&heap->pool, &gauge));
+		ASSERT_TRUE(mark_heap_publish(&heap->pool, &usage));
 		ASSERT_TRUE(churn(heap, seed));
-		ASSERT_EQ(stats_of(heap).size, gauge.size);
-		ASSERT_EQ(stats_of(heap).peak, gauge.peak);
+		ASSERT_EQ(stats_of(heap).size, usage.size);
+		ASSERT_EQ(stats_of(heap).peak, usage.peak);
 		mark_pool_destroy(heap);
-		heap = mark_heap_create("sized", gauge.suggested,
+		heap = mark_heap_create("sized", usage.suggested,
 					variant->flags);
 		ASSERT_TRUE(churn(heap, seed)) TH_LOG("seed %d", (int)seed);
 		mark_pool_destroy(heap);

@@ -7,7 +7,7 @@
 #define SHARED_HEAPS_ONLY
 #include "heaps.h"
 
-#include "pool/fat.h"
+#include "heap/fat/fat.h"
 
 #define THREADS 4
 #define HEAPS 12

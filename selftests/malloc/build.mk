@@ -14,7 +14,8 @@ $(MALLOC_TESTS): private override LDFLAGS += -Wl,--no-as-needed
 $(MALLOC_TESTS): $(O)/%: $(O)/obj/%.o $(O)/libmark-malloc.so $(O)/libmark.so
 	$(link)
 
-selftests/malloc: $(addprefix $(O)/selftests/malloc/,tls.so throwing.so wrapper.so)
+selftests/malloc: $(addprefix $(O)/selftests/malloc/,tls.so throwing.so \
+	wrapper.so forwarder.so)
 
 $(O)/selftests/malloc/throwing.so: private override CC = $(CXX)
 $(O)/selftests/malloc/%.so: private LDLIBS := -shared

@@ -12,7 +12,7 @@
 
 #include "kselftest_harness.h"
 #include "pool/default.h"
-#include "pool/heap.h"
+#include "heap/heap.h"
 #include "seeded.h"
 
 #define KiB ((size_t)1 << 10)

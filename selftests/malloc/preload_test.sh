@@ -34,6 +34,26 @@ test_deepbind_plugin_frees_what_libc_allocated() {
 	assert_equal "$stderr" ""
 }
 
+test_a_wrapper_in_front_sees_new_and_lookups_in_libc() {
+	c++ -fPIE -pie -fno-builtin -x c++ - -o main <<-'END'
+		#include <dlfcn.h>
+		#include <cstdio>
+		int main() {
+			int *calls = (int *)dlsym(RTLD_DEFAULT, "forwarded");
+			void *libc = dlopen("libc.so.6", RTLD_LAZY);
+			auto alloc = (void *(*)(size_t))dlsym(libc, "malloc");
+			int before = *calls;
+			operator delete(operator new(1));
+			operator delete(alloc(1));
+			std::printf("%d", *calls - before);
+		}
+	END
+	run 0 env LD_PRELOAD="$here/forwarder.so $ours" ./main
+	assert_equal "$stdout" 4
+	run 0 env LD_PRELOAD="$here/forwarder.so $ours" \
+		"$here/programs/loader" deep "$here/tls.so"
+}
+
 test_new_throws_in_a_plugin_of_a_c_program() {
 	run 0 env LD_PRELOAD="$ours" "$here/programs/loader" plain "$here/throwing.so"
 }

@@ -56,13 +56,13 @@ static int use_inherited(unsigned char **blocks)
 
 TEST(child_has_a_copy_of_its_own)
 {
-	struct mark_gauge *gauge = mmap(NULL, 4096, PROT_READ | PROT_WRITE,
+	struct mark_usage *usage = mmap(NULL, 4096, PROT_READ | PROT_WRITE,
 					MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	struct mark_pool_stats before;
 	unsigned char *blocks[BLOCKS];
 	pid_t child;
 
-	ASSERT_TRUE(mark_heap_publish(mark_default_target(), gauge));
+	ASSERT_TRUE(mark_heap_publish(mark_default_target(), usage));
 	for (size_t i = 0; i < BLOCKS; i++)
 		blocks[i] = memset(malloc(i + 1), i % 251, i + 1);
 	before = default_stats();
@@ -71,7 +71,7 @@ TEST(child_has_a_copy_of_its_own)
 		exit(use_inherited(blocks));
 	ASSERT_TRUE(exits_well(child));
 	ASSERT_EQ(before.used, default_stats().used);
-	ASSERT_EQ(before.peak, gauge->peak);
+	ASSERT_EQ(before.peak, usage->peak);
 	ASSERT_EQ(0, use_inherited(blocks));
 }
 

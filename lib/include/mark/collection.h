@@ -36,7 +36,7 @@ struct mark_link {
 /* Makes a pool on @parent that can be released whole, or returns NULL. */
 typedef struct mark_pool *mark_own_pool_fn(struct mark_pool *parent);
 
-/* Declared here for MARK_COLLECTION() to hold; lib/pool/collection.c explains. */
+/* Declared here for MARK_COLLECTION() to hold; lib/pool/collection/collection.c explains. */
 struct mark_collection {
 	struct mark_pool pool;
 	struct mark_collection_attr attr;

@@ -75,7 +75,7 @@ void mark_no_alloc_leave(void *unused);
  * thread's allocations from the default pool meet the late policy, whether or
  * not the process is sealed. Where that is reuse, they fail. Scopes nest.
  *
- * From the first scope on, every thread's malloc() takes its slower path.
+ * Other threads' malloc() keeps its speed, and so does this one's afterwards.
  */
 #define MARK_NO_ALLOC_SCOPE    \
 	mark_no_alloc_enter(); \

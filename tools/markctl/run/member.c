@@ -171,8 +171,8 @@ static uint64_t suggest_heap(const struct record *record)
 	uint64_t request = record->full_request_bytes;
 
 	if (!record->full_count || request > MARK_HEAP_MAX)
-		return record->gauge.suggested;
-	return record->gauge.suggested + request + request / 4;
+		return record->usage.suggested;
+	return record->usage.suggested + request + request / 4;
 }
 
 static void read_counters(const struct member *member, struct process *process)
@@ -180,8 +180,8 @@ static void read_counters(const struct member *member, struct process *process)
 	const struct record *record = member->record;
 
 	process->bounded = record->bounded;
-	process->heap_bytes = record->gauge.size;
-	process->peak_bytes = record->gauge.peak;
+	process->heap_bytes = record->usage.size;
+	process->peak_bytes = record->usage.peak;
 	process->suggested_bytes = suggest_heap(record);
 	process->pinned_bytes = record->pinned_bytes;
 	process->stack_bytes = record->held.stack_bytes;

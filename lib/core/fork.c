@@ -1,0 +1,56 @@
+// SPDX-License-Identifier: MIT
+/* The library's fork handlers, in one table that fixes their order. */
+#include "core/fork.h"
+
+#include <pthread.h>
+
+#include <mark/base.h>
+
+static const struct mark_fork_handlers *_Atomic table[MARK_FORK_SLOTS];
+
+/* A bit for each slot that was filled when this thread began its fork. */
+static MARK_TLS unsigned char prepared;
+
+_Static_assert(MARK_FORK_SLOTS <= 8 * sizeof(prepared), "a bit for each slot");
+
+static void prepare(void)
+{
+	prepared = 0;
+	for (int slot = MARK_FORK_SLOTS; slot--;) {
+		const struct mark_fork_handlers *handlers = table[slot];
+
+		if (!handlers)
+			continue;
+		prepared |= 1U << slot;
+		if (handlers->prepare)
+			handlers->prepare();
+	}
+}
+
+static void in_parent(void)
+{
+	for (int slot = 0; slot < MARK_FORK_SLOTS; slot++)
+		if (prepared & 1U << slot && table[slot]->parent)
+			table[slot]->parent();
+}
+
+static void in_child(void)
+{
+	for (int slot = 0; slot < MARK_FORK_SLOTS; slot++)
+		if (table[slot] && table[slot]->child)
+			table[slot]->child();
+}
+
+static void install(void)
+{
+	pthread_atfork(prepare, in_parent, in_child);
+}
+
+void mark_fork_register(enum mark_fork_slot slot,
+			const struct mark_fork_handlers *handlers)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	table[slot] = handlers;
+	pthread_once(&once, install);
+}

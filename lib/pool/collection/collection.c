@@ -1,0 +1,342 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Collections. In a struct mark_collection:
+ *
+ * @create_own: Set if it has a pool of its own, made at the first allocation.
+ * @source: Where objects come from: that pool, or else attr.pool.
+ * @objects: The live objects, if the end has to visit them.
+ * @finalized: While it ends, the oldest object that the end has reached. All
+ *	keep their storage until every finaliser has run.
+ * @allocated: Whether the header itself came from attr.pool.
+ * @lock: Guards all that changes. Taken before the source's; never held while
+ *	a finaliser runs.
+ */
+#include <errno.h>
+#include <string.h>
+
+#include <mark/default.h>
+#include <mark/exception.h>
+
+#include "core/lock.h"
+#include "pool/annotate.h"
+#include "pool/collection/link.h"
+#include "pool/collection/object.h"
+
+/* Linked if the program has a try. With MARK_EX=0 it must stay out. */
+#pragma weak mark_call_guarded
+
+static struct mark_collection *to_collection(struct mark_pool *pool)
+{
+	return (struct mark_collection *)pool;
+}
+
+static void lock(struct mark_collection *c)
+{
+	if (!(c->attr.flags & MARK_POOL_LOCAL))
+		mark_lock(&c->lock);
+}
+
+static void unlock(struct mark_collection *c)
+{
+	if (!(c->attr.flags & MARK_POOL_LOCAL))
+		mark_unlock(&c->lock);
+}
+
+static bool lists_objects(const struct mark_collection *c)
+{
+	return c->attr.finalize || !c->create_own;
+}
+
+static size_t prefix_of(const struct mark_collection *c)
+{
+	return lists_objects(c) ? sizeof(struct mark_link) : 0;
+}
+
+static struct mark_link *link_of(void *object)
+{
+	return (struct mark_link *)mark_tag_of(object) - 1;
+}
+
+static void *object_of(struct mark_link *link)
+{
+	return (struct mark_tag *)(link + 1) + 1;
+}
+
+static size_t room(const struct mark_collection *c)
+{
+	return (c->attr.storage_size ?: SIZE_MAX) - c->used;
+}
+
+static void *take(struct mark_collection *c, size_t bytes, size_t align)
+{
+	void *object;
+
+	if (c->sealed || bytes > room(c))
+		return NULL;
+	if (mark_unlikely(!c->source)) {
+		c->source = c->create_own(c->attr.pool);
+		if (!c->source)
+			return NULL;
+	}
+	object = mark_object_alloc(&c->pool, c->source, prefix_of(c), bytes,
+				   align);
+	if (!object)
+		return NULL;
+	if (lists_objects(c))
+		mark_link_add(&c->objects, link_of(object));
+	c->used += bytes;
+	if (c->peak < c->used)
+		c->peak = c->used;
+	return object;
+}
+
+static void *collection_alloc(struct mark_pool *pool, size_t bytes,
+			      size_t align)
+{
+	struct mark_collection *c = to_collection(pool);
+	void *object;
+
+	lock(c);
+	object = take(c, bytes, align);
+	if (!object)
+		c->failures++;
+	unlock(c);
+	return object && c->attr.finalize ? memset(object, 0, bytes) : object;
+}
+
+struct leaving {
+	struct mark_collection *collection;
+	void *object;
+};
+
+static void give_back(void *arg)
+{
+	const struct leaving *leaving = arg;
+	struct mark_collection *c = leaving->collection;
+
+	lock(c);
+	if (lists_objects(c))
+		mark_link_remove(link_of(leaving->object));
+	c->used -= mark_tag_of(leaving->object)->bytes;
+	mark_object_release(c->source, prefix_of(c), leaving->object);
+	unlock(c);
+}
+
+/* While a collection ends, finalisers may free its objects in any order. */
+static void finalize_once(struct mark_collection *c, void *object)
+{
+	if (!mark_tag_of(object)->owner)
+		return;
+	mark_object_disown(&c->pool, object);
+	c->attr.finalize(object);
+}
+
+static void collection_free(struct mark_pool *pool, void *object, size_t bytes)
+{
+	struct leaving leaving = { to_collection(pool), object };
+	struct mark_collection *c = leaving.collection;
+
+	if (mark_unlikely(c->finalized)) {
+		finalize_once(c, object);
+		return;
+	}
+	mark_object_disown(pool, object);
+	if (c->attr.finalize) {
+		MARK_DEFER(give_back, &leaving);
+		c->attr.finalize(object);
+	} else {
+		give_back(&leaving);
+	}
+}
+
+/* Goes on from where it was, if a finaliser raised. */
+static void finalize_rest(void *collection)
+{
+	struct mark_collection *c = collection;
+
+	while (c->finalized->older != &c->objects) {
+		c->finalized = c->finalized->older;
+		finalize_once(c, object_of(c->finalized));
+	}
+}
+
+/* Returns true if a finaliser raised, and then @first is what it raised. */
+static bool finalize_all(struct mark_collection *c,
+			 struct mark_occurrence *first)
+{
+	c->finalized = &c->objects;
+	if (!mark_state.handler) {
+		/* With no try to receive it, a raise ends the program. */
+		finalize_rest(c);
+		return false;
+	}
+	if (!mark_call_guarded(finalize_rest, c, first))
+		return false;
+	while (mark_call_guarded(finalize_rest, c, NULL))
+		;
+	return true;
+}
+
+static void reclaim(struct mark_collection *c)
+{
+	if (c->create_own) {
+		mark_pool_destroy(c->source);
+		return;
+	}
+	for (struct mark_link *link = c->objects.older; link != &c->objects;) {
+		void *object = object_of(link);
+
+		link = link->older;
+		mark_tag_of(object)->owner = 0;
+		mark_object_release(c->source, prefix_of(c), object);
+	}
+}
+
+void mark_collection_end(void *collection)
+{
+	struct mark_collection *c = collection;
+	struct mark_occurrence first;
+	bool raised;
+
+	c->sealed = true;
+	raised = c->attr.finalize && finalize_all(c, &first);
+	reclaim(c);
+	if (c->allocated)
+		mark_pool_free(c->attr.pool, c, sizeof(*c));
+	if (raised)
+		mark_reraise(&first);
+}
+
+static void collection_destroy(struct mark_pool *pool)
+{
+	if (!to_collection(pool)->allocated)
+		mark_die("collection \"%s\" ends with its block, not by hand",
+			 pool->name);
+	mark_collection_end(pool);
+}
+
+static int collection_seal(struct mark_pool *pool, unsigned int seals)
+{
+	struct mark_collection *c = to_collection(pool);
+
+	if (seals & MARK_SEAL_WRITE)
+		return mark_fail(
+			EOPNOTSUPP,
+			"a collection shares its pages: seal its pool");
+	lock(c);
+	c->sealed = true;
+	unlock(c);
+	return 0;
+}
+
+static void collection_stats(struct mark_pool *pool,
+			     struct mark_pool_stats *stats)
+{
+	struct mark_collection *c = to_collection(pool);
+
+	lock(c);
+	stats->size = c->attr.storage_size ?: c->used;
+	stats->used = c->used;
+	stats->free = stats->size - stats->used;
+	stats->largest_free = c->sealed ? 0 : stats->free;
+	stats->peak = c->peak;
+	stats->failures = c->failures;
+	stats->seals = c->sealed ? MARK_SEAL_ALLOC : 0;
+	stats->guarantees = c->attr.storage_size ? MARK_GUARANTEE_BOUNDED : 0;
+	unlock(c);
+}
+
+static bool list_holds(struct mark_collection *c)
+{
+	size_t used = 0;
+
+	for (struct mark_link *link = &c->objects;; link = link->older) {
+		if (link->older->newer != link)
+			return false;
+		if (link->older == &c->objects)
+			return used == c->used;
+		used += mark_tag_of(object_of(link->older))->bytes;
+	}
+}
+
+static int collection_check(struct mark_pool *pool)
+{
+	struct mark_collection *c = to_collection(pool);
+	bool holds;
+
+	lock(c);
+	holds = c->used <= c->peak && (!lists_objects(c) || list_holds(c));
+	unlock(c);
+	if (!holds)
+		return mark_fail(EUCLEAN, "collection \"%s\" is damaged",
+				 pool->name);
+	return 0;
+}
+
+static struct mark_pool *collection_source(struct mark_pool *pool)
+{
+	return to_collection(pool)->attr.pool;
+}
+
+static const struct mark_pool_ops collection_ops = {
+	.alloc = collection_alloc,
+	.free = collection_free,
+	.seal = collection_seal,
+	.stats = collection_stats,
+	.check = collection_check,
+	.destroy = collection_destroy,
+	.source = collection_source,
+};
+
+static int check_flags(unsigned int flags)
+{
+	if (flags & ~MARK_POOL_LOCAL)
+		return mark_fail(EINVAL, "flags %#x are not a collection's",
+				 flags);
+	return 0;
+}
+
+struct mark_collection *
+mark_collection_begin(struct mark_collection *c,
+		      const struct mark_collection_attr *attr, const char *id,
+		      mark_own_pool_fn *create_own)
+{
+	if (check_flags(attr->flags))
+		mark_raise(mark_program_error, "%s: %s", id, mark_last_error());
+	/* A memory checker sees the blocks of the default pool, not in them. */
+	if (attr->pool || mark_annotating())
+		create_own = NULL;
+	*c = (struct mark_collection){
+		.pool.ops = &collection_ops,
+		.pool.name = attr->name ?: id,
+		.attr = *attr,
+		.create_own = create_own,
+	};
+	c->attr.pool = attr->pool ?: mark_default_pool();
+	c->source = c->create_own ? NULL : c->attr.pool;
+	mark_link_init(&c->objects);
+	if (!(attr->flags & MARK_POOL_LOCAL))
+		mark_lock_init(&c->lock);
+	return c;
+}
+
+struct mark_collection *
+mark_collection_create_with(const struct mark_collection_attr *attr,
+			    mark_own_pool_fn *create_own)
+{
+	static const struct mark_collection_attr defaults;
+	struct mark_collection *c;
+
+	attr = attr ?: &defaults;
+	if (check_flags(attr->flags))
+		return NULL;
+	c = mark_pool_alloc(attr->pool ?: mark_default_pool(), sizeof(*c),
+			    MARK_ALIGN);
+	if (!c) {
+		mark_fail(ENOMEM, "the pool has no room for a collection");
+		return NULL;
+	}
+	mark_collection_begin(c, attr, "collection", create_own)->allocated =
+		true;
+	return c;
+}
