@@ -35,7 +35,7 @@ ifeq ($(CONFIG_KUNIT),y)
 obj-m += $(suites:%=module/tests/%.o)
 endif
 
-ccflags-y := -I$(src)/uapi -I$(obj)
+ccflags-y := -I$(src) -I$(src)/uapi -I$(obj)
 # The call tree uses the compiler's atomics, which must not call into libgcc.
 ccflags-$(CONFIG_ARM64) += -mno-outline-atomics
 

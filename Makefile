@@ -14,7 +14,7 @@ WARNINGS := -Wall -Wextra -Wno-unused-parameter -Wshadow -Wundef \
 	$(if $(WERROR),-Werror)
 SANITIZERS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all)
 
-override CPPFLAGS += -D_GNU_SOURCE -Ilib/include -Ilib -Iuapi
+override CPPFLAGS += -D_GNU_SOURCE -Ilib/include -Ilib -Iuapi -I.
 override CFLAGS += -std=gnu11 -pthread $(WARNINGS) -Wmissing-prototypes \
 	-Wstrict-prototypes $(SANITIZERS)
 override CXXFLAGS += -std=gnu++17 -pthread $(WARNINGS) $(SANITIZERS)

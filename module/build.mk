@@ -14,7 +14,7 @@ MODULE_RELEASE = $(shell sed -n 's/.*UTS_RELEASE "\(.*\)"/\1/p' \
 # KBUILD_FLAGS passes some on purpose.
 kbuild = @mkdir -p $(O)/module/$(2) && exec 9>$(O)/module/$(2).lock && flock 9 && \
 	find $(O)/module/$(2) -xtype l -delete && \
-	cp -rsf $(abspath Kbuild module uapi) $(O)/module/$(2) && \
+	cp -rsf $(abspath Kbuild common module uapi) $(O)/module/$(2) && \
 	env -u MAKEFLAGS -u O -u CC -u CFLAGS -u CPPFLAGS -u LDFLAGS -u V \
 	make $(if $(V),V=1,-s) -j$$(nproc) -C $(1) M=$(abspath $(O))/module/$(2) \
 	CONFIG_DEBUG_INFO_BTF_MODULES= $(if $(WERROR),KCFLAGS=-Werror) \

@@ -2,7 +2,7 @@
 /* Recognises a call stack that has been seen before, without unwinding it. */
 #include "run/recall.h"
 
-#include <markpool/unwind.h>
+#include <common/unwind.h>
 #include <stdatomic.h>
 #include <string.h>
 

@@ -10,7 +10,7 @@
 #include <limits.h>
 #include <mark/config.h>
 #include <mark/seal.h>
-#include <markpool/calltree.h>
+#include <common/calltree.h>
 
 #include "heap/usage.h"
 

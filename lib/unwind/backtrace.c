@@ -6,7 +6,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include <markpool/unwind.h>
+#include <common/unwind.h>
 
 #include "unwind/objects.h"
 #include "unwind/unwind.h"

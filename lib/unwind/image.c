@@ -7,7 +7,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include <markpool/codemap.h>
+#include <common/codemap.h>
 
 #include "unwind/image.h"
 

@@ -3,7 +3,7 @@
 #ifndef MARK_UNWIND_OBJECTS_H
 #define MARK_UNWIND_OBJECTS_H
 
-#include <markpool/codemap.h>
+#include <common/codemap.h>
 
 /**
  * struct mark_objects - The object list, which the loader's lock guards

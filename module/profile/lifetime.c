@@ -3,7 +3,7 @@
 #include <linux/compat.h>
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
-#include <markpool/calltree.h>
+#include <common/calltree.h>
 
 #include "dead.h"
 #include "lifetime.h"

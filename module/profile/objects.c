@@ -5,7 +5,7 @@
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
 #include <linux/uaccess.h>
-#include <markpool/codemap.h>
+#include <common/codemap.h>
 
 #include "objects.h"
 

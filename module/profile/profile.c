@@ -2,7 +2,7 @@
 /* A process's profile: its call trees, and the memory that it takes. */
 #include <linux/mm.h>
 #include <linux/vmalloc.h>
-#include <markpool/calltree.h>
+#include <common/calltree.h>
 
 #include "../quota.h"
 #include "profile.h"

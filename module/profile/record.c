@@ -4,8 +4,8 @@
 #include <linux/ptrace.h>
 #include <linux/sched/task_stack.h>
 #include <linux/uaccess.h>
-#include <markpool/calltree.h>
-#include <markpool/unwind.h>
+#include <common/calltree.h>
+#include <common/unwind.h>
 
 #include "record.h"
 

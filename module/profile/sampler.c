@@ -3,7 +3,7 @@
 #include <linux/hash.h>
 #include <linux/sched/clock.h>
 #include <linux/slab.h>
-#include <markpool/calltree.h>
+#include <common/calltree.h>
 
 #include "../limits.h"
 #include "events.h"

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The profile/ directory of a process in sysfs. */
 #include <linux/sysfs.h>
-#include <markpool/calltree.h>
+#include <common/calltree.h>
 
 #include "../compat.h"
 #include "dead.h"

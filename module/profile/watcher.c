@@ -7,7 +7,7 @@
  */
 #include <linux/sched/signal.h>
 #include <linux/timekeeping.h>
-#include <markpool/calltree.h>
+#include <common/calltree.h>
 
 #include "record.h"
 #include "touched.h"

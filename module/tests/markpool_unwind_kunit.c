@@ -2,7 +2,7 @@
 /* The unwinder, one rule at a time, on a stack that the test lays out. */
 #include <kunit/test.h>
 #include <linux/module.h>
-#include <markpool/unwind.h>
+#include <common/unwind.h>
 
 #define STACK 0x7000000ULL
 #define CODE 0x400000ULL

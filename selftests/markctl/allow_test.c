@@ -5,9 +5,9 @@
  */
 #include <kselftest_harness.h>
 
-#include "allow.h"
+#include "judge/allow.h"
 #include "fixture.h"
-#include "verdict.h"
+#include "judge/verdict.h"
 
 FIXTURE(allow)
 {

@@ -6,7 +6,7 @@
 #include <glib/gstdio.h>
 #include <unistd.h>
 
-#include "saved.h"
+#include "saved/saved.h"
 
 __asm__(".pushsection .rodata\n"
 	"fixture_start: .incbin \"selftests/markctl/fixtures/version-1.run\"\n"

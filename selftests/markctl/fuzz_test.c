@@ -7,19 +7,19 @@
 #include <inttypes.h>
 #include <jansson.h>
 #include <kselftest_harness.h>
-#include <markpool/calltree.h>
+#include <common/calltree.h>
 #include <math.h>
 #include <sys/mman.h>
 #include <zlib.h>
 
-#include "allow.h"
+#include "judge/allow.h"
 #include "core/units.h"
 #include "fixture.h"
-#include "format/format.h"
-#include "profile.h"
+#include "report/format.h"
+#include "source/profile.h"
 #include "saved/layout.h"
 #include "seeded.h"
-#include "summary.h"
+#include "report/summary.h"
 #include "text.h"
 
 #define TREE_NODES 256

@@ -8,7 +8,7 @@
 #include <sys/resource.h>
 
 #include "fixture.h"
-#include "format/format.h"
+#include "report/format.h"
 #include "input.h"
 
 FIXTURE(saved)

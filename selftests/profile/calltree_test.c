@@ -5,7 +5,7 @@
  */
 #include <pthread.h>
 
-#include <markpool/calltree.h>
+#include <common/calltree.h>
 
 #include "kselftest_harness.h"
 #include "seeded.h"

@@ -4,7 +4,7 @@
  * call frame information. The sanitizers watch each access.
  * Runs on: host asan arm64
  */
-#include <markpool/unwind.h>
+#include <common/unwind.h>
 
 #include "kselftest_harness.h"
 #include "seeded.h"

@@ -139,7 +139,7 @@ test_git_packs_and_clones_a_history() {
 
 test_gcc_makes_the_same_code() {
 	local source compile=(gcc -O2 -g -S -D_GNU_SOURCE -frandom-seed=1
-		-I"$top/lib/include" -I"$top/lib" -I"$top/uapi")
+		-I"$top/lib/include" -I"$top/lib" -I"$top/uapi" -I"$top")
 	local sources=("$top"/lib/pool/*.c)
 
 	for source in "$top/lib/core/units.c" \

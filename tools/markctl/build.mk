@@ -15,18 +15,18 @@ $(O)/obj/tools/markctl/%.o: private override CPPFLAGS += $(MARKCTL_FLAGS)
 
 all: $(O)/markctl
 
-$(O)/gen/%.pb-c.c $(O)/gen/%.pb-c.h: tools/markctl/format/%.proto
+$(O)/gen/%.pb-c.c $(O)/gen/%.pb-c.h: tools/markctl/report/%.proto
 	$(call say,PROTOC) protoc-c --proto_path=$(<D) --c_out=$(@D) $<
 
 $(O)/gen/%.o: $(O)/gen/%.c
 	$(call say,CC) $(CC) $(CPPFLAGS) $(CFLAGS) $(MARKCTL_FLAGS) -c -o $@ $<
 
-$(O)/obj/tools/markctl/format/pprof.o: $(O)/gen/pprof.pb-c.h
-$(O)/obj/tools/markctl/format/svg.o: tools/markctl/format/flame.js
+$(O)/obj/tools/markctl/report/pprof.o: $(O)/gen/pprof.pb-c.h
+$(O)/obj/tools/markctl/report/svg.o: tools/markctl/format/flame.js
 
 $(O)/obj/markctl.a: $(MARKCTL_OBJECTS)
 	$(call say,AR) rm -f $@ && $(AR) qcs $@ $^
 
 $(O)/markctl: private LDLIBS += $(MARKCTL_LIBS)
-$(O)/markctl: $(O)/obj/tools/markctl/main.o $(O)/obj/markctl.a $(O)/libmark.a
+$(O)/markctl: $(O)/obj/tools/markctl/cmd/main.o $(O)/obj/markctl.a $(O)/libmark.a
 	$(link)

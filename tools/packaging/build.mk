@@ -14,7 +14,7 @@ INCLUDEDIR_FROM_LIBDIR = $(call relative,$(INCLUDEDIR),$(LIBDIR))
 LIBRARIES := libmark libmark-malloc libmark-profile libmark-run
 
 # markctl holds the way to its libraries, and must be rebuilt if that changes.
-$(call objects,tools/markctl/run/environment.c): $(O)/gen/libdir
+$(call objects,tools/markctl/launch/environment.c): $(O)/gen/libdir
 $(O)/gen/libdir: FORCE
 	@mkdir -p $(@D); echo '$(LIBDIR_FROM_BINDIR)' | cmp -s - $@ || \
 		echo '$(LIBDIR_FROM_BINDIR)' >$@
@@ -45,7 +45,7 @@ deb:
 
 # Debian's tools want debian/ at the top of a tree, so they work on a copy.
 DEB_TREE := $(O)/deb/markpool-$(VERSION)
-DEB_INPUTS := Makefile Kbuild LICENSE lib module uapi tools Documentation
+DEB_INPUTS := Makefile Kbuild LICENSE common lib module uapi tools Documentation
 
 $(O)/deb/built: $(shell find $(DEB_INPUTS) -type f)
 	$(call say,DEB) rm -rf $(@D) && mkdir -p $(DEB_TREE) && \

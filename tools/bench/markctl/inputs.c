@@ -5,8 +5,8 @@
 #include <err.h>
 
 #include "cli.h"
-#include "profile.h"
-#include "saved.h"
+#include "source/profile.h"
+#include "saved/saved.h"
 #include "unwind/unwind.h"
 
 #define OBJECTS_BYTES (64 << 10)

@@ -3,10 +3,10 @@
 #include <zlib.h>
 
 #include "cli.h"
-#include "description.h"
+#include "saved/description.h"
 #include "input.h"
-#include "layout.h"
-#include "saved.h"
+#include "saved/layout.h"
+#include "saved/saved.h"
 
 /* Above the deepest stack that can be recorded, with all its inlined calls. */
 #define MAX_STACK_DEPTH 32768

@@ -2,9 +2,9 @@
 /* Writes a saved run. */
 #include <zlib.h>
 
-#include "description.h"
-#include "layout.h"
-#include "saved.h"
+#include "saved/description.h"
+#include "saved/layout.h"
+#include "saved/saved.h"
 
 struct writer {
 	GString *parts[NR_SAVED_PARTS];

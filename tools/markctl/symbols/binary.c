@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* An ELF file: its identity, and where its functions lie. */
-#include "binary.h"
+#include "symbols/binary.h"
 
 #include <dwarf.h>
 #include <errno.h>
@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "cli.h"
-#include "ranges.h"
+#include "symbols/ranges.h"
 
 /* In libdw's terms: beside the file, in .debug, and in the system's place. */
 #define DEBUG_PATH ":.debug:/usr/lib/debug"

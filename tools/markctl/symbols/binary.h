@@ -5,7 +5,7 @@
 
 #include <elfutils/libdwfl.h>
 
-#include "symbols.h"
+#include "symbols/symbols.h"
 
 struct binary;
 

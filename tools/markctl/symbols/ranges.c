@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Address ranges for binary search. */
-#include "ranges.h"
+#include "symbols/ranges.h"
 
 #include "model.h"
 

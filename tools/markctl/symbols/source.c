@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: MIT
 /* What DWARF knows of an address: its line, and the calls inlined there. */
-#include "source.h"
+#include "symbols/source.h"
 
 #include <dwarf.h>
 
 #include "model.h"
-#include "ranges.h"
+#include "symbols/ranges.h"
 
 struct unit {
 	Dwarf_Die die;

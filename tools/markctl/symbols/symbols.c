@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: MIT
 /* Turns addresses into the frames and stacks of a run. */
-#include "symbols.h"
+#include "symbols/symbols.h"
 
 #include <libiberty/demangle.h>
 #include <stdlib.h>
 
-#include "binary.h"
-#include "source.h"
+#include "symbols/binary.h"
+#include "symbols/source.h"
 
 /* The frames at one address: neighbours in run.frames, outermost first. */
 struct location {

@@ -1,0 +1,206 @@
+/* SPDX-License-Identifier: (GPL-2.0-only WITH Linux-syscall-note) OR MIT */
+/*
+ * The stack unwinder: one source for the module, libmark and the fuzz test.
+ *
+ * It trusts neither the tables nor the stack. Whatever they hold, it reads
+ * memory through markpool_stack_read() alone and does bounded work. It takes no
+ * lock, so objects may come and go while any number of threads unwind.
+ */
+#ifndef MARKPOOL_UNWIND_H
+#define MARKPOOL_UNWIND_H
+
+#include <common/codemap.h>
+
+/* The file that includes this one defines it. Returns 0 if it cannot read. */
+static inline int markpool_stack_read(__u64 address, __u64 *word);
+
+/* Byte offsets of the registers in a signal frame. */
+#ifdef __aarch64__
+#define MARKPOOL_HAS_LINK_REGISTER 1
+#define MARKPOOL_SIGNAL_FP 544
+#define MARKPOOL_SIGNAL_AUX 552
+#define MARKPOOL_SIGNAL_SP 560
+#define MARKPOOL_SIGNAL_PC 568
+#else
+#define MARKPOOL_HAS_LINK_REGISTER 0
+#define MARKPOOL_SIGNAL_FP 120
+#define MARKPOOL_SIGNAL_AUX 128
+#define MARKPOOL_SIGNAL_SP 160
+#define MARKPOOL_SIGNAL_PC 168
+#endif
+
+/* "mov x8, #__NR_rt_sigreturn; svc #0", for which arm64 has no table. */
+#define MARKPOOL_ARM64_SIGRETURN 0xd4000001d2801168ULL
+/* Pointer authentication signs a return address in the bits above these. */
+#define MARKPOOL_ARM64_ADDRESS ((1ULL << 48) - 1)
+
+/* How many objects a stack may look at, for each frame that it has room for. */
+#define MARKPOOL_SEARCHES_PER_FRAME 64
+
+/* Few frames need a saved register, so it is read only when one does. */
+struct markpool_register {
+	__u64 value;
+	__u64 saved_at;
+};
+
+/**
+ * struct markpool_cursor - The registers of one frame
+ * @pc: The program counter.
+ * @sp: The stack pointer.
+ * @fp: The frame pointer.
+ * @aux: rbx on x86-64; the link register on arm64.
+ * @returned: 1 if @pc is a return address, 0 if the frame was interrupted.
+ * @sp_is_bound: @sp is only a lower bound, as an arm64 frame record gives.
+ */
+struct markpool_cursor {
+	__u64 pc;
+	__u64 sp;
+	struct markpool_register fp;
+	struct markpool_register aux;
+	unsigned int returned;
+	unsigned int sp_is_bound;
+};
+
+MARKPOOL_INLINE int markpool_register_load(struct markpool_register *reg)
+{
+	__u64 address = reg->saved_at;
+
+	reg->saved_at = 0;
+	return !address || markpool_stack_read(address, &reg->value);
+}
+
+MARKPOOL_INLINE int markpool_step_signal(struct markpool_cursor *at)
+{
+	__u64 frame = at->sp;
+
+	at->fp.saved_at = frame + MARKPOOL_SIGNAL_FP;
+	at->aux.saved_at = frame + MARKPOOL_SIGNAL_AUX;
+	at->returned = 0;
+	return markpool_stack_read(frame + MARKPOOL_SIGNAL_SP, &at->sp) &&
+	       markpool_stack_read(frame + MARKPOOL_SIGNAL_PC, &at->pc);
+}
+
+MARKPOOL_INLINE int markpool_step_frame_pointer(struct markpool_cursor *at)
+{
+	__u64 code;
+
+	if (MARKPOOL_HAS_LINK_REGISTER && markpool_stack_read(at->pc, &code) &&
+	    code == MARKPOOL_ARM64_SIGRETURN)
+		return markpool_step_signal(at);
+	if (!markpool_register_load(&at->fp) || at->fp.value < at->sp ||
+	    at->fp.value % 8)
+		return 0;
+	at->fp.saved_at = at->fp.value;
+	at->sp = at->fp.value + 16;
+	at->returned = 1;
+	at->sp_is_bound = MARKPOOL_HAS_LINK_REGISTER;
+	return markpool_stack_read(at->fp.value + 8, &at->pc);
+}
+
+/* Moves to the caller, whose stack pointer is @cfa. */
+MARKPOOL_INLINE int markpool_step_to(struct markpool_cursor *at,
+				     const struct markpool_site *site,
+				     __u64 cfa)
+{
+	/* Only a leaf that keeps its link register can have no frame. */
+	int leaf = MARKPOOL_HAS_LINK_REGISTER && !site->aux;
+
+	if (leaf ? at->returned || cfa < at->sp : cfa <= at->sp)
+		return 0;
+	if (site->fp)
+		at->fp.saved_at = cfa + site->fp * 8LL;
+	if (site->aux)
+		at->aux.saved_at = cfa + site->aux * 8LL;
+	at->sp = cfa;
+	at->returned = 1;
+	at->sp_is_bound = 0;
+	if (!MARKPOOL_HAS_LINK_REGISTER)
+		return markpool_stack_read(cfa - 8, &at->pc);
+	if (!markpool_register_load(&at->aux))
+		return 0;
+	at->pc = at->aux.value;
+	return 1;
+}
+
+/* Moves to the caller by @site's rule. Returns 0 if it cannot. */
+MARKPOOL_INLINE int markpool_step(struct markpool_cursor *at,
+				  const struct markpool_site *site)
+{
+	__u32 offset = site->rule >> 8;
+	__u8 rule = site->rule;
+	__u64 cfa;
+
+	if (__builtin_expect(rule == MARKPOOL_RULE_SP && !at->sp_is_bound, 1))
+		return markpool_step_to(at, site, at->sp + offset);
+
+	switch (rule) {
+	case MARKPOOL_RULE_NONE:
+		return markpool_step_frame_pointer(at);
+	case MARKPOOL_RULE_SIGNAL:
+		return markpool_step_signal(at);
+	case MARKPOOL_RULE_SP:
+		/* The frame pointer points at the place where it was saved. */
+		if (!site->fp || !markpool_register_load(&at->fp))
+			return 0;
+		cfa = at->fp.value - site->fp * 8LL;
+		break;
+	case MARKPOOL_RULE_FP:
+		if (!markpool_register_load(&at->fp))
+			return 0;
+		cfa = at->fp.value + offset;
+		break;
+	case MARKPOOL_RULE_AUX:
+		if (!markpool_register_load(&at->aux))
+			return 0;
+		cfa = at->aux.value + offset;
+		break;
+	case MARKPOOL_RULE_REALIGNED:
+		if (!markpool_register_load(&at->fp) ||
+		    !markpool_stack_read(at->fp.value - offset, &cfa))
+			return 0;
+		at->fp.saved_at = at->fp.value;
+		break;
+	case MARKPOOL_RULE_PLT:
+		cfa = at->sp + (at->pc % 16 >= offset ? 16 : 8);
+		break;
+	default:
+		return 0;
+	}
+	return markpool_step_to(at, site, cfa);
+}
+
+/*
+ * Writes the stack at @start to @frames, innermost first, and returns its
+ * depth: from 1 to @max. Unless a table said where it ends, the last frame is
+ * MARKPOOL_KIND_CUT.
+ */
+MARKPOOL_INLINE unsigned int
+markpool_unwind(struct markpool_codemap *map,
+		const struct markpool_cursor *start, __u64 *frames,
+		unsigned int max)
+{
+	struct markpool_cursor at = *start;
+	int budget = MARKPOOL_SEARCHES_PER_FRAME * (int)max;
+	__u64 *frame = frames;
+
+	while (frame < frames + max - 1) {
+		struct markpool_site site;
+
+		if (MARKPOOL_HAS_LINK_REGISTER && at.returned)
+			at.pc &= MARKPOOL_ARM64_ADDRESS;
+		/* A call that never returns may end its function. */
+		if (!markpool_codemap_find(map, at.pc - at.returned, &site,
+					   &budget))
+			break;
+		*frame++ = site.frame;
+		if (!markpool_step(&at, &site)) {
+			if ((__u8)site.rule == MARKPOOL_RULE_END)
+				return frame - frames;
+			break;
+		}
+	}
+	*frame++ = MARKPOOL_FRAME(MARKPOOL_KIND_CUT, 0);
+	return frame - frames;
+}
+
+#endif /* MARKPOOL_UNWIND_H */

@@ -1,0 +1,104 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Tells a signal that was for markctl alone from one that was for all.
+ *
+ * Nothing in a signal says whether it was sent to a process group or a cgroup.
+ * So an idle child stands beside the command, and gets only those that were.
+ */
+#include "launch/group_signal.h"
+
+#include <errno.h>
+#include <glib.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* timeout(1) and systemd signal their own child first, and then the rest. */
+#define PATIENCE_NS 50000000
+
+#define STALLED_MS 200
+
+struct question {
+	int number;
+	pid_t sender;
+	struct timespec patience;
+};
+
+/* A signal for all that are called markctl must still be passed on. */
+static void change_name(void)
+{
+	g_autofree char *line = NULL;
+	size_t length;
+
+	prctl(PR_SET_NAME, "signal-witness");
+	if (g_file_get_contents("/proc/self/cmdline", &line, &length, NULL))
+		strncpy(program_invocation_name, "signal-witness", length - 1);
+}
+
+static G_NORETURN void answer(int socket)
+{
+	struct question question;
+
+	dup2(socket, 0);
+	closefrom(1);
+	change_name();
+	while (read(0, &question, sizeof(question)) == sizeof(question)) {
+		siginfo_t info;
+		sigset_t only;
+		bool seen;
+
+		sigemptyset(&only);
+		sigaddset(&only, question.number);
+		seen = sigtimedwait(&only, &info, &question.patience) > 0 &&
+		       info.si_pid == question.sender;
+		send(0, &seen, sizeof(seen), 0);
+	}
+	_exit(0);
+}
+
+struct group_signal group_signal_start(void)
+{
+	int ends[2];
+	pid_t pid;
+
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends))
+		return (struct group_signal){ -1, -1 };
+	/* A fork, but with no SIGCHLD at its end: that hides it from wait(). */
+	pid = (pid_t)syscall(SYS_clone, 0, NULL, NULL, NULL, NULL);
+	if (!pid)
+		answer(ends[1]);
+	close(ends[1]);
+	return (struct group_signal){ pid, ends[0] };
+}
+
+bool group_signal_saw(const struct group_signal *witness,
+		 const struct signalfd_siginfo *info, bool patient)
+{
+	const struct question question = { (int)info->ssi_signo,
+					   (pid_t)info->ssi_pid,
+					   { 0, patient ? PATIENCE_NS : 0 } };
+	struct pollfd answered = { witness->socket, POLLIN, 0 };
+	bool seen = false;
+
+	if (send(witness->socket, &question, sizeof(question), MSG_NOSIGNAL) <
+	    0)
+		return false;
+	/* The group may have been stopped, and markctl alone continued. */
+	while (!poll(&answered, 1, STALLED_MS))
+		kill(witness->pid, SIGCONT);
+	recv(witness->socket, &seen, sizeof(seen), 0);
+	return seen;
+}
+
+void group_signal_stop(const struct group_signal *witness)
+{
+	close(witness->socket);
+	if (witness->pid < 0)
+		return;
+	kill(witness->pid, SIGKILL);
+	waitpid(witness->pid, NULL, __WCLONE);
+}

@@ -1,0 +1,9 @@
+/* SPDX-License-Identifier: MIT */
+/* What about a program's file would keep a preloaded library out of it. */
+#ifndef MARKCTL_LAUNCH_INSPECT_H
+#define MARKCTL_LAUNCH_INSPECT_H
+
+/* Such as "is statically linked", or NULL. A script is its interpreter. */
+char *inspect_program(const char *path);
+
+#endif /* MARKCTL_LAUNCH_INSPECT_H */

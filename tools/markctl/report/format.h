@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: MIT */
+/* The outputs of `markctl show`. The caller checks the stream for errors. */
+#ifndef MARKCTL_REPORT_FORMAT_H
+#define MARKCTL_REPORT_FORMAT_H
+
+#include <stdio.h>
+
+#include "model.h"
+
+struct request {
+	const struct run *run;
+	enum event event;
+	/* If not, text and JSON cover the whole run, and @event is a guess. */
+	bool event_chosen;
+	unsigned int top; /* the most functions or sites in text */
+};
+
+void format_text(const struct request *request, FILE *out);
+void format_json(const struct request *request, FILE *out);
+void format_folded(const struct request *request, FILE *out);
+void format_pprof(const struct request *request, FILE *out);
+void format_svg(const struct request *request, FILE *out);
+
+#endif /* MARKCTL_REPORT_FORMAT_H */

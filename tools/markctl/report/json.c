@@ -1,0 +1,153 @@
+// SPDX-License-Identifier: MIT
+/* JSON: the run's description, with its verdict, sites and functions. */
+#include "saved/description.h"
+#include "report/histogram.h"
+#include "report/sites.h"
+#include "report/format.h"
+#include "judge/verdict.h"
+
+struct writer {
+	const struct run *run;
+	GHashTable *frames; /* to its JSON, which all stacks share */
+	GHashTable *sites; /* from a process to its array */
+};
+
+static json_t *frame_json(struct writer *writer, uint32_t stack)
+{
+	const struct frame *frame = run_frame(writer->run, stack);
+	json_t *json = g_hash_table_lookup(writer->frames, frame);
+
+	if (!json) {
+		json = json_pack(
+			"{s:s?, s:s?, s:o, s:b, s:s?, s:o}", "function",
+			frame->function, "file", frame->file, "line",
+			frame->file ? json_integer(frame->line) : json_null(),
+			"inlined", frame->inlined, "object", frame->object,
+			"offset", json_from_number(frame->offset));
+		g_hash_table_insert(writer->frames, (void *)frame, json);
+	}
+	return json_incref(json);
+}
+
+static json_t *place_json(struct writer *writer, uint32_t stack)
+{
+	return stack ? frame_json(writer, stack_own_part(writer->run, stack)) :
+		       json_null();
+}
+
+static json_t *stack_json(struct writer *writer, uint32_t stack)
+{
+	json_t *frames = json_array();
+
+	for (; stack; stack = run_caller(writer->run, stack))
+		json_array_append_new(frames, frame_json(writer, stack));
+	return frames;
+}
+
+static json_t *site_json(struct writer *writer, const struct site *site)
+{
+	const struct sample *sum = &site->sum;
+	json_t *threads = json_array();
+
+	for_each_item(const uint32_t, tid, site->tids)
+		json_array_append_new(threads, json_integer(*tid));
+	return json_pack("{s:s, s:s, s:s, s:o, s:o, s:o, s:s?, s:o, s:o, s:o}",
+			 "event", event_names[site->event], "action",
+			 action_names[sum->action] ?: event_names[site->event],
+			 "phase", phase_names[sum->phase], "count",
+			 json_from_number(sum->count), "bytes",
+			 json_from_number(sum->bytes), "first_ns",
+			 json_from_number(sum->first_ns), "mapping",
+			 sum->mapping, "threads", threads, "place",
+			 place_json(writer, sum->stack), "stack",
+			 stack_json(writer, sum->stack));
+}
+
+static void extend_process(struct writer *writer, const struct process *process,
+			   json_t *json)
+{
+	json_t *sites = json_array();
+
+	/* A saved run has the number of a stack here. */
+	json_object_set_new(json, "full_stack",
+			    stack_json(writer, process->full_stack));
+	json_object_set_new(
+		json, "samples",
+		json_from_number(process_count(process, EVENT_CPU)));
+	json_object_set_new(json, "achieved_hz",
+			    json_real(process_rate(process)));
+	json_object_set_new(json, "sites", sites);
+	g_hash_table_insert(writer->sites, (void *)process, sites);
+}
+
+static void frame_json_free(void *json)
+{
+	json_decref(json);
+}
+
+static void extend_processes(const struct run *run, json_t *processes,
+			     unsigned int events)
+{
+	g_autoptr(GHashTable) frames =
+		g_hash_table_new_full(NULL, NULL, NULL, frame_json_free);
+	g_autoptr(GHashTable) arrays = g_hash_table_new(NULL, NULL);
+	g_autoptr(GArray)
+		sites = sites_new(run, events & SITE_EVENTS, BY_WHOLE_STACK);
+	struct writer writer = { run, frames, arrays };
+
+	for (guint i = 0; i < run->processes->len; i++)
+		extend_process(&writer, run->processes->pdata[i],
+			       json_array_get(processes, i));
+	for_each_item(const struct site, site, sites)
+		json_array_append_new(g_hash_table_lookup(arrays,
+							  site->process),
+				      site_json(&writer, site));
+}
+
+static json_t *row_json(const struct row *row)
+{
+	json_t *callers = json_array();
+
+	for_each_item(const struct caller, caller, row->callers)
+		json_array_append_new(
+			callers,
+			json_pack("{s:s, s:o}", "name", caller->function->name,
+				  "total", json_from_number(caller->total)));
+	return json_pack("{s:s, s:s?, s:o, s:o, s:o}", "name",
+			 row->function->name, "object", row->function->object,
+			 "self", json_from_number(row->self), "total",
+			 json_from_number(row->total), "callers", callers);
+}
+
+static json_t *functions_json(const struct run *run, enum event event)
+{
+	struct view *view = view_new(run, event);
+	g_autoptr(GArray) histogram = histogram_new(view);
+	json_t *functions = json_array();
+
+	for_each_item(const struct row, row, histogram)
+		json_array_append_new(functions, row_json(row));
+	view_free(view);
+	return functions;
+}
+
+void format_json(const struct request *request, FILE *out)
+{
+	const struct run *run = request->run;
+	json_auto_t *json = json_pack(
+		"{s:i, s:s, s:o}", "version", JSON_VERSION, "verdict",
+		verdict_names[run_verdict(run)], "exit_status",
+		run->profile_only ? json_null() :
+				    json_integer(run_exit_status(run)));
+
+	json_object_update_new(json, description_write(run));
+	extend_processes(run, json_object_get(json, "processes"),
+			 request->event_chosen ? EVENT_BIT(request->event) :
+						 SITE_EVENTS);
+	json_object_set_new(json, "event",
+			    json_string(event_names[request->event]));
+	json_object_set_new(json, "functions",
+			    functions_json(run, request->event));
+	json_dumpf(json, out, JSON_COMPACT);
+	fputc('\n', out);
+}

@@ -1,0 +1,179 @@
+// SPDX-License-Identifier: MIT
+/* A run's events, grouped by the source lines of their call stacks. */
+#include "report/sites.h"
+
+#include "symbols/frame.h"
+#include "report/projection.h"
+
+struct entry {
+	const struct sample *sample;
+	uint32_t lines; /* its stack's node in the projection */
+	const char *callee; /* with BY_OWN_STACK */
+};
+
+/* An unrolled loop calls from many addresses, and is still one line. */
+static uint64_t line_or_offset(const struct frame *frame)
+{
+	return frame->file ? frame->line : frame->offset;
+}
+
+static guint line_hash(const void *key)
+{
+	const struct frame *frame = key;
+
+	return g_direct_hash(frame->function) * 31 + line_or_offset(frame);
+}
+
+static gboolean line_equal(const void *a, const void *b)
+{
+	const struct frame *left = a, *right = b;
+
+	return left->function == right->function && left->file == right->file &&
+	       left->object == right->object &&
+	       line_or_offset(left) == line_or_offset(right);
+}
+
+static int compare_places(const struct entry *left, const struct entry *right)
+{
+	const struct sample *a = left->sample, *b = right->sample;
+
+	if (left->lines != right->lines)
+		return compare(left->lines, right->lines);
+	if (left->callee != right->callee)
+		return g_strcmp0(left->callee, right->callee);
+	if (a->phase != b->phase)
+		return compare(a->phase, b->phase);
+	return compare(a->action, b->action) ?:
+					       g_strcmp0(a->mapping, b->mapping);
+}
+
+static int compare_entries(const void *a, const void *b)
+{
+	const struct entry *left = a, *right = b;
+
+	return compare_places(left, right) ?:
+		       compare(left->sample->tid, right->sample->tid);
+}
+
+static void site_add(struct site *site, const struct sample *sample)
+{
+	struct sample *sum = &site->sum;
+
+	if (sample_weight(sample, site->event) > site->heaviest) {
+		site->heaviest = sample_weight(sample, site->event);
+		sum->stack = sample->stack;
+	}
+	sum->count += sample->count;
+	if (__builtin_add_overflow(sum->bytes, sample->bytes, &sum->bytes))
+		sum->bytes = UINT64_MAX;
+	if (sample->first_ns &&
+	    (!sum->first_ns || sample->first_ns < sum->first_ns))
+		sum->first_ns = sample->first_ns;
+	if (sample->tid != sum->tid)
+		g_array_append_val(site->tids, sample->tid);
+	sum->tid = sample->tid;
+}
+
+static struct entry entry_for(const struct sample *sample,
+			      struct projection *lines, enum grouping grouping)
+{
+	const struct run *run = lines->run;
+	struct entry entry = { .sample = sample };
+	uint32_t stack = sample->stack;
+
+	if (grouping == BY_OWN_STACK) {
+		uint32_t callee;
+
+		stack = stack_own_part(run, stack);
+		callee = stack_callee(run, stack, sample->stack);
+		if (callee &&
+		    frame_owner(run_frame(run, callee)) != OWNER_MARKPOOL)
+			entry.callee = run_frame(run, callee)->function;
+	}
+	entry.lines = projection_map(lines, TREE_ROOT, stack);
+	return entry;
+}
+
+static void add_sites(GArray *sites, struct projection *lines,
+		      const struct process *process, enum event event,
+		      enum grouping grouping)
+{
+	g_autoptr(GArray)
+		entries = g_array_new(false, false, sizeof(struct entry));
+
+	for_each_item(const struct sample, sample, process->samples[event]) {
+		struct entry entry = entry_for(sample, lines, grouping);
+
+		g_array_append_val(entries, entry);
+	}
+	g_array_sort(entries, compare_entries);
+	for_each_item(const struct entry, entry, entries) {
+		const struct sample *sample = entry->sample;
+
+		if (entry == (struct entry *)entries->data ||
+		    compare_places(entry - 1, entry)) {
+			struct site site = {
+				.process = process,
+				.event = event,
+				.sum.stack = sample->stack,
+				.sum.mapping = sample->mapping,
+				.sum.phase = sample->phase,
+				.sum.action = sample->action,
+				.tids = g_array_new(false, false,
+						    sizeof(uint32_t)),
+			};
+
+			g_array_append_val(sites, site);
+		}
+		site_add(&g_array_index(sites, struct site, sites->len - 1),
+			 sample);
+	}
+}
+
+/* A free mostly goes away with its allocation, and blocking is no failure. */
+static unsigned int urgency_rank(const struct site *site)
+{
+	if (!(EVENT_BIT(site->event) & LATE_EVENTS))
+		return site->event;
+	return site->sum.action == ACTION_FREE;
+}
+
+static int compare_sites(const void *a, const void *b)
+{
+	const struct site *left = a, *right = b;
+	uint64_t left_weight = sample_weight(&left->sum, left->event);
+	uint64_t right_weight = sample_weight(&right->sum, right->event);
+
+	if (left->sum.phase != right->sum.phase)
+		return compare(left->sum.phase, right->sum.phase);
+	if (urgency_rank(left) != urgency_rank(right))
+		return compare(urgency_rank(left), urgency_rank(right));
+	if (left_weight != right_weight)
+		return compare(right_weight, left_weight);
+	if (left->sum.bytes != right->sum.bytes)
+		return compare(right->sum.bytes, left->sum.bytes);
+	return compare(left->sum.first_ns, right->sum.first_ns);
+}
+
+static void site_clear(void *site)
+{
+	g_array_unref(((struct site *)site)->tids);
+}
+
+GArray *sites_new(const struct run *run, unsigned int events,
+		  enum grouping grouping)
+{
+	GArray *sites = g_array_new(false, false, sizeof(struct site));
+	struct projection lines;
+
+	g_array_set_clear_func(sites, site_clear);
+	projection_init(&lines, run, line_hash, line_equal);
+	for_each_process(process, run)
+		for (enum event event = 0; event < NR_EVENTS; event++)
+			if (events & EVENT_BIT(event))
+				add_sites(sites, &lines, process, event,
+					  grouping);
+	projection_clear(&lines);
+	g_array_sort(sites, compare_sites);
+	return sites;
+}

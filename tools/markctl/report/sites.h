@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: MIT */
+/* A run's events, grouped by the source lines of their call stacks. */
+#ifndef MARKCTL_REPORT_SITES_H
+#define MARKCTL_REPORT_SITES_H
+
+#include "model.h"
+
+struct site {
+	const struct process *process;
+	enum event event;
+	/* The sum of its samples, with the earliest time. */
+	struct sample sum;
+	uint64_t heaviest; /* the weight of the sample whose stack it has */
+	GArray *tids; /* of uint32_t, ascending; empty if none is known */
+};
+
+#define EVENT_BIT(event) (1U << (event))
+#define LATE_EVENTS (EVENT_BIT(EVENT_ALLOC) | EVENT_BIT(EVENT_FAULT))
+#define SITE_EVENTS \
+	(LATE_EVENTS | EVENT_BIT(EVENT_BLOCK) | EVENT_BIT(EVENT_HELD))
+
+enum grouping {
+	BY_WHOLE_STACK,
+	/* Past the program's own frames, only the function that they call. */
+	BY_OWN_STACK,
+};
+
+/*
+ * Of struct site, for the EVENT_BIT()s in @events. They are in the order of
+ * their phases, and within one the worst is first.
+ */
+GArray *sites_new(const struct run *run, unsigned int events,
+		  enum grouping grouping);
+
+#endif /* MARKCTL_REPORT_SITES_H */

@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: MIT */
+/* What a person needs to know of a run, the verdict first. */
+#ifndef MARKCTL_REPORT_SUMMARY_H
+#define MARKCTL_REPORT_SUMMARY_H
+
+#include <stdio.h>
+
+#include "model.h"
+
+/* Fits a screen or two, however much came late. */
+void summary_print(const struct run *run, FILE *out);
+
+/* The same without the profile, for one who goes on to print all of that. */
+void summary_print_checks(const struct run *run, FILE *out);
+
+#endif /* MARKCTL_REPORT_SUMMARY_H */

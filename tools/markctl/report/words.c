@@ -1,0 +1,276 @@
+// SPDX-License-Identifier: MIT
+/* Sites, stacks and rates in words, for the summary and for `show`. */
+#include "report/words.h"
+
+#include <unistd.h>
+
+#include "core/units.h"
+#include "symbols/frame.h"
+#include "text.h"
+
+#define INDENT "      "
+#define THREADS_SHOWN 3
+#define CALLERS_SHOWN 3
+
+struct printer printer_for(const struct run *run, FILE *out)
+{
+	const char *no_colour = g_getenv("NO_COLOR");
+	bool colour = isatty(fileno(out)) && !(no_colour && *no_colour) &&
+		      g_strcmp0(g_getenv("TERM"), "dumb");
+
+	return (struct printer){ out, run, colour };
+}
+
+void print_styled(const struct printer *printer, enum style style,
+		  const char *text)
+{
+	if (printer->colour)
+		fprintf(printer->out, "\033[1;%dm%s\033[0m", style, text);
+	else
+		fputs(text, printer->out);
+}
+
+void print_amount(const struct printer *printer, uint64_t count,
+		  enum event event, enum action action)
+{
+	static const char *const heap_calls[NR_ACTIONS] = {
+		[ACTION_DEFAULT] = "allocation",
+		[ACTION_FREE] = "free",
+		[ACTION_REFUSED] = "refused allocation",
+	};
+	const char *noun = event == EVENT_ALLOC ? heap_calls[action] :
+						  event_nouns[event];
+
+	fprintf(printer->out, "%s %s%s", text_count(count).text, noun,
+		text_plural(count));
+}
+
+void print_place(const struct printer *printer, uint32_t stack)
+{
+	const struct run *run = printer->run;
+	g_autofree char *function = NULL;
+	g_autofree char *position = NULL;
+	const struct frame *frame;
+
+	if (!stack) {
+		fputs("(no stack)", printer->out);
+		return;
+	}
+	frame = run_frame(run, stack_own_part(run, stack));
+	function = frame_brief(frame);
+	position = frame_position(frame);
+	print_styled(printer, STYLE_STRONG, position ?: function);
+	if (position)
+		fprintf(printer->out, " in %s", function);
+}
+
+void print_process(const struct printer *printer, const struct process *process)
+{
+	fprintf(printer->out, "%s (%u)", process->name ?: "process",
+		process->pid);
+}
+
+void print_site_line(const struct printer *printer, const struct site *site)
+{
+	print_place(printer, site->sum.stack);
+	fputs(": ", printer->out);
+	print_amount(printer, site->sum.count, site->event, site->sum.action);
+	if (site->sum.bytes)
+		fprintf(printer->out, " (%s)",
+			mark_format_size(site->sum.bytes).text);
+	if (site->sum.mapping)
+		fprintf(printer->out, " in %s", site->sum.mapping);
+}
+
+static void print_thread(FILE *out, const struct process *process, uint32_t tid)
+{
+	const struct thread *thread = process_find_thread(process, tid);
+
+	fprintf(out, "%u", tid);
+	if (!thread)
+		return;
+	if (thread->name)
+		fprintf(out, " \"%s\"", thread->name);
+	if (thread->policy && thread->priority)
+		fprintf(out, " (%s %u)", thread->policy, thread->priority);
+	else if (thread->policy)
+		fprintf(out, " (%s)", thread->policy);
+}
+
+/* Starts an item of a line: the first opens the line, and the rest follow on. */
+static void start_item(FILE *out, bool *started)
+{
+	fputs(*started ? ", " : INDENT, out);
+	*started = true;
+}
+
+static void print_circumstances(const struct printer *printer,
+				const struct site *site)
+{
+	const GArray *tids = site->tids;
+	FILE *out = printer->out;
+	bool started = false;
+
+	if (site->sum.first_ns) {
+		start_item(out, &started);
+		fprintf(out, "first at %s", text_time(site->sum.first_ns).text);
+	}
+	for (guint i = 0; i < MIN(tids->len, THREADS_SHOWN); i++) {
+		start_item(out, &started);
+		if (!i)
+			fprintf(out, "thread%s ", text_plural(tids->len));
+		print_thread(out, site->process,
+			     g_array_index(tids, uint32_t, i));
+	}
+	if (tids->len > THREADS_SHOWN)
+		fprintf(out, " and %u more", tids->len - THREADS_SHOWN);
+	if (printer->run->processes->len > 1) {
+		start_item(out, &started);
+		fputs("in ", out);
+		print_process(printer, site->process);
+	}
+	if (started)
+		fputc('\n', out);
+}
+
+static void print_function(const struct printer *printer, const char *before,
+			   uint32_t stack)
+{
+	g_autofree char *function = frame_brief(run_frame(printer->run, stack));
+
+	fprintf(printer->out, "%s%s", before, function);
+}
+
+void print_callee(const struct printer *printer, const struct site *site)
+{
+	const struct run *run = printer->run;
+	uint32_t stack = stack_of_interest(run, site->sum.stack, site->event);
+	uint32_t callee =
+		stack_callee(run, stack_own_part(run, site->sum.stack), stack);
+
+	if (callee)
+		print_function(printer, ", in ", callee);
+}
+
+/* The first call out of the own frame says why, and the last says what. */
+static void print_callees(const struct printer *printer, uint32_t own,
+			  uint32_t last)
+{
+	uint32_t first = stack_callee(printer->run, own, last);
+
+	if (!first)
+		return;
+	print_function(printer, INDENT "calls ", first);
+	if (last != first)
+		print_function(printer,
+			       run_caller(printer->run, last) == first ?
+				       " > " :
+				       " > ... > ",
+			       last);
+	fputc('\n', printer->out);
+}
+
+/* Leaves out the runtime's frames, which are the same under every thread. */
+static void print_callers(const struct printer *printer, uint32_t own)
+{
+	const struct run *run = printer->run;
+	unsigned int shown = 0;
+
+	for (uint32_t stack = run_caller(run, own); run_caller(run, stack);
+	     stack = run_caller(run, stack)) {
+		const struct frame *frame = run_frame(run, stack);
+		g_autofree char *position = NULL;
+
+		if (frame_owner(frame) <= OWNER_RUNTIME)
+			continue;
+		if (shown == CALLERS_SHOWN) {
+			fputs(" < ...", printer->out);
+			break;
+		}
+		print_function(printer, shown++ ? " < " : INDENT "from  ",
+			       stack);
+		position = frame_position(frame);
+		if (frame->file)
+			fprintf(printer->out, " (%s)", position);
+	}
+	if (shown)
+		fputc('\n', printer->out);
+}
+
+static void print_site_head(const struct printer *printer,
+			    const struct site *site)
+{
+	fputs("  ", printer->out);
+	print_site_line(printer, site);
+	fputc('\n', printer->out);
+	print_circumstances(printer, site);
+}
+
+void print_site_brief(const struct printer *printer, const struct site *site)
+{
+	uint32_t own = stack_own_part(printer->run, site->sum.stack);
+
+	print_site_head(printer, site);
+	print_callees(printer, own,
+		      stack_of_interest(printer->run, site->sum.stack,
+					site->event));
+	print_callers(printer, own);
+}
+
+void print_site_whole(const struct printer *printer, const struct site *site)
+{
+	const struct run *run = printer->run;
+	uint32_t own = stack_own_part(run, site->sum.stack);
+
+	print_site_head(printer, site);
+	for (uint32_t stack =
+		     stack_of_interest(run, site->sum.stack, site->event);
+	     stack; stack = run_caller(run, stack)) {
+		const struct frame *frame = run_frame(run, stack);
+		g_autofree char *position = frame_position(frame);
+
+		print_function(printer,
+			       stack == own ? INDENT "> " : INDENT "  ", stack);
+		fprintf(printer->out, "%s%s%s\n", position ? "  " : "",
+			position ?: "", frame->inlined ? " (inlined)" : "");
+	}
+}
+
+void print_rates(const struct printer *printer)
+{
+	FILE *out = printer->out;
+
+	for_each_process(process, printer->run) {
+		if (!process->hz)
+			continue;
+		fputs("  ", out);
+		print_process(printer, process);
+		fputs(": ", out);
+		print_amount(printer, process_count(process, EVENT_CPU),
+			     EVENT_CPU, ACTION_DEFAULT);
+		fprintf(out,
+			" in %s of CPU time, %.0f Hz of %u asked, %s dropped\n",
+			text_time(process->cpu_ns).text, process_rate(process),
+			process->hz,
+			text_count(process->dropped[EVENT_CPU]).text);
+	}
+}
+
+char *totals_text(const struct run *run, enum event event)
+{
+	uint64_t count = 0, cpu_ns = 0, dropped = run_dropped(run, event);
+	GString *text = g_string_new(NULL);
+
+	for_each_process(process, run) {
+		count += process_count(process, event);
+		cpu_ns += process->cpu_ns;
+	}
+	g_string_printf(text, "%s %s%s", text_count(count).text,
+			event_nouns[event], text_plural(count));
+	if (event == EVENT_CPU && cpu_ns)
+		g_string_append_printf(text, " at %.0f Hz",
+				       1e9 * (double)(count + dropped) /
+					       (double)cpu_ns);
+	g_string_append_printf(text, ", %s dropped", text_count(dropped).text);
+	return g_string_free(text, false);
+}

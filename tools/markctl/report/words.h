@@ -1,0 +1,58 @@
+/* SPDX-License-Identifier: MIT */
+/* Sites, stacks and rates in words, for the summary and for `show`. */
+#ifndef MARKCTL_REPORT_WORDS_H
+#define MARKCTL_REPORT_WORDS_H
+
+#include <stdio.h>
+
+#include "report/sites.h"
+
+struct printer {
+	FILE *out;
+	const struct run *run;
+	bool colour;
+};
+
+enum style {
+	STYLE_STRONG = 1,
+	STYLE_BAD = 31,
+	STYLE_GOOD = 32,
+	STYLE_WARY = 33
+};
+
+/* It uses colour on a terminal, unless NO_COLOR is set. */
+struct printer printer_for(const struct run *run, FILE *out);
+
+void print_styled(const struct printer *printer, enum style style,
+		  const char *text);
+
+/* "3 page faults" */
+void print_amount(const struct printer *printer, uint64_t count,
+		  enum event event, enum action action);
+
+/* "loop.c:42 in update": the frame of @stack that its author would look at. */
+void print_place(const struct printer *printer, uint32_t stack);
+
+/* "controller (4711)" */
+void print_process(const struct printer *printer,
+		   const struct process *process);
+
+/* The place and the amount, with no newline. */
+void print_site_line(const struct printer *printer, const struct site *site);
+
+/* ", in printf": what the place called, if anything. */
+void print_callee(const struct printer *printer, const struct site *site);
+
+/* A few lines: that, then when and who, then what led there and what followed. */
+void print_site_brief(const struct printer *printer, const struct site *site);
+
+/* The same with the whole stack, a frame on each line. */
+void print_site_whole(const struct printer *printer, const struct site *site);
+
+/* A line for each profiled process: the samples, the rate and the drops. */
+void print_rates(const struct printer *printer);
+
+/* "1,200 samples at 998 Hz, 0 dropped", of all processes; to be freed. */
+char *totals_text(const struct run *run, enum event event);
+
+#endif /* MARKCTL_REPORT_WORDS_H */

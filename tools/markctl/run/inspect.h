@@ -1,9 +1,0 @@
-/* SPDX-License-Identifier: MIT */
-/* What about a program's file would keep a preloaded library out of it. */
-#ifndef MARKCTL_RUN_INSPECT_H
-#define MARKCTL_RUN_INSPECT_H
-
-/* Such as "is statically linked", or NULL. A script is its interpreter. */
-char *inspect_program(const char *path);
-
-#endif /* MARKCTL_RUN_INSPECT_H */

@@ -1,0 +1,435 @@
+// SPDX-License-Identifier: MIT
+/* Reads the call trees and object lists of <linux/markpool_profile.h>. */
+#include "source/calltree.h"
+
+#include <sched.h>
+
+#include "cli.h"
+#include "core/units.h"
+#include "text.h"
+
+/* A stack, and before it the names of a thread and of a mapping. */
+#define MAX_PATH_NODES (MARKPOOL_MAX_DEPTH + 64)
+/* So that no sum of counts can overflow. */
+#define MAX_CARRY 0xff
+
+/* `markctl run` puts it under main() and each thread: no part of the program. */
+#define HARNESS "libmark-run.so"
+
+struct listed {
+	struct object *symbols;
+	bool hidden;
+};
+
+/* What the nodes before the frames say of all the events under them. */
+struct heading {
+	struct sample sample;
+	bool tagged;
+	uint64_t tag;
+};
+
+struct counted {
+	struct sample sample;
+	const struct heading *heading;
+};
+
+/* A node on the path from the root to the one in hand. */
+struct state {
+	uint32_t next_child;
+	uint32_t stack;
+	uint32_t heading; /* the last node on its path that is no frame */
+	uint32_t counted; /* an index in reader.counted plus one, or 0 */
+};
+
+struct links {
+	uint32_t first_child;
+	uint32_t next_sibling;
+};
+
+struct reader {
+	const struct calltree_source *source;
+	struct run *run;
+	struct bytes nodes;
+	GArray *objects; /* of struct listed */
+	struct links *links;
+	GHashTable *headings; /* by node */
+	GArray *counted;
+};
+
+static void list_object(struct reader *reader,
+			const struct markpool_object *record, const char *path)
+{
+	struct identity identity = { record->vaddr + record->length,
+				     record->build_id_size,
+				     {} };
+	struct listed object;
+
+	memcpy(identity.build_id, record->build_id, record->build_id_size);
+	object.symbols =
+		symbols_object(reader->source->symbols, path, &identity);
+	object.hidden = g_str_has_prefix(text_basename(path), HARNESS);
+	g_array_append_val(reader->objects, object);
+}
+
+static bool read_objects(struct reader *reader, GError **error)
+{
+	struct bytes rest = reader->source->objects;
+	struct markpool_object record;
+
+	while (rest.size >= sizeof(record)) {
+		const char *path = rest.data + sizeof(record);
+
+		memcpy(&record, rest.data, sizeof(record));
+		if (!record.size)
+			break;
+		if (record.size <= sizeof(record) || record.size > rest.size ||
+		    record.build_id_size > sizeof(record.build_id) ||
+		    !memchr(path, '\0', record.size - sizeof(record)) ||
+		    reader->objects->len == MARKPOOL_MAX_OBJECTS)
+			return fail(error, "object %u is damaged",
+				    reader->objects->len);
+		list_object(reader, &record, path);
+		rest.data += record.size;
+		rest.size -= record.size;
+	}
+	return true;
+}
+
+static struct markpool_node node_at(const struct reader *reader, uint32_t index)
+{
+	struct markpool_node node;
+
+	memcpy(&node, reader->nodes.data + index * sizeof(node), sizeof(node));
+	return node;
+}
+
+static const char *policy_name(unsigned int policy)
+{
+	static const char *const names[] = {
+		[SCHED_OTHER] = "SCHED_OTHER",
+		[SCHED_FIFO] = "SCHED_FIFO",
+		[SCHED_RR] = "SCHED_RR",
+		[SCHED_BATCH] = "SCHED_BATCH",
+		[SCHED_IDLE] = "SCHED_IDLE",
+		[SCHED_DEADLINE] = "SCHED_DEADLINE",
+	};
+
+	return policy < G_N_ELEMENTS(names) ? names[policy] : NULL;
+}
+
+static enum phase phase_of(uint64_t value)
+{
+	switch (value) {
+	case MARKPOOL_PHASE_WARMUP:
+		return PHASE_WARM_UP;
+	case MARKPOOL_PHASE_SHUTDOWN:
+		return PHASE_SHUTDOWN;
+	case MARKPOOL_PHASE_UNCHECKED:
+		return PHASE_OTHER_THREAD;
+	default:
+		return PHASE_CHECKED;
+	}
+}
+
+static const char *mapping_text(struct run *run, uint64_t frame,
+				const char *name)
+{
+	static const char *const types[] = {
+		[MARKPOOL_MAPPING_UNKNOWN] = "unknown mapping",
+		[MARKPOOL_MAPPING_ANONYMOUS] = "anonymous mapping",
+		[MARKPOOL_MAPPING_STACK] = "stack",
+		[MARKPOOL_MAPPING_BRK] = "brk heap",
+		[MARKPOOL_MAPPING_FILE] = "file ",
+		[MARKPOOL_MAPPING_POPULATED] = CALLTREE_POPULATED,
+	};
+	unsigned int type = MARKPOOL_MAPPING_TYPE(frame);
+	g_autofree char *text = g_strconcat(
+		frame & MARKPOOL_MAPPING_SHARED ? "shared " : "",
+		frame & MARKPOOL_MAPPING_EXECUTABLE ? "code in " : "",
+		types[type < G_N_ELEMENTS(types) ? type : 0], name,
+		frame & MARKPOOL_MAPPING_MAJOR ? ", read from disk" : "", NULL);
+
+	return run_text(run, text);
+}
+
+/* A thread may change its name and policy: those that it was late with count. */
+static void add_thread(struct reader *reader, const struct sample *sample,
+		       uint64_t frame, const char *name)
+{
+	struct thread *thread =
+		process_thread(reader->source->process, sample->tid);
+
+	if (thread->policy && sample->phase != PHASE_CHECKED)
+		return;
+	thread->name = *name ? run_text(reader->run, name) : NULL;
+	thread->policy = run_text(reader->run,
+				  policy_name(MARKPOOL_THREAD_POLICY(frame)));
+	thread->priority = MARKPOOL_THREAD_PRIORITY(frame);
+}
+
+static void prepend_text(GString *text, uint64_t frame)
+{
+	char piece[MARKPOOL_TEXT_BYTES + 1] = {};
+
+	for (int i = 0; i < MARKPOOL_TEXT_BYTES; i++)
+		piece[i] = (char)(frame >> 8 * i);
+	g_string_prepend(text, piece);
+}
+
+/* Goes up the path, so each name is whole by the time its owner is met. */
+static struct heading *read_heading(struct reader *reader, uint32_t index)
+{
+	struct heading *heading = g_new0(struct heading, 1);
+	g_autoptr(GString) text = g_string_new(NULL);
+
+	for (; index; index = node_at(reader, index).parent) {
+		uint64_t frame = node_at(reader, index).frame;
+
+		switch (MARKPOOL_FRAME_KIND(frame)) {
+		case MARKPOOL_KIND_TEXT:
+			prepend_text(text, frame);
+			continue;
+		case MARKPOOL_KIND_TAG:
+			heading->tagged = true;
+			heading->tag = MARKPOOL_FRAME_VALUE(frame);
+			break;
+		case MARKPOOL_KIND_MAPPING:
+			heading->sample.mapping =
+				mapping_text(reader->run, frame, text->str);
+			break;
+		case MARKPOOL_KIND_PHASE:
+			heading->sample.phase =
+				phase_of(MARKPOOL_FRAME_VALUE(frame));
+			break;
+		case MARKPOOL_KIND_THREAD:
+			heading->sample.tid = MARKPOOL_THREAD_TID(frame);
+			add_thread(reader, &heading->sample, frame, text->str);
+			break;
+		}
+		g_string_truncate(text, 0);
+	}
+	return heading;
+}
+
+/* The node's entry, which is made if need be. It lasts until the next is. */
+static struct counted *counted_at(struct reader *reader, struct state *state)
+{
+	if (!state->counted) {
+		void *key = GUINT_TO_POINTER(state->heading);
+		struct heading *heading =
+			g_hash_table_lookup(reader->headings, key);
+		struct counted counted;
+
+		if (!heading) {
+			heading = read_heading(reader, state->heading);
+			g_hash_table_insert(reader->headings, key, heading);
+		}
+		counted = (struct counted){ heading->sample, heading };
+		counted.sample.stack = state->stack;
+		state->counted =
+			g_array_append_val(reader->counted, counted)->len;
+	}
+	return &g_array_index(reader->counted, struct counted,
+			      state->counted - 1);
+}
+
+static void add_extent(struct run *run, struct counted *counted, uint64_t bytes)
+{
+	const char *mapping = counted->heading->sample.mapping;
+	g_autofree char *text = NULL;
+
+	if (!mapping || !bytes)
+		return;
+	text = g_strdup_printf("%s (%s)", mapping,
+			       mark_format_size(bytes).text);
+	counted->sample.mapping = run_text(run, text);
+}
+
+static void read_note(struct reader *reader, struct state *parent,
+		      struct markpool_node note)
+{
+	struct counted *counted = counted_at(reader, parent);
+	uint64_t start_us = reader->source->process->start_ns / 1000;
+	uint64_t value = MARKPOOL_FRAME_VALUE(note.frame);
+	struct sample *sample = &counted->sample;
+
+	switch (MARKPOOL_FRAME_KIND(note.frame)) {
+	case MARKPOOL_NOTE_CARRY:
+		sample->count += MIN(value, MAX_CARRY) << 32;
+		break;
+	case MARKPOOL_NOTE_FIRST:
+		if (start_us && value > start_us)
+			sample->first_ns = (value - start_us) * 1000;
+		break;
+	case MARKPOOL_NOTE_BYTES:
+		sample->bytes += value;
+		break;
+	case MARKPOOL_NOTE_EXTENT:
+		add_extent(reader->run, counted, value);
+		break;
+	}
+}
+
+static uint32_t push_code(struct reader *reader, uint32_t stack, uint64_t frame)
+{
+	unsigned int index = MARKPOOL_CODE_OBJECT(frame);
+	struct listed object = {};
+
+	if (index < reader->objects->len)
+		object = g_array_index(reader->objects, struct listed, index);
+	if (object.hidden)
+		return stack;
+	return symbols_push(reader->source->symbols, stack, object.symbols,
+			    MARKPOOL_CODE_VADDR(frame));
+}
+
+/* @state starts as that of the node's parent. */
+static void read_step(struct reader *reader, struct state *state,
+		      uint32_t index, struct markpool_node node)
+{
+	struct symbols *symbols = reader->source->symbols;
+
+	state->next_child = reader->links[index].first_child;
+	state->counted = 0;
+	switch (MARKPOOL_FRAME_KIND(node.frame)) {
+	case MARKPOOL_KIND_CODE:
+		state->stack = push_code(reader, state->stack, node.frame);
+		break;
+	case MARKPOOL_KIND_ADDRESS:
+		state->stack = symbols_push(symbols, state->stack, NULL,
+					    MARKPOOL_FRAME_VALUE(node.frame));
+		break;
+	case MARKPOOL_KIND_CUT:
+		state->stack = symbols_push_label(symbols, state->stack,
+						  "[cut short]");
+		break;
+	case MARKPOOL_KIND_KERNEL:
+		state->stack =
+			symbols_push_label(symbols, state->stack, "[kernel]");
+		break;
+	default:
+		state->heading = index;
+	}
+	if (node.count)
+		counted_at(reader, state)->sample.count = node.count;
+}
+
+/*
+ * Holes are left out. In a live tree one may fill and branch after it has been
+ * read, and what is under it then goes with it.
+ */
+static bool link_nodes(struct reader *reader, uint32_t count, GError **error)
+{
+	struct links *links = reader->links;
+
+	for (uint32_t index = count - 1; index; index--) {
+		struct markpool_node node = node_at(reader, index);
+
+		if (MARKPOOL_FRAME_KIND(node.frame) == MARKPOOL_KIND_HOLE)
+			continue;
+		if (node.parent >= index)
+			return fail(error, "node %u comes before its parent",
+				    index);
+		links[index].next_sibling = links[node.parent].first_child;
+		links[node.parent].first_child = index;
+	}
+	return true;
+}
+
+/* Depth first, so that every later pass over the run finds its data cached. */
+static bool read_nodes(struct reader *reader, GError **error)
+{
+	struct state path[MAX_PATH_NODES] = {
+		{ .next_child = reader->links[0].first_child }
+	};
+
+	for (int depth = 0; depth >= 0;) {
+		struct state *parent = &path[depth];
+		uint32_t index = parent->next_child;
+		struct markpool_node node = node_at(reader, index);
+
+		if (!index) {
+			depth--;
+			continue;
+		}
+		parent->next_child = reader->links[index].next_sibling;
+		if (MARKPOOL_FRAME_KIND(node.frame) >= MARKPOOL_NOTE_CARRY) {
+			read_note(reader, parent, node);
+			continue;
+		}
+		if (++depth == MAX_PATH_NODES)
+			return fail(error, "node %u is too deep", index);
+		path[depth] = *parent;
+		read_step(reader, &path[depth], index, node);
+	}
+	return true;
+}
+
+static void add_samples(const struct reader *reader, enum event event)
+{
+	const struct calltree_source *source = reader->source;
+
+	for_each_item(struct counted, counted, reader->counted) {
+		enum event its = event;
+
+		if (!counted->sample.count)
+			continue;
+		if (counted->heading->tagged && source->tagged)
+			its = source->tagged(source->process, &counted->sample,
+					     counted->heading->tag);
+		if (its < NR_EVENTS)
+			process_add_sample(source->process, its,
+					   &counted->sample);
+	}
+}
+
+static bool check_root(struct markpool_node root, GError **error)
+{
+	if (MARKPOOL_FRAME_KIND(root.frame) != MARKPOOL_KIND_ROOT)
+		return fail(error, "a call tree has no root");
+	if (MARKPOOL_FRAME_VALUE(root.frame) != MARKPOOL_TREE_VERSION)
+		return fail(
+			error,
+			"a call tree has version %llu, and this markctl reads version %d",
+			MARKPOOL_FRAME_VALUE(root.frame),
+			MARKPOOL_TREE_VERSION);
+	return true;
+}
+
+bool calltree_read(const struct calltree_source *source, enum event event,
+		   struct bytes nodes, GError **error)
+{
+	size_t count = nodes.size / sizeof(struct markpool_node);
+	struct reader reader = {
+		.source = source,
+		.run = symbols_run(source->symbols),
+		.nodes = nodes,
+	};
+	bool ok;
+
+	if (nodes.size % sizeof(struct markpool_node))
+		return fail(error, "a call tree ends inside a node");
+	if (count > MARKPOOL_MAX_NODES)
+		return fail(error, "a call tree has over %d nodes",
+			    MARKPOOL_MAX_NODES);
+	if (!count)
+		return true;
+	if (!check_root(node_at(&reader, 0), error))
+		return false;
+
+	reader.objects = g_array_new(false, false, sizeof(struct listed));
+	reader.links = g_new0(struct links, count);
+	reader.headings = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	reader.counted = g_array_new(false, false, sizeof(struct counted));
+	ok = read_objects(&reader, error) &&
+	     link_nodes(&reader, count, error) && read_nodes(&reader, error);
+	if (ok) {
+		add_samples(&reader, event);
+		source->process->dropped[event] += node_at(&reader, 0).count;
+	}
+	g_array_unref(reader.counted);
+	g_hash_table_unref(reader.headings);
+	g_free(reader.links);
+	g_array_unref(reader.objects);
+	return ok;
+}

@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: MIT */
+/* Reads what the module shows of a process under /sys/kernel/markpool. */
+#ifndef MARKCTL_SOURCE_SYSFS_H
+#define MARKCTL_SOURCE_SYSFS_H
+
+#include "symbols/symbols.h"
+
+/* The ids, as uint64_t, of the entries that this user may read: oldest first. */
+GArray *sysfs_list(GError **error);
+
+/* The newest entry of process @pid. */
+bool sysfs_find(uint32_t pid, uint64_t *id, GError **error);
+
+/* Reads the attribute @name, such as "profile/hz", of entry @id. */
+bool sysfs_number(uint64_t id, const char *name, uint64_t *value,
+		  GError **error);
+
+/* Fills in the name, the seal, the pinned bytes and the pools of entry @id. */
+bool sysfs_read_state(struct run *run, struct process *process, uint64_t id,
+		      GError **error);
+
+bool sysfs_has_profile(uint64_t id);
+
+/*
+ * Adds the entry's samples, faults and blocks, in their phases, with the
+ * rate and the drops. An entry that has no profile adds nothing.
+ */
+bool sysfs_read_profile(struct symbols *symbols, struct process *process,
+			uint64_t id, GError **error);
+
+#endif /* MARKCTL_SOURCE_SYSFS_H */

@@ -1,0 +1,148 @@
+// SPDX-License-Identifier: MIT
+/* What to call a frame, and whose code it is. */
+#include "symbols/frame.h"
+
+#include <inttypes.h>
+
+#include "text.h"
+
+static char *address_text(const char *object, uint64_t offset)
+{
+	return g_strdup_printf("%s%s0x%" PRIx64,
+			       object ? text_basename(object) : "",
+			       object ? "+" : "", offset);
+}
+
+char *frame_function(const struct frame *frame)
+{
+	return g_strdup(frame->function) ?:
+		       address_text(frame->object, frame->entry);
+}
+
+/* How much of @at is the name of an operator that has angle brackets. */
+static size_t operator_length(const char *at)
+{
+	size_t length = strlen("operator");
+
+	if (strncmp(at, "operator", length))
+		return 0;
+	return length + strspn(at + length, "<=>-");
+}
+
+char *brief_name(const char *name)
+{
+	GString *brief = g_string_new(NULL);
+	int depth = 0;
+
+	for (const char *at = name; *at;) {
+		size_t length = operator_length(at) ?: 1;
+
+		if (*at == '>' && depth)
+			depth--;
+		if (!depth)
+			g_string_append_len(brief, at, (gssize)length);
+		/* Only what follows a name opens arguments: not "<lambda>". */
+		if (*at == '<' && (depth || (at > name && at[-1] != ':')) &&
+		    !depth++)
+			g_string_append(brief, "...");
+		at += length;
+	}
+	g_string_replace(brief, "std::__cxx11::", "std::", 0);
+	return g_string_free(brief, false);
+}
+
+char *frame_brief(const struct frame *frame)
+{
+	if (!frame->function)
+		return address_text(frame->object, frame->offset);
+	return brief_name(frame->function);
+}
+
+char *frame_position(const struct frame *frame)
+{
+	if (frame->file)
+		return g_strdup_printf("%s:%u", text_basename(frame->file),
+				       frame->line);
+	if (frame->function && frame->object)
+		return address_text(frame->object, frame->offset);
+	return NULL;
+}
+
+static bool starts_with_any(const char *text, const char *const prefixes[])
+{
+	for (; text && *prefixes; prefixes++)
+		if (g_str_has_prefix(text, *prefixes))
+			return true;
+	return false;
+}
+
+static bool file_has(const struct frame *frame, const char *part)
+{
+	return frame->file && strstr(frame->file, part);
+}
+
+enum owner frame_owner(const struct frame *frame)
+{
+	static const char *const markpool[] = { "libmark.so", "libmark-",
+						NULL };
+	static const char *const runtimes[] = {
+		"libc.so",    "libm.so",    "libpthread.so", "libdl.so",
+		"librt.so",   "ld-linux",   "libgcc_s.so",   "libstdc++.so",
+		"libc++",     "libgomp.so", "libomp.so",     "[vdso]",
+		"linux-vdso", NULL
+	};
+	static const char *const standard[] = { "std::", "__gnu_cxx::", NULL };
+	static const char *const system[] = { "/usr/lib", "/lib", NULL };
+	const char *library = frame->object ? text_basename(frame->object) :
+					      NULL;
+
+	if (starts_with_any(library, markpool) ||
+	    file_has(frame, "include/mark/"))
+		return OWNER_MARKPOOL;
+	if (!library || starts_with_any(library, runtimes) ||
+	    starts_with_any(frame->function, standard) ||
+	    file_has(frame, "/include/c++/") ||
+	    (file_has(frame, "/usr/include/") && file_has(frame, "/bits/")))
+		return OWNER_RUNTIME;
+	if (file_has(frame, "/usr/include/") ||
+	    (!frame->file && starts_with_any(frame->object, system)))
+		return OWNER_LIBRARY;
+	return OWNER_PROGRAM;
+}
+
+uint32_t stack_own_part(const struct run *run, uint32_t stack)
+{
+	enum owner best = OWNER_MARKPOOL;
+	uint32_t own = stack;
+
+	/* The outermost frame is _start, which is in the program but not of it. */
+	for (; run_caller(run, stack); stack = run_caller(run, stack)) {
+		enum owner owner = frame_owner(run_frame(run, stack));
+
+		if (owner > best) {
+			best = owner;
+			own = stack;
+		}
+		if (owner == OWNER_PROGRAM)
+			break;
+	}
+	return own;
+}
+
+uint32_t stack_callee(const struct run *run, uint32_t part, uint32_t stack)
+{
+	while (stack && run_caller(run, stack) != part)
+		stack = run_caller(run, stack);
+	return stack;
+}
+
+uint32_t stack_of_interest(const struct run *run, uint32_t stack,
+			   enum event event)
+{
+	if (event != EVENT_ALLOC && event != EVENT_HELD)
+		return stack;
+	while (run_caller(run, stack) &&
+	       frame_owner(run_frame(run, stack)) == OWNER_MARKPOOL)
+		stack = run_caller(run, stack);
+	return stack;
+}
