@@ -76,7 +76,7 @@ struct group_signal group_signal_start(void)
 }
 
 bool group_signal_saw(const struct group_signal *witness,
-		 const struct signalfd_siginfo *info, bool patient)
+		      const struct signalfd_siginfo *info, bool patient)
 {
 	const struct question question = { (int)info->ssi_signo,
 					   (pid_t)info->ssi_pid,

@@ -21,7 +21,7 @@ struct group_signal group_signal_start(void);
  * for one that goes from process to process.
  */
 bool group_signal_saw(const struct group_signal *witness,
-		 const struct signalfd_siginfo *info, bool patient);
+		      const struct signalfd_siginfo *info, bool patient);
 
 void group_signal_stop(const struct group_signal *witness);
 

@@ -1,0 +1,145 @@
+/* SPDX-License-Identifier: (GPL-2.0-only WITH Linux-syscall-note) OR MIT */
+/*
+ * The path of an event into a record: one source for the module and the preload.
+ *
+ * A sensor asks markpool_event_begin() whether the event matters, unwinds the
+ * stack if it does, and calls markpool_event_place() and markpool_event_count().
+ * The slots lie in shared memory, so nothing here trusts what they hold.
+ */
+#ifndef MARKPOOL_EVENT_H
+#define MARKPOOL_EVENT_H
+
+#include <common/calltree.h>
+#include <linux/markpool_monitor.h>
+
+#define MARKPOOL_PEEK(place) __atomic_load_n(&(place), __ATOMIC_RELAXED)
+
+/**
+ * struct markpool_event - Something that the calling thread has done
+ * @thread: The thread's slot.
+ * @process: Its process's slot.
+ * @kind: An enum markpool_event_kind, or a kind of the preload's own.
+ * @phase: How it is to be judged.
+ * @signal: In a reprieve, the process's count of signals; else 0.
+ * @allowed: Whether its stack passes through a range that allows its kind.
+ */
+struct markpool_event {
+	struct markpool_thread_slot *thread;
+	struct markpool_process_slot *process;
+	unsigned int kind;
+	enum markpool_phase phase;
+	__u16 signal;
+	__u16 allowed;
+};
+
+/* When the check of a thread begins, which may be never. */
+static inline __u64
+markpool_check_start(const struct markpool_process_slot *process,
+		     const struct markpool_thread_slot *thread)
+{
+	__u64 sealed = MARKPOOL_PEEK(process->sealed_ns);
+	__u64 due = MARKPOOL_PEEK(thread->due_ns);
+
+	return sealed > due ? sealed : due;
+}
+
+/* This is the one rule for whether an event counts. */
+static inline enum markpool_phase
+markpool_event_phase(struct markpool_event *event, __u64 now)
+{
+	const struct markpool_process_slot *process = event->process;
+	__u64 start = markpool_check_start(process, event->thread);
+
+	if (now < MARKPOOL_PEEK(process->sealed_ns))
+		return MARKPOOL_PHASE_NONE;
+	if (start == MARKPOOL_NEVER)
+		return MARKPOOL_PHASE_UNCHECKED;
+	if (MARKPOOL_PEEK(event->thread->ending) ||
+	    MARKPOOL_PEEK(process->exiting))
+		return MARKPOOL_PHASE_SHUTDOWN;
+	if (now < start || (event->kind == MARKPOOL_EVENT_FAULT &&
+			    MARKPOOL_PEEK(process->pinned_ns) < start))
+		return MARKPOOL_PHASE_WARMUP;
+	/* The count of signals is stored before the reprieve. */
+	if (now >= __atomic_load_n(&process->reprieve_ns, __ATOMIC_ACQUIRE))
+		return MARKPOOL_PHASE_LATE;
+	event->signal = MARKPOOL_PEEK(process->signals);
+	return MARKPOOL_PHASE_SHUTDOWN;
+}
+
+/* An event of @kind at the time @now, by the thread that has slot @index. */
+static inline struct markpool_event
+markpool_event_begin(struct markpool_slots *slots, __u32 index,
+		     unsigned int kind, __u64 now)
+{
+	struct markpool_event event = { .kind = kind };
+
+	event.thread = &slots->threads[index % MARKPOOL_THREAD_SLOTS];
+	event.process = &slots->processes[MARKPOOL_PEEK(event.thread->process) %
+					  MARKPOOL_PROCESS_SLOTS];
+	event.phase = markpool_event_phase(&event, now);
+	return event;
+}
+
+/* Whether the event fails the run, as far as a sensor can tell. */
+static inline int markpool_event_is_late(const struct markpool_event *event)
+{
+	return event->phase == MARKPOOL_PHASE_LATE && !event->allowed;
+}
+
+static inline __u64 markpool_event_tag(const struct markpool_event *event)
+{
+	return MARKPOOL_EVENT(event->kind,
+			      MARKPOOL_PEEK(event->process->number),
+			      event->allowed, event->signal);
+}
+
+/*
+ * Steps down from the root through the stack at @frames, innermost first, and
+ * then through the thread, which is a MARKPOOL_THREAD() and its @name, the phase
+ * and the tag. Returns the node, or MARKPOOL_NO_NODE.
+ */
+static inline __u32 markpool_event_place(const struct markpool_event *event,
+					 struct markpool_tree *tree,
+					 const __u64 *frames,
+					 unsigned int depth, __u64 thread,
+					 const char name[16])
+{
+	__u32 node = markpool_tree_stack(tree, 0, frames, depth);
+
+	/* Threads that come and go by the million must not have a node each. */
+	if (!MARKPOOL_PEEK(event->thread->listed))
+		thread &= ~0xffffffffULL;
+	node = markpool_tree_child(tree, node, thread);
+	node = markpool_tree_text(tree, node, name, 16);
+	node = markpool_tree_child(
+		tree, node, MARKPOOL_FRAME(MARKPOOL_KIND_PHASE, event->phase));
+	return markpool_tree_child(tree, node,
+				   MARKPOOL_FRAME(MARKPOOL_KIND_TAG,
+						  markpool_event_tag(event)));
+}
+
+/*
+ * Counts the event at @node, which may be MARKPOOL_NO_NODE. Returns nonzero if
+ * it is the node's first. What may yet fail the run is counted in a slot too.
+ */
+static inline int markpool_event_count(const struct markpool_event *event,
+				       struct markpool_tree *tree, __u32 node,
+				       __u64 now)
+{
+	struct markpool_process_slot *process = event->process;
+
+	if (!event->allowed && event->phase == MARKPOOL_PHASE_WARMUP)
+		__atomic_fetch_or(&event->thread->warm_up, 1U << event->kind,
+				  __ATOMIC_RELAXED);
+	if (!event->allowed && event->signal && node == MARKPOOL_NO_NODE &&
+	    !__atomic_fetch_add(&process->lost, 1, __ATOMIC_RELAXED))
+		__atomic_store_n(&process->lost_signal, event->signal,
+				 __ATOMIC_RELAXED);
+	if (!markpool_tree_count(tree, node, 1))
+		return 0;
+	markpool_tree_note(tree, node, MARKPOOL_NOTE_FIRST, now / 1000);
+	return 1;
+}
+
+#endif /* MARKPOOL_EVENT_H */

@@ -1,0 +1,238 @@
+/* SPDX-License-Identifier: (GPL-2.0-only WITH Linux-syscall-note) OR MIT */
+/* The part of the markpool ABI by which one process checks another. */
+#ifndef _UAPI_LINUX_MARKPOOL_MONITOR_H
+#define _UAPI_LINUX_MARKPOOL_MONITOR_H
+
+#include <linux/markpool_profile.h>
+#include <linux/types.h>
+
+/**
+ * struct markpool_attach - ioctl(MARKPOOL_IOC_ATTACH)
+ * @size: sizeof(struct markpool_attach).
+ * @flags: Must be 0.
+ * @pid: The target: a process, as the caller's PID namespace counts.
+ * @mem_fd: Its ``/proc/PID/mem``, open for writing. To have opened that proves
+ *	that the caller has a debugger's rights over this very address space.
+ *
+ * Returns a new descriptor, which closes on exec. On it,
+ * MARKPOOL_IOC_SEAL_PROCESS and MARKPOOL_IOC_MONITOR act on the target, and
+ * fail with ESRCH once that has ended or runs another program. Fails with EPERM
+ * if @mem_fd is no such proof.
+ */
+struct markpool_attach {
+	__u32 size;
+	__u32 flags;
+	__u32 pid;
+	__s32 mem_fd;
+};
+
+#define MARKPOOL_IOC_ATTACH _IO(MARKPOOL_IOC_TYPE, 0x20)
+
+/* Times are nanoseconds of CLOCK_MONOTONIC. This one does not come. */
+#define MARKPOOL_NEVER (~0ULL)
+
+#define MARKPOOL_PROCESS_SLOTS 1024
+#define MARKPOOL_THREAD_SLOTS 4096
+
+/**
+ * struct markpool_process_slot - When a process is checked
+ * @sealed_ns: From when, which may lie ahead.
+ * @pinned_ns: A thread's page faults are late only if its check began by then.
+ * @reprieve_ns: Until when what it does may turn out to be shutdown.
+ * @number: What its events are tagged with: see MARKPOOL_EVENT().
+ * @signals: How many times it has been told to end.
+ * @exiting: Nonzero once it has begun to exit.
+ * @lost: Events in a reprieve that were not allowed, and found no room.
+ * @lost_signal: What @signals was at the first of those.
+ * @reserved: 0.
+ */
+struct markpool_process_slot {
+	__aligned_u64 sealed_ns;
+	__aligned_u64 pinned_ns;
+	__aligned_u64 reprieve_ns;
+	__u32 number;
+	__u32 signals;
+	__u32 exiting;
+	__u32 lost;
+	__u32 lost_signal;
+	__u32 reserved;
+};
+
+/**
+ * struct markpool_thread_slot - When a thread is checked, and its counts
+ * @due_ns: From when, or MARKPOOL_NEVER while it is not selected.
+ * @tid: What gettid() returns to it, or 0 if several threads share the slot.
+ * @process: The index of its process's slot.
+ * @listed: Nonzero if its events are to carry its id.
+ * @ending: Nonzero once its work is done.
+ * @warm_up: A bit for each kind of event, not allowed, that it had in warm-up.
+ * @faults_seen: Its page faults that raised an event, in any phase or none.
+ * @faults_total: All that the kernel had counted for it when its process ended.
+ * @faults_unchecked: Those that came after the seal, while it was not selected.
+ */
+struct markpool_thread_slot {
+	__aligned_u64 due_ns;
+	__u32 tid;
+	__u16 process;
+	__u8 listed;
+	__u8 ending;
+	__u32 warm_up;
+	__u32 faults_seen;
+	__u32 faults_total;
+	__u32 faults_unchecked;
+};
+
+/* In memory that the monitor's owner shares with the processes. */
+struct markpool_slots {
+	struct markpool_process_slot processes[MARKPOOL_PROCESS_SLOTS];
+	struct markpool_thread_slot threads[MARKPOOL_THREAD_SLOTS];
+};
+
+/**
+ * struct markpool_local - What each thread keeps in thread-local storage
+ * @slot: The index of its slot, or 0 to use that of its &struct markpool_view.
+ * @bypass: While nonzero it does the checker's work, which is not recorded.
+ */
+struct markpool_local {
+	__u32 slot;
+	__u32 bypass;
+};
+
+/**
+ * enum markpool_event_kind - What a thread did
+ * @MARKPOOL_EVENT_FAULT: It took a page fault.
+ * @MARKPOOL_EVENT_BLOCK: It went to sleep.
+ * @MARKPOOL_EVENT_USER: The first kind that the module does not record.
+ */
+enum markpool_event_kind {
+	MARKPOOL_EVENT_FAULT,
+	MARKPOOL_EVENT_BLOCK,
+	MARKPOOL_EVENT_USER,
+};
+
+/*
+ * The value of an event's TAG: its kind, its process's number, whether it was
+ * allowed, and in a reprieve the process's count of signals, else 0.
+ */
+#define MARKPOOL_EVENT(kind, number, allowed, signal)     \
+	((__u32)(number) | (__u64)(__u16)(signal) << 32 | \
+	 (__u64)(kind) << 48 | (__u64) !!(allowed) << 55)
+#define MARKPOOL_EVENT_NUMBER(tag) ((__u32)(tag))
+#define MARKPOOL_EVENT_SIGNAL(tag) ((__u16)((tag) >> 32))
+#define MARKPOOL_EVENT_KIND(tag) ((unsigned int)((tag) >> 48) & 0x7f)
+#define MARKPOOL_EVENT_ALLOWED(tag) ((tag) >> 55 & 1)
+
+/* In the kinds of a range: it counts for a stack's innermost frame alone. */
+#define MARKPOOL_RANGE_INNERMOST 0x80000000U
+
+/**
+ * struct markpool_range - Code whose events are allowed
+ * @frame: Its start, as MARKPOOL_CODE() gives it.
+ * @length: Its length.
+ * @kinds: A bit for each kind of event, and perhaps MARKPOOL_RANGE_INNERMOST.
+ */
+struct markpool_range {
+	__aligned_u64 frame;
+	__u32 length;
+	__u32 kinds;
+};
+
+/**
+ * struct markpool_view - What each process keeps in its private memory
+ * @codemap: The address of its objects and their unwind tables, or 0.
+ * @ranges: The address of its &struct markpool_range array, sorted and apart.
+ * @nr_ranges: That array's length.
+ * @shared_slot: The slot of those of its threads that have none of their own.
+ *
+ * A child of fork() has a copy at the same address, so the module can follow it
+ * from its first instruction, and needs no word of the libraries that it loads.
+ */
+struct markpool_view {
+	__aligned_u64 codemap;
+	__aligned_u64 ranges;
+	__aligned_u64 nr_ranges;
+	__aligned_u64 shared_slot;
+};
+
+/**
+ * enum markpool_monitor_tree - The call trees of a monitor
+ * @MARKPOOL_TREE_LATE: Late events that are not allowed.
+ * @MARKPOOL_TREE_EXCUSED: The rest, apart so that they cannot crowd those out.
+ * @MARKPOOL_TREE_BLOCKS: Where checked threads slept.
+ * @MARKPOOL_NR_TREES: How many there are.
+ *
+ * An event's path has the stack first, so that threads share those nodes::
+ *
+ *   [CUT] frames... [KERNEL] THREAD TEXT... PHASE TAG [MAPPING TEXT...]
+ */
+enum markpool_monitor_tree {
+	MARKPOOL_TREE_LATE,
+	MARKPOOL_TREE_EXCUSED,
+	MARKPOOL_TREE_BLOCKS,
+	MARKPOOL_NR_TREES,
+};
+
+#define MARKPOOL_EXECS 256
+
+/**
+ * struct markpool_exec - A monitored process has run another program
+ * @pid: The process, as the PID namespace of the monitor's owner counts.
+ * @path: What it gave to exec, cut to fit. Ends with a NUL.
+ */
+struct markpool_exec {
+	__u32 pid;
+	char path[252];
+};
+
+/**
+ * struct markpool_findings - The start of what a monitor has recorded
+ * @tree_offsets: Where each tree is from here: its capacity and its number of
+ *	nodes, as two ``__u32``, and then the nodes.
+ * @untracked: Threads whose exit or exec went unnoticed, as there were too many.
+ * @nr_execs: How many execs there have been. It is stored after the entry.
+ * @execs: The latest of those: number N is at N modulo %MARKPOOL_EXECS.
+ */
+struct markpool_findings {
+	__u32 tree_offsets[MARKPOOL_NR_TREES];
+	__u32 untracked;
+	__aligned_u64 nr_execs;
+	struct markpool_exec execs[MARKPOOL_EXECS];
+};
+
+/* A late fault that is not allowed ends its process. */
+#define MARKPOOL_MONITOR_ABORT 0x1
+
+/**
+ * struct markpool_monitor - ioctl(MARKPOOL_IOC_MONITOR)
+ * @size: sizeof(struct markpool_monitor).
+ * @flags: 0, or %MARKPOOL_MONITOR_ABORT.
+ * @slots: The address of a &struct markpool_slots in a shared mapping of the
+ *	caller's: a multiple of the page size.
+ * @view: The address of the target's &struct markpool_view.
+ * @local_offset: From a thread pointer to that thread's &struct markpool_local.
+ * @out_bytes: The length of the findings.
+ *
+ * Records the page faults and the sleeps of the target, which must have one
+ * thread, and of all the threads and processes that descend from it, each until
+ * it runs another program. The slots say when each is checked. Next map the
+ * &struct markpool_findings from the descriptor: shared, read-only and whole.
+ * Recording ends when the descriptor and that mapping have gone.
+ *
+ * %MARKPOOL_MONITOR_ABORT sends SIGABRT to the thread before it runs on, or
+ * SIGKILL if it blocks or ignores that.
+ *
+ * Fails with EBUSY if the descriptor has a monitor or the target has several
+ * threads, and with ENOSPC as MARKPOOL_IOC_PROFILE_START does.
+ */
+struct markpool_monitor {
+	__u32 size;
+	__u32 flags;
+	__aligned_u64 slots;
+	__aligned_u64 view;
+	__s64 local_offset;
+	__aligned_u64 out_bytes;
+};
+
+#define MARKPOOL_IOC_MONITOR _IO(MARKPOOL_IOC_TYPE, 0x21)
+
+#endif /* _UAPI_LINUX_MARKPOOL_MONITOR_H */
