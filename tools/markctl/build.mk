@@ -22,7 +22,7 @@ $(O)/gen/%.o: $(O)/gen/%.c
 	$(call say,CC) $(CC) $(CPPFLAGS) $(CFLAGS) $(MARKCTL_FLAGS) -c -o $@ $<
 
 $(O)/obj/tools/markctl/report/pprof.o: $(O)/gen/pprof.pb-c.h
-$(O)/obj/tools/markctl/report/svg.o: tools/markctl/format/flame.js
+$(O)/obj/tools/markctl/report/svg.o: tools/markctl/report/flame.js
 
 $(O)/obj/markctl.a: $(MARKCTL_OBJECTS)
 	$(call say,AR) rm -f $@ && $(AR) qcs $@ $^
