@@ -5,9 +5,6 @@
 
 #include <mark/base.h>
 
-/* The exit status when what was asked for could not be set up. */
-#define MARK_EXIT_REFUSED 125
-
 /* Sets errno to @error and mark_last_error() to the text. Returns -@error. */
 MARK_COLD MARK_PRINTF(2, 3) int mark_fail(int error, const char *fmt, ...);
 

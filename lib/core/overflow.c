@@ -3,6 +3,7 @@
 #include "core/overflow.h"
 
 #include <errno.h>
+#include <mark/units.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
@@ -14,7 +15,6 @@
 #include "core/code.h"
 #include "core/error.h"
 #include "core/stack.h"
-#include "core/units.h"
 
 /* How far below the stack pointer code may write: red zones, pushes, probes. */
 #define BELOW_SP 4096

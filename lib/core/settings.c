@@ -2,10 +2,10 @@
 /* Settings: MARK_CONFIG, else the environment. */
 #include "core/settings.h"
 
+#include <mark/units.h>
 #include <stdlib.h>
 
 #include "core/error.h"
-#include "core/units.h"
 
 #pragma weak mark_config
 #pragma weak mark_environment_ignored

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Sizes, times and choices, as people type them, in any locale. */
-#include "core/units.h"
+#include <mark/units.h>
 
 #include <errno.h>
 #include <stdio.h>

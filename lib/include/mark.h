@@ -7,12 +7,14 @@
 #include <mark/config.h>
 #include <mark/default.h>
 #include <mark/delay.h>
+#include <mark/device.h>
 #include <mark/exception.h>
 #include <mark/profile.h>
 #include <mark/protected.h>
 #include <mark/seal.h>
 #include <mark/secondary.h>
 #include <mark/task.h>
+#include <mark/units.h>
 #include <mark/verbs.h>
 
 /* So that a static link obeys MARK_STACK even if the program has no try. */

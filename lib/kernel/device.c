@@ -2,6 +2,7 @@
 /* The way to /dev/markpool. */
 #include "kernel/device.h"
 
+#include <mark/units.h>
 #include <string.h>
 #include <sys/resource.h>
 
@@ -9,7 +10,6 @@
 
 #include "core/error.h"
 #include "core/settings.h"
-#include "core/units.h"
 #include "kernel/sys.h"
 
 /* Needs vary by a few pages from run to run, so advice leaves some room. */

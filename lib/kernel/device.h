@@ -3,21 +3,12 @@
 #ifndef MARK_KERNEL_DEVICE_H
 #define MARK_KERNEL_DEVICE_H
 
-#include <mark/base.h>
+#include <mark/device.h>
 
 /*
- * Opens the device and checks its interface version. Programs close and
- * overwrite descriptors, so close this one before returning to the program.
- *
- * Returns the descriptor, or a negative errno with the cause and the cure in
- * mark_last_error(). -ENODEV alone allows the caller to go on without the
- * module: MARK_BACKEND is "user", or is "auto" and there is no device.
- */
-int mark_device_open(void);
-
-/*
- * One ioctl on a fresh descriptor. Fails as mark_device_open() does, or with
- * the ioctl's negative errno and a message that starts "cannot @what".
+ * One ioctl on a fresh descriptor, as programs close and overwrite any that a
+ * library keeps. Fails as mark_device_open() does, or with the ioctl's negative
+ * errno and a message that starts "cannot @what".
  */
 int mark_device_call(unsigned long command, void *argument, const char *what);
 

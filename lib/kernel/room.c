@@ -2,12 +2,12 @@
 /* How much more memory the process can use without waking the OOM killer. */
 #include "kernel/room.h"
 
+#include <mark/units.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "core/error.h"
-#include "core/units.h"
 #include "kernel/sys.h"
 
 #define CGROUPS "/sys/fs/cgroup"

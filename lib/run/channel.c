@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/markpool.h>
+#include <mark/units.h>
 #include <stdarg.h>
 #include <string.h>
 #include <sys/auxv.h>
@@ -12,7 +13,6 @@
 #include <sys/resource.h>
 
 #include "core/error.h"
-#include "core/units.h"
 #include "kernel/device.h"
 #include "run/libc.h"
 #include "run/plan.h"

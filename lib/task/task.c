@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <limits.h>
 #include <link.h>
+#include <mark/units.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -13,7 +14,6 @@
 #include "core/overflow.h"
 #include "core/settings.h"
 #include "core/stack.h"
-#include "core/units.h"
 #include "kernel/room.h"
 #include "task/priority.h"
 #include "task/scratch.h"

@@ -5,8 +5,8 @@
  * Runs on: host asan arm64
  */
 #include <kselftest_harness.h>
+#include <mark/units.h>
 
-#include "core/units.h"
 #include "seeded.h"
 
 #define M (1ULL << 20)

@@ -8,12 +8,12 @@
 #include <jansson.h>
 #include <kselftest_harness.h>
 #include <common/calltree.h>
+#include <mark/units.h>
 #include <math.h>
 #include <sys/mman.h>
 #include <zlib.h>
 
 #include "judge/allow.h"
-#include "core/units.h"
 #include "fixture.h"
 #include "report/format.h"
 #include "source/profile.h"

@@ -2,11 +2,10 @@
 /* What the commands share: options, and ways to fail. */
 #include "cli.h"
 
+#include <mark/units.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "core/error.h"
-#include "core/units.h"
 #include "text.h"
 
 void quit(const char *format, ...)

@@ -3,11 +3,11 @@
 #include "input.h"
 
 #include <errno.h>
+#include <mark/units.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
 #include "cli.h"
-#include "core/units.h"
 
 #define CHUNK_BYTES (256 << 10)
 

@@ -78,6 +78,14 @@
 #define MARK_END_DECLS
 #endif
 
+/**
+ * define MARK_EXIT_REFUSED - The exit status when a setting cannot be met
+ *
+ * libmark ends a program with it, and markctl exits with it, when what was
+ * asked for could not be set up.
+ */
+#define MARK_EXIT_REFUSED 125
+
 MARK_BEGIN_DECLS
 
 /**

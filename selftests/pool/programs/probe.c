@@ -4,6 +4,7 @@
  * what the shell tests ask about. CONFIG, if defined, goes into MARK_CONFIG.
  */
 #include <err.h>
+#include <mark/units.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,8 +13,6 @@
 #include <unistd.h>
 
 #include <mark.h>
-
-#include "core/units.h"
 
 char buffer[100000];
 

@@ -7,13 +7,13 @@
 
 #include <err.h>
 #include <malloc.h>
+#include <mark/units.h>
 #include <math.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "bench.h"
-#include "core/units.h"
 #include "subject.h"
 
 #define CALLS 500000

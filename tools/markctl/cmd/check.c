@@ -1,15 +1,17 @@
 // SPDX-License-Identifier: MIT
 /* markctl check: what holds for this user on this machine, by trying it. */
+#include <errno.h>
+#include <mark/device.h>
+#include <mark/units.h>
 #include <mark/verbs.h>
 #include <stdio.h>
+#include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include <linux/markpool_profile.h>
 
 #include "cmd/commands.h"
-#include "core/units.h"
-#include "kernel/device.h"
 #include "text.h"
 
 #define EXIT_WEAKER 1
@@ -55,11 +57,16 @@ static bool check_profiler(void)
 	struct markpool_profile_start start = { .size = sizeof(start),
 						.hz = 1,
 						.nodes = MARKPOOL_MIN_NODES };
-	int err = mark_device_call(MARKPOOL_IOC_PROFILE_START, &start,
-				   "start the profiler");
+	g_autofree char *cause = NULL;
+	int fd = mark_device_open();
 
-	return report("profiler", !err,
-		      err ? mark_last_error() : "sampling started");
+	if (fd < 0)
+		return report("profiler", false, mark_last_error());
+	if (ioctl(fd, MARKPOOL_IOC_PROFILE_START, &start))
+		cause = g_strconcat(
+			"cannot start the profiler: ", g_strerror(errno), NULL);
+	close(fd);
+	return report("profiler", !cause, cause ?: "sampling started");
 }
 
 static void report_limit(void)

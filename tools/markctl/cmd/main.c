@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: MIT
 /* markctl: picks the command, parses its options and checks its output. */
 #include <errno.h>
+#include <mark/base.h>
 #include <signal.h>
 #include <stdio.h>
 
 #include "cmd/commands.h"
-#include "core/error.h"
 
 static const struct command *const commands[] = {
 	&run_command,  &show_command,  &stat_command,

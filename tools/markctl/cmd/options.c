@@ -4,11 +4,11 @@
 
 #include <errno.h>
 #include <linux/markpool_profile.h>
+#include <mark/units.h>
 #include <unistd.h>
 
 #include "cli.h"
 #include "core/settings.h"
-#include "core/units.h"
 #include "kernel/device.h"
 #include "output.h"
 

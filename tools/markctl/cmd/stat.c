@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 /* markctl stat: the module's counters for each process. */
+#include <mark/units.h>
 #include <stdio.h>
 
 #include "cmd/commands.h"
-#include "core/units.h"
 #include "saved/description.h"
 #include "source/sysfs.h"
 #include "text.h"

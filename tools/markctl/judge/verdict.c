@@ -2,7 +2,7 @@
 /* Whether a run passed. */
 #include "judge/verdict.h"
 
-#include "core/error.h"
+#include <mark/base.h>
 
 const char *const verdict_names[NR_VERDICTS] = {
 	[VERDICT_UNSEALED] = "not-sealed",

@@ -2,9 +2,9 @@
 /* What a person needs to know of a run, the verdict first. */
 #include "report/summary.h"
 
+#include <mark/units.h>
 #include <math.h>
 
-#include "core/units.h"
 #include "report/histogram.h"
 #include "text.h"
 #include "judge/verdict.h"

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* A flame graph: one SVG file that needs no other, and reads well unscripted. */
 #include <inttypes.h>
+#include <mark/units.h>
 
-#include "core/units.h"
 #include "report/view.h"
 #include "report/format.h"
 #include "text.h"

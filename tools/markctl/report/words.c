@@ -2,9 +2,9 @@
 /* Sites, stacks and rates in words, for the summary and for `show`. */
 #include "report/words.h"
 
+#include <mark/units.h>
 #include <unistd.h>
 
-#include "core/units.h"
 #include "symbols/frame.h"
 #include "text.h"
 

@@ -2,10 +2,10 @@
 /* Reads the call trees and object lists of <linux/markpool_profile.h>. */
 #include "source/calltree.h"
 
+#include <mark/units.h>
 #include <sched.h>
 
 #include "cli.h"
-#include "core/units.h"
 #include "text.h"
 
 /* A stack, and before it the names of a thread and of a mapping. */

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <mark/units.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -14,7 +15,6 @@
 
 #include "source/calltree.h"
 #include "cli.h"
-#include "core/units.h"
 #include "symbols/frame.h"
 #include "seal/hold.h"
 #include "source/sysfs.h"
