@@ -12,8 +12,17 @@ markpool-y += module/pool_ioctl.o
 markpool-y += module/process.o
 markpool-y += module/process_seal.o
 markpool-y += module/quota.o
-markpool-y += module/survey.o
 markpool-y += module/sysfs.o
+markpool-y += module/target.o
+markpool-y += module/vma_snapshot.o
+
+markpool-y += module/monitor/abort.o
+markpool-y += module/monitor/buffer.o
+markpool-y += module/monitor/lifecycle.o
+markpool-y += module/monitor/members.o
+markpool-y += module/monitor/monitor.o
+markpool-y += module/monitor/sensors.o
+markpool-y += module/monitor/view.o
 
 markpool-y += module/profile/dead.o
 markpool-y += module/profile/events.o

@@ -60,7 +60,10 @@ struct markpool_site {
 	__s16 aux;
 };
 
-/* All zeroes is an empty map. Writers exclude each other by their own means. */
+/*
+ * All zeroes is an empty map. Writers exclude each other by their own means. A
+ * monitor reads @objects and @nr_objects from user memory, so their places are ABI.
+ */
 struct markpool_codemap {
 	struct markpool_site sites[MARKPOOL_SITES];
 	struct markpool_code objects[MARKPOOL_MAX_OBJECTS];

@@ -14,6 +14,12 @@
 /* The file that includes this one defines it. Returns 0 if it cannot read. */
 static inline int markpool_stack_read(__u64 address, __u64 *word);
 
+/* It may also name another type of map, and the markpool_codemap_find() for it. */
+#ifndef MARKPOOL_UNWIND_MAP
+#define MARKPOOL_UNWIND_MAP struct markpool_codemap
+#define MARKPOOL_UNWIND_FIND markpool_codemap_find
+#endif
+
 /* Byte offsets of the registers in a signal frame. */
 #ifdef __aarch64__
 #define MARKPOOL_HAS_LINK_REGISTER 1
@@ -175,9 +181,8 @@ MARKPOOL_INLINE int markpool_step(struct markpool_cursor *at,
  * MARKPOOL_KIND_CUT.
  */
 MARKPOOL_INLINE unsigned int
-markpool_unwind(struct markpool_codemap *map,
-		const struct markpool_cursor *start, __u64 *frames,
-		unsigned int max)
+markpool_unwind(MARKPOOL_UNWIND_MAP *map, const struct markpool_cursor *start,
+		__u64 *frames, unsigned int max)
 {
 	struct markpool_cursor at = *start;
 	int budget = MARKPOOL_SEARCHES_PER_FRAME * (int)max;
@@ -189,8 +194,8 @@ markpool_unwind(struct markpool_codemap *map,
 		if (MARKPOOL_HAS_LINK_REGISTER && at.returned)
 			at.pc &= MARKPOOL_ARM64_ADDRESS;
 		/* A call that never returns may end its function. */
-		if (!markpool_codemap_find(map, at.pc - at.returned, &site,
-					   &budget))
+		if (!MARKPOOL_UNWIND_FIND(map, at.pc - at.returned, &site,
+					  &budget))
 			break;
 		*frame++ = site.frame;
 		if (!markpool_step(&at, &site)) {

@@ -6,15 +6,19 @@
 #include <linux/fs.h>
 #include <linux/uaccess.h>
 
+struct markpool_target;
+
 /**
  * struct markpool_call - What the handler of an ioctl is given
  * @file: The descriptor's file.
+ * @target: The process that it is attached to, or NULL if it is the device's.
  * @arg: A copy of the argument, with zeroes for what the caller left out.
  * @user_arg: Where it came from.
  * @reply_size: How much of it both sides know.
  */
 struct markpool_call {
 	struct file *file;
+	struct markpool_target *target;
 	void *arg;
 	void __user *user_arg;
 	size_t reply_size;

@@ -64,6 +64,32 @@ static inline void vm_flags_set(struct vm_area_struct *vma, vm_flags_t flags)
 #endif
 
 /*
+ * Needed before Linux 6.5. A long-term pin could not drop mmap_lock until shortly
+ * before that, so @locked stays set.
+ */
+#ifndef MARKPOOL_HAVE_REMOTE_PINS_WITHOUT_VMAS
+#define pin_user_pages_remote(mm, start, count, flags, pages, locked) \
+	pin_user_pages_remote(mm, start, count, flags, pages, NULL, NULL)
+#define get_user_pages_remote(mm, start, count, flags, pages, locked) \
+	get_user_pages_remote(mm, start, count, flags, pages, NULL, locked)
+#endif
+
+/* Needed before Linux 6.12. */
+#ifndef MARKPOOL_HAVE_TASK_IS_RUNNABLE
+static inline bool task_is_runnable(const struct task_struct *task)
+{
+	return task->on_rq;
+}
+#endif
+
+/* Needed before Linux 6.16: what follows the task in sched_process_exit. */
+#ifdef MARKPOOL_HAVE_EXIT_GROUP_DEAD
+#define MARKPOOL_EXIT_EXTRA , bool group_dead
+#else
+#define MARKPOOL_EXIT_EXTRA
+#endif
+
+/*
  * By Linux 7.2 the state has moved to the task, and its getter is not exported.
  * Once the task is gone, or runs another program, only @last_seen is left.
  */

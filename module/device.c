@@ -10,10 +10,12 @@
 #include "device.h"
 #include "limits.h"
 #include "mapping.h"
+#include "monitor/monitor.h"
 #include "pool.h"
 #include "pool_ioctl.h"
 #include "process_seal.h"
 #include "profile/ioctl.h"
+#include "target.h"
 
 union ioctl_arg {
 	struct markpool_commit commit;
@@ -27,18 +29,26 @@ union ioctl_arg {
 	struct markpool_object_add object_add;
 	struct markpool_object_place object_place;
 	struct markpool_watch watch;
+	struct markpool_attach attach;
+	struct markpool_monitor monitor;
 };
+
+/* The descriptors that take a command. */
+#define ON_DEVICE BIT(0)
+#define ON_TARGET BIT(1)
 
 struct ioctl_op {
 	unsigned int command;
+	unsigned int descriptors;
 	unsigned int size;
 	unsigned int min_size;
 	int (*handler)(struct markpool_call *call);
 };
 
 /* @_first_size is the structure's size when it was released: never change it. */
-#define IOCTL_OP(_command, _handler, _type, _first_size)                   \
+#define IOCTL_OP_ON(_descriptors, _command, _handler, _type, _first_size)  \
 	[_IOC_NR(_command)] = {                                            \
+		.descriptors = _descriptors,                               \
 		.command = _command,                                       \
 		.size = sizeof(_type) +                                    \
 			BUILD_BUG_ON_ZERO(sizeof(_type) < (_first_size)) + \
@@ -47,6 +57,8 @@ struct ioctl_op {
 		.min_size = _first_size,                                   \
 		.handler = _handler,                                       \
 	}
+
+#define IOCTL_OP(...) IOCTL_OP_ON(ON_DEVICE, __VA_ARGS__)
 
 static const struct ioctl_op ioctl_ops[] = {
 	IOCTL_OP(MARKPOOL_IOC_CREATE, markpool_ioctl_create,
@@ -57,8 +69,9 @@ static const struct ioctl_op ioctl_ops[] = {
 		 32),
 	IOCTL_OP(MARKPOOL_IOC_INFO, markpool_ioctl_info, struct markpool_info,
 		 80),
-	IOCTL_OP(MARKPOOL_IOC_SEAL_PROCESS, markpool_ioctl_seal_process,
-		 struct markpool_seal_process, 80),
+	IOCTL_OP_ON(ON_DEVICE | ON_TARGET, MARKPOOL_IOC_SEAL_PROCESS,
+		    markpool_ioctl_seal_process, struct markpool_seal_process,
+		    80),
 	IOCTL_OP(MARKPOOL_IOC_PROFILE_START, markpool_ioctl_profile_start,
 		 struct markpool_profile_start, 16),
 	IOCTL_OP(MARKPOOL_IOC_PROFILE_STOP, markpool_ioctl_profile_stop,
@@ -71,14 +84,28 @@ static const struct ioctl_op ioctl_ops[] = {
 		 struct markpool_object_place, 16),
 	IOCTL_OP(MARKPOOL_IOC_WATCH, markpool_ioctl_watch,
 		 struct markpool_watch, 16),
+	IOCTL_OP(MARKPOOL_IOC_ATTACH, markpool_ioctl_attach,
+		 struct markpool_attach, 16),
+	IOCTL_OP_ON(ON_TARGET, MARKPOOL_IOC_MONITOR, markpool_ioctl_monitor,
+		    struct markpool_monitor, 40),
 };
 
-static long device_ioctl(struct file *file, unsigned int command,
-			 unsigned long user_arg)
+/**
+ * markpool_dispatch() - Check an ioctl's argument, copy it, and call its handler
+ * @file: The descriptor's file.
+ * @target: The process that it is attached to, or NULL if it is the device's.
+ * @command: The ioctl.
+ * @user_arg: Its argument.
+ *
+ * Return: What the ioctl returns.
+ */
+long markpool_dispatch(struct file *file, struct markpool_target *target,
+		       unsigned int command, unsigned long user_arg)
 {
 	union ioctl_arg arg;
 	struct markpool_call call = {
 		.file = file,
+		.target = target,
 		.arg = &arg,
 		.user_arg = (void __user *)user_arg,
 	};
@@ -90,7 +117,8 @@ static long device_ioctl(struct file *file, unsigned int command,
 	if (nr >= ARRAY_SIZE(ioctl_ops))
 		return -ENOTTY;
 	op = &ioctl_ops[array_index_nospec(nr, ARRAY_SIZE(ioctl_ops))];
-	if (!op->handler || op->command != command)
+	if (op->command != command ||
+	    !(op->descriptors & (target ? ON_TARGET : ON_DEVICE)))
 		return -ENOTTY;
 
 	if (get_user(size, (u32 __user *)call.user_arg))
@@ -105,6 +133,12 @@ static long device_ioctl(struct file *file, unsigned int command,
 
 	call.reply_size = min(size, op->size);
 	return op->handler(&call);
+}
+
+static long device_ioctl(struct file *file, unsigned int command,
+			 unsigned long user_arg)
+{
+	return markpool_dispatch(file, NULL, command, user_arg);
 }
 
 static int device_open(struct inode *inode, struct file *file)

@@ -28,6 +28,23 @@
 /* Threads of one process that have a phase, and a count of silent faults. */
 #define MARKPOOL_THREADS_MAX 4096
 
+/* Tasks that one monitor follows at once through exec and exit. */
+#define MARKPOOL_MEMBERS_MAX 8192
+
+/* Signals of one monitor that can be on their way at once. */
+#define MARKPOOL_ABORTS_AT_ONCE 32
+
+/* Ranges that one process seal can be told to leave out. */
+#define MARKPOOL_EXCLUDED_MAX 65536
+
+/*
+ * What a seal does between two chances to reschedule, and for the process's own
+ * mmap() and munmap() to take its mmap_lock.
+ */
+#define MARKPOOL_PAGES_PER_LOCK 4
+#define MARKPOOL_VMAS_PER_LOCK 64
+#define MARKPOOL_THREADS_PER_LOCK 64
+
 /*
  * However deep the stacks, sampling takes at most one part in this many of a
  * thread's time. The rest is capped, as a virtual CPU can stop in mid-sample.

@@ -4,6 +4,7 @@
 #include <linux/module.h>
 
 #include "device.h"
+#include "monitor/monitor.h"
 #include "profile/lifetime.h"
 #include "sysfs.h"
 
@@ -17,13 +18,18 @@ static int __init markpool_init(void)
 	err = markpool_profiles_init();
 	if (err)
 		goto err_exit_sysfs;
+	err = markpool_monitors_init();
+	if (err)
+		goto err_exit_profiles;
 
 	/* Last, because it can be opened at once. */
 	err = markpool_device_init();
 	if (err)
-		goto err_exit_profiles;
+		goto err_exit_monitors;
 	return 0;
 
+err_exit_monitors:
+	markpool_monitors_exit();
 err_exit_profiles:
 	markpool_profiles_exit();
 err_exit_sysfs:
@@ -34,6 +40,7 @@ err_exit_sysfs:
 static void __exit markpool_exit(void)
 {
 	markpool_device_exit();
+	markpool_monitors_exit();
 	markpool_profiles_exit();
 	markpool_sysfs_exit();
 }

@@ -200,7 +200,7 @@ bool markpool_mapping_is_held(const struct vm_area_struct *vma)
 {
 	if (!vma_is_pool(vma))
 		return false;
-	return vma_is_trimmed(vma) || (markpool_pool_is_own(vma_pool(vma)) &&
+	return vma_is_trimmed(vma) || (vma_pool(vma)->mm == vma->vm_mm &&
 				       READ_ONCE(vma_pool(vma)->committed));
 }
 

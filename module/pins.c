@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* A set of long-term pins on the caller's pages. */
+/* A set of long-term pins on a process's pages. */
 #include <linux/mm.h>
 #include <linux/overflow.h>
 #include <linux/sched.h>
 #include <linux/slab.h>
 
+#include "compat.h"
+#include "limits.h"
 #include "pins.h"
 
 /* Consecutive pages from @address. One that was dropped is NULL. */
@@ -36,10 +38,64 @@ static void pins_weigh(struct markpool_pins *pins, struct page *page)
 	pins->weight += folio_nr_pages(folio);
 }
 
+/* As pin_user_pages_fast(), which serves the caller's own address space alone. */
+static int pin_remote(struct mm_struct *mm, unsigned long start, int nr_pages,
+		      unsigned int flags, struct page **pages)
+{
+	int done = 0;
+
+	while (done < nr_pages) {
+		int locked = 1;
+		long more;
+
+		if (mmap_read_lock_killable(mm))
+			return done ?: -EINTR;
+		more = pin_user_pages_remote(mm, start + done * PAGE_SIZE,
+					     min(nr_pages - done,
+						 MARKPOOL_PAGES_PER_LOCK),
+					     flags, pages + done, &locked);
+		if (locked)
+			mmap_read_unlock(mm);
+		if (more <= 0)
+			return done ?: more;
+		done += more;
+	}
+	return done;
+}
+
+/**
+ * markpool_page_is_resident() - Whether a read would not fault
+ * @mm: An address space that has a user.
+ * @address: The page.
+ *
+ * Context: Sleeps, and may take mmap_lock.
+ * Return: True if the page is mapped now.
+ */
+bool markpool_page_is_resident(struct mm_struct *mm, unsigned long address)
+{
+	struct page *page;
+	long found;
+
+	if (mm == current->mm) {
+		found = get_user_pages_fast_only(address, 1, 0, &page);
+	} else {
+		if (mmap_read_lock_killable(mm))
+			return false;
+		found = get_user_pages_remote(mm, address, 1, FOLL_NOFAULT,
+					      &page, NULL);
+		mmap_read_unlock(mm);
+	}
+	if (found != 1)
+		return false;
+	put_page(page);
+	return true;
+}
+
 /**
  * markpool_pins_add() - Fault in and pin the first pages of a private range
  * @pins: The set.
- * @start: The start of the range, in the caller's address space.
+ * @mm: An address space that has a user, and is the same for the whole set.
+ * @start: The start of the range.
  * @end: Its end, at least a page on.
  * @read_only: Whether it is mapped without write access.
  *
@@ -51,8 +107,8 @@ static void pins_weigh(struct markpool_pins *pins, struct page *page)
  * Return: How many bytes from @start are now pinned, at least a page; -ENOMEM;
  * -EINTR; or -EFAULT if the page at @start cannot be pinned.
  */
-long markpool_pins_add(struct markpool_pins *pins, unsigned long start,
-		       unsigned long end, bool read_only)
+long markpool_pins_add(struct markpool_pins *pins, struct mm_struct *mm,
+		       unsigned long start, unsigned long end, bool read_only)
 {
 	unsigned int flags = FOLL_WRITE | FOLL_LONGTERM;
 	int nr_pages =
@@ -67,7 +123,11 @@ long markpool_pins_add(struct markpool_pins *pins, unsigned long start,
 	if (!batch)
 		return -ENOMEM;
 
-	nr_pages = pin_user_pages_fast(start, nr_pages, flags, batch->pages);
+	if (mm == current->mm)
+		nr_pages = pin_user_pages_fast(start, nr_pages, flags,
+					       batch->pages);
+	else
+		nr_pages = pin_remote(mm, start, nr_pages, flags, batch->pages);
 	if (nr_pages <= 0) {
 		kfree(batch);
 		if (nr_pages == -ENOMEM || nr_pages == -EINTR)
@@ -111,6 +171,7 @@ void markpool_pins_drop(struct markpool_pins *pins, unsigned long start,
 			batch->pages[i] = NULL;
 			pins->nr_pages--;
 			pins->weight--;
+			cond_resched();
 		}
 		cond_resched();
 	}
@@ -143,7 +204,9 @@ void markpool_pins_clear(struct markpool_pins *pins)
 	struct pin_batch *batch, *next;
 
 	markpool_pins_drop(pins, 0, ULONG_MAX);
-	list_for_each_entry_safe(batch, next, &pins->batches, node)
+	list_for_each_entry_safe(batch, next, &pins->batches, node) {
 		kfree(batch);
+		cond_resched();
+	}
 	markpool_pins_init(pins);
 }

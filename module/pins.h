@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* A set of long-term pins on the caller's pages. */
+/* A set of long-term pins on a process's pages. */
 #ifndef MARKPOOL_PINS_H
 #define MARKPOOL_PINS_H
 
 #include <linux/list.h>
+#include <linux/mm_types.h>
 
 /**
  * struct markpool_pins - Pinned pages, by the address that each had
@@ -23,8 +24,9 @@ struct markpool_pins {
 };
 
 void markpool_pins_init(struct markpool_pins *pins);
-long markpool_pins_add(struct markpool_pins *pins, unsigned long start,
-		       unsigned long end, bool read_only);
+bool markpool_page_is_resident(struct mm_struct *mm, unsigned long address);
+long markpool_pins_add(struct markpool_pins *pins, struct mm_struct *mm,
+		       unsigned long start, unsigned long end, bool read_only);
 void markpool_pins_drop(struct markpool_pins *pins, unsigned long start,
 			unsigned long end);
 void markpool_pins_move(struct markpool_pins *to, struct markpool_pins *from);

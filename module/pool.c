@@ -235,7 +235,8 @@ int markpool_pool_pin(struct markpool_pool *pool)
 
 	lockdep_assert_held(&pool->process->lock);
 	for (unsigned long at = pool->base; at < end; at += bytes) {
-		bytes = markpool_pins_add(&pool->pins, at, end, false);
+		bytes = markpool_pins_add(&pool->pins, current->mm, at, end,
+					  false);
 		/* A pool has no large folios: another mapping has replaced it. */
 		if (pool->pins.last_large)
 			bytes = -EFAULT;

@@ -213,7 +213,7 @@ static int describe_pool(const struct markpool_pool *pool,
 
 static void describe_process(struct markpool_info *info)
 {
-	struct markpool_process *process = markpool_process_find();
+	struct markpool_process *process = markpool_process_find(current->mm);
 
 	if (!process)
 		return;

@@ -52,7 +52,8 @@ static const struct kobj_type process_ktype = {
 	.get_ownership = process_get_ownership,
 };
 
-static struct markpool_process *process_alloc(void)
+static struct markpool_process *process_alloc(struct task_struct *thread,
+					      struct mm_struct *mm)
 {
 	struct markpool_process *process;
 
@@ -63,14 +64,18 @@ static struct markpool_process *process_alloc(void)
 	refcount_set(&process->refs, 1);
 	kobject_init(&process->kobj, &process_ktype);
 	process->id = atomic64_inc_return(&last_id);
-	process->mm = current->mm;
+	process->mm = mm;
 	mmgrab(process->mm);
-	process->pid = get_pid(task_tgid(current));
-	process->uid = current_uid();
-	process->cred = get_current_cred();
+	process->pid = get_task_pid(thread, PIDTYPE_TGID);
+	process->cred = get_task_cred(thread);
+	process->uid = process->cred->uid;
 	process->dumpable = process_is_dumpable(process);
-	process->owner = process->dumpable ? current_euid() : GLOBAL_ROOT_UID;
-	get_task_comm(process->comm, current->group_leader);
+	process->owner = process->dumpable ? process->cred->euid :
+					     GLOBAL_ROOT_UID;
+	rcu_read_lock();
+	get_task_comm(process->comm,
+		      pid_task(process->pid, PIDTYPE_TGID) ?: thread);
+	rcu_read_unlock();
 	mutex_init(&process->lock);
 	markpool_pins_init(&process->pins);
 	return process;
@@ -160,7 +165,7 @@ static int anchor_map(struct markpool_process *process)
 	return IS_ERR_VALUE(address) ? (int)address : 0;
 }
 
-static int process_start(struct markpool_process *process)
+static int process_show(struct markpool_process *process)
 {
 	int err;
 
@@ -169,34 +174,33 @@ static int process_start(struct markpool_process *process)
 	if (err)
 		return err;
 	process->pools_dir = kobject_create_and_add("pools", &process->kobj);
-	if (!process->pools_dir)
-		return -ENOMEM;
-	return anchor_map(process);
+	return process->pools_dir ? 0 : -ENOMEM;
 }
 
-static struct markpool_process *live_find(void)
+static struct markpool_process *live_find(const struct mm_struct *mm)
 {
 	struct markpool_process *process;
 
 	lockdep_assert_held(&live_lock);
-	hash_for_each_possible(live_table, process, node, (long)current->mm)
-		if (process->mm == current->mm)
+	hash_for_each_possible(live_table, process, node, (long)mm)
+		if (process->mm == mm)
 			return process;
 	return NULL;
 }
 
 /**
- * markpool_process_find() - Look up the caller's process
+ * markpool_process_find() - Look up the process of an address space
+ * @mm: The address space.
  *
  * Return: A reference to it, or NULL if it is not live. It may end at any time
  * until its lock is taken.
  */
-struct markpool_process *markpool_process_find(void)
+struct markpool_process *markpool_process_find(const struct mm_struct *mm)
 {
 	struct markpool_process *process;
 
 	spin_lock(&live_lock);
-	process = live_find();
+	process = live_find(mm);
 	if (process)
 		markpool_process_get(process);
 	spin_unlock(&live_lock);
@@ -213,26 +217,53 @@ static struct markpool_process *process_create(void)
 	/* The address space is the parent's, and would get the child's PID. */
 	if (current->vfork_done)
 		return ERR_PTR(-EPERM);
-	process = process_alloc();
+	process = process_alloc(current, current->mm);
 	if (!process)
 		return ERR_PTR(-ENOMEM);
 
 	/* Threads that find it wait on the lock until it is whole, or ended. */
 	mutex_lock(&process->lock);
 	spin_lock(&live_lock);
-	first = !live_find();
+	first = !live_find(process->mm);
 	if (first)
 		hash_add(live_table, &process->node, (long)process->mm);
 	spin_unlock(&live_lock);
 
 	if (first) {
-		err = process_start(process);
+		err = process_show(process) ?: anchor_map(process);
 		if (!err)
 			return process;
 		process_end(process);
 	}
 	markpool_process_unlock(process);
 	return err ? ERR_PTR(err) : NULL;
+}
+
+/**
+ * markpool_process_lock_live() - Find the process of an address space, and lock it
+ * @mm: The address space.
+ *
+ * Context: Sleeps.
+ * Return: A locked reference, NULL if it has no live process, or -EINTR as an
+ * error pointer.
+ */
+struct markpool_process *markpool_process_lock_live(const struct mm_struct *mm)
+{
+	struct markpool_process *process;
+
+	while ((process = markpool_process_find(mm))) {
+		if (mutex_lock_killable(&process->lock)) {
+			markpool_process_put(process);
+			return ERR_PTR(-EINTR);
+		}
+		if (!process->ended) {
+			WRITE_ONCE(process->dumpable,
+				   process_is_dumpable(process));
+			break;
+		}
+		markpool_process_unlock(process);
+	}
+	return process;
 }
 
 /**
@@ -248,23 +279,11 @@ struct markpool_process *markpool_process_lock(void)
 {
 	struct markpool_process *process;
 
-	for (;;) {
-		process = markpool_process_find();
-		if (!process) {
-			process = process_create();
-			if (process)
-				return process;
-		} else if (mutex_lock_killable(&process->lock)) {
-			markpool_process_put(process);
-			return ERR_PTR(-EINTR);
-		} else if (process->ended) {
-			markpool_process_unlock(process);
-		} else {
-			WRITE_ONCE(process->dumpable,
-				   process_is_dumpable(process));
-			return process;
-		}
-	}
+	do {
+		process = markpool_process_lock_live(current->mm) ?:
+				  process_create();
+	} while (!process);
+	return process;
 }
 
 /**
@@ -275,6 +294,46 @@ void markpool_process_unlock(struct markpool_process *process)
 {
 	mutex_unlock(&process->lock);
 	markpool_process_put(process);
+}
+
+/**
+ * markpool_process_create_unlisted() - Start a process that is never live
+ * @thread: One of its threads.
+ * @mm: Its address space.
+ *
+ * It has a directory and can be sealed, but has no anchor, and no lookup finds it.
+ *
+ * Context: Sleeps.
+ * Return: The process, for markpool_process_destroy_unlisted(); or an error
+ * pointer.
+ */
+struct markpool_process *
+markpool_process_create_unlisted(struct task_struct *thread,
+				 struct mm_struct *mm)
+{
+	struct markpool_process *process = process_alloc(thread, mm);
+	int err;
+
+	if (!process)
+		return ERR_PTR(-ENOMEM);
+	err = process_show(process);
+	if (!err)
+		return process;
+	markpool_process_put(process);
+	return ERR_PTR(err);
+}
+
+/**
+ * markpool_process_destroy_unlisted() - End such a process, and drop its pins
+ * @process: What markpool_process_create_unlisted() returned.
+ *
+ * Context: Sleeps. Not under any process's lock.
+ */
+void markpool_process_destroy_unlisted(struct markpool_process *process)
+{
+	mutex_lock(&process->lock);
+	process_end(process);
+	markpool_process_unlock(process);
 }
 
 /**

@@ -19,16 +19,18 @@ struct markpool_profile;
  * It is live, and found by its mm, from the first markpool_process_lock() until
  * it ends: at exit, at exec, or if the program unmaps its anchor. The anchor is
  * one inaccessible page that fork() does not copy, and the only reference to a
- * file whose release ends the process.
+ * file whose release ends the process. An address space that is sealed only from
+ * outside has an unlisted process instead, which ends with that descriptor.
  *
  * The structure and its sysfs directory last until the final reference goes.
  * While the process is live it holds the module; whoever keeps a reference
  * after that must hold the module too, or drop it when the module exits.
  *
- * Lock order: @lock, then mmap_lock. Nothing that mmap_lock calls may take
- * @lock, and neither may a sysfs attribute, since directories are removed
- * under it. The process can hold @lock for as long as it likes, by stalling a
- * fault, so no other process may have to wait for it.
+ * Lock order: a target's lock, @lock, then mmap_lock. Nothing that mmap_lock
+ * calls may take @lock, and neither may a sysfs attribute, since directories are
+ * removed under it. The process can hold @lock for as long as it likes, by
+ * stalling a fault, so no other process may have to wait for it, but for one that
+ * has attached to it.
  */
 struct markpool_process {
 	/** @refs: Keeps @kobj in sysfs. Its children hold @kobj itself. */
@@ -93,9 +95,14 @@ markpool_process_get(struct markpool_process *process)
 	return process;
 }
 
-struct markpool_process *markpool_process_find(void);
+struct markpool_process *markpool_process_find(const struct mm_struct *mm);
+struct markpool_process *markpool_process_lock_live(const struct mm_struct *mm);
 struct markpool_process *markpool_process_lock(void);
 void markpool_process_unlock(struct markpool_process *process);
+struct markpool_process *
+markpool_process_create_unlisted(struct task_struct *thread,
+				 struct mm_struct *mm);
+void markpool_process_destroy_unlisted(struct markpool_process *process);
 void markpool_process_put(struct markpool_process *process);
 void markpool_process_count_pins(struct markpool_process *process, long delta);
 bool markpool_process_may_read(const struct markpool_process *process);

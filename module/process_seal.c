@@ -8,17 +8,22 @@
 #include <linux/mm.h>
 #include <linux/pagemap.h>
 #include <linux/sched/signal.h>
+#include <linux/slab.h>
 
 #include "charge.h"
+#include "limits.h"
 #include "pins.h"
 #include "process.h"
 #include "process_seal.h"
-#include "survey.h"
+#include "target.h"
+#include "vma_snapshot.h"
 
 /**
  * struct seal - One call in progress
  * @arg: The request, and its results so far.
- * @survey: The mappings.
+ * @snapshot: The mappings.
+ * @excluded: A copy of the ranges to leave out.
+ * @next_excluded: The first of those that the walk has not passed.
  * @old_charge: The charge for the seal that this one replaces.
  * @charge: The charge for this one.
  * @pins: What it holds so far.
@@ -28,7 +33,9 @@
  */
 struct seal {
 	struct markpool_seal_process *arg;
-	struct markpool_survey survey;
+	struct markpool_vma_snapshot snapshot;
+	struct markpool_extent *excluded;
+	u32 next_excluded;
 	const struct markpool_charge *old_charge;
 	struct markpool_charge charge;
 	struct markpool_pins pins;
@@ -109,8 +116,8 @@ static int seal_charge(struct seal *seal, unsigned long nr_pages)
 static long seal_pin(struct seal *seal, const struct markpool_span *span,
 		     unsigned long start, unsigned long end)
 {
-	long bytes =
-		markpool_pins_add(&seal->pins, start, end, span->read_only);
+	long bytes = markpool_pins_add(&seal->pins, seal->snapshot.mm, start,
+				       end, span->read_only);
 	int err;
 
 	if (bytes < 0)
@@ -154,56 +161,90 @@ static int seal_hold(struct seal *seal, const struct markpool_span *span,
 	return err;
 }
 
-static bool is_resident(unsigned long address)
+/* Holds part of a span. Of the deep part of a stack, only what has been used. */
+static int seal_part(struct seal *seal, const struct markpool_span *span,
+		     unsigned long start, unsigned long end)
 {
-	struct page *page;
-
-	if (get_user_pages_fast_only(address, 1, 0, &page) != 1)
-		return false;
-	put_page(page);
-	return true;
-}
-
-/* Of the deep part of a stack, holds what the thread has used before. */
-static int seal_hold_resident(struct seal *seal,
-			      const struct markpool_span *span)
-{
+	unsigned long needed_from = clamp(span->needed_from, start, end);
 	int err = 0;
 
-	for (unsigned long at = span->start; at < span->needed_from && !err;
+	for (unsigned long at = start; at < needed_from && !err;
 	     at += PAGE_SIZE) {
 		if (fatal_signal_pending(current))
 			return -EINTR;
-		if (is_resident(at))
+		if (markpool_page_is_resident(seal->snapshot.mm, at))
 			err = seal_hold(seal, span, at, at + PAGE_SIZE);
 		else
 			err = seal_skip(seal, at, at + PAGE_SIZE,
 					MARKPOOL_GAP_STACK);
 		cond_resched();
 	}
-	return err;
+	return err ?: seal_hold(seal, span, needed_from, end);
+}
+
+/* The first range to leave out that ends past @address, or NULL. */
+static const struct markpool_extent *seal_excluded(struct seal *seal,
+						   unsigned long address)
+{
+	for (; seal->next_excluded < seal->arg->nr_excluded;
+	     seal->next_excluded++) {
+		const struct markpool_extent *range =
+			&seal->excluded[seal->next_excluded];
+
+		if (range->address + range->bytes > address)
+			return range;
+	}
+	return NULL;
 }
 
 static int seal_span(struct seal *seal, const struct markpool_span *span)
 {
+	unsigned long at, end;
+	int err = 0;
+
 	if (span->gap)
 		return seal_skip(seal, span->start, span->end, span->gap);
 	if (span->stack) {
 		seal->arg->out_nr_stacks++;
 		seal->arg->out_stack_bytes += span->end - span->start;
 	}
-	return seal_hold_resident(seal, span) ?:
-		       seal_hold(seal, span, span->needed_from, span->end);
+	if (seal->pinning)
+		err = markpool_span_keep_small(seal->snapshot.mm, span);
+
+	for (at = span->start; at < span->end && !err; at = end) {
+		const struct markpool_extent *range = seal_excluded(seal, at);
+
+		if (range && range->address <= at) {
+			end = min_t(u64, span->end,
+				    range->address + range->bytes);
+			err = seal_skip(seal, at, end, MARKPOOL_GAP_EXCLUDED);
+		} else {
+			end = min_t(u64, span->end,
+				    range ? range->address : U64_MAX);
+			err = seal_part(seal, span, at, end);
+		}
+	}
+	return err;
 }
 
 static int seal_walk(struct seal *seal)
 {
+	struct markpool_seal_process *arg = seal->arg;
 	int err = 0;
 
-	memset_after(seal->arg, 0, max_gaps);
-	for (unsigned int i = 0; i < seal->survey.nr_spans && !err; i++)
-		err = seal_span(seal, &seal->survey.spans[i]) ?:
+	arg->out_nr_gaps = 0;
+	arg->out_pinned_bytes = 0;
+	arg->out_stack_bytes = 0;
+	arg->out_stack_pinned_bytes = 0;
+	arg->out_nr_stacks = 0;
+	arg->out_reserved = 0;
+	arg->out_memlock_needed = 0;
+	seal->next_excluded = 0;
+	for (unsigned int i = 0; i < seal->snapshot.nr_spans && !err; i++) {
+		err = seal_span(seal, &seal->snapshot.spans[i]) ?:
 			      seal_flush_gap(seal);
+		cond_resched();
+	}
 	return err;
 }
 
@@ -246,19 +287,48 @@ static void seal_publish(struct seal *seal, struct markpool_process *process)
 	WRITE_ONCE(process->sealed, true);
 }
 
-static int seal_process(struct markpool_call *call,
-			struct markpool_process *process)
+static int check_excluded(const struct markpool_extent *ranges, u32 count)
 {
-	struct seal seal = { .arg = call->arg, .old_charge = &process->charge };
+	u64 end = 0;
+
+	for (const struct markpool_extent *range = ranges;
+	     range < ranges + count; range++) {
+		if (range->address < end || !range->bytes ||
+		    !PAGE_ALIGNED(range->address | range->bytes))
+			return -EINVAL;
+		if (check_add_overflow(range->address, range->bytes, &end))
+			return -EOVERFLOW;
+		cond_resched();
+	}
+	return 0;
+}
+
+/* Seals the locked @process. @old_charge goes if this succeeds. */
+static int seal_process(struct markpool_call *call,
+			struct markpool_process *process,
+			const struct markpool_charge *old_charge)
+{
+	struct markpool_seal_process *arg = call->arg;
+	struct seal seal = { .arg = arg, .old_charge = old_charge };
 	int err;
 
-	err = markpool_survey_create(&seal.survey,
-				     seal.arg->thread_stack_bytes);
+	seal.excluded = vmemdup_user(u64_to_user_ptr(arg->excluded),
+				     array_size(arg->nr_excluded,
+						sizeof(*seal.excluded)));
+	if (IS_ERR(seal.excluded))
+		return PTR_ERR(seal.excluded);
+	err = check_excluded(seal.excluded, arg->nr_excluded);
+	if (!err)
+		err = markpool_vma_snapshot_create(&seal.snapshot, process->mm,
+						   process->pid,
+						   arg->thread_stack_bytes);
 	if (err)
-		return err;
+		goto out_free_excluded;
 	markpool_charge_init(&seal.charge);
 	markpool_pins_init(&seal.pins);
 
+	arg->out_pool_bytes = PFN_PHYS(atomic_long_read(&process->nr_pinned) -
+				       process->pins.nr_pages);
 	err = seal_prepare(&seal);
 	err = err ? markpool_call_fail(call, err) : markpool_call_reply(call);
 	if (!err && seal.pinning)
@@ -266,28 +336,95 @@ static int seal_process(struct markpool_call *call,
 
 	markpool_pins_clear(&seal.pins);
 	markpool_charge_destroy(&seal.charge);
-	markpool_survey_destroy(&seal.survey);
+	markpool_vma_snapshot_destroy(&seal.snapshot);
+out_free_excluded:
+	kvfree(seal.excluded);
+	return err;
+}
+
+static int seal_caller(struct markpool_call *call)
+{
+	const struct markpool_seal_process *arg = call->arg;
+	struct markpool_process *process;
+	int err;
+
+	err = grow_main_stack(arg->main_stack_bytes);
+	if (err)
+		return err;
+	process = markpool_process_lock();
+	if (IS_ERR(process))
+		return PTR_ERR(process);
+	err = seal_process(call, process, &process->charge);
+	markpool_process_unlock(process);
+	return err;
+}
+
+/* The target's lock is all that an unlisted process needs. */
+static int seal_unlisted(struct markpool_call *call, struct task_struct *thread)
+{
+	struct markpool_target *target = call->target;
+	struct markpool_process *process = target->process;
+	int err;
+
+	if (!process)
+		process = markpool_process_create_unlisted(thread, target->mm);
+	if (IS_ERR(process))
+		return PTR_ERR(process);
+	err = seal_process(call, process, &process->charge);
+	if (process->sealed)
+		target->process = process;
+	else
+		markpool_process_destroy_unlisted(process);
+	return err;
+}
+
+/* Unlocks @process, whose new seal also replaces one from before it was live. */
+static int seal_live(struct markpool_call *call,
+		     struct markpool_process *process)
+{
+	const struct markpool_seal_process *arg = call->arg;
+	struct markpool_process *unlisted = call->target->process;
+	int err;
+
+	err = seal_process(call, process,
+			   unlisted && !process->sealed ? &unlisted->charge :
+							  &process->charge);
+	markpool_process_unlock(process);
+	if (!err && unlisted && !(arg->flags & MARKPOOL_SEAL_PROCESS_DRY_RUN)) {
+		call->target->process = NULL;
+		markpool_process_destroy_unlisted(unlisted);
+	}
+	return err;
+}
+
+static int seal_target(struct markpool_call *call)
+{
+	struct task_struct *thread = markpool_target_lock(call->target);
+	struct markpool_process *process;
+	int err;
+
+	if (IS_ERR(thread))
+		return PTR_ERR(thread);
+	process = markpool_process_lock_live(call->target->mm);
+	if (IS_ERR(process))
+		err = PTR_ERR(process);
+	else if (process)
+		err = seal_live(call, process);
+	else
+		err = seal_unlisted(call, thread);
+	markpool_target_unlock(call->target, thread);
 	return err;
 }
 
 int markpool_ioctl_seal_process(struct markpool_call *call)
 {
 	const struct markpool_seal_process *arg = call->arg;
-	struct markpool_process *process;
-	int err;
 
-	if (arg->flags & ~MARKPOOL_SEAL_PROCESS_DRY_RUN)
+	if ((arg->flags & ~MARKPOOL_SEAL_PROCESS_DRY_RUN) || arg->reserved)
 		return -EOPNOTSUPP;
-	if (arg->gaps > ULONG_MAX)
+	if (arg->gaps > ULONG_MAX || arg->excluded > ULONG_MAX)
 		return -EFAULT;
-	err = grow_main_stack(arg->main_stack_bytes);
-	if (err)
-		return err;
-
-	process = markpool_process_lock();
-	if (IS_ERR(process))
-		return PTR_ERR(process);
-	err = seal_process(call, process);
-	markpool_process_unlock(process);
-	return err;
+	if (arg->nr_excluded > MARKPOOL_EXCLUDED_MAX)
+		return -EINVAL;
+	return call->target ? seal_target(call) : seal_caller(call);
 }

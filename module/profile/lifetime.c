@@ -101,7 +101,7 @@ struct markpool_profile *markpool_profile_lock(bool create)
 	if (in_compat_syscall())
 		return ERR_PTR(-EOPNOTSUPP);
 	if (!create) {
-		process = markpool_process_find();
+		process = markpool_process_find(current->mm);
 		if (!process)
 			return ERR_PTR(-ENOENT);
 		markpool_process_put(process);

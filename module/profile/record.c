@@ -1,13 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The steps of an event's path that come from the thread: who, and where. */
 #include <linux/percpu.h>
-#include <linux/ptrace.h>
-#include <linux/sched/task_stack.h>
-#include <linux/uaccess.h>
 #include <common/calltree.h>
-#include <common/unwind.h>
 
 #include "record.h"
+#include "user_stack.h"
 
 /* Too large for an interrupt's stack. Used with interrupts off. */
 struct scratch {
@@ -16,35 +13,16 @@ struct scratch {
 
 static struct scratch __percpu *scratch;
 
-/* Page faults are off: a page that is not present cuts the stack. */
-static __always_inline int markpool_stack_read(u64 address, u64 *word)
+/**
+ * markpool_record_frames() - Room for one stack of %MARKPOOL_MAX_DEPTH frames
+ *
+ * Context: Interrupts off, for as long as the room is used.
+ * Return: This CPU's.
+ */
+u64 *markpool_record_frames(void)
 {
-	const u64 __user *from = u64_to_user_ptr(address);
-
-	if (!user_read_access_begin(from, sizeof(*from)))
-		return 0;
-	unsafe_get_user(*word, from, fault);
-	user_read_access_end();
-	return 1;
-fault:
-	user_read_access_end();
-	return 0;
-}
-
-/* The registers of user space, wherever the event came: none is the kernel's. */
-static struct markpool_cursor user_cursor(void)
-{
-	struct pt_regs *regs = task_pt_regs(current);
-
-	return (struct markpool_cursor)
-	{
-		.pc = instruction_pointer(regs), .sp = user_stack_pointer(regs),
-#if defined(CONFIG_X86_64)
-		.fp.value = regs->bp, .aux.value = regs->bx,
-#elif defined(CONFIG_ARM64)
-		.fp.value = regs->regs[29], .aux.value = regs->regs[30],
-#endif
-	};
+	lockdep_assert_irqs_disabled();
+	return this_cpu_ptr(scratch)->frames;
 }
 
 /**
@@ -82,11 +60,10 @@ u32 markpool_record_stack(struct markpool_tree *tree, u32 node,
 			  struct markpool_codemap *map, unsigned int max,
 			  bool in_kernel)
 {
-	struct markpool_cursor cursor = user_cursor();
-	u64 *frames = this_cpu_ptr(scratch)->frames;
+	struct markpool_cursor cursor = markpool_user_cursor();
+	u64 *frames = markpool_record_frames();
 	unsigned int depth = in_kernel;
 
-	lockdep_assert_irqs_disabled();
 	if (node == MARKPOOL_NO_NODE)
 		return node;
 	frames[0] = MARKPOOL_FRAME(MARKPOOL_KIND_KERNEL, 0);

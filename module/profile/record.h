@@ -5,6 +5,7 @@
 
 #include "profile.h"
 
+u64 *markpool_record_frames(void);
 u32 markpool_record_thread(struct markpool_tree *tree,
 			   struct task_struct *thread);
 u32 markpool_record_stack(struct markpool_tree *tree, u32 node,

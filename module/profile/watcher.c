@@ -9,6 +9,7 @@
 #include <linux/timekeeping.h>
 #include <common/calltree.h>
 
+#include "current.h"
 #include "record.h"
 #include "touched.h"
 #include "watcher.h"
@@ -45,30 +46,33 @@ static bool count_timed(struct markpool_tree *tree, u32 node, u32 events)
 	return true;
 }
 
-/* Counts @faults of @task, and returns the node of their @mapping. */
+/* Counts @faults of @task, and returns the node of their phase. */
 static u32 begin_faults(struct markpool_watcher *watcher,
 			struct task_struct *task, enum markpool_phase phase,
-			u32 mapping, u32 faults)
+			u32 faults)
 {
 	struct markpool_profile *profile = watcher->profile;
-	struct markpool_tree *tree = profile->trees[MARKPOOL_PART_FAULTS];
 
 	if (phase == MARKPOOL_PHASE_LATE)
 		atomic64_add(faults, &profile->process->late_faults);
-	return markpool_tree_child(tree, step_to_phase(tree, task, phase),
-				   MARKPOOL_FRAME(MARKPOOL_KIND_MAPPING,
-						  mapping));
+	return step_to_phase(profile->trees[MARKPOOL_PART_FAULTS], task, phase);
 }
 
 static void record_silent(struct markpool_watcher *watcher,
 			  struct task_struct *task, enum markpool_phase phase,
 			  s32 faults)
 {
-	if (phase && faults > 0)
-		count_timed(watcher->profile->trees[MARKPOOL_PART_FAULTS],
-			    begin_faults(watcher, task, phase,
-					 MARKPOOL_MAPPING_POPULATED, faults),
-			    faults);
+	struct markpool_tree *tree =
+		watcher->profile->trees[MARKPOOL_PART_FAULTS];
+	u32 node;
+
+	if (!phase || faults <= 0)
+		return;
+	node = markpool_tree_child(tree,
+				   begin_faults(watcher, task, phase, faults),
+				   MARKPOOL_FRAME(MARKPOOL_KIND_MAPPING,
+						  MARKPOOL_MAPPING_POPULATED));
+	count_timed(tree, node, faults);
 }
 
 /*
@@ -159,24 +163,18 @@ static void record_fault(struct markpool_profile *profile,
 	u32 node;
 
 	markpool_touched_describe(&touched, address);
-	node = begin_faults(profile->watcher, current, phase,
-			    touched.mapping | flags, 1);
-	node = markpool_tree_text(tree, node, touched.name,
-				  sizeof(touched.name));
+	node = begin_faults(profile->watcher, current, phase, 1);
+	node = markpool_touched_step(&touched, tree, node, flags);
 	node = markpool_record_stack(tree, node, profile->map,
 				     MARKPOOL_MAX_DEPTH, in_kernel);
-	if (!count_timed(tree, node, 1))
-		return;
-	markpool_tree_note(tree, node, MARKPOOL_NOTE_TOUCHED, address);
-	markpool_tree_note(tree, node, MARKPOOL_NOTE_EXTENT, touched.extent);
+	if (count_timed(tree, node, 1))
+		markpool_touched_note(&touched, tree, node, address);
 }
 
 static void on_fault(struct perf_event *event, struct perf_sample_data *data,
 		     struct pt_regs *regs)
 {
 	struct markpool_profile *profile = markpool_event_profile(event);
-	bool major = event->attr.config == PERF_COUNT_SW_PAGE_FAULTS_MAJ;
-	u64 address = data->sample_flags & PERF_SAMPLE_ADDR ? data->addr : 0;
 	enum markpool_phase phase;
 	unsigned long flags;
 
@@ -185,9 +183,8 @@ static void on_fault(struct perf_event *event, struct perf_sample_data *data,
 	local_irq_save(flags);
 	phase = catch_up(profile->watcher, current, 1);
 	if (phase)
-		record_fault(profile, phase, address,
-			     major ? MARKPOOL_MAPPING_MAJOR : 0,
-			     !user_mode(regs));
+		record_fault(profile, phase, markpool_fault_address(data),
+			     markpool_fault_flags(event), !user_mode(regs));
 	local_irq_restore(flags);
 }
 
@@ -199,9 +196,7 @@ static void on_switch(struct perf_event *event, struct perf_sample_data *data,
 	struct markpool_tree *tree;
 	u32 node;
 
-	/* A thread that is still runnable, or is stopped, has not blocked. */
-	if (!profile ||
-	    !(READ_ONCE(current->__state) & (TASK_NORMAL | TASK_RTLOCK_WAIT)) ||
+	if (!profile || !markpool_current_blocks() ||
 	    catch_up(profile->watcher, current, 0) != MARKPOOL_PHASE_LATE)
 		return;
 	tree = profile->trees[MARKPOOL_PART_BLOCKS];
@@ -217,16 +212,6 @@ static void kill_process(struct irq_work *work)
 		container_of(work, struct markpool_watcher, killer);
 
 	kill_pid(watcher->profile->process->pid, SIGKILL, 1);
-}
-
-static bool hears_trap(void)
-{
-	/* A thread's own handlers cannot be freed under it. */
-	const struct sighand_struct *own =
-		rcu_dereference_protected(current->sighand, true);
-
-	return !sigismember(&current->blocked, SIGTRAP) &&
-	       READ_ONCE(own->action[SIGTRAP - 1].sa.sa_handler) != SIG_IGN;
 }
 
 /**
@@ -251,7 +236,7 @@ void markpool_watcher_on_trap(struct perf_event *event,
 	watcher = profile->watcher;
 	thread = markpool_threads_get(&watcher->threads, current);
 	if (phase_of(watcher, thread) == MARKPOOL_PHASE_LATE &&
-	    !xchg(&watcher->trapped, 1) && !hears_trap())
+	    !xchg(&watcher->trapped, 1) && !markpool_current_hears(SIGTRAP))
 		irq_work_queue(&watcher->killer);
 }
 

@@ -34,8 +34,9 @@ static unsigned long page_at(const struct fixture *fixture, unsigned long index)
 
 static long add(struct fixture *fixture, unsigned long first, unsigned long end)
 {
-	return markpool_pins_add(&fixture->pins, page_at(fixture, first),
-				 page_at(fixture, end), true);
+	return markpool_pins_add(&fixture->pins, current->mm,
+				 page_at(fixture, first), page_at(fixture, end),
+				 true);
 }
 
 static bool is_pinned(const struct fixture *fixture, unsigned long index)
@@ -75,8 +76,9 @@ static void add_stops_at_what_it_cannot_pin(struct kunit *test)
 	struct fixture *fixture = test->priv;
 
 	KUNIT_EXPECT_EQ(test,
-			markpool_pins_add(&fixture->pins, fixture->start,
-					  page_at(fixture, 1), false),
+			markpool_pins_add(&fixture->pins, current->mm,
+					  fixture->start, page_at(fixture, 1),
+					  false),
 			-EFAULT);
 	KUNIT_ASSERT_EQ(test, vm_munmap(page_at(fixture, 3), PAGE_SIZE), 0);
 	KUNIT_EXPECT_EQ(test, add(fixture, 0, 8), 3 * PAGE_SIZE);

@@ -103,6 +103,25 @@ int process_seal(void)
 	return abi_call(-1, MARKPOOL_IOC_SEAL_PROCESS, &request);
 }
 
+int open_proc(pid_t pid, const char *name, int flags)
+{
+	char path[64];
+
+	snprintf(path, sizeof(path), "/proc/%d/%s", pid, name);
+	return result(open(path, flags | O_CLOEXEC));
+}
+
+int attach_to(pid_t pid)
+{
+	int proof = open_proc(pid, "mem", O_RDWR), target;
+
+	if (proof < 0)
+		return proof;
+	target = CALL(-1, ATTACH, attach, .pid = pid, .mem_fd = proof);
+	close(proof);
+	return target;
+}
+
 int object_add(uint32_t index)
 {
 	static const struct markpool_row rows[] = {

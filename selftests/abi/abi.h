@@ -7,7 +7,7 @@
 #include <stdint.h>
 #include <sys/mman.h>
 
-#include <linux/markpool_profile.h>
+#include <linux/markpool_monitor.h>
 
 #include "system.h"
 
@@ -40,6 +40,10 @@ struct markpool_info info_of(const void *address);
 /* A request with the stack sizes that libmark uses. */
 struct markpool_seal_process seal_request(void);
 int process_seal(void);
+/* Opens a file in /proc/@pid. */
+int open_proc(pid_t pid, const char *name, int flags);
+/* The descriptor from MARKPOOL_IOC_ATTACH, or a negative errno. */
+int attach_to(pid_t pid);
 /* Adds an object of two rows to the caller's profile. */
 int object_add(uint32_t index);
 

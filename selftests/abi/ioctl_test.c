@@ -19,22 +19,27 @@ FIXTURE_VARIANT(ioctl)
 {
 	unsigned long command;
 	uint32_t size;
+	/* The size that it was released with, if it has grown since. */
+	uint32_t first_size;
 	/* The result for an argument that is all zeroes but for its size. */
 	int blank;
 };
 
-#define IOCTL_VARIANT(type, name, result)                                  \
+#define IOCTL_VARIANT(type, name, result, ...)                             \
 	FIXTURE_VARIANT_ADD(ioctl, type)                                   \
 	{                                                                  \
 		.command = MARKPOOL_IOC_##name,                            \
 		.size = sizeof(struct markpool_##type), .blank = (result), \
+		__VA_ARGS__                                                \
 	}
 
 IOCTL_VARIANT(create, CREATE, -EINVAL);
 IOCTL_VARIANT(commit, COMMIT, -ENOENT);
 IOCTL_VARIANT(seal, SEAL, -EINVAL);
 IOCTL_VARIANT(info, INFO, 0);
-IOCTL_VARIANT(seal_process, SEAL_PROCESS, 0);
+IOCTL_VARIANT(seal_process, SEAL_PROCESS, 0, .first_size = 80);
+IOCTL_VARIANT(attach, ATTACH, -ESRCH);
+IOCTL_VARIANT(monitor, MONITOR, -EFAULT);
 
 FIXTURE_SETUP(ioctl)
 {
@@ -43,7 +48,9 @@ FIXTURE_SETUP(ioctl)
 	ASSERT_EQ(0, mprotect(pages + PAGES(1), PAGES(1), PROT_NONE));
 	self->arg = (uint32_t *)pages;
 	self->arg[0] = variant->size;
-	self->fd = abi_open();
+	self->fd = variant->command == MARKPOOL_IOC_MONITOR ?
+			   attach_to(getpid()) :
+			   abi_open();
 	ASSERT_LE(0, self->fd);
 }
 
@@ -54,7 +61,9 @@ FIXTURE_TEARDOWN(ioctl)
 
 TEST_F(ioctl, size_may_grow_by_zeroes_alone)
 {
-	const uint32_t refused[] = { 0, 4, variant->size - 1 };
+	const uint32_t refused[] = {
+		0, 4, (variant->first_size ?: variant->size) - 1
+	};
 	char *tail = (char *)self->arg + variant->size;
 
 	for (size_t i = 0; i < ARRAY_SIZE(refused); i++) {

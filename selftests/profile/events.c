@@ -20,6 +20,7 @@ struct event {
 	pid_t tid;
 	unsigned int phase;
 	unsigned int mapping;
+	uint64_t tag;
 	bool mapped;
 	bool in;
 	bool with;
@@ -69,6 +70,8 @@ static void follow(const struct markpool_node *nodes, __u32 node,
 		strncat(event->names[event->mapped], (const char *)&value, 8);
 	if (kind == MARKPOOL_KIND_PHASE)
 		event->phase = value;
+	if (kind == MARKPOOL_KIND_TAG)
+		event->tag = value;
 	if (kind == MARKPOOL_KIND_MAPPING) {
 		event->mapping = value;
 		event->mapped = true;
@@ -87,6 +90,7 @@ static bool is_wanted(const struct markpool_node *nodes, __u32 node,
 	return (!wanted->tid || wanted->tid == event.tid) &&
 	       (!wanted->thread || !strcmp(wanted->thread, event.names[0])) &&
 	       (!wanted->phase || wanted->phase == event.phase) &&
+	       (!wanted->tag || wanted->tag == event.tag) &&
 	       (!wanted->mapping ||
 		wanted->mapping ==
 			(event.mapping & (wanted->mapping | 0xff))) &&
@@ -97,7 +101,6 @@ static bool is_wanted(const struct markpool_node *nodes, __u32 node,
 uint64_t count_events(const char *tree, const struct wanted *wanted)
 {
 	static struct markpool_node nodes[NODES_MAX];
-	uint64_t total = 0;
 	char path[128];
 	int bytes;
 
@@ -105,9 +108,17 @@ uint64_t count_events(const char *tree, const struct wanted *wanted)
 		 wanted->id ?: own_id(), tree);
 	bytes = read_file(path, (char *)nodes, sizeof(nodes));
 	assert(bytes > 0 && bytes % sizeof(*nodes) == 0);
+	return count_in_nodes(nodes, bytes / sizeof(*nodes), wanted);
+}
+
+uint64_t count_in_nodes(const struct markpool_node *nodes, __u32 count,
+			const struct wanted *wanted)
+{
+	uint64_t total = 0;
+
 	assert(nodes[0].frame ==
 	       MARKPOOL_FRAME(MARKPOOL_KIND_ROOT, MARKPOOL_TREE_VERSION));
-	for (__u32 i = 1; i < bytes / sizeof(*nodes); i++) {
+	for (__u32 i = 1; i < count; i++) {
 		__u64 frame = nodes[i].frame;
 		uint64_t value = nodes[i].count;
 

@@ -14,6 +14,7 @@
  * @tid: The thread.
  * @thread: Its name.
  * @phase: Its phase.
+ * @tag: The event's tag.
  * @mapping: The type of mapping touched, and flags that it must have.
  * @file: The mapping's file.
  * @in: A function of this program that is on the stack.
@@ -25,6 +26,7 @@ struct wanted {
 	pid_t tid;
 	const char *thread;
 	enum markpool_phase phase;
+	uint64_t tag;
 	unsigned int mapping;
 	const char *file;
 	const char *in;
@@ -34,6 +36,9 @@ struct wanted {
 
 /* Aborts if @tree, a file in profile/, is unsound or has a kernel address. */
 uint64_t count_events(const char *tree, const struct wanted *wanted);
+/* The same for a tree in memory. */
+uint64_t count_in_nodes(const struct markpool_node *nodes, __u32 count,
+			const struct wanted *wanted);
 
 #define SAMPLES(...) count_events("cpu", &(struct wanted){ __VA_ARGS__ })
 #define FAULTS(...) count_events("faults", &(struct wanted){ __VA_ARGS__ })

@@ -15,7 +15,8 @@
  *
  * An ioctl acts on the calling process alone, whoever opened the descriptor.
  * Only MARKPOOL_IOC_CREATE and mmap() need to share a descriptor; it may be
- * closed afterwards, and the other ioctls work on any.
+ * closed afterwards, and the other ioctls work on any. The exception is a
+ * descriptor from MARKPOOL_IOC_ATTACH, whose ioctls act on its target.
  *
  * An errno means the same for every ioctl, and for mmap():
  *
@@ -27,7 +28,7 @@
  * - ``EFAULT``: a pointer is bad, or part of the pool is no longer mapped as
  *   the call needs it.
  * - ``ENOENT``: there is no pool at the address, or no such profile or object.
- * - ``ESRCH``: the process has no such thread.
+ * - ``ESRCH``: the process has no such thread, or the target has gone.
  * - ``EEXIST``: the object's index is taken.
  * - ``ENXIO``: an earlier step has not been taken.
  * - ``EBUSY``: the step was taken already, or the pool is still writable.
@@ -45,7 +46,7 @@
 /* Changes only if a program built for the old interface would misbehave. */
 #define MARKPOOL_ABI_VERSION 1
 
-/* Numbers from 0x10 are the profiler's. */
+/* Numbers from 0x10 are the profiler's, and from 0x20 the monitor's. */
 #define MARKPOOL_IOC_TYPE 0xBD
 
 /* The longest name of a pool, with its final zero. */
@@ -192,6 +193,7 @@ struct markpool_info {
  * @MARKPOOL_GAP_STACK: It is the deep, untouched part of a thread's stack.
  * @MARKPOOL_GAP_REFUSED: The kernel would not pin it: it lies past the end of
  *	its file, say, or was unmapped meanwhile.
+ * @MARKPOOL_GAP_EXCLUDED: The caller asked for it to be left out.
  */
 enum markpool_gap_reason {
 	MARKPOOL_GAP_NO_ACCESS = 1,
@@ -199,6 +201,17 @@ enum markpool_gap_reason {
 	MARKPOOL_GAP_SPECIAL = 3,
 	MARKPOOL_GAP_STACK = 4,
 	MARKPOOL_GAP_REFUSED = 5,
+	MARKPOOL_GAP_EXCLUDED = 6,
+};
+
+/**
+ * struct markpool_extent - A range of addresses
+ * @address: Its start: a multiple of the page size.
+ * @bytes: Its length: whole pages, at least one.
+ */
+struct markpool_extent {
+	__aligned_u64 address;
+	__aligned_u64 bytes;
 };
 
 /**
@@ -242,6 +255,12 @@ enum markpool_seal_process_flag {
  * @out_reserved: 0.
  * @out_memlock_needed: On success and with EDQUOT, the lowest RLIMIT_MEMLOCK,
  *	in bytes, that admits the seal beside all else that the user has pinned.
+ * @excluded: The address of an array of &struct markpool_extent, sorted and
+ *	apart. What they cover is neither brought in nor pinned, unless it is a
+ *	committed pool.
+ * @nr_excluded: Its length, from 0 to 65536.
+ * @reserved: 0.
+ * @out_pool_bytes: What the process's committed pools hold besides.
  *
  * Makes every private mapping resident, the process's own, and pinned: code,
  * data and stacks. Any thread may call it. The pins last until exit or exec. A
@@ -252,6 +271,10 @@ enum markpool_seal_process_flag {
  * It pins and does not lock. A page faults again if the program discards it, as
  * malloc_trim() does. So can one that reclaim has aged, on a machine with swap
  * whose CPU does not set the accessed bit itself; mlockall() prevents that.
+ *
+ * On a descriptor from MARKPOOL_IOC_ATTACH it seals the target, charges the
+ * caller, and ignores @main_stack_bytes. If the target has not used the module
+ * itself, the pins last as long as that descriptor instead.
  */
 struct markpool_seal_process {
 	__u32 size;
@@ -267,6 +290,10 @@ struct markpool_seal_process {
 	__u32 out_nr_stacks;
 	__u32 out_reserved;
 	__aligned_u64 out_memlock_needed;
+	__aligned_u64 excluded;
+	__u32 nr_excluded;
+	__u32 reserved;
+	__aligned_u64 out_pool_bytes;
 };
 
 #define MARKPOOL_IOC_SEAL_PROCESS _IO(MARKPOOL_IOC_TYPE, 0x04)

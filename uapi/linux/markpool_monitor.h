@@ -17,7 +17,8 @@
  * Returns a new descriptor, which closes on exec. On it,
  * MARKPOOL_IOC_SEAL_PROCESS and MARKPOOL_IOC_MONITOR act on the target, and
  * fail with ESRCH once that has ended or runs another program. Fails with EPERM
- * if @mem_fd is no such proof.
+ * if @mem_fd is no such proof, with EBADF if it is not open, and with ESRCH if
+ * there is no such process.
  */
 struct markpool_attach {
 	__u32 size;
@@ -221,8 +222,13 @@ struct markpool_findings {
  * %MARKPOOL_MONITOR_ABORT sends SIGABRT to the thread before it runs on, or
  * SIGKILL if it blocks or ignores that.
  *
- * Fails with EBUSY if the descriptor has a monitor or the target has several
- * threads, and with ENOSPC as MARKPOOL_IOC_PROFILE_START does.
+ * While a thread's &struct markpool_local cannot be read, it keeps a slot that has
+ * its id, and else uses the shared one. While the view cannot be read either, it
+ * keeps the slot that it or its parent last used: at first, slot 0.
+ *
+ * Fails with EBUSY if the descriptor or the target has a monitor, or the target
+ * has several threads; with EINVAL if @slots is not the start of a page in a shared
+ * mapping; and with ENOSPC as MARKPOOL_IOC_PROFILE_START does.
  */
 struct markpool_monitor {
 	__u32 size;

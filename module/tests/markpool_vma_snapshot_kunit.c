@@ -3,7 +3,7 @@
 #include <kunit/test.h>
 #include <linux/mman.h>
 
-#include "../survey.c"
+#include "../vma_snapshot.c"
 
 #define SIZE (16 * PAGE_SIZE)
 #define GUARD 0x100000000UL
@@ -31,32 +31,35 @@ static void map(struct kunit *test, unsigned long address, int prot, int type)
 			address);
 }
 
-KUNIT_DEFINE_ACTION_WRAPPER(destroy, markpool_survey_destroy,
-			    struct markpool_survey *);
+KUNIT_DEFINE_ACTION_WRAPPER(destroy, markpool_vma_snapshot_destroy,
+			    struct markpool_vma_snapshot *);
 
-static int survey_test_init(struct kunit *test)
+static int snapshot_test_init(struct kunit *test)
 {
-	struct markpool_survey *survey =
-		kunit_kzalloc(test, sizeof(*survey), GFP_KERNEL);
+	struct markpool_vma_snapshot *snapshot =
+		kunit_kzalloc(test, sizeof(*snapshot), GFP_KERNEL);
 
-	KUNIT_ASSERT_NOT_NULL(test, survey);
+	KUNIT_ASSERT_NOT_NULL(test, snapshot);
 	map(test, GUARD, PROT_NONE, MAP_PRIVATE);
 	map(test, GUARDED, PROT_READ | PROT_WRITE, MAP_PRIVATE);
 	map(test, READ_ONLY, PROT_READ, MAP_PRIVATE);
 	map(test, UNGUARDED, PROT_READ | PROT_WRITE, MAP_PRIVATE);
 	map(test, SHARED, PROT_READ | PROT_WRITE, MAP_SHARED);
-	KUNIT_ASSERT_EQ(test, markpool_survey_create(survey, 0), 0);
-	KUNIT_ASSERT_EQ(test, kunit_add_action_or_reset(test, destroy, survey),
+	KUNIT_ASSERT_EQ(test,
+			markpool_vma_snapshot_create(snapshot, current->mm,
+						     task_tgid(current), 0),
 			0);
-	KUNIT_ASSERT_EQ(test, survey->nr_spans, 5);
-	test->priv = survey;
+	KUNIT_ASSERT_EQ(test,
+			kunit_add_action_or_reset(test, destroy, snapshot), 0);
+	KUNIT_ASSERT_EQ(test, snapshot->nr_spans, 5);
+	test->priv = snapshot;
 	return 0;
 }
 
 static void mappings_are_sorted_by_kind(struct kunit *test)
 {
-	const struct markpool_survey *survey = test->priv;
-	const struct markpool_span *spans = survey->spans;
+	const struct markpool_vma_snapshot *snapshot = test->priv;
+	const struct markpool_span *spans = snapshot->spans;
 
 	KUNIT_EXPECT_EQ(test, spans[0].gap, MARKPOOL_GAP_NO_ACCESS);
 	KUNIT_EXPECT_EQ(test, spans[1].gap, 0);
@@ -67,12 +70,12 @@ static void mappings_are_sorted_by_kind(struct kunit *test)
 
 static void only_a_guarded_mapping_is_a_stack(struct kunit *test)
 {
-	struct markpool_survey *survey = test->priv;
+	struct markpool_vma_snapshot *snapshot = test->priv;
 
 	for (unsigned long sp = GUARD - 1; sp < SHARED + 2 * SIZE; sp += SIZE)
-		survey_note_stack(survey, sp, 0);
-	for (unsigned int i = 0; i < survey->nr_spans; i++) {
-		const struct markpool_span *span = &survey->spans[i];
+		snapshot_note_stack(snapshot, sp, 0);
+	for (unsigned int i = 0; i < snapshot->nr_spans; i++) {
+		const struct markpool_span *span = &snapshot->spans[i];
 		bool stack = span->start == GUARDED;
 
 		KUNIT_EXPECT_EQ(test, span->stack, stack);
@@ -83,30 +86,31 @@ static void only_a_guarded_mapping_is_a_stack(struct kunit *test)
 
 static void lowest_thread_decides_within_the_mapping(struct kunit *test)
 {
-	struct markpool_survey *survey = test->priv;
-	const struct markpool_span *span = &survey->spans[1];
+	struct markpool_vma_snapshot *snapshot = test->priv;
+	const struct markpool_span *span = &snapshot->spans[1];
 
-	survey_note_stack(survey, GUARDED + 8 * PAGE_SIZE + 1, 2 * PAGE_SIZE);
-	survey_note_stack(survey, GUARDED + 12 * PAGE_SIZE, 2 * PAGE_SIZE);
+	snapshot_note_stack(snapshot, GUARDED + 8 * PAGE_SIZE + 1,
+			    2 * PAGE_SIZE);
+	snapshot_note_stack(snapshot, GUARDED + 12 * PAGE_SIZE, 2 * PAGE_SIZE);
 	KUNIT_EXPECT_EQ(test, span->needed_from, GUARDED + 6 * PAGE_SIZE);
-	survey_note_stack(survey, GUARDED + 12 * PAGE_SIZE, U64_MAX);
+	snapshot_note_stack(snapshot, GUARDED + 12 * PAGE_SIZE, U64_MAX);
 	KUNIT_EXPECT_EQ(test, span->needed_from, GUARDED);
 }
 
-static struct kunit_case survey_cases[] = {
+static struct kunit_case snapshot_cases[] = {
 	KUNIT_CASE(mappings_are_sorted_by_kind),
 	KUNIT_CASE(only_a_guarded_mapping_is_a_stack),
 	KUNIT_CASE(lowest_thread_decides_within_the_mapping),
 	{}
 };
 
-static struct kunit_suite survey_suite = {
-	.name = "markpool_survey",
-	.init = survey_test_init,
-	.test_cases = survey_cases,
+static struct kunit_suite snapshot_suite = {
+	.name = "markpool_vma_snapshot",
+	.init = snapshot_test_init,
+	.test_cases = snapshot_cases,
 };
 
-kunit_test_suite(survey_suite);
+kunit_test_suite(snapshot_suite);
 
-MODULE_DESCRIPTION("KUnit tests for markpool's survey of mappings");
+MODULE_DESCRIPTION("KUnit tests for markpool's snapshot of mappings");
 MODULE_LICENSE("GPL");

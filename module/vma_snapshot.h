@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* A snapshot of the caller's mappings, as the process seal sees them. */
-#ifndef MARKPOOL_SURVEY_H
-#define MARKPOOL_SURVEY_H
+/* A snapshot of a process's mappings, as the process seal sees them. */
+#ifndef MARKPOOL_VMA_SNAPSHOT_H
+#define MARKPOOL_VMA_SNAPSHOT_H
 
-#include <linux/types.h>
+#include <linux/mm_types.h>
+#include <linux/pid.h>
 
 /**
  * struct markpool_span - One mapping
@@ -15,6 +16,7 @@
  * @read_only: It is mapped without write access.
  * @guarded: It is anonymous memory right above a guard, as a stack would be.
  * @stack: It is a stack.
+ * @small_pages: It gets no huge pages.
  */
 struct markpool_span {
 	unsigned long start;
@@ -24,20 +26,26 @@ struct markpool_span {
 	bool read_only;
 	bool guarded;
 	bool stack;
+	bool small_pages;
 };
 
 /**
- * struct markpool_survey - The mappings that no pool has seen to
+ * struct markpool_vma_snapshot - The mappings that no pool has seen to
+ * @mm: Their address space.
  * @spans: By address.
  * @nr_spans: How many.
  */
-struct markpool_survey {
+struct markpool_vma_snapshot {
+	struct mm_struct *mm;
 	struct markpool_span *spans;
 	unsigned int nr_spans;
 };
 
-int markpool_survey_create(struct markpool_survey *survey,
-			   u64 thread_stack_bytes);
-void markpool_survey_destroy(struct markpool_survey *survey);
+int markpool_vma_snapshot_create(struct markpool_vma_snapshot *snapshot,
+				 struct mm_struct *mm, struct pid *pid,
+				 u64 thread_stack_bytes);
+int markpool_span_keep_small(struct mm_struct *mm,
+			     const struct markpool_span *span);
+void markpool_vma_snapshot_destroy(struct markpool_vma_snapshot *snapshot);
 
-#endif /* MARKPOOL_SURVEY_H */
+#endif /* MARKPOOL_VMA_SNAPSHOT_H */

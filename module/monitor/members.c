@@ -1,0 +1,175 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The tasks that a monitor follows. Every fork, exec and exit on the machine asks
+ * whether its task is one, so all monitors share one hash.
+ */
+#include <linux/hash.h>
+#include <linux/rcupdate.h>
+
+#include "../limits.h"
+#include "members.h"
+
+#define HASH_BITS 10
+
+/* Entries are reused at once, so a walk needs the lock and not just RCU. */
+static struct bucket {
+	raw_spinlock_t lock;
+	struct hlist_head head;
+} buckets[1 << HASH_BITS];
+
+void __init markpool_members_init_hash(void)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(buckets); i++)
+		raw_spin_lock_init(&buckets[i].lock);
+}
+
+static struct bucket *bucket_of(const struct task_struct *task)
+{
+	return &buckets[hash_ptr(task, HASH_BITS)];
+}
+
+static struct markpool_member *bucket_find(struct bucket *bucket,
+					   const struct task_struct *task)
+{
+	struct markpool_member *member;
+
+	lockdep_assert_held(&bucket->lock);
+	hlist_for_each_entry(member, &bucket->head,
+			     node) if (member->task == task) return member;
+	return NULL;
+}
+
+/**
+ * markpool_members_init() - Prepare an empty table
+ * @members: Zeroes. Close it and destroy its buffer even after a failure.
+ *
+ * Return: 0, -ENOSPC or -ENOMEM.
+ */
+int markpool_members_init(struct markpool_members *members)
+{
+	raw_spin_lock_init(&members->lock);
+	return markpool_buffer_alloc(&members->buffer,
+				     MARKPOOL_MEMBERS_MAX *
+					     sizeof(struct markpool_member));
+}
+
+static struct markpool_member *take_entry(struct markpool_members *members)
+{
+	struct markpool_member *entries = members->buffer.base;
+	struct hlist_node *node = members->free.first;
+
+	lockdep_assert_held(&members->lock);
+	if (node) {
+		hlist_del(node);
+		return hlist_entry(node, struct markpool_member, node);
+	}
+	if (members->nr_used == MARKPOOL_MEMBERS_MAX)
+		return NULL;
+	return &entries[members->nr_used++];
+}
+
+static int add_locked(struct markpool_members *members, struct bucket *bucket,
+		      const struct task_struct *task, u32 slot)
+{
+	struct markpool_member *member;
+
+	/* An exiting task sets the flag before it looks in this bucket. */
+	if (members->closed || (READ_ONCE(task->flags) & PF_EXITING))
+		return -ESRCH;
+	if (bucket_find(bucket, task))
+		return -EBUSY;
+	member = take_entry(members);
+	if (!member)
+		return -ENOSPC;
+	*member = (struct markpool_member){
+		.task = task,
+		.members = members,
+		.slot = slot,
+	};
+	hlist_add_head(&member->node, &bucket->head);
+	return 0;
+}
+
+/**
+ * markpool_members_add() - Make a task a member
+ * @members: The table.
+ * @task: The task.
+ * @slot: The thread slot to assume for it at first.
+ *
+ * Context: Any but an NMI.
+ * Return: 0; -ENOSPC if the table is full; -EBUSY if the task is a member of any
+ * table; or -ESRCH if it is exiting, or the table is closed.
+ */
+int markpool_members_add(struct markpool_members *members,
+			 const struct task_struct *task, u32 slot)
+{
+	struct bucket *bucket = bucket_of(task);
+	unsigned long flags;
+	int err;
+
+	raw_spin_lock_irqsave(&members->lock, flags);
+	raw_spin_lock(&bucket->lock);
+	err = add_locked(members, bucket, task, slot);
+	raw_spin_unlock(&bucket->lock);
+	raw_spin_unlock_irqrestore(&members->lock, flags);
+	return err;
+}
+
+/**
+ * markpool_member_current() - Find the current task's entry
+ *
+ * Context: An RCU read-side section, for which the entry stays valid.
+ * Return: The entry, or NULL if the task is no member.
+ */
+struct markpool_member *markpool_member_current(void)
+{
+	struct bucket *bucket = bucket_of(current);
+	struct markpool_member *member;
+	unsigned long flags;
+
+	raw_spin_lock_irqsave(&bucket->lock, flags);
+	member = bucket_find(bucket, current);
+	raw_spin_unlock_irqrestore(&bucket->lock, flags);
+	return member;
+}
+
+/**
+ * markpool_member_remove() - End a membership, unless it has ended
+ * @member: The current task's entry, or any of a closed table.
+ */
+void markpool_member_remove(struct markpool_member *member)
+{
+	struct markpool_members *members = member->members;
+	unsigned long flags;
+
+	raw_spin_lock_irqsave(&members->lock, flags);
+	if (member->task) {
+		struct bucket *bucket = bucket_of(member->task);
+
+		raw_spin_lock(&bucket->lock);
+		hlist_del(&member->node);
+		raw_spin_unlock(&bucket->lock);
+		member->task = NULL;
+		hlist_add_head(&member->node, &members->free);
+	}
+	raw_spin_unlock_irqrestore(&members->lock, flags);
+}
+
+/**
+ * markpool_members_close() - Remove all the members, and take no more
+ * @members: The table.
+ *
+ * Context: Sleeps.
+ */
+void markpool_members_close(struct markpool_members *members)
+{
+	struct markpool_member *entries = members->buffer.base;
+
+	raw_spin_lock_irq(&members->lock);
+	members->closed = true;
+	raw_spin_unlock_irq(&members->lock);
+	for (unsigned int i = 0; i < members->nr_used; i++) {
+		markpool_member_remove(&entries[i]);
+		cond_resched();
+	}
+}

@@ -1,0 +1,61 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The tasks that a monitor follows, found from the task alone. */
+#ifndef MARKPOOL_MONITOR_MEMBERS_H
+#define MARKPOOL_MONITOR_MEMBERS_H
+
+#include <linux/list.h>
+#include <linux/sched.h>
+#include <linux/spinlock.h>
+
+#include "buffer.h"
+
+/**
+ * struct markpool_member - One monitored task
+ * @node: In the hash of all members, or in its table's list of free entries.
+ * @task: The task, or NULL. No reference is needed, as its exit removes it.
+ * @members: Its table.
+ * @slot: The thread slot that it last used, or that its parent did.
+ * @faults_seen: Its faults that raised an event.
+ * @owns_slot: @slot had the task's own id when it was last used.
+ * @aborted: It has been sent SIGABRT.
+ *
+ * Only the task itself uses the fields from @slot on.
+ */
+struct markpool_member {
+	struct hlist_node node;
+	const struct task_struct *task;
+	struct markpool_members *members;
+	u32 slot;
+	u32 faults_seen;
+	bool owns_slot;
+	bool aborted;
+};
+
+/**
+ * struct markpool_members - A monitor's fixed table of members
+ * @buffer: The entries.
+ * @lock: Guards the fields below, and each entry's @node and @task. The lock of
+ *	a bucket of the hash nests inside it, and inside a run queue's.
+ * @free: Entries that have been used and are free again.
+ * @nr_used: Entries from here on have never been used.
+ * @closed: It takes no more members.
+ *
+ * Free it no sooner than a grace period after markpool_members_close().
+ */
+struct markpool_members {
+	struct markpool_buffer buffer;
+	raw_spinlock_t lock;
+	struct hlist_head free;
+	unsigned int nr_used;
+	bool closed;
+};
+
+void markpool_members_init_hash(void);
+int markpool_members_init(struct markpool_members *members);
+int markpool_members_add(struct markpool_members *members,
+			 const struct task_struct *task, u32 slot);
+void markpool_members_close(struct markpool_members *members);
+struct markpool_member *markpool_member_current(void);
+void markpool_member_remove(struct markpool_member *member);
+
+#endif /* MARKPOOL_MONITOR_MEMBERS_H */

@@ -1,0 +1,258 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* How a monitor begins, is mapped, and goes. */
+#include <linux/compat.h>
+#include <linux/pid_namespace.h>
+#include <linux/sched/signal.h>
+#include <linux/slab.h>
+#include <common/calltree.h>
+
+#include "../compat.h"
+#include "../target.h"
+#include "lifecycle.h"
+#include "monitor.h"
+#include "sensors.h"
+
+static_assert(sizeof(struct markpool_process_slot) == 48);
+static_assert(sizeof(struct markpool_thread_slot) == 32);
+static_assert(sizeof(struct markpool_local) == 8);
+static_assert(sizeof(struct markpool_range) == 16);
+static_assert(sizeof(struct markpool_view) == 32);
+static_assert(sizeof(struct markpool_findings) == 24 + 256 * MARKPOOL_EXECS);
+
+static struct workqueue_struct *burials;
+
+static void monitor_bury(struct work_struct *work)
+{
+	struct markpool_monitor_state *monitor = container_of(
+		to_rcu_work(work), struct markpool_monitor_state, burial);
+
+	markpool_buffer_destroy(&monitor->members.buffer);
+	markpool_buffer_destroy(&monitor->findings);
+	markpool_buffer_destroy(&monitor->slots);
+	put_pid_ns(monitor->pid_ns);
+	if (monitor->has_probes)
+		markpool_lifecycle_put();
+	kvfree(monitor);
+}
+
+/**
+ * markpool_monitor_destroy() - Stop recording, and free a monitor soon after
+ * @monitor: The monitor, however far it got.
+ *
+ * Context: Sleeps.
+ */
+void markpool_monitor_destroy(struct markpool_monitor_state *monitor)
+{
+	for (int i = 0; i < MARKPOOL_NR_SENSORS; i++)
+		if (monitor->events[i])
+			perf_event_release_kernel(monitor->events[i]);
+	markpool_members_close(&monitor->members);
+	/* Its files hold the module, so they cannot wait for the worker. */
+	if (monitor->flags & MARKPOOL_MONITOR_ABORT) {
+		synchronize_rcu();
+		markpool_aborts_destroy(&monitor->aborts);
+	}
+	INIT_RCU_WORK(&monitor->burial, monitor_bury);
+	queue_rcu_work(burials, &monitor->burial);
+}
+
+static int findings_create(struct markpool_monitor_state *monitor)
+{
+	static const u32 capacities[MARKPOOL_NR_TREES] = {
+		[MARKPOOL_TREE_LATE] = MARKPOOL_FAULT_NODES,
+		[MARKPOOL_TREE_EXCUSED] = MARKPOOL_FAULT_NODES,
+		[MARKPOOL_TREE_BLOCKS] = MARKPOOL_BLOCK_NODES,
+	};
+	struct markpool_findings *findings;
+	size_t bytes = sizeof(*findings);
+	u32 offsets[MARKPOOL_NR_TREES];
+	int err;
+
+	for (int i = 0; i < MARKPOOL_NR_TREES; i++) {
+		offsets[i] = bytes;
+		bytes += MARKPOOL_TREE_BYTES(capacities[i]);
+	}
+	err = markpool_buffer_alloc(&monitor->findings, bytes);
+	if (err)
+		return err;
+	findings = monitor->findings.base;
+	for (int i = 0; i < MARKPOOL_NR_TREES; i++) {
+		findings->tree_offsets[i] = offsets[i];
+		monitor->trees[i] = monitor->findings.base + offsets[i];
+		markpool_tree_init(monitor->trees[i], capacities[i]);
+	}
+	return 0;
+}
+
+/* Acquires all that does not touch the target. */
+static int monitor_prepare(struct markpool_monitor_state *monitor,
+			   const struct markpool_monitor *request)
+{
+	int err;
+
+	monitor->flags = request->flags;
+	monitor->view = request->view;
+	monitor->local_offset = request->local_offset;
+	monitor->pid_ns = get_pid_ns(task_active_pid_ns(current));
+	raw_spin_lock_init(&monitor->execs_lock);
+	markpool_aborts_init(&monitor->aborts);
+
+	err = markpool_members_init(&monitor->members);
+	if (!err)
+		err = markpool_buffer_pin(&monitor->slots, request->slots,
+					  sizeof(struct markpool_slots));
+	if (!err)
+		err = findings_create(monitor);
+	if (!err && (monitor->flags & MARKPOOL_MONITOR_ABORT))
+		err = markpool_aborts_fill(&monitor->aborts);
+	if (!err)
+		err = markpool_lifecycle_get();
+	monitor->has_probes = !err;
+	return err;
+}
+
+static int add_events(struct markpool_monitor_state *monitor,
+		      struct task_struct *task)
+{
+	static const struct {
+		enum perf_sw_ids counter;
+		perf_overflow_handler_t handler;
+	} sensors[MARKPOOL_NR_SENSORS] = {
+		{ PERF_COUNT_SW_PAGE_FAULTS_MIN, markpool_sense_fault },
+		{ PERF_COUNT_SW_PAGE_FAULTS_MAJ, markpool_sense_fault },
+		{ PERF_COUNT_SW_CONTEXT_SWITCHES, markpool_sense_switch },
+	};
+
+	for (int i = 0; i < MARKPOOL_NR_SENSORS; i++) {
+		struct perf_event_attr attr = {
+			.size = sizeof(attr),
+			.type = PERF_TYPE_SOFTWARE,
+			.config = sensors[i].counter,
+			.sample_period = 1,
+			.sample_type = PERF_SAMPLE_ADDR,
+			.inherit = 1,
+			.remove_on_exec = 1,
+		};
+		struct perf_event *event = perf_event_create_kernel_counter(
+			&attr, -1, task, sensors[i].handler, monitor);
+
+		if (IS_ERR(event))
+			return PTR_ERR(event);
+		monitor->events[i] = event;
+	}
+	return 0;
+}
+
+static int monitor_start(struct markpool_monitor_state *monitor,
+			 struct task_struct *task, const struct mm_struct *mm)
+{
+	int err;
+
+	/* An exec in between would leave the events on what may be setuid. */
+	err = down_read_killable(&task->signal->exec_update_lock);
+	if (err)
+		return err;
+	if (READ_ONCE(task->mm) != mm)
+		err = -ESRCH;
+	if (!err)
+		err = markpool_members_add(&monitor->members, task, 0);
+	if (!err)
+		err = add_events(monitor, task);
+	up_read(&task->signal->exec_update_lock);
+
+	/* A thread that began meanwhile may lack some of the events. */
+	return err ?: get_nr_threads(task) > 1 ? -EBUSY : 0;
+}
+
+static int monitor_create(struct markpool_call *call, struct task_struct *task)
+{
+	struct markpool_target *target = call->target;
+	struct markpool_monitor *request = call->arg;
+	struct markpool_monitor_state *monitor;
+	int err;
+
+	lockdep_assert_held(&target->lock);
+	if (target->monitor || get_nr_threads(task) > 1)
+		return -EBUSY;
+	monitor = kvzalloc(sizeof(*monitor), GFP_KERNEL_ACCOUNT);
+	if (!monitor)
+		return -ENOMEM;
+
+	err = monitor_prepare(monitor, request);
+	request->out_bytes = monitor->findings.bytes;
+	if (!err)
+		err = markpool_call_reply(call);
+	if (!err)
+		err = monitor_start(monitor, task, target->mm);
+	if (err) {
+		markpool_monitor_destroy(monitor);
+		return err;
+	}
+	/* Pairs with target_mmap(). */
+	smp_store_release(&target->monitor, monitor);
+	return 0;
+}
+
+int markpool_ioctl_monitor(struct markpool_call *call)
+{
+	const struct markpool_monitor *request = call->arg;
+	struct task_struct *task;
+	int err;
+
+	if ((request->flags & ~MARKPOOL_MONITOR_ABORT) || in_compat_syscall())
+		return -EOPNOTSUPP;
+	task = markpool_target_lock(call->target);
+	if (IS_ERR(task))
+		return PTR_ERR(task);
+	err = monitor_create(call, task);
+	markpool_target_unlock(call->target, task);
+	return err;
+}
+
+static vm_fault_t findings_fault(struct vm_fault *fault)
+{
+	const struct markpool_buffer *findings = fault->vma->vm_private_data;
+
+	if (fault->pgoff >= findings->nr_pages)
+		return VM_FAULT_SIGBUS;
+	fault->page = findings->pages[fault->pgoff];
+	get_page(fault->page);
+	return 0;
+}
+
+/**
+ * markpool_monitor_map() - Map a monitor's findings
+ * @monitor: The monitor, which the mapping keeps through its file.
+ * @vma: The new mapping.
+ *
+ * Return: 0, or -EINVAL unless it is shared, read-only and whole.
+ */
+int markpool_monitor_map(struct markpool_monitor_state *monitor,
+			 struct vm_area_struct *vma)
+{
+	static const struct vm_operations_struct ops = {
+		.fault = findings_fault,
+	};
+
+	if ((vma->vm_flags & (VM_MAYSHARE | VM_MAYWRITE)) != VM_MAYSHARE ||
+	    vma->vm_pgoff || vma_pages(vma) != monitor->findings.nr_pages)
+		return -EINVAL;
+	vma->vm_ops = &ops;
+	vma->vm_private_data = &monitor->findings;
+	vm_flags_set(vma, VM_DONTEXPAND | VM_DONTDUMP);
+	return 0;
+}
+
+int __init markpool_monitors_init(void)
+{
+	markpool_members_init_hash();
+	burials = alloc_workqueue("markpool_monitor", WQ_UNBOUND, 0);
+	return burials ? 0 : -ENOMEM;
+}
+
+/* No descriptor is open, but burials may still await their grace period. */
+void markpool_monitors_exit(void)
+{
+	rcu_barrier();
+	destroy_workqueue(burials);
+}

@@ -1,0 +1,62 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* A monitor: the faults, sleeps and execs of a process and its descendants. */
+#ifndef MARKPOOL_MONITOR_MONITOR_H
+#define MARKPOOL_MONITOR_MONITOR_H
+
+#include <linux/markpool_monitor.h>
+#include <linux/workqueue.h>
+
+#include "../call.h"
+#include "abort.h"
+#include "buffer.h"
+#include "members.h"
+#include "view.h"
+
+/* Minor faults, major faults and context switches. */
+#define MARKPOOL_NR_SENSORS 3
+
+/**
+ * struct markpool_monitor_state - What MARKPOOL_IOC_MONITOR sets up
+ * @flags: As it was given them, like @view and @local_offset.
+ * @view: The user address of each process's &struct markpool_view.
+ * @local_offset: From a thread pointer to the &struct markpool_local.
+ * @slots: The owner's &struct markpool_slots, which anyone may be changing.
+ * @findings: The &struct markpool_findings and the trees. Only we write there.
+ * @trees: The trees, by &enum markpool_monitor_tree.
+ * @pid_ns: The owner's PID namespace.
+ * @execs_lock: Guards the ring of execs in @findings. Nothing nests inside it.
+ * @members: The tasks that it follows.
+ * @aborts: For %MARKPOOL_MONITOR_ABORT.
+ * @events: The target's perf events, which its descendants inherit.
+ * @has_probes: It has called markpool_lifecycle_get().
+ * @burial: Frees it, a grace period after its events and members have gone.
+ * @hints: For the unwinder.
+ *
+ * It belongs to its target's descriptor. All that the handlers and the probes
+ * use is set before they can find it, and stays until @burial.
+ */
+struct markpool_monitor_state {
+	u32 flags;
+	u64 view;
+	s64 local_offset;
+	struct markpool_buffer slots;
+	struct markpool_buffer findings;
+	struct markpool_tree *trees[MARKPOOL_NR_TREES];
+	struct pid_namespace *pid_ns;
+	raw_spinlock_t execs_lock;
+	struct markpool_members members;
+	struct markpool_aborts aborts;
+	struct perf_event *events[MARKPOOL_NR_SENSORS];
+	bool has_probes;
+	struct rcu_work burial;
+	struct markpool_hints hints;
+};
+
+int markpool_ioctl_monitor(struct markpool_call *call);
+int markpool_monitor_map(struct markpool_monitor_state *monitor,
+			 struct vm_area_struct *vma);
+void markpool_monitor_destroy(struct markpool_monitor_state *monitor);
+int markpool_monitors_init(void);
+void markpool_monitors_exit(void);
+
+#endif /* MARKPOOL_MONITOR_MONITOR_H */

@@ -1,0 +1,224 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The handlers that record a monitored thread's page faults and sleeps. */
+#include <linux/ktime.h>
+#include <linux/uaccess.h>
+#include <common/event.h>
+
+#include "../profile/current.h"
+#include "../profile/record.h"
+#include "../profile/touched.h"
+#include "monitor.h"
+#include "sensors.h"
+
+/**
+ * struct sensing - One event on its way to a tree
+ * @monitor: The monitor.
+ * @member: The thread's entry, or NULL if it is untracked.
+ * @view: Its process's view, or zeroes.
+ * @event: The event.
+ * @now: Its time.
+ * @tid: The thread's id, as it knows it.
+ * @bypass: The thread is doing the checker's work.
+ * @frames: Its stack, once that is unwound.
+ * @depth: The stack's depth.
+ */
+struct sensing {
+	struct markpool_monitor_state *monitor;
+	struct markpool_member *member;
+	struct markpool_view view;
+	struct markpool_event event;
+	u64 now;
+	u32 tid;
+	bool bypass;
+	u64 *frames;
+	unsigned int depth;
+};
+
+/* An event lasts a little longer than its address space. */
+static bool is_in_program(void)
+{
+	return current->mm && !current->in_execve;
+}
+
+static bool is_own_slot(const struct sensing *sensing, u32 index)
+{
+	const struct markpool_slots *slots = sensing->monitor->slots.base;
+
+	return READ_ONCE(slots->threads[index].tid) == sensing->tid;
+}
+
+/*
+ * Even sound memory cannot be read while it is swapped out or being migrated. The
+ * slot that the thread last used then keeps its events from being lost.
+ */
+static u32 find_slot(struct sensing *sensing)
+{
+	const struct markpool_monitor_state *monitor = sensing->monitor;
+	bool has_view = markpool_view_read(&sensing->view, monitor->view);
+	u32 cached = sensing->member ? sensing->member->slot : 0;
+	struct markpool_local local;
+
+	if (markpool_local_read(&local, monitor->local_offset)) {
+		sensing->bypass = local.bypass;
+		if (local.slot)
+			return local.slot;
+	} else if (is_own_slot(sensing, cached)) {
+		return cached;
+	}
+	return has_view ? sensing->view.shared_slot : cached;
+}
+
+/* Finds the thread's slot and the event's phase. Returns whether it owns that. */
+static bool begin(struct sensing *sensing, const struct perf_event *source,
+		  enum markpool_event_kind kind)
+{
+	struct markpool_monitor_state *monitor =
+		source->overflow_handler_context;
+	struct markpool_member *member = markpool_member_current();
+	bool owned;
+	u32 slot;
+
+	lockdep_assert_irqs_disabled();
+	if (member && member->members != &monitor->members)
+		member = NULL;
+	sensing->monitor = monitor;
+	sensing->member = member;
+	sensing->now = ktime_get_ns();
+	sensing->tid = task_pid_vnr(current);
+	sensing->bypass = false;
+
+	slot = find_slot(sensing) % MARKPOOL_THREAD_SLOTS;
+	owned = is_own_slot(sensing, slot);
+	if (member) {
+		member->slot = slot;
+		member->owns_slot = owned;
+	}
+	sensing->event = markpool_event_begin(monitor->slots.base, slot, kind,
+					      sensing->now);
+	return owned;
+}
+
+/* Takes the stack, and with it whether the event is allowed. */
+static void unwind(struct sensing *sensing, unsigned int max, bool in_kernel)
+{
+	u64 *frames = markpool_record_frames();
+	unsigned int depth;
+
+	frames[0] = MARKPOOL_FRAME(MARKPOOL_KIND_KERNEL, 0);
+	depth = markpool_view_unwind(&sensing->view, &sensing->monitor->hints,
+				     frames + in_kernel, max - in_kernel);
+	sensing->event.allowed = markpool_view_allows(
+		&sensing->view, frames + in_kernel, depth, sensing->event.kind);
+	sensing->frames = frames;
+	sensing->depth = depth + in_kernel;
+}
+
+static u32 place(const struct sensing *sensing, struct markpool_tree *tree)
+{
+	u64 thread = MARKPOOL_THREAD(sensing->tid, current->policy,
+				     current->rt_priority);
+
+	return markpool_event_place(&sensing->event, tree, sensing->frames,
+				    sensing->depth, thread, current->comm);
+}
+
+static void abort_thread(const struct sensing *sensing)
+{
+	struct markpool_member *member = sensing->member;
+	bool hears = markpool_current_hears(SIGABRT);
+
+	/* The signal's own handler runs with it blocked, and may well fault. */
+	if (!hears && member && member->aborted)
+		return;
+	if (member)
+		member->aborted = hears;
+	markpool_aborts_send(&sensing->monitor->aborts,
+			     hears ? SIGABRT : SIGKILL);
+}
+
+static void record_fault(struct sensing *sensing, u64 address, u32 flags,
+			 bool in_kernel)
+{
+	const struct markpool_monitor_state *monitor = sensing->monitor;
+	struct markpool_touched touched;
+	struct markpool_tree *tree;
+	bool late;
+	u32 node;
+
+	unwind(sensing, MARKPOOL_MAX_DEPTH, in_kernel);
+	late = markpool_event_is_late(&sensing->event);
+	tree = monitor->trees[late ? MARKPOOL_TREE_LATE :
+				     MARKPOOL_TREE_EXCUSED];
+
+	markpool_touched_describe(&touched, address);
+	node = markpool_touched_step(&touched, tree, place(sensing, tree),
+				     flags);
+	if (markpool_event_count(&sensing->event, tree, node, sensing->now))
+		markpool_touched_note(&touched, tree, node, address);
+	if (late && (monitor->flags & MARKPOOL_MONITOR_ABORT))
+		abort_thread(sensing);
+}
+
+/**
+ * markpool_sense_fault() - Count and record a page fault that has been served
+ * @source: The event for minor faults, or that for major ones.
+ * @data: Has the address.
+ * @regs: Where the thread was.
+ */
+void markpool_sense_fault(struct perf_event *source,
+			  struct perf_sample_data *data, struct pt_regs *regs)
+{
+	struct sensing sensing;
+	enum markpool_phase phase;
+	unsigned long flags;
+
+	if (!is_in_program())
+		return;
+	local_irq_save(flags);
+	pagefault_disable();
+	if (begin(&sensing, source, MARKPOOL_EVENT_FAULT))
+		__atomic_fetch_add(&sensing.event.thread->faults_seen, 1,
+				   __ATOMIC_RELAXED);
+	if (sensing.member)
+		sensing.member->faults_seen++;
+
+	phase = sensing.bypass ? MARKPOOL_PHASE_NONE : sensing.event.phase;
+	if (phase == MARKPOOL_PHASE_UNCHECKED)
+		__atomic_fetch_add(&sensing.event.thread->faults_unchecked, 1,
+				   __ATOMIC_RELAXED);
+	else if (phase != MARKPOOL_PHASE_NONE)
+		record_fault(&sensing, markpool_fault_address(data),
+			     markpool_fault_flags(source), !user_mode(regs));
+	pagefault_enable();
+	local_irq_restore(flags);
+}
+
+/**
+ * markpool_sense_switch() - Record where a checked thread goes to sleep
+ * @source: The event for context switches.
+ * @data: Unused.
+ * @regs: Unused.
+ *
+ * A preemption is not recorded, but does bring the cached slot up to date.
+ *
+ * Context: Interrupts off, and the run queue locked.
+ */
+void markpool_sense_switch(struct perf_event *source,
+			   struct perf_sample_data *data, struct pt_regs *regs)
+{
+	struct markpool_tree *tree;
+	struct sensing sensing;
+
+	if (!is_in_program() || (current->flags & PF_EXITING))
+		return;
+	pagefault_disable();
+	begin(&sensing, source, MARKPOOL_EVENT_BLOCK);
+	if (sensing.event.phase == MARKPOOL_PHASE_LATE && !sensing.bypass &&
+	    markpool_current_blocks()) {
+		tree = sensing.monitor->trees[MARKPOOL_TREE_BLOCKS];
+		unwind(&sensing, MARKPOOL_BLOCK_DEPTH, false);
+		markpool_event_count(&sensing.event, tree,
+				     place(&sensing, tree), sensing.now);
+	}
+	pagefault_enable();
+}

@@ -1,0 +1,244 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Reading what a monitored thread keeps in its own memory. */
+#include <linux/sched.h>
+#include <linux/uaccess.h>
+#include <common/allow.h>
+#include <common/codemap.h>
+
+#ifdef CONFIG_X86_64
+#include <asm/fsgsbase.h>
+#endif
+
+#include "view.h"
+
+/**
+ * struct user_map - A code map in user memory, which is never written from here
+ * @map: The map.
+ * @hints: What stands in for its caches.
+ */
+struct user_map {
+	const struct markpool_codemap __user *map;
+	struct markpool_hints *hints;
+};
+
+static int find_site(struct user_map *user, u64 pc, struct markpool_site *site,
+		     int *budget);
+
+#define MARKPOOL_UNWIND_MAP struct user_map
+#define MARKPOOL_UNWIND_FIND find_site
+#include "../profile/user_stack.h"
+
+/* A program and the module must agree on these. */
+static_assert(sizeof(struct markpool_code) == 32);
+static_assert(offsetof(struct markpool_codemap, objects) == 49152);
+static_assert(offsetof(struct markpool_codemap, nr_objects) == 118784);
+
+/*
+ * Copies @bytes, which are 4, 8, 12, 16 or 32. Returns false if it cannot. GCC 12
+ * crashes on these jumps in nested loops, which is why some callers are noinline.
+ */
+static __always_inline bool peek(void *to, const void __user *from,
+				 size_t bytes)
+{
+	const u64 __user *words = from;
+	u64 *copy = to;
+
+	if (!user_read_access_begin(from, bytes))
+		return false;
+	if (bytes >= 8)
+		unsafe_get_user(copy[0], &words[0], fault);
+	if (bytes >= 16)
+		unsafe_get_user(copy[1], &words[1], fault);
+	if (bytes == 32) {
+		unsafe_get_user(copy[2], &words[2], fault);
+		unsafe_get_user(copy[3], &words[3], fault);
+	}
+	if (bytes % 8)
+		unsafe_get_user(*(u32 *)&copy[bytes / 8],
+				(const u32 __user *)&words[bytes / 8], fault);
+	user_read_access_end();
+	return true;
+fault:
+	user_read_access_end();
+	return false;
+}
+
+/* From the register, as a program can change it without telling the kernel. */
+static u64 thread_pointer(void)
+{
+#if defined(CONFIG_X86_64)
+	return x86_fsbase_read_cpu();
+#elif defined(CONFIG_ARM64)
+	return read_sysreg(tpidr_el0);
+#else
+	return 0;
+#endif
+}
+
+/**
+ * markpool_local_read() - Read the current thread's &struct markpool_local
+ * @local: Receives it.
+ * @offset: Where it is from the thread pointer.
+ *
+ * Return: False if it cannot be read, or if the thread is one that io_uring made:
+ * such a thread has its creator's thread pointer.
+ */
+bool markpool_local_read(struct markpool_local *local, s64 offset)
+{
+	return !(current->flags & PF_IO_WORKER) &&
+	       peek(local, u64_to_user_ptr(thread_pointer() + offset),
+		    sizeof(*local));
+}
+
+/**
+ * markpool_view_read() - Read the current process's &struct markpool_view
+ * @view: Receives it, or zeroes.
+ * @address: Where it is.
+ *
+ * Return: False if it cannot be read.
+ */
+bool markpool_view_read(struct markpool_view *view, u64 address)
+{
+	if (peek(view, u64_to_user_ptr(address), sizeof(*view)))
+		return true;
+	*view = (struct markpool_view){};
+	return false;
+}
+
+static noinline bool object_holds(const struct user_map *user, u32 index,
+				  u64 pc, struct markpool_code *code)
+{
+	u64 offset;
+
+	return peek(code, &user->map->objects[index], sizeof(*code)) &&
+	       markpool_code_holds(code, pc, &offset);
+}
+
+static bool find_object(const struct user_map *user, u64 pc,
+			struct markpool_code *code, int *budget)
+{
+	u16 *hint = &user->hints->objects[(pc >> 14) % MARKPOOL_VIEW_HINTS];
+	u32 count;
+
+	if (!user->map)
+		return false;
+	if (object_holds(user, READ_ONCE(*hint), pc, code))
+		return true;
+	if (!peek(&count, &user->map->nr_objects, sizeof(count)))
+		return false;
+	count = min_t(u32, count, MARKPOOL_MAX_OBJECTS);
+	/* A look at user memory costs about four at the kernel's own. */
+	for (u32 i = 0; i < count && (*budget -= 4) >= 0; i++) {
+		if (object_holds(user, i, pc, code)) {
+			WRITE_ONCE(*hint, i);
+			return true;
+		}
+	}
+	return false;
+}
+
+static noinline bool read_row(struct markpool_row *row,
+			      const struct markpool_row __user *from)
+{
+	return peek(row, from, sizeof(*row));
+}
+
+/* A binary search, whose first two looks are at the hint and at the next row. */
+static bool find_row(const struct markpool_code *code, u32 offset, u32 *hint,
+		     struct markpool_row *found)
+{
+	const struct markpool_row __user *rows =
+		(__force const struct markpool_row __user *)code->rows;
+	u32 low = 0, high = code->nr_rows;
+	u32 guess = READ_ONCE(*hint);
+
+	for (int looks = 0; low < high; looks++) {
+		u32 at = looks < 2 && guess >= low && guess < high ?
+				 guess++ :
+				 low + (high - low) / 2;
+		struct markpool_row row __aligned(8);
+
+		if (!read_row(&row, &rows[at]))
+			return false;
+		if (row.start <= offset) {
+			*found = row;
+			low = at + 1;
+		} else {
+			high = at;
+		}
+	}
+	if (low)
+		WRITE_ONCE(*hint, low - 1);
+	return low;
+}
+
+/* As markpool_codemap_find(). */
+static int find_site(struct user_map *user, u64 pc, struct markpool_site *site,
+		     int *budget)
+{
+	struct markpool_row row = {};
+	struct markpool_code code;
+
+	if (pc < MARKPOOL_LOWEST_PC || pc > MARKPOOL_HIGHEST_PC)
+		return 0;
+	*site = (struct markpool_site){
+		.pc = pc,
+		.frame = MARKPOOL_FRAME(MARKPOOL_KIND_ADDRESS, pc),
+	};
+	if (!find_object(user, pc, &code, budget))
+		return *budget >= 0;
+
+	/* Whatever the map says, the tree gets a frame of the right kind. */
+	site->frame = MARKPOOL_FRAME(MARKPOOL_KIND_CODE,
+				     code.frame + (pc - code.start));
+	if (find_row(&code, pc - code.start,
+		     &user->hints->rows[pc % MARKPOOL_VIEW_HINTS], &row)) {
+		site->rule = row.rule;
+		site->fp = row.fp;
+		site->aux = row.aux;
+	}
+	return 1;
+}
+
+/**
+ * markpool_view_unwind() - Unwind the current thread by its own code map
+ * @view: Its view.
+ * @hints: The monitor's hints.
+ * @frames: Receives the stack, innermost first.
+ * @max: The room there: at least 2.
+ *
+ * Return: The depth, from 1 to @max.
+ */
+unsigned int markpool_view_unwind(const struct markpool_view *view,
+				  struct markpool_hints *hints, u64 *frames,
+				  unsigned int max)
+{
+	struct user_map user = { u64_to_user_ptr(view->codemap), hints };
+	struct markpool_cursor cursor = markpool_user_cursor();
+
+	return markpool_unwind(&user, &cursor, frames, max);
+}
+
+static inline int markpool_range_read(const struct markpool_view *view,
+				      u32 index, struct markpool_range *range)
+{
+	const struct markpool_range __user *ranges =
+		u64_to_user_ptr(view->ranges);
+
+	return peek(range, &ranges[index], sizeof(*range));
+}
+
+/**
+ * markpool_view_allows() - Whether a stack passes through an allowed range
+ * @view: The current thread's view.
+ * @frames: The stack, innermost first.
+ * @depth: Its depth.
+ * @kind: What the thread did there.
+ *
+ * Return: True if it does. A range that cannot be read allows nothing.
+ */
+bool markpool_view_allows(const struct markpool_view *view, const u64 *frames,
+			  unsigned int depth, enum markpool_event_kind kind)
+{
+	return markpool_stack_allows(view, frames, depth, kind);
+}

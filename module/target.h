@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Another process, over which the holder of a descriptor has proved its rights. */
+#ifndef MARKPOOL_TARGET_H
+#define MARKPOOL_TARGET_H
+
+#include <linux/mutex.h>
+
+#include "call.h"
+
+struct markpool_monitor_state;
+struct markpool_process;
+
+/**
+ * struct markpool_target - What a descriptor from MARKPOOL_IOC_ATTACH stands for
+ * @pid: The thread group.
+ * @mm: The address space that the proof was for. Held by mmgrab().
+ * @lock: Guards the fields below. Take it before a process's lock, and never
+ *	under mmap_lock.
+ * @process: Holds the seal of a target that has no live process; or NULL.
+ * @monitor: Set once, with release order, so mmap() reads it without @lock.
+ */
+struct markpool_target {
+	struct pid *pid;
+	struct mm_struct *mm;
+	struct mutex lock;
+	struct markpool_process *process;
+	struct markpool_monitor_state *monitor;
+};
+
+int markpool_ioctl_attach(struct markpool_call *call);
+struct task_struct *markpool_target_lock(struct markpool_target *target);
+void markpool_target_unlock(struct markpool_target *target,
+			    struct task_struct *thread);
+
+#endif /* MARKPOOL_TARGET_H */
