@@ -66,6 +66,11 @@ enum mark_late mark_setting_late(void)
 	return MARK_LATE_FAIL + variable_word("MARK_LATE", words);
 }
 
+const char *mark_setting_no_pin(void)
+{
+	return mark_configured()->no_pin ?: variable_text("MARK_NO_PIN");
+}
+
 enum mark_backend mark_setting_backend(void)
 {
 	static const char *const words[] = { "auto", "kernel", "user", NULL };

@@ -23,6 +23,9 @@ size_t mark_setting_size(size_t configured, const char *variable);
 /* The policy, or 0 if neither the program nor MARK_LATE gives one. */
 enum mark_late mark_setting_late(void);
 
+/* The globs for mappings that mark_seal() leaves out, or NULL. */
+const char *mark_setting_no_pin(void);
+
 enum mark_backend mark_setting_backend(void);
 
 /*

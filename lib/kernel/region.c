@@ -10,7 +10,7 @@
 #include "core/error.h"
 #include "core/fork.h"
 #include "kernel/device.h"
-#include "kernel/room.h"
+#include "kernel/memory_limit.h"
 #include "kernel/sys.h"
 
 #define READ_WRITE (PROT_READ | PROT_WRITE)
@@ -179,7 +179,7 @@ int mark_region_create(struct mark_region *region, const char *name,
 
 	if (!size)
 		return mark_fail(EINVAL, "a pool's size cannot be 0");
-	err = mark_room_check("make a pool", size);
+	err = mark_memory_check(0, "make a pool", size);
 	if (err)
 		return err;
 	*region = (struct mark_region){
@@ -215,9 +215,9 @@ int mark_region_borrow(struct mark_region *region, void *buffer, size_t size,
 /* Pages that are not resident yet count too: the program will touch them. */
 static int renew_allowance(struct mark_region *region, size_t size)
 {
-	uint64_t resident = mark_resident_bytes(), most;
+	uint64_t resident = mark_resident_bytes(0), most;
 
-	most = mark_room().bytes +
+	most = mark_memory_limit(0).bytes +
 	       (resident < region->size ? resident : region->size);
 	if (size > most)
 		return mark_fail(ENOMEM, "cannot grow a pool: memory is short");

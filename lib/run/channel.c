@@ -16,7 +16,7 @@
 #include "kernel/device.h"
 #include "run/libc.h"
 #include "run/plan.h"
-#include "seal/hold.h"
+#include "seal/residency.h"
 
 struct record *record;
 
@@ -75,6 +75,7 @@ static void *map_shared(size_t size, int *fd)
 		mark_quit(
 			"RLIMIT_FSIZE must allow the %s that markctl shares with a program",
 			mark_format_size(size).text);
+	mark_residency_overlook(MARK_RECORD_NAME);
 	*fd = memfd_create(MARK_RECORD_NAME, MFD_CLOEXEC | MFD_ALLOW_SEALING);
 	/* markctl maps only a file that cannot shrink under it. */
 	if (*fd < 0 || ftruncate(*fd, size) ||

@@ -14,6 +14,7 @@
 
 #include "heap/usage.h"
 
+#define MARK_RECORD_NAME "markctl-record"
 #define RECORD_OBJECT_BYTES (128 << 10)
 
 /* The call trees, in the module's format. A TAG is an enum record_tag. */

@@ -1,24 +1,26 @@
 // SPDX-License-Identifier: MIT
-/* The process's mappings, read without malloc. */
+/* A process's mappings, read without malloc. */
 #include "seal/maps.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "kernel/device.h"
 
-/* Not /proc/self, whose list is empty once the main thread has ended. */
-#define MAPS "/proc/thread-self/maps"
-
-int mark_maps_open(struct mark_maps *maps)
+int mark_maps_open(struct mark_maps *maps, pid_t pid)
 {
-	*maps = (struct mark_maps){ .fd = open(MAPS, O_RDONLY | O_CLOEXEC) };
-	if (maps->fd < 0)
-		return mark_fail_errno(-errno, "read " MAPS);
-	return 0;
+	/* Not /proc/self, whose list is empty once the main thread has ended. */
+	char what[48] = "read /proc/thread-self/maps";
+	const char *path = strchr(what, '/');
+
+	if (pid)
+		snprintf(what, sizeof(what), "read /proc/%d/maps", pid);
+	*maps = (struct mark_maps){ .fd = open(path, O_RDONLY | O_CLOEXEC) };
+	return maps->fd < 0 ? mark_fail_errno(-errno, what) : 0;
 }
 
 /* A line that outgrows the buffer loses its end, which is only a name. */
@@ -67,8 +69,11 @@ bool mark_maps_next(struct mark_maps *maps)
 	maps->writable = at[2] == 'w';
 	maps->shared = at[4] == 's';
 	maps->guarded = maps->start == guard_end;
-	for (int field = 0; field < 4; field++)
+	for (int field = 0; field < 2; field++)
 		at = strchrnul(at + strspn(at, " "), ' ');
+	maps->file.device = (uint64_t)strtoul(at, &at, 16) << 32;
+	maps->file.device |= strtoul(at + (*at == ':'), &at, 16);
+	maps->file.inode = strtoull(at, &at, 10);
 	maps->name = at + strspn(at, " ");
 	return true;
 }

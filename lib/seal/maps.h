@@ -1,10 +1,17 @@
 /* SPDX-License-Identifier: MIT */
-/* The process's mappings, read without malloc. */
+/* A process's mappings, read without malloc. */
 #ifndef MARK_SEAL_MAPS_H
 #define MARK_SEAL_MAPS_H
 
 #include <limits.h>
 #include <mark/base.h>
+#include <sys/types.h>
+
+/* What tells one mapped file from another. */
+struct mark_file_id {
+	uint64_t device;
+	uint64_t inode;
+};
 
 /**
  * struct mark_maps - A pass over the mappings, and the one that it has reached
@@ -14,7 +21,8 @@
  * @writable: Whether it may be written.
  * @shared: Whether it is MAP_SHARED.
  * @guarded: Whether it starts where an inaccessible one ends.
- * @name: Its file, a name such as "[stack]", or "".
+ * @file: Its file, or zeroes.
+ * @name: Its file's path, a name such as "[stack]", or "".
  * @fd: The list.
  * @next: Where in @text the next line starts.
  * @filled: How much of @text has been read.
@@ -27,6 +35,7 @@ struct mark_maps {
 	bool writable;
 	bool shared;
 	bool guarded;
+	struct mark_file_id file;
 	const char *name;
 	int fd;
 	size_t next;
@@ -34,8 +43,11 @@ struct mark_maps {
 	char text[PATH_MAX + 128];
 };
 
-/* Returns 0, or a negative errno with mark_last_error() set. */
-int mark_maps_open(struct mark_maps *maps);
+/*
+ * Starts a pass over the process of thread @pid, or with 0 the caller's. Returns 0,
+ * or a negative errno with mark_last_error() set.
+ */
+int mark_maps_open(struct mark_maps *maps, pid_t pid);
 
 /* Moves to the next mapping. After the last, ends the pass and returns false. */
 bool mark_maps_next(struct mark_maps *maps);

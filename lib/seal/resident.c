@@ -1,33 +1,76 @@
 // SPDX-License-Identifier: MIT
-/* Holding the process without the module: resident, and locked if it may be. */
+/* Holding a process without the module: resident, and locked if it may be. */
+#include <errno.h>
 #include <pthread.h>
 #include <string.h>
-#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
-#include <unistd.h>
+#include <sys/uio.h>
 
-#include "core/stack.h"
+#include "kernel/device.h"
 #include "kernel/region.h"
-#include "seal/hold.h"
-#include "seal/maps.h"
+#include "kernel/sys.h"
+#include "seal/residency.h"
 
-/* The kernel puts the program's name at the very top of the stack. */
-static void grow_main_stack(void)
+/* Another process's mmap() waits while this many of its pages come in. */
+#define PAGES_PER_CALL 4
+
+/*
+ * process_vm_writev() faults in the other process's pages before it copies, and
+ * from a source that cannot be read it copies nothing. process_vm_readv() does
+ * the same for reading. Either fails with EFAULT whether or not the pages came,
+ * so a true read of the last byte tells whether the mapping is sound to its end.
+ */
+static int fault_in_remote(pid_t pid, char *start, size_t bytes, bool write)
 {
-	const char *top = (const char *)getauxval(AT_EXECFN);
-	const char *deepest = top - mark_held_main_stack();
-	const char *floor = mark_main_stack_floor();
+	const size_t step = PAGES_PER_CALL * mark_page_size();
+	char last, *end = start + bytes;
+	struct iovec here = { .iov_len = 1 }, there;
+	long result = -EFAULT;
 
-	/* A system call grows it as a load would, but can fail politely. */
-	(void)!access(deepest < floor ? floor : deepest, F_OK);
+	here.iov_base =
+		mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	if (here.iov_base == MAP_FAILED)
+		return -errno;
+	for (char *at = start; at < end && result == -EFAULT; at += step) {
+		size_t left = end - at;
+
+		there = (struct iovec){ at, left < step ? left : step };
+		result = write ? mark_sys(process_vm_writev, pid, &here, 1L,
+					  &there, 1L, 0L) :
+				 mark_sys(process_vm_readv, pid, &here, 1L,
+					  &there, 1L, 0L);
+	}
+	munmap(here.iov_base, 1);
+	if (result != -EFAULT)
+		return result;
+
+	here.iov_base = &last;
+	there = (struct iovec){ end - 1, 1 };
+	result = mark_sys(process_vm_readv, pid, &here, 1L, &there, 1L, 0L);
+	return result < 0 ? result : 0;
 }
 
-static size_t default_stack_size(void)
+int mark_residency_fault_in(const struct mark_residency *residency,
+			    const struct mark_maps *maps, bool write)
 {
+	if (residency->pid)
+		return fault_in_remote(residency->pid, maps->start, maps->bytes,
+				       write);
+	return mark_sys(madvise, maps->start, maps->bytes,
+			write ? MADV_POPULATE_WRITE : MADV_POPULATE_READ);
+}
+
+/* What libc gives a thread. It starts from the process's RLIMIT_STACK. */
+static size_t default_stack_size(pid_t pid)
+{
+	struct rlimit limit;
 	pthread_attr_t attr;
 	size_t size;
 
+	if (pid && !prlimit(pid, RLIMIT_STACK, NULL, &limit) &&
+	    limit.rlim_cur != RLIM_INFINITY)
+		return mark_whole_pages(limit.rlim_cur);
 	pthread_attr_init(&attr);
 	pthread_attr_getstacksize(&attr, &size);
 	pthread_attr_destroy(&attr);
@@ -35,10 +78,8 @@ static size_t default_stack_size(void)
 }
 
 /* Moves to the next private mapping, and narrows it to the part to hold. */
-static bool next_range(struct mark_maps *maps)
+static bool next_range(struct mark_maps *maps, size_t stack)
 {
-	size_t stack = default_stack_size();
-
 	do {
 		if (!mark_maps_next(maps))
 			return false;
@@ -71,36 +112,46 @@ static bool lock(const struct mark_maps *maps)
 	return !mlock2(maps->start + skip, maps->bytes - skip, MLOCK_ONFAULT);
 }
 
-static int hold_ranges(struct mark_seal_stats *held, bool locked)
+static int hold_ranges(struct mark_residency *residency, size_t stack,
+		       bool locked)
 {
 	struct mark_maps maps;
-	int error = mark_maps_open(&maps);
+	int error = mark_maps_open(&maps, residency->pid), refusal = 0;
 
-	while (!error && next_range(&maps)) {
-		if (madvise(maps.start, maps.bytes,
-			    maps.writable ? MADV_POPULATE_WRITE :
-					    MADV_POPULATE_READ))
-			mark_hold_missed(held, maps.name, maps.bytes);
+	while (!error && next_range(&maps, stack)) {
+		int missed = -EFAULT;
+
+		if (!mark_residency_excludes(residency, maps.name))
+			missed = mark_residency_fault_in(residency, &maps,
+							 maps.writable);
+		if (missed)
+			mark_residency_missed(residency, maps.name, maps.bytes);
 		else
 			locked = locked && lock(&maps);
+		if (residency->pid && missed && missed != -EFAULT)
+			refusal = missed;
 	}
-	held->guarantees = MARK_GUARANTEE_RESIDENT |
-			   (locked ? MARK_GUARANTEE_LOCKED : 0);
-	return error;
+	residency->held.guarantees = MARK_GUARANTEE_RESIDENT |
+				     (locked ? MARK_GUARANTEE_LOCKED : 0);
+	return refusal ? mark_fail_errno(refusal, "make the process resident") :
+			 error;
 }
 
-int mark_hold_resident(struct mark_seal_stats *held)
+int mark_residency_populate(struct mark_residency *residency)
 {
+	size_t stack = default_stack_size(residency->pid);
 	uint64_t total = 0, writable = 0;
 	struct mark_maps maps;
-	int error;
+	int error = mark_maps_open(&maps, residency->pid);
 
-	grow_main_stack();
-	error = mark_maps_open(&maps);
-	while (!error && next_range(&maps)) {
+	while (!error && next_range(&maps, stack)) {
+		if (mark_residency_excludes(residency, maps.name))
+			continue;
 		total += maps.bytes;
 		writable += maps.writable ? maps.bytes : 0;
 	}
-	error = error ?: mark_hold_check_room(writable);
-	return error ?: hold_ranges(held, may_lock(total));
+	error = error ?: mark_residency_check_limit(residency, writable);
+	return error ?:
+		       hold_ranges(residency, stack,
+				   !residency->pid && may_lock(total));
 }

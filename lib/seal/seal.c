@@ -9,8 +9,8 @@
 #include "core/fork.h"
 #include "core/lock.h"
 #include "seal/faults.h"
-#include "seal/hold.h"
 #include "seal/late.h"
+#include "seal/residency.h"
 #include "seal/seal.h"
 #include "task/scratch.h"
 #include "unwind/unwind.h"
@@ -88,7 +88,7 @@ void mark_seal_set_up(void)
 int mark_seal_hold(enum mark_late policy)
 {
 	bool first = !mark_sealed.held.sealed;
-	int error = mark_hold_process(&mark_sealed.held, policy);
+	int error = mark_residency_hold_self(&mark_sealed.held, policy);
 
 	if (!error && first)
 		mark_sealed.faults_before = mark_faults_taken();

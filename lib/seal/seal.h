@@ -27,7 +27,7 @@ extern struct mark_seal_state mark_sealed;
 /* Comes before any use of mark_sealed.lock. */
 void mark_seal_set_up(void);
 
-/* mark_hold_process() into mark_sealed, whose lock the caller holds. */
+/* mark_residency_hold_self() into mark_sealed, whose lock the caller holds. */
 int mark_seal_hold(enum mark_late policy);
 
 /* What mark_seal() does, under that lock, where there is no supervisor. */

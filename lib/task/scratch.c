@@ -15,7 +15,7 @@
 #include "core/error.h"
 #include "core/settings.h"
 #include "core/stack.h"
-#include "kernel/room.h"
+#include "kernel/memory_limit.h"
 
 #define FIRST_BYTES (64 << 10)
 
@@ -147,7 +147,7 @@ void mark_scratch_refuse(const struct mark_scratch *scratch, size_t used,
 
 static int make_resident(struct mark_scratch *scratch, size_t bytes)
 {
-	if (mark_room_check("make a stack resident", bytes) ||
+	if (mark_memory_check(0, "make a stack resident", bytes) ||
 	    grow(scratch, 0, bytes))
 		return -ENOMEM;
 	madvise(scratch->base, scratch->usable, MADV_POPULATE_WRITE);

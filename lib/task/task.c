@@ -14,7 +14,7 @@
 #include "core/overflow.h"
 #include "core/settings.h"
 #include "core/stack.h"
-#include "kernel/room.h"
+#include "kernel/memory_limit.h"
 #include "task/priority.h"
 #include "task/scratch.h"
 
@@ -103,7 +103,7 @@ static struct mark_task *map_task(const struct mark_task_attr *attr)
 	struct mark_task *task;
 	char *mapping;
 
-	if (mark_room_check("make a task", lower + upper))
+	if (mark_memory_check(0, "make a task", lower + upper))
 		return NULL;
 	mapping = mmap(NULL, size, PROT_NONE,
 		       MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);

@@ -10,6 +10,7 @@ selftests/seal: $(addprefix $(SEAL)/,static jemalloc jemalloc-shared own-new \
 		control_loop_fixed)
 
 $(SEAL)/seal_test $(SEAL)/programs/disturb: $(call objects,selftests/abi/system.c)
+$(SEAL)/remote_test: $(call objects,selftests/abi/system.c)
 $(SEAL)/programs/script: $(call seal_object,steps/calls steps/exec steps/faults \
 	steps/signals steps/threads)
 $(call seal_object,subjects/plugin): private EXTRA_FLAGS := -fPIC -O2 -g \

@@ -61,6 +61,8 @@ extern struct mark_pool mark_refusing_pool MARK_NEEDS_SM3;
  * @task_stack_size: A task's stack. Comes before ``MARK_TASK_STACK``.
  * @secondary_stack_size: Comes before ``MARK_SECONDARY_STACK``.
  * @late: The late policy. Comes before ``MARK_LATE``.
+ * @no_pin: Globs for the mappings that mark_seal() leaves out, with colons or
+ *	newlines between. Comes before ``MARK_NO_PIN``.
  */
 struct mark_config {
 	const struct mark_pool_kind *heap_kind;
@@ -74,6 +76,7 @@ struct mark_config {
 	size_t task_stack_size;
 	size_t secondary_stack_size;
 	enum mark_late late;
+	const char *no_pin;
 };
 
 extern const struct mark_config mark_config

@@ -39,7 +39,7 @@ int mark_seal(unsigned int flags);
  * @stack_bytes: The size of all threads' stacks at the seal.
  * @stack_pinned_bytes: How much of that is pinned.
  * @unheld_bytes: Accessible mappings that may still fault: shared ones, a
- *	device's, and pages past the end of a file.
+ *	device's, those that ``MARK_NO_PIN`` names, and pages past the end of a file.
  * @unheld: Their names, with commas between; ends in "..." if more did not fit.
  * @late_allocations: Those after the seal or in a MARK_NO_ALLOC_SCOPE(),
  *	whether served or refused.

@@ -13,7 +13,6 @@
 
 #include "cmd/commands.h"
 #include "source/member.h"
-#include "seal/hold.h"
 
 #define POLL_US 2000
 /* markctl may have yet to hear from a process that has only just begun. */

@@ -16,7 +16,6 @@
 #include "source/calltree.h"
 #include "cli.h"
 #include "symbols/frame.h"
-#include "seal/hold.h"
 #include "source/sysfs.h"
 
 /* A text of the record's, which may lack its final zero. */

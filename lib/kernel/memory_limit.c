@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
-/* How much more memory the process can use without waking the OOM killer. */
-#include "kernel/room.h"
+/* How much more memory a process can use without waking the OOM killer. */
+#include "kernel/memory_limit.h"
 
 #include <mark/units.h>
 #include <stdio.h>
@@ -46,7 +46,7 @@ static uint64_t number(const char *directory, const char *file, const char *key,
 	return end == start ? otherwise : value;
 }
 
-static uint64_t group_room(const char *group)
+static uint64_t group_left(const char *group)
 {
 	uint64_t limit = number(group, "memory.max", "", UNKNOWN), used;
 
@@ -59,10 +59,19 @@ static uint64_t group_room(const char *group)
 	return limit > used ? limit - used : 0;
 }
 
-static uint64_t cgroup_room(void)
+static const char *proc_path(char path[GROUP_MAX], pid_t pid, const char *file)
+{
+	if (pid)
+		snprintf(path, GROUP_MAX, "/proc/%d%s", pid, file);
+	else
+		snprintf(path, GROUP_MAX, "/proc/self%s", file);
+	return path;
+}
+
+static uint64_t cgroup_left(pid_t pid)
 {
 	char group[GROUP_MAX], text[TEXT_MAX];
-	const char *own = find("/proc/self/cgroup", "0::", text);
+	const char *own = find(proc_path(group, pid, "/cgroup"), "0::", text);
 	uint64_t least = UINT64_MAX;
 
 	if (!own)
@@ -70,40 +79,44 @@ static uint64_t cgroup_room(void)
 	snprintf(group, sizeof(group), CGROUPS "%.*s", (int)strcspn(own, "\n"),
 		 own);
 	for (; strlen(group) >= strlen(CGROUPS); *strrchr(group, '/') = '\0') {
-		uint64_t room = group_room(group);
+		uint64_t room = group_left(group);
 
 		least = room < least ? room : least;
 	}
 	return least;
 }
 
-struct mark_room mark_room(void)
+struct mark_memory_limit mark_memory_limit(pid_t pid)
 {
 	uint64_t machine = number("/proc", "meminfo", "MemAvailable:", UNKNOWN)
 			   << 10;
-	uint64_t cgroup = cgroup_room();
+	uint64_t cgroup = cgroup_left(pid);
 	uint64_t least = cgroup < machine ? cgroup : machine;
 
 	/* Page tables, and the program's other needs, come on top. */
 	least -= least / 32;
-	return (struct mark_room){ least > RESERVE ? least - RESERVE : 0,
-				   cgroup < machine };
+	return (struct mark_memory_limit){ least > RESERVE ? least - RESERVE :
+							     0,
+					   cgroup < machine };
 }
 
-uint64_t mark_resident_bytes(void)
+uint64_t mark_resident_bytes(pid_t pid)
 {
-	return number("/proc/self", "status", "RssAnon:", 0) << 10;
+	char directory[GROUP_MAX];
+
+	return number(proc_path(directory, pid, ""), "status", "RssAnon:", 0)
+	       << 10;
 }
 
-int mark_room_check(const char *what, uint64_t bytes)
+int mark_memory_check(pid_t pid, const char *what, uint64_t bytes)
 {
-	struct mark_room room = mark_room();
+	struct mark_memory_limit left = mark_memory_limit(pid);
 
-	if (bytes <= room.bytes)
+	if (bytes <= left.bytes)
 		return 0;
 	return mark_fail(ENOMEM, "cannot %s: it needs %s, and %s leaves %s",
 			 what, mark_format_size(bytes).text,
-			 room.by_cgroup ? "the cgroup's memory.max" :
+			 left.by_cgroup ? "the cgroup's memory.max" :
 					  "the machine's free memory",
-			 mark_format_size(room.bytes).text);
+			 mark_format_size(left.bytes).text);
 }

@@ -1,0 +1,186 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * mark_remote_pin(), with the module and without it.
+ * Runs on: host 6.1 6.12 debug
+ */
+#include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+
+#include <linux/markpool.h>
+#include <mark/remote.h>
+
+#include "abi/system.h"
+#include "kselftest_harness.h"
+
+#define SIZE PAGES(67)
+
+static char *fresh, *table;
+
+static char *map_file(const char *name, int type)
+{
+	int fd = memfd_create(name, MFD_CLOEXEC);
+	char *start;
+
+	if (ftruncate(fd, SIZE))
+		abort();
+	start = mmap(NULL, SIZE, PROT_READ | PROT_WRITE, type, fd, 0);
+	close(fd);
+	return start;
+}
+
+static long faults_on(char *start)
+{
+	long before = thread_faults();
+
+	touch_pages(start, SIZE);
+	return thread_faults() - before;
+}
+
+/* Stops, and then exits with a bit for each mapping that faults or has changed. */
+static void *be_subject(void *unused)
+{
+	char *filled = map_private(SIZE);
+	int status = 0;
+
+	fresh = map_private(SIZE);
+	table = map_file("table", MAP_PRIVATE);
+	map_file("buffer", MAP_SHARED);
+	memset(filled, 'x', SIZE);
+	faults_on(filled);
+	raise(SIGSTOP);
+	status |= faults_on(fresh) ? 1 : 0;
+	status |= faults_on(table) ? 2 : 0;
+	for (size_t i = 0; i < SIZE; i++)
+		status |= filled[i] != 'x' || fresh[i] ? 4 : 0;
+	_exit(status);
+}
+
+static void *be_subject_after_main(void *main_thread)
+{
+	pthread_join((pthread_t)main_thread, NULL);
+	return be_subject(NULL);
+}
+
+static pid_t start_subject(bool main_ends)
+{
+	pid_t child = fork();
+	pthread_t thread;
+
+	if (child)
+		return wait_stopped(child) ? child : -1;
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	if (!main_ends)
+		be_subject(NULL);
+	pthread_create(&thread, NULL, be_subject_after_main,
+		       (void *)pthread_self());
+	pthread_exit(NULL);
+}
+
+FIXTURE(remote)
+{
+	struct mark_seal_stats held;
+	uint64_t needed;
+	bool module;
+	pid_t child;
+	int target;
+};
+
+FIXTURE_VARIANT(remote)
+{
+	const char *backend;
+	bool main_ends;
+};
+
+FIXTURE_VARIANT_ADD(remote, best){ "auto" };
+FIXTURE_VARIANT_ADD(remote, main_thread_ended){ "auto", true };
+FIXTURE_VARIANT_ADD(remote, user){ "user" };
+
+FIXTURE_SETUP(remote)
+{
+	setenv("MARK_BACKEND", variant->backend, 1);
+	self->module = !access(MARKPOOL_DEVICE, F_OK) &&
+		       strcmp(variant->backend, "user");
+	map_file("ours", MAP_SHARED);
+	self->child = start_subject(variant->main_ends);
+	ASSERT_LT(0, self->child);
+	self->target = mark_remote_open(self->child);
+	ASSERT_TRUE(self->module ? self->target >= 0 : self->target == -ENODEV);
+	self->target = self->module ? self->target : -1;
+}
+
+FIXTURE_TEARDOWN(remote)
+{
+}
+
+#define PIN(no_pin)                                                     \
+	mark_remote_pin(self->child, self->target, no_pin, &self->held, \
+			&self->needed)
+
+TEST_F(remote, brings_all_in_and_changes_no_byte)
+{
+	ASSERT_EQ(0, PIN(NULL)) TH_LOG("%s", mark_last_error());
+	EXPECT_TRUE(self->held.sealed);
+	EXPECT_EQ(MARK_GUARANTEE_RESIDENT |
+			  (self->module ? MARK_GUARANTEE_LOCKED |
+						  MARK_GUARANTEE_PINNED :
+					  0),
+		  self->held.guarantees);
+	EXPECT_EQ(self->module, self->held.pinned_bytes > 3 * SIZE);
+	EXPECT_EQ(self->module, self->needed > self->held.pinned_bytes);
+	EXPECT_NE(NULL, strstr(self->held.unheld, "/memfd:buffer"));
+	EXPECT_EQ(NULL, strstr(self->held.unheld, "/memfd:ours"));
+	EXPECT_EQ(NULL, strstr(self->held.unheld, "/memfd:table"));
+	EXPECT_EQ(0, resume(self->child));
+}
+
+TEST_F(remote, glob_leaves_a_mapping_out)
+{
+	ASSERT_EQ(0, PIN("nothing\n\nmemfd:t?ble*\n[stack]"));
+	EXPECT_NE(NULL, strstr(self->held.unheld, "/memfd:table"));
+	EXPECT_NE(NULL, strstr(self->held.unheld, "[stack]"));
+	EXPECT_LT(2 * SIZE, self->held.unheld_bytes);
+	EXPECT_EQ(2, resume(self->child));
+}
+
+TEST_F(remote, process_that_has_ended_is_refused)
+{
+	ASSERT_EQ(128 + SIGKILL, kill_child(self->child));
+	EXPECT_EQ(-ESRCH, PIN(NULL));
+	EXPECT_NE(NULL, strstr(mark_last_error(), "has ended"));
+	EXPECT_EQ(self->module ? -ESRCH : -ENODEV,
+		  mark_remote_open(self->child));
+}
+
+TEST_F(remote, low_limit_names_one_that_will_do)
+{
+	if (self->module) {
+		ASSERT_EQ(0, become_charged());
+		ASSERT_EQ(0, set_memlock(0));
+		ASSERT_EQ(-EDQUOT, PIN(NULL));
+		EXPECT_NE(NULL, strstr(mark_last_error(), "ulimit -l"));
+	}
+	ASSERT_EQ(0, setrlimit(RLIMIT_MEMLOCK,
+			       &(struct rlimit){ self->needed, self->needed }));
+	EXPECT_EQ(0, PIN(NULL));
+	EXPECT_EQ(0, PIN(NULL));
+	EXPECT_EQ(0, resume(self->child));
+}
+
+TEST(own_seal_leaves_out_what_the_environment_names)
+{
+	struct mark_seal_stats held;
+
+	fresh = map_file("fresh", MAP_PRIVATE);
+	table = map_file("table", MAP_PRIVATE);
+	setenv("MARK_NO_PIN", "nothing:*table*\nnone", 1);
+	ASSERT_EQ(0, mark_seal(0));
+	mark_seal_stats(&held);
+	EXPECT_NE(NULL, strstr(held.unheld, "/memfd:table"));
+	EXPECT_EQ(0, faults_on(fresh));
+	EXPECT_LT(0, faults_on(table));
+}
+
+TEST_HARNESS_MAIN
