@@ -2,8 +2,9 @@
 /* Which code a stack overflow may abandon, and which may be holding a lock. */
 #include "core/code.h"
 
-#include <link.h>
 #include <string.h>
+
+#include "core/segments.h"
 
 #define RANGES_MAX 16
 
@@ -52,12 +53,10 @@ static int note_library(struct dl_phdr_info *info, size_t size, void *unused)
 {
 	if (!may_hold_locks(info->dlpi_name))
 		return 0;
-	for (int i = 0; i < info->dlpi_phnum && nr_libraries < RANGES_MAX;
-	     i++) {
-		const ElfW(Phdr) *segment = &info->dlpi_phdr[i];
-		uintptr_t start = info->dlpi_addr + segment->p_vaddr;
+	mark_for_each_segment(segment, info, PT_LOAD) {
+		uintptr_t start = mark_segment_start(info, segment);
 
-		if (segment->p_type == PT_LOAD && segment->p_flags & PF_X)
+		if (segment->p_flags & PF_X && nr_libraries < RANGES_MAX)
 			libraries[nr_libraries++] =
 				(struct range){ start,
 						start + segment->p_memsz };

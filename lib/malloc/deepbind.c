@@ -12,11 +12,11 @@
 
 #include <dlfcn.h>
 #include <gnu/libc-version.h>
-#include <link.h>
 #include <string.h>
 #include <sys/mman.h>
 
 #include "core/error.h"
+#include "core/segments.h"
 #include "kernel/region.h"
 
 static const char *const names[] = {
@@ -63,35 +63,6 @@ struct symbols {
 	const struct hash_table *hash;
 };
 
-static const Elf64_Phdr *segment_at(const struct dl_phdr_info *object,
-				    const void *address)
-{
-	for (size_t i = 0; i < object->dlpi_phnum; i++) {
-		const Elf64_Phdr *segment = &object->dlpi_phdr[i];
-
-		if (segment->p_type == PT_LOAD &&
-		    (uintptr_t)address - object->dlpi_addr - segment->p_vaddr <
-			    segment->p_memsz)
-			return segment;
-	}
-	return NULL;
-}
-
-static void *dynamic_entry(const struct dl_phdr_info *object, Elf64_Sxword tag)
-{
-	const Elf64_Dyn *entry = NULL;
-
-	for (size_t i = 0; i < object->dlpi_phnum; i++)
-		if (object->dlpi_phdr[i].p_type == PT_DYNAMIC)
-			entry = (const Elf64_Dyn *)(object->dlpi_addr +
-						    object->dlpi_phdr[i]
-							    .p_vaddr);
-	for (; entry && entry->d_tag != DT_NULL; entry++)
-		if (entry->d_tag == tag)
-			return (void *)entry->d_un.d_ptr;
-	return NULL;
-}
-
 static void redirect(const struct symbols *libc, const char *name,
 		     const void *address)
 {
@@ -134,14 +105,14 @@ static int visit(struct dl_phdr_info *object,
 	struct symbols libc = { .base = object->dlpi_addr };
 	const Elf64_Phdr *segment;
 
-	if (!segment_at(object, redirection->in_libc))
+	if (!mark_segment_at(object, (uintptr_t)redirection->in_libc, 1))
 		return 0;
-	libc.table = dynamic_entry(object, DT_SYMTAB);
-	libc.names = dynamic_entry(object, DT_STRTAB);
-	libc.hash = dynamic_entry(object, DT_GNU_HASH);
-	segment = segment_at(object, libc.table);
+	libc.table = (void *)mark_dynamic_entry(object, DT_SYMTAB);
+	libc.names = (void *)mark_dynamic_entry(object, DT_STRTAB);
+	libc.hash = (void *)mark_dynamic_entry(object, DT_GNU_HASH);
+	segment = mark_segment_at(object, (uintptr_t)libc.table, 1);
 	if (!segment || !libc.hash || libc.names < (const char *)libc.table ||
-	    segment != segment_at(object, libc.names) ||
+	    segment != mark_segment_at(object, (uintptr_t)libc.names, 1) ||
 	    protect(&libc, segment, PROT_WRITE))
 		return -1;
 	for (size_t i = 0; i < NAMES; i++)
