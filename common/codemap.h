@@ -66,9 +66,10 @@ struct markpool_site {
  */
 struct markpool_codemap {
 	struct markpool_site sites[MARKPOOL_SITES];
-	struct markpool_code objects[MARKPOOL_MAX_OBJECTS];
 	__u16 object_hints[MARKPOOL_OBJECT_HINTS];
 	__u32 nr_objects;
+	/* Beyond the first, only those that are counted need be in memory. */
+	struct markpool_code objects[MARKPOOL_MAX_OBJECTS];
 };
 
 #define MARKPOOL_LOAD(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
@@ -105,6 +106,9 @@ static inline int markpool_site_swap(struct markpool_site *site, __u64 old,
 					   __ATOMIC_ACQ_REL, __ATOMIC_RELAXED);
 }
 
+/* The code of two objects is seldom within 16 KiB. */
+#define MARKPOOL_HINT(pc) (((pc) >> 14) % MARKPOOL_OBJECT_HINTS)
+
 /* No sound stack has an object in it that is going, so none caches it anew. */
 static inline void markpool_codemap_place(struct markpool_codemap *map,
 					  __u32 index, __u64 start)
@@ -113,6 +117,9 @@ static inline void markpool_codemap_place(struct markpool_codemap *map,
 	__u64 old = code->start;
 
 	MARKPOOL_STORE(code->start, start);
+	/* A search would come to the newest object last. */
+	if (start)
+		MARKPOOL_STORE(map->object_hints[MARKPOOL_HINT(start)], index);
 	for (int i = 0; old && i < MARKPOOL_SITES; i++) {
 		__u64 pc = MARKPOOL_LOAD(map->sites[i].pc);
 
@@ -134,8 +141,7 @@ static inline const struct markpool_code *
 markpool_codemap_object(struct markpool_codemap *map, __u64 pc, __u64 *offset,
 			int *budget)
 {
-	/* The code of two objects is seldom within 16 KiB. */
-	__u16 *hint = &map->object_hints[(pc >> 14) % MARKPOOL_OBJECT_HINTS];
+	__u16 *hint = &map->object_hints[MARKPOOL_HINT(pc)];
 	const struct markpool_code *code = &map->objects[MARKPOOL_LOAD(*hint)];
 	__u32 count = MARKPOOL_LOAD(map->nr_objects);
 

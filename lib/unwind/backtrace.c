@@ -15,11 +15,32 @@
 #define BLOCK 4096
 #define KNOWN_BLOCKS 8
 
+/* How far a stack is followed, which bounds the time that it takes. */
+#define DEEPEST 4096
+/* With less room than this, the innermost frames get all of it. */
+#define ROOM_FOR_BOTH_ENDS 16
+
+#define CUT MARKPOOL_FRAME(MARKPOOL_KIND_CUT, 0)
+
+_Atomic bool mark_sandboxed;
+
 /* The last byte of blocks that this thread has found readable. */
 static MARK_TLS uint64_t known[KNOWN_BLOCKS];
 
+static MARK_TLS uintptr_t stack_low, stack_high;
+
+void mark_backtrace_bounds(const void *low, const void *high)
+{
+	/* A signal handler must not see one bound without the other. */
+	stack_high = 0;
+	__atomic_signal_fence(__ATOMIC_SEQ_CST);
+	stack_low = (uintptr_t)low;
+	__atomic_signal_fence(__ATOMIC_SEQ_CST);
+	stack_high = (uintptr_t)high;
+}
+
 /* The kernel reads the mask before it looks at the invalid operation. */
-static MARK_COLD bool is_readable(uint64_t address)
+static bool probe(uint64_t address)
 {
 	int saved = errno;
 	bool readable = address &&
@@ -28,6 +49,16 @@ static MARK_COLD bool is_readable(uint64_t address)
 
 	errno = saved;
 	return readable;
+}
+
+static MARK_COLD bool is_readable(uint64_t address)
+{
+	uintptr_t here = (uintptr_t)__builtin_frame_address(0);
+
+	if (stack_low <= here && here <= address && address < stack_high &&
+	    stack_high - address >= sizeof(__u64))
+		return true;
+	return !mark_sandboxed && probe(address);
 }
 
 static inline __attribute__((no_sanitize("address", "thread", "alignment"))) int
@@ -79,6 +110,63 @@ static unsigned int trim(struct markpool_codemap *map, __u64 *frames,
 	return 0;
 }
 
+static void reverse(__u64 *first, __u64 *end)
+{
+	for (; first < --end; first++) {
+		__u64 frame = *first;
+
+		*first = *end;
+		*end = frame;
+	}
+}
+
+/* The frame at @at, which moves to its caller; or CUT. Sets @last at the end. */
+static __u64 next_frame(struct markpool_codemap *map,
+			struct markpool_cursor *at, int *budget, bool *last)
+{
+	struct markpool_site site;
+
+	if (MARKPOOL_HAS_LINK_REGISTER && at->returned)
+		at->pc &= MARKPOOL_ARM64_ADDRESS;
+	*last = !markpool_codemap_find(map, at->pc - at->returned, &site,
+				       budget);
+	if (*last)
+		return CUT;
+	if (!markpool_step(at, &site)) {
+		*last = (__u8)site.rule == MARKPOOL_RULE_END;
+		*at = (struct markpool_cursor){ 0 };
+	}
+	return site.frame;
+}
+
+/*
+ * Follows the stack at @at again, when it has filled all @max of @frames. Their
+ * second half is a ring, which ends up with the outermost. Returns the depth.
+ */
+static __attribute__((noinline)) unsigned int
+keep_both_ends(struct markpool_codemap *map, struct markpool_cursor at,
+	       __u64 *frames, unsigned int max)
+{
+	int budget = MARKPOOL_SEARCHES_PER_FRAME * (int)max;
+	__u64 *ring = frames + max / 2, *end = frames + max, *next = frames;
+	unsigned int depth = 0;
+
+	for (bool last = false; !last;) {
+		if (++depth == DEEPEST)
+			at = (struct markpool_cursor){ 0 };
+		if (next == end)
+			next = ring;
+		*next++ = next_frame(map, &at, &budget, &last);
+	}
+	if (depth <= max)
+		return depth;
+	reverse(ring, next);
+	reverse(next, end);
+	reverse(ring, end);
+	*ring = CUT;
+	return max;
+}
+
 __attribute__((noinline)) unsigned int
 mark_backtrace(__u64 *frames, unsigned int max, const void *from)
 {
@@ -88,11 +176,13 @@ mark_backtrace(__u64 *frames, unsigned int max, const void *from)
 	unsigned int kept = 0;
 
 	if (!objects) {
-		frames[0] = MARKPOOL_FRAME(MARKPOOL_KIND_CUT, 0);
+		frames[0] = CUT;
 		return 1;
 	}
 	capture(&at);
 	depth = markpool_unwind(&objects->map, &at, frames, max);
+	if (mark_unlikely(depth == max) && max >= ROOM_FOR_BOTH_ENDS)
+		depth = keep_both_ends(&objects->map, at, frames, max);
 	if (from)
 		kept = trim(&objects->map, frames, depth, from);
 	if (!kept)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Describes one loaded object from memory: its file may be gone, or the vDSO. */
 #include <limits.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
@@ -9,17 +10,22 @@
 
 #include <common/codemap.h>
 
+#include "core/segments.h"
+#include "kernel/region.h"
 #include "unwind/image.h"
+#include "unwind/unwind.h"
 
 /* Above what compilers give on average, so that one pass mostly does. */
 #define ROWS_PER_FUNCTION 16
 
 #define RECORD_MAX (sizeof(struct markpool_object) + PATH_MAX)
 
+#define DELETED " (deleted)"
+
 static const uint8_t *segment_start(const struct dl_phdr_info *info,
 				    const Elf64_Phdr *segment)
 {
-	return (const uint8_t *)(info->dlpi_addr + segment->p_vaddr);
+	return (const uint8_t *)mark_segment_start(info, segment);
 }
 
 static void read_build_id(struct mark_image *image, const uint8_t *notes,
@@ -47,16 +53,10 @@ static void read_build_id(struct mark_image *image, const uint8_t *notes,
 static const Elf64_Phdr *segment_of(const struct dl_phdr_info *info,
 				    const Elf64_Phdr *part)
 {
-	for (int i = 0; i < info->dlpi_phnum; i++) {
-		const Elf64_Phdr *load = &info->dlpi_phdr[i];
+	const Elf64_Phdr *load = mark_segment_at(
+		info, mark_segment_start(info, part), part->p_memsz);
 
-		if (load->p_type == PT_LOAD && (load->p_flags & PF_R) &&
-		    part->p_vaddr >= load->p_vaddr &&
-		    part->p_vaddr + part->p_memsz <=
-			    load->p_vaddr + load->p_memsz)
-			return load;
-	}
-	return NULL;
+	return load && (load->p_flags & PF_R) ? load : NULL;
 }
 
 static void read_cfi(struct mark_cfi *cfi, const struct dl_phdr_info *info,
@@ -77,17 +77,17 @@ bool mark_image_read(struct mark_image *image, const struct dl_phdr_info *info)
 
 	*image = (struct mark_image){ .name = info->dlpi_name,
 				      .bias = info->dlpi_addr };
-	for (int i = 0; i < info->dlpi_phnum; i++) {
-		const Elf64_Phdr *segment = &info->dlpi_phdr[i];
-		const uint8_t *start = segment_start(info, segment);
-
-		if (segment->p_type == PT_NOTE && segment_of(info, segment))
-			read_build_id(image, start, segment);
-		if (segment->p_type == PT_GNU_EH_FRAME)
-			read_cfi(&image->cfi, info, segment);
-		if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_X))
+	mark_for_each_segment(segment, info, PT_NOTE)
+		if (segment_of(info, segment))
+			read_build_id(image, segment_start(info, segment),
+				      segment);
+	mark_for_each_segment(segment, info, PT_GNU_EH_FRAME)
+		read_cfi(&image->cfi, info, segment);
+	mark_for_each_segment(segment, info, PT_LOAD) {
+		if (!(segment->p_flags & PF_X))
 			continue;
-		if ((uintptr_t)start == getauxval(AT_SYSINFO_EHDR))
+		if (mark_segment_start(info, segment) ==
+		    getauxval(AT_SYSINFO_EHDR))
 			image->name = "[vdso]";
 		/* Loaded segments are listed in order of address. */
 		code.vaddr = MIN(code.vaddr, segment->p_vaddr);
@@ -102,37 +102,66 @@ bool mark_image_read(struct mark_image *image, const struct dl_phdr_info *info)
 	return markpool_object_fits(&code);
 }
 
-bool mark_image_matches(const struct mark_image *image,
-			const struct markpool_object *record)
+/* FNV-1a */
+static uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t size)
 {
-	size_t name = strlen(image->name);
-	size_t path = strlen(record->path);
+	for (size_t i = 0; i < size; i++)
+		hash = (hash ^ ((const uint8_t *)bytes)[i]) * 0x100000001b3;
+	return hash;
+}
 
-	return record->length == image->cfi.length &&
-	       record->build_id_size == image->build_id_size &&
-	       (!image->build_id_size ||
-		!memcmp(record->build_id, image->build_id,
-			image->build_id_size)) &&
-	       name <= path && !strcmp(record->path + path - name, image->name);
+uint64_t mark_image_key(const struct mark_image *image)
+{
+	uint64_t hash = 0xcbf29ce484222325;
+
+	hash = hash_bytes(hash, &image->cfi.length, sizeof(image->cfi.length));
+	hash = hash_bytes(hash, image->build_id, image->build_id_size);
+	return hash_bytes(hash, image->name, strlen(image->name));
+}
+
+/*
+ * Asks the kernel which file the code is from, as the program may have changed
+ * directory since it loaded it. Fails if a link has given the file another name
+ * than people know it by.
+ */
+static bool read_mapped_path(char *path, const struct mark_image *image)
+{
+	const char *name = basename(image->name);
+	size_t page = mark_page_size(), suffix = strlen(DELETED);
+	char link[64];
+	ssize_t length;
+
+	snprintf(link, sizeof(link), "/proc/self/map_files/%zx-%zx",
+		 image->cfi.code & -page,
+		 mark_align_up(image->cfi.code + image->cfi.length, page));
+	length = readlink(link, path, PATH_MAX - 1);
+	if (length <= 0)
+		return false;
+	if ((size_t)length > suffix && !strcmp(path + length - suffix, DELETED))
+		path[length - suffix] = '\0';
+	return !strncmp(basename(path), name, strlen(name));
 }
 
 /* @path is PATH_MAX zeroes. A name that cannot be made absolute stays as is. */
-static void write_path(char *path, const char *name)
+static void write_path(char *path, const struct mark_image *image)
 {
-	size_t length = strnlen(name, PATH_MAX - 2);
+	const char *name = image->name;
+	bool may_ask = !mark_sandboxed;
+	size_t length;
 
-	if (!length && readlink("/proc/self/exe", path, PATH_MAX - 1) > 0)
+	if (!*name && may_ask &&
+	    readlink("/proc/self/exe", path, PATH_MAX - 1) > 0)
 		return;
-	if (!length) {
-		name = (const char *)getauxval(AT_EXECFN);
-		length = name ? strnlen(name, PATH_MAX - 2) : 0;
-	}
-	if (!length)
-		return;
-	if (name[0] != '/' && name[0] != '[' &&
-	    getcwd(path, PATH_MAX - 1 - length)) {
-		path += strlen(path);
-		*path++ = '/';
+	if (!*name)
+		name = (const char *)getauxval(AT_EXECFN) ?: "";
+	length = strnlen(name, PATH_MAX - 2);
+	if (length && name[0] != '/' && name[0] != '[' && may_ask) {
+		if (read_mapped_path(path, image))
+			return;
+		if (getcwd(path, PATH_MAX - 1 - length)) {
+			path += strlen(path);
+			*path++ = '/';
+		}
 	}
 	memcpy(path, name, length);
 	path[length] = '\0';
@@ -141,7 +170,7 @@ static void write_path(char *path, const char *name)
 static void write_record(struct markpool_object *record,
 			 const struct mark_image *image)
 {
-	write_path(record->path, image->name);
+	write_path(record->path, image);
 	record->size = roundup(sizeof(*record) + strlen(record->path) + 1, 8);
 	record->vaddr = image->cfi.code - image->bias;
 	record->length = image->cfi.length;
@@ -149,6 +178,14 @@ static void write_record(struct markpool_object *record,
 	record->build_id_size = image->build_id_size;
 	if (image->build_id_size)
 		memcpy(record->build_id, image->build_id, image->build_id_size);
+}
+
+/* The seal pins all that is mapped. */
+static void unmap_spare(void *mapping, size_t size, size_t used)
+{
+	used = mark_align_up(used, mark_page_size());
+	if (used < size)
+		munmap((char *)mapping + used, size - used);
 }
 
 const struct markpool_object *mark_image_record(const struct mark_image *image,
@@ -168,10 +205,9 @@ const struct markpool_object *mark_image_record(const struct mark_image *image,
 		write_record(record, image);
 		rows = (struct markpool_row *)mark_record_rows(record);
 		*nr_rows = mark_cfi_compile(&image->cfi, rows, room);
-		/* The seal pins what is mapped, so give back what is spare. */
 		if (*nr_rows <= room) {
-			mremap(record, size,
-			       record->size + *nr_rows * sizeof(*rows), 0);
+			unmap_spare(record, size,
+				    record->size + *nr_rows * sizeof(*rows));
 			return record;
 		}
 		munmap(record, size);

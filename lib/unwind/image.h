@@ -26,9 +26,8 @@ struct mark_image {
 /* Returns false if the object has no code that a frame could name. */
 bool mark_image_read(struct mark_image *image, const struct dl_phdr_info *info);
 
-/* Whether @record is of this object, as far as the two can tell. */
-bool mark_image_matches(const struct mark_image *image,
-			const struct markpool_object *record);
+/* A hash of its name, build id and length, by which to know it again. */
+uint64_t mark_image_key(const struct mark_image *image);
 
 /*
  * Makes the object's record, followed by its @nr_rows rows, in a mapping that

@@ -1,20 +1,52 @@
 // SPDX-License-Identifier: MIT
 /* Keeps the object list in step with the loader's. */
 #include <errno.h>
-#include <limits.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "core/error.h"
+#include "kernel/region.h"
 #include "unwind/image.h"
 #include "unwind/objects.h"
 #include "unwind/unwind.h"
 
-static struct mark_objects *objects;
+#define BUCKETS 1024
+/* The arrays are made accessible for this many objects at a time. */
+#define STEP 64
+#define NO_INDEX (-1)
 
-/* The loader's count of loads and unloads when the list was last right. */
-static unsigned long long generation;
+/* An object in the loader's list. */
+struct loaded {
+	const void *headers;
+	int index; /* NO_INDEX if it has no code, or could not be added */
+};
+
+/* An object that has an index. */
+struct known {
+	uint64_t key;
+	uint16_t next; /* in its bucket: an index plus one, or 0 */
+};
+
+/* One mapping has the list, and what only a refresh needs. */
+struct list {
+	uint16_t buckets[BUCKETS];
+	struct mark_objects objects;
+	struct known known[MARKPOOL_MAX_OBJECTS];
+	/* In the loader's order, which is the order of loading. */
+	struct loaded loaded[MARKPOOL_MAX_OBJECTS];
+};
+
+static struct list *list;
+static struct mark_objects *objects;
+static uint32_t nr_accessible;
+static uint32_t nr_loaded;
+
+/* The loader's counts at the last refresh, and whether that one failed. */
+static unsigned long long adds, subs;
+static bool failed;
+
+static void (*listener)(uint32_t index, const struct markpool_object *record);
 
 static struct {
 	pid_t owner;
@@ -23,8 +55,12 @@ static struct {
 	uint32_t copied;
 } mirror;
 
+/* A walk through the loader's list, which rewrites list.loaded as it goes. */
 struct refresh {
-	uint8_t present[MARKPOOL_MAX_OBJECTS / CHAR_BIT];
+	uint32_t read;
+	uint32_t written;
+	/* Whether an object may have taken the very place of another. */
+	bool verify;
 	int error;
 };
 
@@ -40,7 +76,7 @@ bool mark_objects_tracked(void)
 
 static void update_mirror(void)
 {
-	if (!objects || mirror.owner != getpid())
+	if (!objects || !mirror.owner || mirror.owner != getpid())
 		return;
 	for (; mirror.copied < objects->map.nr_objects; mirror.copied++) {
 		const struct markpool_object *record =
@@ -68,79 +104,156 @@ void mark_objects_mirror(char *buffer, size_t size)
 	update_mirror();
 }
 
-/* The index of @image among the objects placed at @start, or -1. */
-static int find(const struct mark_image *image, uintptr_t start)
+static bool make_accessible(void *start, const void *end)
 {
-	for (uint32_t i = 0; i < objects->map.nr_objects; i++)
-		if (objects->map.objects[i].start == start &&
-		    mark_image_matches(image, objects->records[i]))
-			return (int)i;
-	return -1;
+	char *page = (char *)((uintptr_t)start & -mark_page_size());
+
+	return !mprotect(page, (const char *)end - page,
+			 PROT_READ | PROT_WRITE);
 }
 
-/* Returns the new object's index, or a negative errno. */
-static int add(const struct mark_image *image)
+/* Makes the element @index of each array accessible. */
+static bool make_room(uint32_t index)
 {
-	uint32_t index = objects->map.nr_objects;
-	const struct markpool_object *record;
-	uint32_t nr_rows;
+	struct mark_objects *all = &list->objects;
+	uint32_t count = nr_accessible + STEP;
 
+	if (index < nr_accessible)
+		return true;
+	if (!make_accessible(list, all->map.objects + count) ||
+	    !make_accessible(all->records, all->records + count) ||
+	    !make_accessible(all->uploaded_start,
+			     all->uploaded_start + count) ||
+	    !make_accessible(list->known, list->known + count) ||
+	    !make_accessible(list->loaded, list->loaded + count))
+		return false;
+	nr_accessible = count;
+	return true;
+}
+
+/* Returns 0 if the arrays can have an element @index, or a negative errno. */
+static int reserve(uint32_t index)
+{
 	if (index == MARKPOOL_MAX_OBJECTS)
 		return mark_fail(ENOSPC, "cannot name more than %d objects",
 				 MARKPOOL_MAX_OBJECTS);
+	if (!list) {
+		void *mapping = mmap(NULL, sizeof(*list), PROT_NONE,
+				     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+		list = mapping == MAP_FAILED ? NULL : mapping;
+	}
+	if (!list || !make_room(index))
+		return mark_fail(ENOMEM, "no memory for the list of objects");
+	return 0;
+}
+
+/* The index of an object with @key that is not loaded now, or NO_INDEX. */
+static int find_unloaded(uint64_t key)
+{
+	int index = list->buckets[key % BUCKETS] - 1;
+
+	while (index >= 0 && (list->known[index].key != key ||
+			      objects->map.objects[index].start))
+		index = list->known[index].next - 1;
+	return index;
+}
+
+/* Returns the new object's index, or a negative errno. */
+static int add(const struct mark_image *image, uint64_t key)
+{
+	uint32_t index = objects->map.nr_objects;
+	const struct markpool_object *record;
+	int error = reserve(index);
+	uint32_t nr_rows;
+
+	if (error)
+		return error;
 	record = mark_image_record(image, &nr_rows);
 	if (!record)
 		return mark_fail(ENOMEM, "no memory for the unwind table of %s",
 				 image->name);
+	list->known[index] =
+		(struct known){ key, list->buckets[key % BUCKETS] };
+	list->buckets[key % BUCKETS] = index + 1;
 	objects->records[index] = record;
 	markpool_codemap_add(&objects->map, record, mark_record_rows(record),
 			     nr_rows);
+	if (listener)
+		listener(index, record);
 	return (int)index;
 }
 
-static int note_present(struct dl_phdr_info *info, size_t size, void *data)
+/* Returns the index that the object of @info now has, or NO_INDEX. */
+static int place(struct refresh *refresh, const struct dl_phdr_info *info)
 {
-	struct refresh *refresh = data;
 	struct mark_image image;
+	uint64_t key;
 	int index;
 
-	(void)size;
-	index = mark_image_read(&image, info) ? find(&image, image.cfi.code) :
-						-1;
-	if (index >= 0)
-		refresh->present[index / CHAR_BIT] |= 1 << index % CHAR_BIT;
-	return 0;
-}
-
-static int place_new(struct dl_phdr_info *info, size_t size, void *data)
-{
-	struct refresh *refresh = data;
-	struct mark_image image;
-	int index;
-
-	(void)size;
-	if (!mark_image_read(&image, info) || find(&image, image.cfi.code) >= 0)
-		return 0;
+	if (!mark_image_read(&image, info))
+		return NO_INDEX;
+	key = mark_image_key(&image);
 	/* One that comes back keeps its index, if it is surely the same. */
-	index = image.build_id_size ? find(&image, 0) : -1;
+	index = image.build_id_size ? find_unloaded(key) : NO_INDEX;
 	if (index < 0)
-		index = add(&image);
-	if (index < 0)
+		index = add(&image, key);
+	if (index < 0) {
 		refresh->error = index;
-	else
-		markpool_codemap_place(&objects->map, index, image.cfi.code);
-	return 0;
+		return NO_INDEX;
+	}
+	markpool_codemap_place(&objects->map, index, image.cfi.code);
+	return index;
 }
 
-static int create_list(void)
+static bool is_same(const struct refresh *refresh, const struct loaded *loaded,
+		    const struct dl_phdr_info *info)
 {
-	struct mark_objects *list = mmap(NULL, sizeof(*list),
-					 PROT_READ | PROT_WRITE,
-					 MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	struct mark_image image;
 
-	if (list == MAP_FAILED)
-		return mark_fail(ENOMEM, "no memory for the list of objects");
-	__atomic_store_n(&objects, list, __ATOMIC_RELEASE);
+	if (loaded->headers != info->dlpi_phdr)
+		return false;
+	if (!refresh->verify || loaded->index == NO_INDEX)
+		return true;
+	return mark_image_read(&image, info) &&
+	       image.cfi.code == objects->map.objects[loaded->index].start &&
+	       mark_image_key(&image) == list->known[loaded->index].key;
+}
+
+static void unload(const struct loaded *loaded)
+{
+	if (loaded->index != NO_INDEX)
+		markpool_codemap_place(&objects->map, loaded->index, 0);
+}
+
+/*
+ * The loader only appends to its list and removes from it. So the objects that
+ * were listed before this one are gone, and if it is new, all the rest are.
+ */
+static int visit(struct dl_phdr_info *info, size_t size, void *data)
+{
+	struct refresh *refresh = data;
+	int error;
+
+	while (refresh->read < nr_loaded) {
+		struct loaded old = list->loaded[refresh->read++];
+
+		if (!is_same(refresh, &old, info)) {
+			unload(&old);
+			continue;
+		}
+		if (old.index == NO_INDEX && refresh->verify)
+			old.index = place(refresh, info);
+		list->loaded[refresh->written++] = old;
+		return 0;
+	}
+	error = reserve(refresh->written);
+	if (error) {
+		refresh->error = error;
+		return 1;
+	}
+	list->loaded[refresh->written++] =
+		(struct loaded){ info->dlpi_phdr, place(refresh, info) };
 	return 0;
 }
 
@@ -151,23 +264,23 @@ static int create_list(void)
  */
 static int refresh_locked(struct dl_phdr_info *info, size_t size, void *data)
 {
-	unsigned long long now = info->dlpi_adds + info->dlpi_subs;
+	bool added = info->dlpi_adds != adds, removed = info->dlpi_subs != subs;
 	struct refresh *refresh = data;
 
-	(void)size;
-	if (!objects)
-		refresh->error = create_list();
+	refresh->error = reserve(0);
 	if (refresh->error)
 		return 1;
-	if (now != generation) {
-		dl_iterate_phdr(note_present, refresh);
-		for (uint32_t i = 0; i < objects->map.nr_objects; i++)
-			if (!(refresh->present[i / CHAR_BIT] &
-			      1 << i % CHAR_BIT))
-				markpool_codemap_place(&objects->map, i, 0);
-		dl_iterate_phdr(place_new, refresh);
+	__atomic_store_n(&objects, &list->objects, __ATOMIC_RELEASE);
+	if (added || removed || failed) {
+		refresh->verify = (added && removed) || failed;
+		dl_iterate_phdr(visit, refresh);
+		while (refresh->read < nr_loaded)
+			unload(&list->loaded[refresh->read++]);
+		nr_loaded = refresh->written;
 	}
-	generation = refresh->error ? 0 : now;
+	adds = info->dlpi_adds;
+	subs = info->dlpi_subs;
+	failed = refresh->error;
 	update_mirror();
 	return 1;
 }
@@ -178,6 +291,21 @@ int mark_objects_refresh(void)
 	int error;
 
 	dl_iterate_phdr(refresh_locked, &refresh);
-	error = mark_objects_sync();
+	error = mark_sandboxed ? 0 : mark_objects_sync();
 	return refresh.error ? refresh.error : error;
+}
+
+static int listen_locked(struct dl_phdr_info *info, size_t size, void *data)
+{
+	listener = data;
+	for (uint32_t i = 0; listener && objects && i < objects->map.nr_objects;
+	     i++)
+		listener(i, objects->records[i]);
+	return 1;
+}
+
+void mark_objects_listen(void (*added)(uint32_t index,
+				       const struct markpool_object *record))
+{
+	dl_iterate_phdr(listen_locked, added);
 }

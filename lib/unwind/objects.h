@@ -10,6 +10,9 @@
  * @map: The objects' code and tables. Anyone may read it without the lock.
  * @records: Their records. Those that @map counts never change.
  * @uploaded_start: Where the module was last told that each is.
+ *
+ * The seal pins all that is accessible, so each array is accessible only as far
+ * as @map counts objects.
  */
 struct mark_objects {
 	struct markpool_codemap map;

@@ -127,11 +127,72 @@ NAMED(recurse, int levels)
 	NO_TAIL_CALL();
 }
 
-TEST(deep_stack_is_marked_cut)
+static unsigned int cuts(void)
 {
-	recurse(2 * MAX);
+	unsigned int count = 0;
+
+	for (unsigned int i = 0; i < depth; i++)
+		count += ours[i] == CUT;
+	return count;
+}
+
+TEST(deep_stack_keeps_both_ends)
+{
+	__u64 shallow[MAX];
+	unsigned int outer = 0;
+
+	for (volatile int levels = 1; levels < 3 * MAX; levels++) {
+		recurse(levels);
+		if (levels == 1) {
+			memcpy(shallow, ours, sizeof(ours));
+			outer = depth - 2;
+		}
+		/* The unwinder's own frames take some of the room. */
+		if (levels + outer + 4 < MAX)
+			ASSERT_EQ(0, cuts());
+		ASSERT_EQ(depth < levels + outer + 1, cuts());
+		ASSERT_EQ(shallow[0], ours[0]);
+		ASSERT_EQ(0, memcmp(shallow + 3, ours + depth - outer + 1,
+				    (outer - 1) * sizeof(*ours)));
+	}
+}
+
+TEST(endless_stack_is_cut_at_its_end_too)
+{
+	recurse(10000);
 	EXPECT_GT(depth, MAX - 4);
+	EXPECT_EQ(2, cuts());
 	EXPECT_EQ(CUT, ours[depth - 1]);
+}
+
+static void *in_sandbox(void *argument)
+{
+	unsigned int *cuts_seen = argument;
+	pthread_attr_t attributes;
+	size_t size;
+	char *low;
+
+	mark_sandboxed = true;
+	take();
+	cuts_seen[0] = cuts();
+	pthread_getattr_np(pthread_self(), &attributes);
+	pthread_attr_getstack(&attributes, (void **)&low, &size);
+	mark_backtrace_bounds(low, low + size);
+	large();
+	cuts_seen[1] = cuts();
+	return NULL;
+}
+
+TEST(in_a_sandbox_only_the_bounds_vouch_for_the_stack)
+{
+	unsigned int cuts_seen[2];
+	pthread_t thread;
+
+	pthread_create(&thread, NULL, in_sandbox, cuts_seen);
+	pthread_join(thread, NULL);
+	EXPECT_EQ(1, cuts_seen[0]);
+	EXPECT_EQ(0, cuts_seen[1]);
+	EXPECT_TRUE(same);
 }
 
 /* With no table: calls @function with @fp, or with a frame record if it is 0. */

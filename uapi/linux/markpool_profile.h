@@ -248,7 +248,7 @@ struct markpool_profile_header {
 
 #define MARKPOOL_MAX_HZ 10000
 #define MARKPOOL_MAX_DEPTH 512
-#define MARKPOOL_MAX_OBJECTS 2048
+#define MARKPOOL_MAX_OBJECTS 8192
 #define MARKPOOL_MIN_NODES (1 << 6)
 #define MARKPOOL_MAX_NODES (1 << 22)
 
