@@ -144,7 +144,7 @@ static bool read_saved(struct run *run, GString *file, GError **error)
 
 static bool read_profile(struct run *run, GString *file, GError **error)
 {
-	struct symbols *symbols = symbols_new(run);
+	struct symbols *symbols = symbols_new(run, NULL);
 	bool ok = profile_read_file(symbols, file, error);
 
 	symbols_free(symbols);

@@ -109,7 +109,7 @@ test_paths_inside_one_library_call_are_one_entry() {
 
 test_many_sites_stay_short_and_the_worst_leads() {
 	craft_run '.processes[0].events = [range(1; 501) |
-		{event: "alloc", count: ., stack: "start;main;site\(.);malloc"}]'
+		{event: "alloc", count: ., stack: "start;site\(.);malloc"}]'
 	run 0 markctl show run
 	assert_match "$(sed -n 3p <<<"$stdout")" "in site500: 500 allocations"
 	assert_match "$stdout" "and 480 more"

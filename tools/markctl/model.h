@@ -51,6 +51,14 @@ extern const char *const action_names[NR_ACTIONS];
 /* For people: what one such event is called. */
 extern const char *const event_nouns[NR_EVENTS];
 
+/* What a frame does for its thread. Saved runs do not hold it. */
+enum role {
+	ROLE_NONE,
+	ROLE_UNKNOWN, /* its code could not be read */
+	ROLE_SIGNAL, /* the frames inside it are a signal handler's */
+	ROLE_THREAD_END, /* the call that deletes a std::thread's state */
+};
+
 /* A place in the code. A call that was inlined is a frame of its own. */
 struct frame {
 	const char *function; /* NULL outside every symbol's extent */
@@ -59,6 +67,9 @@ struct frame {
 	uint64_t offset; /* the address, as the object's file counts them */
 	uint64_t entry; /* where a nameless function starts, else @offset */
 	uint32_t line;
+	enum role role;
+	uint16_t closure; /* as in struct place; saved runs do not hold it */
+	uint8_t claim; /* symbols/owner.c works it out when first needed */
 	bool inlined;
 };
 

@@ -165,7 +165,7 @@ static GString *make_profile(uint32_t samples)
 static struct run *run_from(const GString *profile)
 {
 	struct run *run = run_new();
-	struct symbols *symbols = symbols_new(run);
+	struct symbols *symbols = symbols_new(run, NULL);
 	GError *error = NULL;
 
 	if (!profile_read_file(symbols, profile, &error))

@@ -10,6 +10,7 @@
 #include "launch/launch.h"
 #include "saved/saved.h"
 #include "report/summary.h"
+#include "judge/teardown.h"
 #include "judge/verdict.h"
 
 static const char *quote_command(struct run *run, char **argv)
@@ -71,6 +72,7 @@ static void supervise(struct run *run, const struct run_options *options,
 	/* The run may be saved to /dev/stdout. */
 	launch(run, family, path, argv, environment, options->output);
 	family_finish(family);
+	teardown_excuse(run);
 	allow_apply(options->allow, run);
 }
 

@@ -92,7 +92,7 @@ static bool load_process(struct symbols *symbols, uint32_t pid, GError **error)
 static struct run *load(const char *source)
 {
 	struct run *run = run_new();
-	struct symbols *symbols = symbols_new(run);
+	struct symbols *symbols = symbols_new(run, NULL);
 	GError *error = NULL;
 	uint32_t pid;
 	bool is_pid = parse_pid(source, &pid) &&

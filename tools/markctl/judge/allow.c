@@ -3,18 +3,28 @@
 #include "judge/allow.h"
 
 #include "cli.h"
-#include "symbols/frame.h"
 #include "input.h"
+#include "symbols/binary.h"
+#include "symbols/demangle.h"
+#include "symbols/frame.h"
 #include "text.h"
 
 #define MAX_FILE_BYTES (1 << 20)
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define NO_BREAK_SPACE "\xc2\xa0"
 #define UNUSED_SHOWN 3
+#define NO_STACK "[no stack]"
+
+/* Samples of CPU time and live blocks are no findings, and are never hidden. */
+#define FINDINGS \
+	(((1U << NR_EVENTS) - 1) & ~(1U << EVENT_CPU | 1U << EVENT_HELD))
 
 struct pattern {
-	char *text;
+	char *line;
+	char *text; /* @line, less any kind */
 	GPatternSpec *glob;
+	char *clue; /* see demangle_clue() */
+	unsigned int events; /* 1U << enum event, for each that it accepts */
 };
 
 struct allow_list {
@@ -27,14 +37,15 @@ enum match {
 	DIFFERS
 };
 
-/* One application of a list to a run. */
+/* One application of a list to one kind of event. */
 struct matcher {
 	const struct allow_list *list;
 	const struct run *run;
+	enum event event;
 	bool *used; /* by pattern */
 	GHashTable *verdicts; /* from a name to whether it matches */
-	enum match (
-		*frames)[2]; /* by label, then by whether its library counts */
+	/* By label, then by whether its library counts. */
+	enum match (*frames)[2];
 };
 
 struct allow_list *allow_new(void)
@@ -48,11 +59,34 @@ struct allow_list *allow_new(void)
 void allow_free(struct allow_list *list)
 {
 	for_each_item(struct pattern, pattern, list->patterns) {
+		g_free(pattern->line);
 		g_free(pattern->text);
+		g_free(pattern->clue);
 		g_pattern_spec_free(pattern->glob);
 	}
 	g_array_unref(list->patterns);
 	g_free(list);
+}
+
+/*
+ * Returns what follows the kind that @line starts with, if any. Two colons are
+ * part of a name, as in Rust's "alloc::vec::*".
+ */
+static const char *read_kind(const char *line, unsigned int *events)
+{
+	*events = FINDINGS;
+	for (enum event event = 0; event < NR_EVENTS; event++) {
+		const char *rest;
+
+		if (!g_str_has_prefix(line, event_names[event]))
+			continue;
+		rest = line + strlen(event_names[event]);
+		if (rest[0] == ':' && rest[1] != ':' && rest[1]) {
+			*events &= 1U << event;
+			return rest + 1 + strspn(rest + 1, " \t");
+		}
+	}
+	return line;
 }
 
 static void add_line(struct allow_list *list, char *line)
@@ -68,7 +102,9 @@ static void add_line(struct allow_list *list, char *line)
 	}
 	if (!*g_strstrip(line))
 		return;
-	pattern.text = text_make_safe(line);
+	pattern.line = text_make_safe(line);
+	pattern.text = text_make_safe(read_kind(line, &pattern.events));
+	pattern.clue = demangle_clue(pattern.text);
 	pattern.glob = g_pattern_spec_new(pattern.text);
 	g_array_append_val(list->patterns, pattern);
 }
@@ -99,10 +135,156 @@ bool allow_read(struct allow_list *list, const char *path, GError **error)
 	return true;
 }
 
+bool allow_is_empty(const struct allow_list *list)
+{
+	return !list->patterns->len;
+}
+
+static bool is_stars(const struct pattern *pattern)
+{
+	return !pattern->text[strspn(pattern->text, "*")];
+}
+
+static unsigned int events_of_stars(const struct allow_list *list)
+{
+	unsigned int events = 0;
+
+	for_each_item(const struct pattern, pattern, list->patterns)
+		if (is_stars(pattern))
+			events |= pattern->events;
+	return events;
+}
+
+bool allow_accepts_all(const struct allow_list *list, enum event event)
+{
+	return events_of_stars(list) & 1U << event;
+}
+
+/* libfoo.so.1.2 also answers to libfoo.so.1 and to libfoo.so. */
+static GStrv library_names(const char *path)
+{
+	const char *name = text_basename(path), *end = strstr(name, ".so.");
+	GPtrArray *names = g_ptr_array_new_null_terminated(4, NULL, true);
+
+	g_ptr_array_add(names, g_strdup(path));
+	g_ptr_array_add(names, g_strdup(name));
+	while (end && (end = strchr(end + 1, '.')))
+		g_ptr_array_add(names, g_strndup(name, end - name));
+	return (GStrv)g_ptr_array_free(names, false);
+}
+
+static unsigned int events_of_name(const struct allow_list *list,
+				   const char *name)
+{
+	unsigned int events = 0;
+
+	for_each_item(const struct pattern, pattern, list->patterns)
+		if (g_pattern_spec_match_string(pattern->glob, name))
+			events |= pattern->events;
+	return events;
+}
+
+static unsigned int events_of_library(const struct allow_list *list,
+				      const char *path)
+{
+	g_autofree char *safe = text_make_safe(path);
+	g_auto(GStrv) names = library_names(safe);
+	unsigned int events = 0;
+
+	for (char **name = names; *name; name++)
+		events |= events_of_name(list, *name);
+	return events;
+}
+
+bool allow_accepts_object(const struct allow_list *list, const char *path,
+			  enum event event)
+{
+	return events_of_library(list, path) & 1U << event;
+}
+
+static unsigned int events_of_symbol(const struct allow_list *list,
+				     const char *symbol)
+{
+	g_autofree char *demangled = NULL;
+	g_autofree char *name = NULL;
+	g_autofree char *brief = NULL;
+	bool may_match = false;
+
+	for_each_item(const struct pattern, pattern, list->patterns)
+		may_match = may_match || strstr(symbol, pattern->clue);
+	if (!may_match)
+		return 0;
+	demangled = demangle(symbol);
+	name = text_make_safe(demangled);
+	brief = brief_name(name);
+	return events_of_name(list, name) | events_of_name(list, brief);
+}
+
+static void add_range(GArray *ranges, struct allow_range range)
+{
+	struct allow_range *last;
+
+	if (!range.events || range.start >= range.end)
+		return;
+	last = ranges->len ? &g_array_index(ranges, struct allow_range,
+					    ranges->len - 1) :
+			     NULL;
+	if (last && last->end == range.start && last->events == range.events &&
+	    last->innermost == range.innermost)
+		last->end = range.end;
+	else
+		g_array_append_val(ranges, range);
+}
+
+GArray *allow_ranges(const struct allow_list *list, struct object *object)
+{
+	GArray *ranges = g_array_new(false, false, sizeof(struct allow_range));
+	uint64_t end = object_identity(object)->code_end;
+	unsigned int named = events_of_library(list, object_path(object));
+	/* The events that any frame of the object is enough for. */
+	unsigned int anywhere = library_is_runtime(object_path(object)) ?
+					events_of_stars(list) :
+					named;
+	struct allow_range rest = { .events = anywhere ?: named,
+				    .innermost = !anywhere };
+	struct binary *binary = NULL;
+	struct symbol symbol = {};
+
+	for_each_item(const struct pattern, pattern, list->patterns)
+		if (pattern->events & ~anywhere)
+			binary = object_binary(object);
+	while (binary && binary_next_symbol(binary, &symbol) &&
+	       symbol.start < end) {
+		unsigned int events = events_of_symbol(list, symbol.name);
+
+		if (!events)
+			continue;
+		rest.end = symbol.start;
+		add_range(ranges, rest);
+		rest.start = MIN(symbol.end, end);
+		add_range(ranges,
+			  (struct allow_range){ symbol.start, rest.start,
+						events | anywhere, false });
+	}
+	rest.end = end;
+	add_range(ranges, rest);
+	return ranges;
+}
+
+/* Whether @pattern is for the matcher's events; if so, it has been of use. */
+static bool use(struct matcher *matcher, const struct pattern *pattern)
+{
+	const struct pattern *first = (void *)matcher->list->patterns->data;
+
+	if (!(pattern->events & 1U << matcher->event))
+		return false;
+	matcher->used[pattern - first] = true;
+	return true;
+}
+
 /* Takes @name over. Tries every pattern, to learn which are of use. */
 static bool name_matches(struct matcher *matcher, char *name)
 {
-	const GArray *patterns = matcher->list->patterns;
 	bool matches = false;
 	void *known;
 
@@ -111,28 +293,10 @@ static bool name_matches(struct matcher *matcher, char *name)
 		g_free(name);
 		return known;
 	}
-	for (guint i = 0; i < patterns->len; i++) {
-		GPatternSpec *glob =
-			g_array_index(patterns, struct pattern, i).glob;
-
-		if (g_pattern_spec_match_string(glob, name)) {
-			matcher->used[i] = true;
-			matches = true;
-		}
-	}
+	for_each_item(const struct pattern, pattern, matcher->list->patterns)
+		if (g_pattern_spec_match_string(pattern->glob, name))
+			matches |= use(matcher, pattern);
 	g_hash_table_insert(matcher->verdicts, name, matches ? name : NULL);
-	return matches;
-}
-
-/* libfoo.so.1.2 also answers to libfoo.so.1 and to libfoo.so. */
-static bool library_matches(struct matcher *matcher, const char *path)
-{
-	const char *name = text_basename(path), *end = strstr(name, ".so.");
-	bool matches = name_matches(matcher, g_strdup(path));
-
-	matches |= name_matches(matcher, g_strdup(name));
-	while (end && (end = strchr(end + 1, '.')))
-		matches |= name_matches(matcher, g_strndup(name, end - name));
 	return matches;
 }
 
@@ -142,8 +306,22 @@ static bool frame_matches(struct matcher *matcher, const struct frame *frame,
 	bool matches = name_matches(matcher, frame_function(frame));
 
 	matches |= name_matches(matcher, frame_brief(frame));
-	if (frame->object && by_library)
-		matches |= library_matches(matcher, frame->object);
+	if (frame->object && by_library) {
+		g_autofree char **names = library_names(frame->object);
+
+		for (char **name = names; *name; name++)
+			matches |= name_matches(matcher, *name);
+	}
+	return matches;
+}
+
+static bool no_stack_matches(struct matcher *matcher)
+{
+	bool matches = false;
+
+	for_each_item(const struct pattern, pattern, matcher->list->patterns)
+		if (is_stars(pattern) || g_str_equal(pattern->text, NO_STACK))
+			matches |= use(matcher, pattern);
 	return matches;
 }
 
@@ -155,9 +333,12 @@ static uint32_t thread_start(const struct run *run, uint32_t stack)
 {
 	uint32_t start = TREE_ROOT;
 
-	for (; run_caller(run, stack); stack = run_caller(run, stack))
-		if (frame_owner(run_frame(run, stack)) > OWNER_RUNTIME)
+	for (; run_caller(run, stack); stack = run_caller(run, stack)) {
+		const char *object = run_frame(run, stack)->object;
+
+		if (object && !library_is_runtime(object))
 			start = run_caller(run, stack);
+	}
 	return start;
 }
 
@@ -185,10 +366,29 @@ static bool stack_matches(struct matcher *matcher, uint32_t stack)
 
 static void hide_matches(struct matcher *matcher, GArray *samples)
 {
-	for_each_item(struct sample, sample, samples)
-		if (sample->phase == PHASE_CHECKED &&
-		    stack_matches(matcher, sample->stack))
+	for_each_item(struct sample, sample, samples) {
+		if (sample->phase != PHASE_CHECKED &&
+		    sample->phase != PHASE_WARM_UP &&
+		    sample->phase != PHASE_ALLOWED)
+			continue;
+		if (sample->stack ? stack_matches(matcher, sample->stack) :
+				    no_stack_matches(matcher))
 			sample->phase = PHASE_ALLOWED;
+	}
+}
+
+static void hide_events(struct matcher *matcher)
+{
+	const struct run *run = matcher->run;
+
+	matcher->verdicts =
+		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	matcher->frames =
+		g_malloc0_n(run->frames->len, sizeof(*matcher->frames));
+	for_each_process(process, run)
+		hide_matches(matcher, process->samples[matcher->event]);
+	g_free(matcher->frames);
+	g_hash_table_unref(matcher->verdicts);
 }
 
 static void note_unused(const struct matcher *matcher, struct run *run)
@@ -202,7 +402,7 @@ static void note_unused(const struct matcher *matcher, struct run *run)
 			g_string_append_printf(
 				names, "%s\"%s\"", names->len ? ", " : "",
 				g_array_index(patterns, struct pattern, i)
-					.text);
+					.line);
 	if (unused > UNUSED_SHOWN)
 		g_string_append_printf(names, " and %u more",
 				       unused - UNUSED_SHOWN);
@@ -215,19 +415,12 @@ void allow_apply(const struct allow_list *list, struct run *run)
 {
 	struct matcher matcher = { .list = list, .run = run };
 
-	if (!list->patterns->len)
+	if (allow_is_empty(list))
 		return;
 	matcher.used = g_new0(bool, list->patterns->len);
-	matcher.verdicts =
-		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	matcher.frames = g_malloc0_n(run->frames->len, sizeof(*matcher.frames));
-	for_each_process(process, run) {
-		hide_matches(&matcher, process->samples[EVENT_ALLOC]);
-		hide_matches(&matcher, process->samples[EVENT_FAULT]);
-		hide_matches(&matcher, process->samples[EVENT_BLOCK]);
-	}
+	for (; matcher.event < NR_EVENTS; matcher.event++)
+		if (FINDINGS & 1U << matcher.event)
+			hide_events(&matcher);
 	note_unused(&matcher, run);
-	g_free(matcher.frames);
-	g_hash_table_unref(matcher.verdicts);
 	g_free(matcher.used);
 }

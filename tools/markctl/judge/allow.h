@@ -3,7 +3,7 @@
 #ifndef MARKCTL_JUDGE_ALLOW_H
 #define MARKCTL_JUDGE_ALLOW_H
 
-#include "model.h"
+#include "symbols/object.h"
 
 struct allow_list;
 
@@ -13,7 +13,33 @@ void allow_free(struct allow_list *list);
 /* Adds the patterns in the file at @path. */
 bool allow_read(struct allow_list *list, const char *path, GError **error);
 
-/* Moves what matches to PHASE_ALLOWED, and notes patterns that hid nothing. */
+bool allow_is_empty(const struct allow_list *list);
+
+/* Whether a pattern of only stars accepts every @event, whatever its stack. */
+bool allow_accepts_all(const struct allow_list *list, enum event event);
+
+/* Whether a pattern for @event names the program or library at @path. */
+bool allow_accepts_object(const struct allow_list *list, const char *path,
+			  enum event event);
+
+/* Code whose events are accepted. Addresses are as its file counts them. */
+struct allow_range {
+	uint64_t start, end;
+	unsigned int events; /* 1U << enum event, for each */
+	bool innermost; /* it counts for a stack's innermost frame alone */
+};
+
+/*
+ * The ranges of @object, sorted and apart, by which a sensor can tell that
+ * allow_apply() will accept a stack. They come from the object's name and its
+ * symbols, so they leave out calls that were inlined, and LIBRARY+OFFSET.
+ */
+GArray *allow_ranges(const struct allow_list *list, struct object *object);
+
+/*
+ * Moves what matches from PHASE_CHECKED and PHASE_WARM_UP to PHASE_ALLOWED, and
+ * notes the patterns that match nothing there.
+ */
 void allow_apply(const struct allow_list *list, struct run *run);
 
 #endif /* MARKCTL_JUDGE_ALLOW_H */

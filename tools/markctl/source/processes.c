@@ -60,7 +60,7 @@ struct family *family_new(struct run *run, const struct run_options *options)
 	family->run = run;
 	family->options = options;
 	family->swept_ns = run_now_ns();
-	family->symbols = symbols_new(run);
+	family->symbols = symbols_new(run, NULL);
 	family->awaited = awaited_new(run, options->match);
 	family->members = g_hash_table_new(NULL, NULL);
 	family->unwatched = g_array_new(false, false, sizeof(uint32_t));

@@ -1,11 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* An ELF file: its identity, and where its functions lie. */
+/* An ELF file, and where its functions lie. */
 #include "symbols/binary.h"
 
 #include <dwarf.h>
-#include <errno.h>
-#include <fcntl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli.h"
@@ -24,30 +21,20 @@ struct binary {
 	Dwfl_Module *module;
 	/* Both are made when first needed. */
 	GArray *symbols; /* values are indices in the symbol table */
-	GArray *unwound; /* the extents in .eh_frame */
+	GArray *unwound; /* .eh_frame's extents; 1 marks a signal frame */
 };
 
-/* The path is another process's word: it may name a FIFO or a device. */
-static int open_regular(const char *path, GError **error)
+static Elf *binary_elf(const struct binary *binary)
 {
-	struct stat status;
-	int fd = -1;
+	GElf_Addr bias;
 
-	errno = ENOEXEC;
-	if (!stat(path, &status) && S_ISREG(status.st_mode))
-		fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-	if (fd < 0)
-		fail(error, "%s", g_strerror(errno));
-	return fd;
+	return dwfl_module_getelf(binary->module, &bias);
 }
 
-struct binary *binary_open(const char *path, GError **error)
+struct binary *binary_open(const char *path, int fd,
+			   const struct identity *identity, GError **error)
 {
-	int fd = open_regular(path, error);
 	struct binary *binary;
-
-	if (fd < 0)
-		return NULL;
 
 	/* With this set, libdw would send build ids to a server. */
 	g_unsetenv("DEBUGINFOD_URLS");
@@ -68,6 +55,10 @@ struct binary *binary_open(const char *path, GError **error)
 		return NULL;
 	}
 	dwfl_report_end(binary->session, NULL, NULL);
+	if (!identity_matches(identity, binary_elf(binary))) {
+		fail(error, "it has changed since it was loaded");
+		g_clear_pointer(&binary, binary_close);
+	}
 	return binary;
 }
 
@@ -78,32 +69,6 @@ void binary_close(struct binary *binary)
 	dwfl_end(binary->session);
 	g_free(binary->debug_path);
 	g_free(binary);
-}
-
-static uint64_t code_end(Dwfl_Module *module)
-{
-	GElf_Addr bias, end = 0;
-	Elf *elf = dwfl_module_getelf(module, &bias);
-	GElf_Phdr segment;
-
-	for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
-		if (segment.p_type == PT_LOAD && segment.p_flags & PF_X)
-			end = segment.p_vaddr + segment.p_memsz;
-	return end;
-}
-
-bool binary_is(const struct binary *binary, const struct identity *identity)
-{
-	const unsigned char *build_id;
-	GElf_Addr address;
-	int size = dwfl_module_build_id(binary->module, &build_id, &address);
-
-	if (size <= 0)
-		return !identity->build_id_size &&
-		       identity->code_end == code_end(binary->module);
-	return identity->build_id_size ==
-		       MIN((size_t)size, sizeof(identity->build_id)) &&
-	       !memcmp(build_id, identity->build_id, identity->build_id_size);
 }
 
 /* Of a function's aliases, people know "malloc" and not "__libc_malloc". */
@@ -175,20 +140,48 @@ static GArray *read_symbols(Dwfl_Module *module)
 	return symbols;
 }
 
-const char *binary_symbol(struct binary *binary, uint64_t address)
+static const GArray *symbols_of(struct binary *binary)
 {
-	const struct range *range;
-	GElf_Sym symbol;
-
 	if (!binary->symbols)
 		binary->symbols = read_symbols(binary->module);
-	range = ranges_find(binary->symbols, address);
-	if (!range)
-		return NULL;
+	return binary->symbols;
+}
+
+static const char *symbol_name(struct binary *binary, const struct range *range)
+{
+	GElf_Sym symbol;
+
 	if (range->value == STUB)
 		return "[plt]";
 	return dwfl_module_getsym(binary->module, (int)range->value, &symbol,
 				  NULL);
+}
+
+const char *binary_symbol(struct binary *binary, uint64_t address)
+{
+	const struct range *range = ranges_find(symbols_of(binary), address);
+
+	return range ? symbol_name(binary, range) : NULL;
+}
+
+bool binary_next_symbol(struct binary *binary, struct symbol *symbol)
+{
+	const GArray *symbols = symbols_of(binary);
+
+	while (symbol->next < symbols->len) {
+		const struct range *range =
+			&g_array_index(symbols, struct range, symbol->next++);
+
+		symbol->start = range->start;
+		symbol->end = range->end;
+		if (symbol->next < symbols->len)
+			symbol->end = MIN(range->end, range[1].start);
+		if (symbol->start < symbol->end) {
+			symbol->name = symbol_name(binary, range);
+			return true;
+		}
+	}
+	return false;
 }
 
 /* Whether @cie has its functions' extents as two 32-bit words, as is usual. */
@@ -196,7 +189,9 @@ static bool has_short_extents(const Dwarf_CIE *cie)
 {
 	size_t size = cie->augmentation_data_size;
 
-	return g_str_has_suffix(cie->augmentation, "R") && size &&
+	return (g_str_has_suffix(cie->augmentation, "R") ||
+		g_str_has_suffix(cie->augmentation, "RS")) &&
+	       size &&
 	       cie->augmentation_data[size - 1] ==
 		       (DW_EH_PE_pcrel | DW_EH_PE_sdata4);
 }
@@ -228,23 +223,56 @@ static void read_unwound(Elf *elf, GArray *unwound)
 		range.start = header.sh_addr + extent[0] +
 			      (entry.fde.start - (const uint8_t *)data->d_buf);
 		range.end = range.start + extent[1];
+		range.value = !!strchr(cie.cie.augmentation, 'S');
 		g_array_append_val(unwound, range);
 	}
 }
 
-uint64_t binary_entry(struct binary *binary, uint64_t address)
+static const struct range *find_unwound(struct binary *binary, uint64_t address)
 {
-	const struct range *range;
-	GElf_Addr bias;
-
 	if (!binary->unwound) {
 		binary->unwound = ranges_new();
-		read_unwound(dwfl_module_getelf(binary->module, &bias),
-			     binary->unwound);
+		read_unwound(binary_elf(binary), binary->unwound);
 		ranges_sort(binary->unwound);
 	}
-	range = ranges_find(binary->unwound, address);
+	return ranges_find(binary->unwound, address);
+}
+
+uint64_t binary_entry(struct binary *binary, uint64_t address)
+{
+	const struct range *range = find_unwound(binary, address);
+
 	return range ? range->start : address;
+}
+
+bool binary_is_signal_frame(struct binary *binary, uint64_t address)
+{
+	const struct range *range = find_unwound(binary, address);
+
+	return range && range->value;
+}
+
+const uint8_t *binary_code(struct binary *binary, uint64_t address,
+			   size_t *size)
+{
+	Elf *elf = binary_elf(binary);
+	size_t file_size;
+	const char *file = elf_rawfile(elf, &file_size);
+	GElf_Phdr segment;
+
+	for (int i = 0; file && gelf_getphdr(elf, i, &segment); i++) {
+		uint64_t offset = address - segment.p_vaddr;
+
+		if (segment.p_type == PT_LOAD && offset < segment.p_filesz &&
+		    segment.p_offset <= file_size &&
+		    segment.p_filesz <= file_size - segment.p_offset) {
+			*size = segment.p_filesz - offset;
+			return (const uint8_t *)file + segment.p_offset +
+			       offset;
+		}
+	}
+	*size = 0;
+	return NULL;
 }
 
 Dwarf *binary_dwarf(struct binary *binary, Dwarf_Addr *bias)

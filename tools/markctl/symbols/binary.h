@@ -1,25 +1,45 @@
 /* SPDX-License-Identifier: MIT */
-/* An ELF file: its identity, and where its functions lie. */
+/* An ELF file, and where its functions lie. */
 #ifndef MARKCTL_SYMBOLS_BINARY_H
 #define MARKCTL_SYMBOLS_BINARY_H
 
 #include <elfutils/libdwfl.h>
 
-#include "symbols/symbols.h"
+#include "symbols/identity.h"
 
 struct binary;
 
-/* Addresses in the result are the file's own, with no load bias. */
-struct binary *binary_open(const char *path, GError **error);
+/*
+ * Reads @fd, which it takes over, and looks for debug files beside @path. Fails
+ * if the file has another identity. Addresses are the file's own, with no bias.
+ */
+struct binary *binary_open(const char *path, int fd,
+			   const struct identity *identity, GError **error);
 void binary_close(struct binary *binary);
-
-bool binary_is(const struct binary *binary, const struct identity *identity);
 
 /* The raw name of the symbol whose extent holds @address, or NULL. */
 const char *binary_symbol(struct binary *binary, uint64_t address);
 
+/* The addresses for which binary_symbol() gives @name. */
+struct symbol {
+	const char *name;
+	uint64_t start;
+	uint64_t end;
+	guint next; /* 0 to begin with */
+};
+
+/* Moves @symbol to the next by address. Returns false after the last. */
+bool binary_next_symbol(struct binary *binary, struct symbol *symbol);
+
 /* Where the function that holds @address starts, or @address if not known. */
 uint64_t binary_entry(struct binary *binary, uint64_t address);
+
+/* Whether @address is in the code to which a signal handler returns. */
+bool binary_is_signal_frame(struct binary *binary, uint64_t address);
+
+/* The bytes at @address, and in @size how many there are. */
+const uint8_t *binary_code(struct binary *binary, uint64_t address,
+			   size_t *size);
 
 /* Its debug information, from a separate file if need be, or NULL. */
 Dwarf *binary_dwarf(struct binary *binary, Dwarf_Addr *bias);

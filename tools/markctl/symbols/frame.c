@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* What to call a frame, and whose code it is. */
+/* What to call a frame, and which part of a stack to show. */
 #include "symbols/frame.h"
 
 #include <inttypes.h>
@@ -66,67 +66,6 @@ char *frame_position(const struct frame *frame)
 	if (frame->function && frame->object)
 		return address_text(frame->object, frame->offset);
 	return NULL;
-}
-
-static bool starts_with_any(const char *text, const char *const prefixes[])
-{
-	for (; text && *prefixes; prefixes++)
-		if (g_str_has_prefix(text, *prefixes))
-			return true;
-	return false;
-}
-
-static bool file_has(const struct frame *frame, const char *part)
-{
-	return frame->file && strstr(frame->file, part);
-}
-
-enum owner frame_owner(const struct frame *frame)
-{
-	static const char *const markpool[] = { "libmark.so", "libmark-",
-						NULL };
-	static const char *const runtimes[] = {
-		"libc.so",    "libm.so",    "libpthread.so", "libdl.so",
-		"librt.so",   "ld-linux",   "libgcc_s.so",   "libstdc++.so",
-		"libc++",     "libgomp.so", "libomp.so",     "[vdso]",
-		"linux-vdso", NULL
-	};
-	static const char *const standard[] = { "std::", "__gnu_cxx::", NULL };
-	static const char *const system[] = { "/usr/lib", "/lib", NULL };
-	const char *library = frame->object ? text_basename(frame->object) :
-					      NULL;
-
-	if (starts_with_any(library, markpool) ||
-	    file_has(frame, "include/mark/"))
-		return OWNER_MARKPOOL;
-	if (!library || starts_with_any(library, runtimes) ||
-	    starts_with_any(frame->function, standard) ||
-	    file_has(frame, "/include/c++/") ||
-	    (file_has(frame, "/usr/include/") && file_has(frame, "/bits/")))
-		return OWNER_RUNTIME;
-	if (file_has(frame, "/usr/include/") ||
-	    (!frame->file && starts_with_any(frame->object, system)))
-		return OWNER_LIBRARY;
-	return OWNER_PROGRAM;
-}
-
-uint32_t stack_own_part(const struct run *run, uint32_t stack)
-{
-	enum owner best = OWNER_MARKPOOL;
-	uint32_t own = stack;
-
-	/* The outermost frame is _start, which is in the program but not of it. */
-	for (; run_caller(run, stack); stack = run_caller(run, stack)) {
-		enum owner owner = frame_owner(run_frame(run, stack));
-
-		if (owner > best) {
-			best = owner;
-			own = stack;
-		}
-		if (owner == OWNER_PROGRAM)
-			break;
-	}
-	return own;
 }
 
 uint32_t stack_callee(const struct run *run, uint32_t part, uint32_t stack)

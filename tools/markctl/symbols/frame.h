@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-/* What to call a frame, and whose code it is. */
+/* What to call a frame, and which part of a stack to show. */
 #ifndef MARKCTL_SYMBOLS_FRAME_H
 #define MARKCTL_SYMBOLS_FRAME_H
 
-#include "model.h"
+#include "symbols/owner.h"
 
 /* Each function that returns a char * returns one to free. */
 
@@ -18,19 +18,6 @@ char *frame_brief(const struct frame *frame);
 
 /* "loop.c:42", else "libfoo.so+0x1234"; NULL if frame_brief() says it all. */
 char *frame_position(const struct frame *frame);
-
-/* In the order of how likely a reader is to be able to change the code. */
-enum owner {
-	OWNER_MARKPOOL,
-	OWNER_RUNTIME, /* libc and its like, with their headers */
-	OWNER_LIBRARY, /* one that the system installed */
-	OWNER_PROGRAM,
-};
-
-enum owner frame_owner(const struct frame *frame);
-
-/* The part of @stack that ends in the frame that its author would look at. */
-uint32_t stack_own_part(const struct run *run, uint32_t stack);
 
 /* The part of @stack that is one call deeper than @part, or TREE_ROOT. */
 uint32_t stack_callee(const struct run *run, uint32_t part, uint32_t stack);

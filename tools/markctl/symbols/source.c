@@ -126,6 +126,30 @@ static const char *function_name(Dwarf_Die *die)
 							    dwarf_diename(die);
 }
 
+/* The closures of one function share a symbol's name, and differ only here. */
+static unsigned int closure_number(Dwarf_Die *die)
+{
+	const char *name = dwarf_diename(die) ?: "";
+
+	if (!g_str_has_prefix(name, "{closure#"))
+		name = strstr(name, "{closure_env#");
+	return name ? g_ascii_strtoull(strchr(name, '#') + 1, NULL, 10) + 1 : 0;
+}
+
+static struct place place_of(Dwarf_Die *die)
+{
+	return (struct place){ .function = function_name(die),
+			       .closure = closure_number(die) };
+}
+
+static const char *directory_of(struct unit *unit)
+{
+	Dwarf_Attribute attribute;
+
+	return dwarf_formstring(
+		dwarf_attr(&unit->die, DW_AT_comp_dir, &attribute));
+}
+
 /* Points @caller at the line on which the inlined @call was written. */
 static void locate_call(struct unit *unit, Dwarf_Die *call,
 			struct place *caller)
@@ -141,6 +165,7 @@ static void locate_call(struct unit *unit, Dwarf_Die *call,
 	    dwarf_getsrcfiles(&unit->die, &files, NULL))
 		return;
 	caller->file = dwarf_filesrc(files, file, NULL, NULL);
+	caller->directory = directory_of(unit);
 	caller->line = line;
 }
 
@@ -153,6 +178,7 @@ static void locate_address(struct unit *unit, uint64_t address,
 	if (!row || dwarf_lineno(row, &line) || line <= 0)
 		return;
 	place->file = dwarf_linesrc(row, NULL, NULL);
+	place->directory = directory_of(unit);
 	place->line = line;
 }
 
@@ -171,13 +197,12 @@ size_t source_find(struct source *source, uint64_t address,
 		return 1;
 	unit = &g_array_index(source->units, struct unit, range->value);
 	if (find_function(source, unit, address, &scope)) {
-		last->function = function_name(&scope);
+		*last = place_of(&scope);
 		while (enter_inlined(&scope, address)) {
 			locate_call(unit, &scope, last);
 			if (last == &places[MAX_PLACES - 1])
 				return MAX_PLACES;
-			*++last = (struct place){ .function = function_name(
-							  &scope) };
+			*++last = place_of(&scope);
 		}
 	}
 	locate_address(unit, address, last);

@@ -12,7 +12,10 @@
 struct place {
 	const char *function; /* mangled, where it can be */
 	const char *file;
+	const char *directory; /* what a relative @file starts from */
 	unsigned int line;
+	/* In Rust, 1 + the number of the closure that it is, or that it drops. */
+	unsigned int closure;
 };
 
 struct source;

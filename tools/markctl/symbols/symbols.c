@@ -2,10 +2,9 @@
 /* Turns addresses into the frames and stacks of a run. */
 #include "symbols/symbols.h"
 
-#include <libiberty/demangle.h>
-#include <stdlib.h>
-
 #include "symbols/binary.h"
+#include "symbols/demangle.h"
+#include "symbols/role.h"
 #include "symbols/source.h"
 
 /* The frames at one address: neighbours in run.frames, outermost first. */
@@ -14,79 +13,46 @@ struct location {
 	uint32_t frame_count;
 };
 
-struct object {
-	char *path;
-	struct identity identity;
-	const char *name; /* @path, as the run's text */
-	bool opened;
-	/* Both are NULL if the file is of no use. */
-	struct binary *binary;
-	struct source *source;
+/* What a run has of one object. */
+struct named {
+	const char *name; /* its path, as the run's text */
 	GHashTable *locations; /* by offset */
 };
 
 struct symbols {
 	struct run *run;
-	GHashTable *objects;
+	struct objects *objects;
+	bool owns_objects;
 	struct object *nowhere;
+	GHashTable *named; /* by object */
 	GHashTable *labels; /* from a name to its frame's index */
 	/* From the addresses of libdw's strings to the run's texts. */
 	GHashTable *functions;
 	GHashTable *files;
 };
 
-static guint object_hash(const void *key)
+static void named_free(void *data)
 {
-	const struct object *object = key;
+	struct named *named = data;
 
-	return g_str_hash(object->path);
-}
-
-static gboolean object_equal(const void *a, const void *b)
-{
-	const struct object *left = a, *right = b;
-
-	return g_str_equal(left->path, right->path) &&
-	       !memcmp(&left->identity, &right->identity,
-		       sizeof(left->identity));
-}
-
-static void object_free(void *data)
-{
-	struct object *object = data;
-
-	g_clear_pointer(&object->source, source_free);
-	g_clear_pointer(&object->binary, binary_close);
-	g_hash_table_unref(object->locations);
-	g_free(object->path);
-	g_free(object);
+	g_hash_table_unref(named->locations);
+	g_free(named);
 }
 
 struct object *symbols_object(struct symbols *symbols, const char *path,
 			      const struct identity *identity)
 {
-	struct object *object = g_new0(struct object, 1), *known;
-
-	object->path = g_strdup(path);
-	object->identity = *identity;
-	object->name = *path ? run_text(symbols->run, path) : NULL;
-	object->locations = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-	known = g_hash_table_lookup(symbols->objects, object);
-	if (known) {
-		object_free(object);
-		return known;
-	}
-	g_hash_table_add(symbols->objects, object);
-	return object;
+	return objects_get(symbols->objects, path, identity);
 }
 
-struct symbols *symbols_new(struct run *run)
+struct symbols *symbols_new(struct run *run, struct objects *objects)
 {
 	struct symbols *symbols = g_new0(struct symbols, 1);
 
 	symbols->run = run;
-	symbols->objects = g_hash_table_new_full(object_hash, object_equal,
-						 object_free, NULL);
+	symbols->objects = objects ?: objects_new();
+	symbols->owns_objects = !objects;
+	symbols->named = g_hash_table_new_full(NULL, NULL, NULL, named_free);
 	symbols->functions = g_hash_table_new(NULL, NULL);
 	symbols->files = g_hash_table_new(NULL, NULL);
 	symbols->labels = g_hash_table_new(g_str_hash, g_str_equal);
@@ -96,7 +62,9 @@ struct symbols *symbols_new(struct run *run)
 
 void symbols_free(struct symbols *symbols)
 {
-	g_hash_table_unref(symbols->objects);
+	if (symbols->owns_objects)
+		objects_free(symbols->objects);
+	g_hash_table_unref(symbols->named);
 	g_hash_table_unref(symbols->functions);
 	g_hash_table_unref(symbols->files);
 	g_hash_table_unref(symbols->labels);
@@ -108,77 +76,61 @@ struct run *symbols_run(const struct symbols *symbols)
 	return symbols->run;
 }
 
-static void object_open(struct object *object, struct run *run)
+static void note_doubts(struct run *run, struct object *object)
 {
-	g_autoptr(GError) error = NULL;
-	Dwarf_Addr bias = 0;
-	Dwarf *dwarf;
+	const char *path = object_path(object);
 
-	object->opened = true;
-	/* Such as the vDSO, which is no file. */
-	if (!strchr(object->path, '/'))
-		return;
-	object->binary = binary_open(object->path, &error);
-	if (!object->binary) {
-		run_note(run, NOTE_REMARK, "no names for %s: %s", object->path,
-			 error->message);
-		return;
-	}
-	if (!binary_is(object->binary, &object->identity)) {
-		run_note(run, NOTE_REMARK,
-			 "no names for %s: it has changed since it was loaded",
-			 object->path);
-		g_clear_pointer(&object->binary, binary_close);
-		return;
-	}
-	if (!object->identity.build_id_size)
+	if (object_binary(object) && !symbols_has_file(object) &&
+	    !object_identity(object)->build_id_size)
 		run_note(
 			run, NOTE_REMARK,
 			"%s has no build id, so only the size of its code shows that it has not changed",
-			object->path);
-	dwarf = binary_dwarf(object->binary, &bias);
-	object->source = source_new(dwarf, bias);
+			path);
+	if (object_fault(object))
+		run_note(run, NOTE_REMARK, "no names for %s: %s", path,
+			 object_fault(object));
 }
 
-/* Cuts off a symbol's version, and what marks a compiler's copy of it. */
-static void strip_suffixes(char *symbol)
+static struct named *named_of(struct symbols *symbols, struct object *object)
 {
-	static const char *const suffixes[] = {
-		"@",	  ".cold",	 ".constprop.", ".isra.",
-		".llvm.", ".localalias", ".lto_priv.",	".part.",
-	};
+	struct named *named = g_hash_table_lookup(symbols->named, object);
+	const char *path;
 
-	for (size_t i = 0; i < G_N_ELEMENTS(suffixes); i++) {
-		char *suffix = strstr(symbol, suffixes[i]);
-
-		if (suffix && suffix != symbol)
-			*suffix = '\0';
-	}
+	if (named)
+		return named;
+	path = object_path(object);
+	named = g_new(struct named, 1);
+	named->name = *path ? run_text(symbols->run, path) : NULL;
+	named->locations = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	g_hash_table_insert(symbols->named, object, named);
+	note_doubts(symbols->run, object);
+	return named;
 }
 
 static const char *function_text(struct symbols *symbols, const char *raw)
 {
 	const char *text = g_hash_table_lookup(symbols->functions, raw);
-	g_autofree char *symbol = NULL;
-	g_autofree char *demangled = NULL;
+	g_autofree char *name = NULL;
 
 	if (text || !raw || !*raw)
 		return text;
-	symbol = g_strdup(raw);
-	strip_suffixes(symbol);
-	demangled = cplus_demangle(symbol, DMGL_AUTO);
-	text = run_text(symbols->run, demangled ?: symbol);
+	name = demangle(raw);
+	text = run_text(symbols->run, name);
 	g_hash_table_insert(symbols->functions, (char *)raw, (char *)text);
 	return text;
 }
 
-static const char *file_text(struct symbols *symbols, const char *raw)
+static const char *file_text(struct symbols *symbols, const struct place *place)
 {
+	const char *raw = place->file;
 	const char *text = g_hash_table_lookup(symbols->files, raw);
+	g_autofree char *whole = NULL;
 
 	if (text || !raw)
 		return text;
-	text = run_text(symbols->run, raw);
+	if (*raw != '/' && place->directory && *place->directory == '/')
+		whole = g_canonicalize_filename(raw, place->directory);
+	text = run_text(symbols->run, whole ?: raw);
 	g_hash_table_insert(symbols->files, (char *)raw, (char *)text);
 	return text;
 }
@@ -186,27 +138,28 @@ static const char *file_text(struct symbols *symbols, const char *raw)
 static struct location *locate(struct symbols *symbols, struct object *object,
 			       uint64_t offset)
 {
-	struct frame frame = { .object = object->name,
+	struct frame frame = { .object = named_of(symbols, object)->name,
 			       .offset = offset,
 			       .entry = offset };
 	struct location *location = g_new(struct location, 1);
+	struct binary *binary = object_binary(object);
 	struct place places[MAX_PLACES] = {};
 
 	*location = (struct location){ symbols->run->frames->len, 1 };
-	if (!object->opened)
-		object_open(object, symbols->run);
-	if (object->binary) {
+	if (binary) {
 		location->frame_count =
-			source_find(object->source, offset, places);
-		places[0].function = binary_symbol(object->binary, offset) ?:
+			source_find(object_source(object), offset, places);
+		places[0].function = binary_symbol(binary, offset) ?:
 					     places[0].function;
 		if (!places[0].function)
-			frame.entry = binary_entry(object->binary, offset);
+			frame.entry = binary_entry(binary, offset);
 	}
+	frame.role = role_at(binary, places[0].function, offset);
 	for (uint32_t i = 0; i < location->frame_count; i++) {
 		frame.function = function_text(symbols, places[i].function);
-		frame.file = file_text(symbols, places[i].file);
+		frame.file = file_text(symbols, &places[i]);
 		frame.line = places[i].line;
+		frame.closure = places[i].closure;
 		frame.inlined = i > 0;
 		run_add_frame(symbols->run, &frame);
 	}
@@ -217,13 +170,14 @@ uint32_t symbols_push(struct symbols *symbols, uint32_t stack,
 		      struct object *object, uint64_t offset)
 {
 	struct location *location;
+	GHashTable *locations;
 
 	object = object ?: symbols->nowhere;
-	location = g_hash_table_lookup(object->locations,
-				       GSIZE_TO_POINTER(offset));
+	locations = named_of(symbols, object)->locations;
+	location = g_hash_table_lookup(locations, GSIZE_TO_POINTER(offset));
 	if (!location) {
 		location = locate(symbols, object, offset);
-		g_hash_table_insert(object->locations, GSIZE_TO_POINTER(offset),
+		g_hash_table_insert(locations, GSIZE_TO_POINTER(offset),
 				    location);
 	}
 	for (uint32_t i = 0; i < location->frame_count; i++)

@@ -3,29 +3,19 @@
 #ifndef MARKCTL_SYMBOLS_SYMBOLS_H
 #define MARKCTL_SYMBOLS_SYMBOLS_H
 
-#include "model.h"
+#include "symbols/object.h"
 
 struct symbols;
 
-/* A program or library, wherever it was loaded. It lasts as its symbols do. */
-struct object;
-
-/* One serves all the processes of @run, so that each file is read once. */
-struct symbols *symbols_new(struct run *run);
+/*
+ * One serves all the processes of @run. @objects must outlast it; with NULL it
+ * has a set of its own.
+ */
+struct symbols *symbols_new(struct run *run, struct objects *objects);
 void symbols_free(struct symbols *symbols);
 struct run *symbols_run(const struct symbols *symbols);
 
-/* How to tell that a file is the one that was loaded. */
-struct identity {
-	uint64_t code_end; /* the test for a file that has no build id */
-	uint64_t build_id_size;
-	uint8_t build_id[32]; /* a longer one is cut; zeroes follow a shorter */
-};
-
-/*
- * The file that was at @path. It is opened when first needed. If it has changed
- * or gone, its frames get no names and the run gets a note.
- */
+/* objects_get(), from the set that @symbols uses. */
 struct object *symbols_object(struct symbols *symbols, const char *path,
 			      const struct identity *identity);
 

@@ -1,0 +1,61 @@
+// SPDX-License-Identifier: MIT
+/* From a symbol to the name that people know. */
+#include "symbols/demangle.h"
+
+#include <glib.h>
+#include <libiberty/demangle.h>
+#include <string.h>
+
+#define SHORTEST_CLUE 3
+
+/* Cuts off a symbol's version, and what marks a compiler's copy of it. */
+static void strip_suffixes(char *symbol)
+{
+	static const char *const suffixes[] = {
+		"@",	  ".cold",	 ".constprop.", ".isra.",
+		".llvm.", ".localalias", ".lto_priv.",	".part.",
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(suffixes); i++) {
+		char *suffix = strstr(symbol, suffixes[i]);
+
+		if (suffix && suffix != symbol)
+			*suffix = '\0';
+	}
+}
+
+char *demangle(const char *symbol)
+{
+	g_autofree char *bare = g_strdup(symbol);
+
+	strip_suffixes(bare);
+	return cplus_demangle(bare, DMGL_AUTO) ?: g_steal_pointer(&bare);
+}
+
+char *demangle_clue(const char *text)
+{
+	/* The words that the manglings of C++ and Rust have codes for. */
+	static const char coded[] =
+		"std allocator basic_string basic_istream basic_ostream basic_iostream char_traits "
+		"operator new delete co_await sizeof anonymous namespace lambda unnamed type abi "
+		"void bool wchar_t signed unsigned short int long float double decimal half complex "
+		"const volatile restrict auto decltype nullptr noexcept throw true false vector "
+		"non virtual covariant return thunk TLS init wrapper function for transaction clone "
+		"global constructors destructors keyed default arg parm string literal "
+		"closure shim vtable dyn mut str usize isize unsafe extern";
+	const char *best = "";
+	size_t most = 0;
+
+	while (*text) {
+		size_t length = strspn(text, G_CSET_A_2_Z G_CSET_a_2_z "_");
+		g_autofree char *word = g_strndup(text, length);
+
+		if (length >= SHORTEST_CLUE && length > most &&
+		    !strstr(coded, word)) {
+			best = text;
+			most = length;
+		}
+		text += length ?: 1;
+	}
+	return g_strndup(best, most);
+}

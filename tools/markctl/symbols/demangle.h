@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: MIT */
+/* From a symbol to the name that people know. */
+#ifndef MARKCTL_SYMBOLS_DEMANGLE_H
+#define MARKCTL_SYMBOLS_DEMANGLE_H
+
+/* "Arm::update", with no parameters or version. The result is to be freed. */
+char *demangle(const char *symbol);
+
+/*
+ * The longest word of @text that a symbol is sure to have if its demangled name
+ * has it, or "". Looking for that is far quicker than demangling. To be freed.
+ */
+char *demangle_clue(const char *text);
+
+#endif /* MARKCTL_SYMBOLS_DEMANGLE_H */
