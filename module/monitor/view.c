@@ -30,8 +30,8 @@ static int find_site(struct user_map *user, u64 pc, struct markpool_site *site,
 
 /* A program and the module must agree on these. */
 static_assert(sizeof(struct markpool_code) == 32);
-static_assert(offsetof(struct markpool_codemap, objects) == 49152);
-static_assert(offsetof(struct markpool_codemap, nr_objects) == 118784);
+static_assert(offsetof(struct markpool_codemap, objects) == 53256);
+static_assert(offsetof(struct markpool_codemap, nr_objects) == 53248);
 
 /*
  * Copies @bytes, which are 4, 8, 12, 16 or 32. Returns false if it cannot. GCC 12
