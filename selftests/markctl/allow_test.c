@@ -125,6 +125,92 @@ TEST_F(allow, patterns_that_hid_nothing_are_named)
 		     (char *)remarks->pdata[0]);
 }
 
+static void add_sample(struct run *run, enum event event, enum phase phase,
+		       const char *function)
+{
+	struct sample sample = { .count = 1, .phase = phase };
+
+	if (function) {
+		struct frame frame = { .function = run_text(run, function) };
+
+		sample.stack = tree_append(&run->stacks, TREE_ROOT,
+					   run_add_frame(run, &frame));
+	}
+	process_add_sample(run_add_process(run, 1), event, &sample);
+}
+
+/* Whether @text moves or keeps one such sample in PHASE_ALLOWED, unremarked. */
+static bool accepts(const char *text, enum event event, enum phase phase,
+		    const char *function)
+{
+	struct run *run = run_new();
+	const struct process *process;
+	bool accepted;
+
+	add_sample(run, event, phase, function);
+	apply(run, text);
+	process = run->processes->pdata[0];
+	accepted = !run->notes[NOTE_REMARK]->len &&
+		   g_array_index(process->samples[event], struct sample, 0)
+				   .phase == PHASE_ALLOWED;
+	run_free(run);
+	return accepted;
+}
+
+TEST_F(allow, pattern_can_be_limited_to_a_kind)
+{
+	EXPECT_TRUE(accepts("alloc: f", EVENT_ALLOC, PHASE_CHECKED, "f"));
+	EXPECT_TRUE(accepts("fault:f\r\n", EVENT_FAULT, PHASE_CHECKED, "f"));
+	EXPECT_TRUE(accepts(" block:\t f", EVENT_BLOCK, PHASE_CHECKED, "f"));
+	EXPECT_FALSE(accepts("alloc: f", EVENT_FAULT, PHASE_CHECKED, "f"));
+	EXPECT_FALSE(accepts("fault: *", EVENT_ALLOC, PHASE_CHECKED, "f"));
+	EXPECT_FALSE(accepts("alloc:", EVENT_ALLOC, PHASE_CHECKED, NULL));
+	EXPECT_FALSE(accepts("cpu: f", EVENT_CPU, PHASE_CHECKED, "f"));
+}
+
+TEST_F(allow, two_colons_are_part_of_a_name)
+{
+	const char *push = "alloc::vec::push";
+
+	EXPECT_TRUE(accepts("alloc::vec::*", EVENT_FAULT, PHASE_CHECKED, push));
+	EXPECT_TRUE(
+		accepts("alloc:alloc::*", EVENT_ALLOC, PHASE_CHECKED, push));
+	EXPECT_FALSE(accepts("alloc::*", EVENT_ALLOC, PHASE_CHECKED, ":f"));
+}
+
+TEST_F(allow, events_without_a_stack_need_stars_or_their_label)
+{
+	EXPECT_TRUE(accepts("*", EVENT_FAULT, PHASE_CHECKED, NULL));
+	EXPECT_TRUE(accepts("fault: **", EVENT_FAULT, PHASE_CHECKED, NULL));
+	EXPECT_TRUE(accepts("[no stack]", EVENT_FAULT, PHASE_CHECKED, NULL));
+	EXPECT_FALSE(accepts("*stack*", EVENT_FAULT, PHASE_CHECKED, NULL));
+	EXPECT_FALSE(accepts("?*", EVENT_FAULT, PHASE_CHECKED, NULL));
+	EXPECT_FALSE(accepts("[no stack]", EVENT_FAULT, PHASE_CHECKED, "f"));
+}
+
+TEST_F(allow, warm_up_and_what_a_sensor_allowed_count_too)
+{
+	EXPECT_TRUE(accepts("f", EVENT_ALLOC, PHASE_WARM_UP, "f"));
+	EXPECT_TRUE(accepts("f", EVENT_ALLOC, PHASE_ALLOWED, "f"));
+	EXPECT_FALSE(accepts("g", EVENT_ALLOC, PHASE_ALLOWED, "f"));
+	EXPECT_FALSE(accepts("f", EVENT_ALLOC, PHASE_SHUTDOWN, "f"));
+}
+
+TEST_F(allow, list_says_what_it_accepts_outright)
+{
+	const char *path = "/opt/libfoo.so.1.2";
+
+	EXPECT_TRUE(allow_is_empty(self->list));
+	g_file_set_contents("allow", "fault: *\nalloc: libfoo.so\n", -1, NULL);
+	ASSERT_TRUE(allow_read(self->list, "allow", NULL));
+	EXPECT_FALSE(allow_is_empty(self->list));
+	EXPECT_TRUE(allow_accepts_all(self->list, EVENT_FAULT));
+	EXPECT_FALSE(allow_accepts_all(self->list, EVENT_ALLOC));
+	EXPECT_TRUE(allow_accepts_object(self->list, path, EVENT_ALLOC));
+	EXPECT_FALSE(allow_accepts_object(self->list, path, EVENT_BLOCK));
+	EXPECT_FALSE(allow_accepts_object(self->list, "/a.so", EVENT_ALLOC));
+}
+
 TEST_F(allow, other_encodings_are_refused)
 {
 	ASSERT_TRUE(g_file_set_contents("wide", "\xff\xfem\0a\0", 6, NULL));

@@ -6,30 +6,29 @@
 #include "symbols/regex.h"
 
 #define LIBCXX "std::__\\w+::"
+#define LIBCXX_STATE \
+	LIBCXX "tuple<" LIBCXX "unique_ptr<" LIBCXX "__thread_struct,.*>"
+#define ABI_TAG "(\\[abi:\\w+\\])?"
 #define RUST_HANDLE \
 	"std::thread::(\\w+::)?(JoinHandle|ScopedJoinHandle|JoinInner)<"
 
 /* Functions that do nothing but end a thread, or release what is left of it. */
-static struct regex ending = {
-	.source =
-		/* Of glibc's, only the first is sure to have a name. */
-	"^(_dl_deallocate_tls|__nptl_free_tcb|__pthread_clockjoin_ex|"
-	"_*pthread_(detach|join|(try|timed|clock)join_np)|thrd_(join|detach)|"
-	"std::(__\\w+::)?thread::(join|detach)|"
+DEFINE_REGEX(
+	ending,
+	/* Of glibc's, only the first is sure to have a name. */
+	"^(_dl_deallocate_tls|__nptl_free_tcb|__pthread_clockjoin_ex)$",
+	"^_*(pthread|thrd)_(detach|join|(try|timed|clock)join_np)$",
+	"^std::(__\\w+::)?thread::(join|detach)$",
 	/* The state of a std::thread, in libstdc++ and in libc++. */
-	"std::thread::_State_impl<.*>::~_State_impl|" LIBCXX
-	"(unique_ptr<" LIBCXX ")?tuple<" LIBCXX "unique_ptr<" LIBCXX
-	"__thread_struct,.*>::(~unique_ptr|~tuple)(\\[abi:\\w+\\])?|"
+	"^std::thread::_State_impl<.*>::~_State_impl$",
+	"^" LIBCXX "unique_ptr<" LIBCXX_STATE "::~unique_ptr" ABI_TAG "$",
+	"^" LIBCXX_STATE "::~tuple" ABI_TAG "$",
 	/* Joining and detaching in Rust. */
-	"<?" RUST_HANDLE ".*>::join|"
-	"core::ptr::drop_in_place(::)?<(core::option::Option<)?" RUST_HANDLE
-	".*)$"
-};
+	"^<?" RUST_HANDLE ".*>::join$",
+	"^core::ptr::drop_in_place(::)?<(core::option::Option<)?" RUST_HANDLE);
 
 /* Rust's routine for a thread, which calls the closure through RUST_WORK. */
-static struct regex rust_routine = {
-	.source = "^<?std::sys::[\\w:]*Thread>?::new::thread_start$"
-};
+DEFINE_REGEX(rust_routine, "^<?std::sys::[\\w:]*Thread>?::new::thread_start$");
 
 #define RUST_WORK "__rust_begin_short_backtrace"
 #define RUST_DROP "core::ptr::drop_in_place<"

@@ -4,6 +4,7 @@
 
 #include <glib.h>
 #include <libiberty/demangle.h>
+#include <stdbool.h>
 #include <string.h>
 
 #define SHORTEST_CLUE 3
@@ -32,17 +33,29 @@ char *demangle(const char *symbol)
 	return cplus_demangle(bare, DMGL_AUTO) ?: g_steal_pointer(&bare);
 }
 
+/* Whether @word is in one that the mangling of C++ or Rust has a code for. */
+static bool is_coded(const char *word)
+{
+	static const char *const coded[] = {
+		"std allocator basic_string basic_istream basic_ostream",
+		"basic_iostream char_traits operator new delete co_await",
+		"sizeof anonymous namespace lambda unnamed type abi void bool",
+		"wchar_t unsigned short int long float double decimal half",
+		"complex const volatile restrict auto decltype nullptr throw",
+		"noexcept true false vector non virtual covariant return thunk",
+		"TLS init wrapper function for transaction clone global keyed",
+		"constructors destructors default arg parm string literal",
+		"closure shim vtable dyn mut str usize isize unsafe extern",
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(coded); i++)
+		if (strstr(coded[i], word))
+			return true;
+	return false;
+}
+
 char *demangle_clue(const char *text)
 {
-	/* The words that the manglings of C++ and Rust have codes for. */
-	static const char coded[] =
-		"std allocator basic_string basic_istream basic_ostream basic_iostream char_traits "
-		"operator new delete co_await sizeof anonymous namespace lambda unnamed type abi "
-		"void bool wchar_t signed unsigned short int long float double decimal half complex "
-		"const volatile restrict auto decltype nullptr noexcept throw true false vector "
-		"non virtual covariant return thunk TLS init wrapper function for transaction clone "
-		"global constructors destructors keyed default arg parm string literal "
-		"closure shim vtable dyn mut str usize isize unsafe extern";
 	const char *best = "";
 	size_t most = 0;
 
@@ -51,7 +64,7 @@ char *demangle_clue(const char *text)
 		g_autofree char *word = g_strndup(text, length);
 
 		if (length >= SHORTEST_CLUE && length > most &&
-		    !strstr(coded, word)) {
+		    !is_coded(word)) {
 			best = text;
 			most = length;
 		}

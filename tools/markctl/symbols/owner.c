@@ -39,53 +39,55 @@ enum claim {
 	"raw_vec|rc|slice|str|string|sync|vec)|core::(array|cell|fmt|hash|" \
 	"iter|mem|num|ops|option|panic|panicking|ptr|result|slice|str))::"
 
-static struct regex other_runtime = {
-	.source = "/lib(gfortran|quadmath|flang\\w*|gnat|gnarl|go|objc|gphobos|"
-		  "atomic|unwind|std)(-[\\w.]+)?\\.so[^/]*$"
-};
+#define SHARED "(-[\\w.]+)?\\.so[^/]*$"
 
-static struct regex runtime_function = {
-	.source = "^(std::|__gnu_cxx::|operator (new|delete))"
-};
+DEFINE_REGEX(other_runtime, "/lib(gfortran|quadmath|flang\\w*)" SHARED,
+	     "/lib(gnat|gnarl|go|std|objc|gphobos|atomic|unwind)" SHARED);
+
+DEFINE_REGEX(runtime_function, "^(std|__gnu_cxx)::", "^operator (new|delete)");
 
 /* For a runtime that is linked into the program, and has no lines. */
-static struct regex runtime_symbol = {
-	.source = "^(<?" RUST_STD "|<[^:]* as " RUST_STD "|__rust|__r(dl|g)_|"
-		  "__cxa_|__cxxabiv1::|_Unwind_|_gfortrani?_|_Fortran|"
-		  "__gnat_|(ada|system|gnat|interfaces)__|"
-		  "runtime[./]|x?_cgo_|\\[plt\\])"
-};
+DEFINE_REGEX(runtime_symbol,
+	     /* C and C++ */
+	     "^(__cxa_|__cxxabiv1::|_Unwind_|\\[plt\\])",
+	     /* Rust */
+	     "^<?" RUST_STD, "^<[^:]* as " RUST_STD, "^__r(ust|dl_|g_)",
+	     /* Fortran */
+	     "^(_gfortrani?_|_Fortran)",
+	     /* Ada */
+	     "^(__gnat_|(ada|system|gnat|interfaces)__)",
+	     /* Go */
+	     "^(runtime[./]|x?_cgo_)");
 
-static struct regex runtime_source = {
-	.source = "/include/c\\+\\+/|/usr/include/(.*/)?bits/|"
-		  "/lib(64)?/(gcc|clang)/|/adainclude/|"
-		  "/lib(stdc\\+\\+-v3|cxx|cxxabi|gcc|gfortran|gnat|gnarl)/|"
-		  "^/rustc/|^/rust/deps/|/rustc-[\\d.]+[^/]*/|"
-		  "(^|/)library/(std|core|alloc)/src/|"
-		  "^/usr/(local|lib|share)/go(lang|-[\\d.]+)?/src/|"
-		  "(^|/)(src/)?runtime/(cgo/[^/]*|[^/]*\\.(go|s))$|"
-		  "(^|/)(_cgo_[^/]*|cgo-gcc-prolog)$"
-};
+DEFINE_REGEX(runtime_source,
+	     /* C and C++ */
+	     "/include/c\\+\\+/", "/usr/include/(.*/)?bits/",
+	     "/lib(64)?/(gcc|clang)/", "/lib(stdc\\+\\+-v3|cxx|cxxabi|gcc)/",
+	     /* Rust */
+	     "^/(rustc|rust/deps)/", "/rustc-[\\d.]+[^/]*/",
+	     "(^|/)library/(std|core|alloc)/src/",
+	     /* Fortran and Ada */
+	     "/(libgfortran|libgnat|libgnarl|adainclude)/",
+	     /* Go */
+	     "^/usr/(local|lib|share)/go(lang|-[\\d.]+)?/src/",
+	     "(^|/)runtime/(cgo/[^/]*|[^/]*\\.(go|s))$",
+	     "(^|/)(_cgo_[^/]*|cgo-gcc-prolog)$");
 
-static struct regex installed_header = {
-	.source = PREFIX "(.*/)?include/|/include/(boost|eigen3)/"
-};
+DEFINE_REGEX(installed_header, PREFIX "(.*/)?include/",
+	     "/include/(boost|eigen3)/");
 
-static struct regex dependency = { .source = DEPENDENCIES };
+DEFINE_REGEX(dependency, DEPENDENCIES);
 
 /* Distributions hide the directory in which they build. */
-static struct regex packaged_source = {
-	.source = "^[^/]|^/usr/src/(debug/|[^/]*-\\d)|^/(build|builddir)/"
-};
+DEFINE_REGEX(packaged_source, "^[^/]", "^/usr/src/(debug/|[^/]*-\\d)",
+	     "^/(build|builddir)/");
 
 /* One to link with. A plug-in has another name, or a directory of its own. */
-static struct regex installed_library = {
-	.source = "(" PREFIX "|" DEPENDENCIES ")(.*/)?"
-		  "lib(32|64)?/([^/]*-linux-[^/]*/)?lib[^/]*\\.so[^/]*$"
-};
+#define IN_LIB "(.*/)?lib(32|64)?/([^/]*-linux-[^/]*/)?lib[^/]*\\.so[^/]*$"
+DEFINE_REGEX(installed_library, PREFIX IN_LIB, DEPENDENCIES IN_LIB);
 
-static struct regex system_library = { .source = "^(/usr)?/lib" };
-static struct regex system_program = { .source = "^(/usr)?/s?bin/" };
+DEFINE_REGEX(system_library, "^(/usr)?/lib");
+DEFINE_REGEX(system_program, "^(/usr)?/s?bin/");
 
 static bool starts_with_any(const char *text, const char *const prefixes[])
 {

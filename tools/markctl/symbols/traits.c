@@ -117,8 +117,9 @@ static void read_symbol(struct traits *traits, const char *name,
 	sign = find_sign(name);
 	if (sign)
 		traits->runtime = traits->runtime ?: sign->runtime;
-	if (sign && !sign->runtime)
-		traits->allocator = traits->allocator ?: sign->name;
+	if (sign && !sign->runtime &&
+	    (!traits->allocator || sign < find_sign(traits->allocator)))
+		traits->allocator = sign->name;
 	if (!is_program || GELF_ST_TYPE(symbol->st_info) != STT_FUNC)
 		return;
 	if (g_str_equal(name, "malloc"))
