@@ -7,6 +7,7 @@
 
 #include "compat.h"
 #include "limits.h"
+#include "pace.h"
 #include "pins.h"
 
 /* Consecutive pages from @address. One that was dropped is NULL. */
@@ -48,6 +49,7 @@ static int pin_remote(struct mm_struct *mm, unsigned long start, int nr_pages,
 		int locked = 1;
 		long more;
 
+		markpool_pace(done);
 		if (mmap_read_lock_killable(mm))
 			return done ?: -EINTR;
 		more = pin_user_pages_remote(mm, start + done * PAGE_SIZE,

@@ -168,6 +168,8 @@ static int seal_part(struct seal *seal, const struct markpool_span *span,
 	unsigned long needed_from = clamp(span->needed_from, start, end);
 	int err = 0;
 
+	if (seal->pinning)
+		err = markpool_span_keep_small(seal->snapshot.mm, span);
 	for (unsigned long at = start; at < needed_from && !err;
 	     at += PAGE_SIZE) {
 		if (fatal_signal_pending(current))
@@ -208,8 +210,6 @@ static int seal_span(struct seal *seal, const struct markpool_span *span)
 		seal->arg->out_nr_stacks++;
 		seal->arg->out_stack_bytes += span->end - span->start;
 	}
-	if (seal->pinning)
-		err = markpool_span_keep_small(seal->snapshot.mm, span);
 
 	for (at = span->start; at < span->end && !err; at = end) {
 		const struct markpool_extent *range = seal_excluded(seal, at);

@@ -39,7 +39,9 @@ static void snapshot_add(struct markpool_vma_snapshot *snapshot,
 	span->needed_from = span->start;
 	span->gap = vma_gap(vma);
 	span->read_only = !(vma->vm_flags & VM_WRITE);
-	span->small_pages = vma->vm_flags & VM_NOHUGEPAGE;
+	span->may_be_huge = vma_is_anonymous(vma) &&
+			    !(vma->vm_flags & VM_NOHUGEPAGE);
+	span->wants_huge = vma->vm_flags & VM_HUGEPAGE;
 	span->stack = span->start <= main_stack && main_stack < span->end;
 	span->guarded = snapshot->nr_spans && span[-1].end == span->start &&
 			span[-1].gap == MARKPOOL_GAP_NO_ACCESS &&
@@ -198,12 +200,14 @@ int markpool_vma_snapshot_create(struct markpool_vma_snapshot *snapshot,
 }
 
 /**
- * markpool_span_keep_small() - Keep huge pages out of a stack that is held in part
+ * markpool_span_keep_small() - Keep huge pages out of a span where they do harm
  * @mm: The address space.
  * @span: One of its spans.
  *
  * Pinning a little of a stack must not fault in, and charge for, a huge page.
- * MAP_STACK has this effect by itself only from Linux 6.7.
+ * MAP_STACK has this effect by itself only from Linux 6.7. And with
+ * init_on_alloc the kernel clears a huge page with no chance to reschedule, which
+ * would hold up the running threads of a process that is sealed from outside.
  *
  * Context: Sleeps, and may take mmap_lock.
  * Return: 0 or -EINTR.
@@ -212,8 +216,11 @@ int markpool_span_keep_small(struct mm_struct *mm,
 			     const struct markpool_span *span)
 {
 	struct vm_area_struct *vma;
+	bool partial = span->needed_from > span->start;
+	bool running = mm != current->mm && !span->wants_huge &&
+		       span->end - span->start >= PMD_SIZE;
 
-	if (span->needed_from == span->start || span->small_pages)
+	if (!span->may_be_huge || !(partial || running))
 		return 0;
 	if (mmap_write_lock_killable(mm))
 		return -EINTR;

@@ -16,7 +16,8 @@
  * @read_only: It is mapped without write access.
  * @guarded: It is anonymous memory right above a guard, as a stack would be.
  * @stack: It is a stack.
- * @small_pages: It gets no huge pages.
+ * @may_be_huge: It is anonymous memory that could get huge pages.
+ * @wants_huge: The program has asked for those.
  */
 struct markpool_span {
 	unsigned long start;
@@ -26,7 +27,8 @@ struct markpool_span {
 	bool read_only;
 	bool guarded;
 	bool stack;
-	bool small_pages;
+	bool may_be_huge;
+	bool wants_huge;
 };
 
 /**

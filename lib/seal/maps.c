@@ -11,6 +11,9 @@
 
 #include "kernel/device.h"
 
+/* The kernel writes this much of the list with no chance to reschedule. */
+#define READ_BYTES 1024
+
 int mark_maps_open(struct mark_maps *maps, pid_t pid)
 {
 	/* Not /proc/self, whose list is empty once the main thread has ended. */
@@ -43,7 +46,7 @@ static char *next_line(struct mark_maps *maps)
 		maps->next = 0;
 		memmove(maps->text, line, maps->filled);
 		got = TEMP_FAILURE_RETRY(
-			read(maps->fd, maps->text + maps->filled, keep));
+			read(maps->fd, maps->text + maps->filled, READ_BYTES));
 		if (got <= 0)
 			return NULL;
 		maps->filled += got;

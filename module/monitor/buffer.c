@@ -11,6 +11,7 @@
 #include <linux/slab.h>
 #include <linux/vmalloc.h>
 
+#include "../pace.h"
 #include "../quota.h"
 #include "buffer.h"
 
@@ -56,7 +57,7 @@ int markpool_buffer_alloc(struct markpool_buffer *buffer, size_t bytes)
 		if (!page)
 			return -ENOMEM;
 		buffer->pages[buffer->nr_pages++] = page;
-		cond_resched();
+		markpool_pace(buffer->nr_pages);
 	}
 	return buffer_map(buffer);
 }
@@ -127,7 +128,7 @@ void markpool_buffer_destroy(struct markpool_buffer *buffer)
 			unpin_user_pages_dirty_lock(&buffer->pages[i], 1, true);
 		else
 			put_page(buffer->pages[i]);
-		cond_resched();
+		markpool_pace(i);
 	}
 	kfree(buffer->pages);
 	markpool_quota_return(buffer->uid, MARKPOOL_RESOURCE_PROFILE_BYTES,

@@ -10,6 +10,8 @@ selftests/seal: $(addprefix $(SEAL)/,static jemalloc jemalloc-shared own-new \
 		control_loop_fixed)
 
 $(SEAL)/seal_test $(SEAL)/programs/disturb: $(call objects,selftests/abi/system.c)
+$(SEAL)/remote_delay_test: $(call objects,selftests/profile/monitored.c \
+	selftests/profile/events.c selftests/abi/abi.c selftests/abi/system.c)
 $(SEAL)/remote_test: $(call objects,selftests/abi/system.c)
 $(SEAL)/programs/script: $(call seal_object,steps/calls steps/exec steps/faults \
 	steps/signals steps/threads)
