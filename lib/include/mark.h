@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* All of libmark, but for mark/remote.h, mark/repr.h and mark/pmr.hpp. */
+/* All of libmark, but for mark/repr.h and mark/pmr.hpp. */
 #ifndef MARK_H
 #define MARK_H
 
@@ -11,6 +11,7 @@
 #include <mark/exception.h>
 #include <mark/profile.h>
 #include <mark/protected.h>
+#include <mark/remote.h>
 #include <mark/seal.h>
 #include <mark/secondary.h>
 #include <mark/task.h>
