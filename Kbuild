@@ -26,6 +26,7 @@ markpool-y += module/monitor/view.o
 
 markpool-y += module/profile/dead.o
 markpool-y += module/profile/events.o
+markpool-y += module/profile/fault_events.o
 markpool-y += module/profile/ioctl.o
 markpool-y += module/profile/lifetime.o
 markpool-y += module/profile/objects.o

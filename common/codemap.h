@@ -62,7 +62,7 @@ struct markpool_site {
 
 /*
  * All zeroes is an empty map. Writers exclude each other by their own means. A
- * monitor reads @objects and @nr_objects from user memory, so their places are ABI.
+ * monitor reads all but the sites from user memory, so the layout is ABI.
  */
 struct markpool_codemap {
 	struct markpool_site sites[MARKPOOL_SITES];

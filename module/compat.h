@@ -69,7 +69,8 @@ static inline void vm_flags_set(struct vm_area_struct *vma, vm_flags_t flags)
  */
 #ifndef MARKPOOL_HAVE_REMOTE_PINS_WITHOUT_VMAS
 #define pin_user_pages_remote(mm, start, count, flags, pages, locked) \
-	pin_user_pages_remote(mm, start, count, flags, pages, NULL, NULL)
+	((void)(locked),                                              \
+	 pin_user_pages_remote(mm, start, count, flags, pages, NULL, NULL))
 #define get_user_pages_remote(mm, start, count, flags, pages, locked) \
 	get_user_pages_remote(mm, start, count, flags, pages, NULL, locked)
 #endif
@@ -82,11 +83,12 @@ static inline bool task_is_runnable(const struct task_struct *task)
 }
 #endif
 
-/* Needed before Linux 6.16: what follows the task in sched_process_exit. */
+/* Needed before Linux 6.16: the parameters of sched_process_exit. */
 #ifdef MARKPOOL_HAVE_EXIT_GROUP_DEAD
-#define MARKPOOL_EXIT_EXTRA , bool group_dead
+#define MARKPOOL_EXIT_PARAMETERS(task) \
+	struct task_struct *(task), bool group_dead
 #else
-#define MARKPOOL_EXIT_EXTRA
+#define MARKPOOL_EXIT_PARAMETERS(task) struct task_struct *(task)
 #endif
 
 /*

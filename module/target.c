@@ -97,10 +97,10 @@ static int target_release(struct inode *inode, struct file *file)
 static int target_mmap(struct file *file, struct vm_area_struct *vma)
 {
 	struct markpool_target *target = file->private_data;
-	/* Pairs with markpool_ioctl_monitor(). */
-	struct markpool_monitor_state *monitor =
-		smp_load_acquire(&target->monitor);
+	struct markpool_monitor_state *monitor;
 
+	/* Pairs with the store in monitor_create(). */
+	monitor = smp_load_acquire(&target->monitor);
 	return monitor ? markpool_monitor_map(monitor, vma) : -ENXIO;
 }
 

@@ -12,18 +12,20 @@ struct markpool_process;
 
 /**
  * struct markpool_target - What a descriptor from MARKPOOL_IOC_ATTACH stands for
- * @pid: The thread group.
- * @mm: The address space that the proof was for. Held by mmgrab().
- * @lock: Guards the fields below. Take it before a process's lock, and never
- *	under mmap_lock.
- * @process: Holds the seal of a target that has no live process; or NULL.
- * @monitor: Set once, with release order, so mmap() reads it without @lock.
  */
 struct markpool_target {
+	/** @pid: The thread group. */
 	struct pid *pid;
+	/** @mm: The address space that the proof was for. Held by mmgrab(). */
 	struct mm_struct *mm;
+	/**
+	 * @lock: Guards the fields below. Take it before a process's lock, and
+	 * never under mmap_lock.
+	 */
 	struct mutex lock;
+	/** @process: Holds the seal if there is no live process; or NULL. */
 	struct markpool_process *process;
+	/** @monitor: Set once, with release order: mmap() cannot take @lock. */
 	struct markpool_monitor_state *monitor;
 };
 

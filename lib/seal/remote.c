@@ -86,7 +86,7 @@ static int find_thread(pid_t pid, pid_t *tid)
 	return maps < 0 ? fail_access(pid, error) : maps;
 }
 
-static int attach(int device, pid_t pid)
+static int open_target(int device, pid_t pid)
 {
 	struct markpool_attach request = { .size = sizeof(request),
 					   .pid = pid };
@@ -118,7 +118,7 @@ int mark_remote_open(pid_t pid)
 
 	if (device < 0)
 		return device;
-	target = attach(device, pid);
+	target = open_target(device, pid);
 	close(device);
 	return target;
 }

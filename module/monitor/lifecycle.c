@@ -98,7 +98,7 @@ slot_at_exit(const struct markpool_member *member, u32 faults)
 	return NULL;
 }
 
-static void on_exit(void *unused, struct task_struct *task MARKPOOL_EXIT_EXTRA)
+static void on_exit(void *unused, MARKPOOL_EXIT_PARAMETERS(task))
 {
 	struct markpool_member *member;
 

@@ -34,8 +34,9 @@ static struct markpool_member *bucket_find(struct bucket *bucket,
 	struct markpool_member *member;
 
 	lockdep_assert_held(&bucket->lock);
-	hlist_for_each_entry(member, &bucket->head,
-			     node) if (member->task == task) return member;
+	hlist_for_each_entry(member, &bucket->head, node)
+		if (member->task == task)
+			return member;
 	return NULL;
 }
 

@@ -7,6 +7,7 @@
 #include <common/calltree.h>
 
 #include "../compat.h"
+#include "../profile/events.h"
 #include "../target.h"
 #include "lifecycle.h"
 #include "monitor.h"
@@ -124,18 +125,13 @@ static int add_events(struct markpool_monitor_state *monitor,
 	};
 
 	for (int i = 0; i < MARKPOOL_NR_SENSORS; i++) {
-		struct perf_event_attr attr = {
-			.size = sizeof(attr),
-			.type = PERF_TYPE_SOFTWARE,
-			.config = sensors[i].counter,
-			.sample_period = 1,
-			.sample_type = PERF_SAMPLE_ADDR,
-			.inherit = 1,
-			.remove_on_exec = 1,
-		};
-		struct perf_event *event = perf_event_create_kernel_counter(
-			&attr, -1, task, sensors[i].handler, monitor);
+		struct perf_event_attr attr =
+			markpool_event_attr(sensors[i].counter, 1);
+		struct perf_event *event;
 
+		attr.inherit = 1;
+		event = perf_event_create_kernel_counter(
+			&attr, -1, task, sensors[i].handler, monitor);
 		if (IS_ERR(event))
 			return PTR_ERR(event);
 		monitor->events[i] = event;

@@ -30,8 +30,9 @@ static int find_site(struct user_map *user, u64 pc, struct markpool_site *site,
 
 /* A program and the module must agree on these. */
 static_assert(sizeof(struct markpool_code) == 32);
-static_assert(offsetof(struct markpool_codemap, objects) == 53256);
+static_assert(offsetof(struct markpool_codemap, object_hints) == 49152);
 static_assert(offsetof(struct markpool_codemap, nr_objects) == 53248);
+static_assert(offsetof(struct markpool_codemap, objects) == 53256);
 
 /*
  * Copies @bytes, which are 4, 8, 12, 16 or 32. Returns false if it cannot. GCC 12
@@ -117,13 +118,20 @@ static noinline bool object_holds(const struct user_map *user, u32 index,
 static bool find_object(const struct user_map *user, u64 pc,
 			struct markpool_code *code, int *budget)
 {
-	u16 *hint = &user->hints->objects[(pc >> 14) % MARKPOOL_VIEW_HINTS];
+	u16 *hint = &user->hints->objects[MARKPOOL_HINT(pc)];
+	u16 theirs;
 	u32 count;
 
 	if (!user->map)
 		return false;
 	if (object_holds(user, READ_ONCE(*hint), pc, code))
 		return true;
+	if (!get_user(theirs, &user->map->object_hints[MARKPOOL_HINT(pc)]) &&
+	    theirs < MARKPOOL_MAX_OBJECTS &&
+	    object_holds(user, theirs, pc, code)) {
+		WRITE_ONCE(*hint, theirs);
+		return true;
+	}
 	if (!peek(&count, &user->map->nr_objects, sizeof(count)))
 		return false;
 	count = min_t(u32, count, MARKPOOL_MAX_OBJECTS);
@@ -192,7 +200,7 @@ static int find_site(struct user_map *user, u64 pc, struct markpool_site *site,
 	site->frame = MARKPOOL_FRAME(MARKPOOL_KIND_CODE,
 				     code.frame + (pc - code.start));
 	if (find_row(&code, pc - code.start,
-		     &user->hints->rows[pc % MARKPOOL_VIEW_HINTS], &row)) {
+		     &user->hints->rows[pc % MARKPOOL_SITES], &row)) {
 		site->rule = row.rule;
 		site->fp = row.fp;
 		site->aux = row.aux;

@@ -7,19 +7,18 @@
 #define MARKPOOL_MONITOR_VIEW_H
 
 #include <linux/markpool_monitor.h>
-
-#define MARKPOOL_VIEW_HINTS 2048
+#include <common/codemap.h>
 
 /**
  * struct markpool_hints - Where earlier searches of a code map ended
- * @objects: An index of an object, by the 16 KiB that an address is in.
+ * @objects: An index of an object, by MARKPOOL_HINT().
  * @rows: An index of a row, by the address.
  *
  * A hint is checked at each use, so processes with different maps can share them.
  */
 struct markpool_hints {
-	u16 objects[MARKPOOL_VIEW_HINTS];
-	u32 rows[MARKPOOL_VIEW_HINTS];
+	u16 objects[MARKPOOL_OBJECT_HINTS];
+	u32 rows[MARKPOOL_SITES];
 };
 
 bool markpool_local_read(struct markpool_local *local, s64 offset);

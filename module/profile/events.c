@@ -21,14 +21,7 @@ void markpool_events_init(struct markpool_events *events,
 {
 	events->profile = profile;
 	events->handler = handler;
-	events->attr = (struct perf_event_attr){
-		.size = sizeof(events->attr),
-		.type = PERF_TYPE_SOFTWARE,
-		.config = counter,
-		.sample_period = period,
-		.sample_type = PERF_SAMPLE_ADDR,
-		.remove_on_exec = 1,
-	};
+	events->attr = markpool_event_attr(counter, period);
 	xa_init_flags(&events->created, XA_FLAGS_ALLOC | XA_FLAGS_ACCOUNT);
 }
 

@@ -25,6 +25,20 @@ struct markpool_events {
 	struct xarray created;
 };
 
+/* A software event that calls its handler once in each @period of @counter. */
+static inline struct perf_event_attr
+markpool_event_attr(enum perf_sw_ids counter, u64 period)
+{
+	return (struct perf_event_attr){
+		.size = sizeof(struct perf_event_attr),
+		.type = PERF_TYPE_SOFTWARE,
+		.config = counter,
+		.sample_period = period,
+		.sample_type = PERF_SAMPLE_ADDR,
+		.remove_on_exec = 1,
+	};
+}
+
 void markpool_events_init(struct markpool_events *events,
 			  struct markpool_profile *profile,
 			  perf_overflow_handler_t handler,

@@ -159,7 +159,7 @@ int markpool_ioctl_watch(struct markpool_call *call)
 	struct task_struct *task = NULL;
 	int err;
 
-	if (watch->flags & ~MARKPOOL_WATCH_TRAP)
+	if (watch->flags & ~(MARKPOOL_WATCH_TRAP | MARKPOOL_WATCH_FAULTS_ONLY))
 		return -EOPNOTSUPP;
 	if (watch->phase > MARKPOOL_PHASE_IGNORED ||
 	    (trap && watch->phase != MARKPOOL_PHASE_LATE))
@@ -172,7 +172,8 @@ int markpool_ioctl_watch(struct markpool_call *call)
 	profile = markpool_profile_lock(true);
 	err = PTR_ERR_OR_ZERO(profile);
 	if (!err) {
-		err = markpool_watch_set(profile, task, watch->phase, trap);
+		err = markpool_watch_set(profile, task, watch->phase,
+					 watch->flags);
 		markpool_profile_unlock(profile);
 	}
 	if (task)

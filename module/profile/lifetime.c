@@ -6,6 +6,7 @@
 #include <common/calltree.h>
 
 #include "dead.h"
+#include "fault_events.h"
 #include "lifetime.h"
 #include "objects.h"
 #include "record.h"
@@ -126,9 +127,18 @@ int __init markpool_profiles_init(void)
 
 	if (err)
 		return err;
+	err = markpool_fault_events_init();
+	if (err)
+		goto err_exit_record;
 	err = markpool_dead_init(profile_evict);
 	if (err)
-		markpool_record_exit();
+		goto err_exit_fault_events;
+	return 0;
+
+err_exit_fault_events:
+	markpool_fault_events_exit();
+err_exit_record:
+	markpool_record_exit();
 	return err;
 }
 
@@ -137,5 +147,6 @@ void markpool_profiles_exit(void)
 {
 	rcu_barrier();
 	markpool_dead_exit();
+	markpool_fault_events_exit();
 	markpool_record_exit();
 }

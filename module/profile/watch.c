@@ -3,6 +3,7 @@
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
 
+#include "fault_events.h"
 #include "watch.h"
 #include "watcher.h"
 
@@ -82,14 +83,14 @@ static void clear_traps(struct markpool_watcher *watcher,
 }
 
 /* Each call also covers any thread that was being born during the last. */
-static int watch_start(struct markpool_profile *profile)
+static int watch_start(struct markpool_profile *profile, bool blocking)
 {
 	struct markpool_watcher *watcher = profile->watcher;
 	int err;
 
 	err = markpool_profile_add_tree(profile, MARKPOOL_PART_FAULTS,
 					MARKPOOL_FAULT_NODES);
-	if (!err)
+	if (!err && blocking)
 		err = markpool_profile_add_tree(profile, MARKPOOL_PART_BLOCKS,
 						MARKPOOL_BLOCK_NODES);
 	if (err)
@@ -101,8 +102,9 @@ static int watch_start(struct markpool_profile *profile)
 		markpool_watcher_init(watcher, profile);
 		profile->watcher = watcher;
 	}
-	for (int i = 0; !err && i < MARKPOOL_NR_WATCHED; i++)
-		err = markpool_events_attach_all(&watcher->events[i]);
+	err = markpool_fault_events_join(watcher);
+	if (!err && blocking)
+		err = markpool_events_attach_all(&watcher->switches);
 	return err;
 }
 
@@ -111,21 +113,23 @@ static int watch_start(struct markpool_profile *profile)
  * @profile: The caller's profile, with its process locked.
  * @task: One of the caller's threads, or NULL for the process.
  * @phase: The phase.
- * @trap: Whether a fault is to raise SIGTRAP.
+ * @flags: As &struct markpool_watch has them.
  *
  * Return: 0, or with the phase as it was: -ENOSPC, -ESRCH, -ENOMEM or -EINTR.
  */
 int markpool_watch_set(struct markpool_profile *profile,
 		       struct task_struct *task, enum markpool_phase phase,
-		       bool trap)
+		       u32 flags)
 {
+	bool trap = flags & MARKPOOL_WATCH_TRAP;
 	struct markpool_thread *thread = NULL;
 	struct markpool_watcher *watcher;
 	struct trap *new_trap = NULL;
 	int err;
 
 	lockdep_assert_held(&profile->process->lock);
-	err = watch_start(profile);
+	err = watch_start(profile, !(flags & MARKPOOL_WATCH_FAULTS_ONLY) ||
+					   profile->sampler);
 	if (err)
 		return err;
 	watcher = profile->watcher;
@@ -161,8 +165,8 @@ void markpool_watch_stop(struct markpool_profile *profile)
 	if (!watcher)
 		return;
 	clear_traps(watcher, NULL, true);
-	for (int i = 0; i < MARKPOOL_NR_WATCHED; i++)
-		markpool_events_release(&watcher->events[i]);
+	markpool_events_release(&watcher->switches);
+	markpool_fault_events_leave(watcher);
 }
 
 /**

@@ -7,7 +7,7 @@
 
 int markpool_watch_set(struct markpool_profile *profile,
 		       struct task_struct *task, enum markpool_phase phase,
-		       bool trap);
+		       u32 flags);
 void markpool_watch_stop(struct markpool_profile *profile);
 void markpool_watch_free(struct markpool_profile *profile);
 

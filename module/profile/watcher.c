@@ -171,19 +171,26 @@ static void record_fault(struct markpool_profile *profile,
 		markpool_touched_note(&touched, tree, node, address);
 }
 
-static void on_fault(struct perf_event *event, struct perf_sample_data *data,
-		     struct pt_regs *regs)
+/**
+ * markpool_watcher_on_fault() - Record a fault of the current thread
+ * @watcher: Its process's watcher.
+ * @event: The event for minor faults, or that for major ones.
+ * @data: Has the address.
+ * @regs: Where the thread was.
+ */
+void markpool_watcher_on_fault(struct markpool_watcher *watcher,
+			       const struct perf_event *event,
+			       const struct perf_sample_data *data,
+			       struct pt_regs *regs)
 {
-	struct markpool_profile *profile = markpool_event_profile(event);
 	enum markpool_phase phase;
 	unsigned long flags;
 
-	if (!profile)
-		return;
 	local_irq_save(flags);
-	phase = catch_up(profile->watcher, current, 1);
+	phase = catch_up(watcher, current, 1);
 	if (phase)
-		record_fault(profile, phase, markpool_fault_address(data),
+		record_fault(watcher->profile, phase,
+			     markpool_fault_address(data),
 			     markpool_fault_flags(event), !user_mode(regs));
 	local_irq_restore(flags);
 }
@@ -248,15 +255,9 @@ void markpool_watcher_on_trap(struct perf_event *event,
 void markpool_watcher_init(struct markpool_watcher *watcher,
 			   struct markpool_profile *profile)
 {
-	struct markpool_events *events = watcher->events;
-
 	watcher->profile = profile;
-	markpool_events_init(&events[MARKPOOL_WATCHED_MINOR], profile, on_fault,
-			     PERF_COUNT_SW_PAGE_FAULTS_MIN, 1);
-	markpool_events_init(&events[MARKPOOL_WATCHED_MAJOR], profile, on_fault,
-			     PERF_COUNT_SW_PAGE_FAULTS_MAJ, 1);
-	markpool_events_init(&events[MARKPOOL_WATCHED_SWITCHES], profile,
-			     on_switch, PERF_COUNT_SW_CONTEXT_SWITCHES, 1);
+	markpool_events_init(&watcher->switches, profile, on_switch,
+			     PERF_COUNT_SW_CONTEXT_SWITCHES, 1);
 	INIT_LIST_HEAD(&watcher->traps);
 	init_irq_work(&watcher->killer, kill_process);
 	markpool_threads_init(&watcher->threads);

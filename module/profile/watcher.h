@@ -8,18 +8,13 @@
 #include "events.h"
 #include "threads.h"
 
-enum markpool_watched {
-	MARKPOOL_WATCHED_MINOR,
-	MARKPOOL_WATCHED_MAJOR,
-	MARKPOOL_WATCHED_SWITCHES,
-	MARKPOOL_NR_WATCHED
-};
-
 /**
  * struct markpool_watcher - The watch on one process
  * @profile: Where it records.
  * @phase: The process's enum markpool_phase.
- * @events: What it records, by enum markpool_watched.
+ * @node: In the hash by which a fault finds it.
+ * @joined: Every CPU's faults come to it.
+ * @switches: The events by which it finds blocking, if it does.
  * @traps: The traps that are set, under the process's lock.
  * @trapped: A late fault has met a trap, so the program is on its way down.
  * @killer: Ends a process that would not hear a trap.
@@ -29,7 +24,9 @@ enum markpool_watched {
 struct markpool_watcher {
 	struct markpool_profile *profile;
 	u32 phase;
-	struct markpool_events events[MARKPOOL_NR_WATCHED];
+	struct hlist_node node;
+	bool joined;
+	struct markpool_events switches;
 	struct list_head traps;
 	int trapped;
 	struct irq_work killer;
@@ -40,6 +37,10 @@ struct markpool_watcher {
 void markpool_watcher_init(struct markpool_watcher *watcher,
 			   struct markpool_profile *profile);
 void markpool_watcher_settle(struct markpool_watcher *watcher);
+void markpool_watcher_on_fault(struct markpool_watcher *watcher,
+			       const struct perf_event *event,
+			       const struct perf_sample_data *data,
+			       struct pt_regs *regs);
 void markpool_watcher_on_trap(struct perf_event *event,
 			      struct perf_sample_data *data,
 			      struct pt_regs *regs);

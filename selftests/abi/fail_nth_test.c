@@ -13,7 +13,8 @@
 #define SIZE PAGES(4)
 #define DEBUGFS "/sys/kernel/debug/"
 
-static int nth_fd, device;
+static int nth_fd, device, proof, target = -1;
+static void *slots;
 static char *pool;
 
 /* By default the kernel spares allocations that may sleep, and single pages. */
@@ -143,6 +144,26 @@ static int watch(void)
 		    .phase = MARKPOOL_PHASE_LATE);
 }
 
+static int attach(void)
+{
+	target = CALL(device, ATTACH, attach, .pid = getpid(), .mem_fd = proof);
+	return target < 0 ? target : 0;
+}
+
+static int seal_target(void)
+{
+	static const struct markpool_extent range = { MIB(1), MIB(1) };
+
+	return CALL(target, SEAL_PROCESS, seal_process,
+		    .excluded = (uintptr_t)&range, .nr_excluded = 1);
+}
+
+static int monitor(void)
+{
+	return CALL(target, MONITOR, monitor, .flags = MARKPOOL_MONITOR_ABORT,
+		    .slots = (uintptr_t)slots);
+}
+
 /* Puts the process back as it was before it used the module. */
 static void start_afresh(void)
 {
@@ -153,6 +174,8 @@ static void start_afresh(void)
 	if (anchor)
 		munmap(anchor, PAGES(1));
 	pool = NULL;
+	close(target);
+	target = -1;
 	close(device);
 	device = abi_open();
 }
@@ -187,12 +210,19 @@ CASE(profile_read, .call = profile_read, .before = { profile_start, add });
 CASE(object_add, .call = add, .before = { profile_start }, .skim = true);
 CASE(object_place, .call = place, .before = { add });
 CASE(watch, .call = watch, .before = { add }, .skim = true);
+CASE(attach, .call = attach);
+CASE(seal_target, .call = seal_target, .before = { attach }, .skim = true);
+CASE(monitor, .call = monitor, .before = { attach }, .skim = true);
 
 FIXTURE_SETUP(fail_nth)
 {
 	ASSERT_EQ(0, enable_injection());
 	ASSERT_EQ(0, become_charged());
 	device = abi_open();
+	proof = open_proc(getpid(), "mem", O_RDWR);
+	slots = map_shared(sizeof(struct markpool_slots));
+	/* No process is sealed, so no fault is late. */
+	memset(slots, 0xff, sizeof(struct markpool_slots));
 }
 
 FIXTURE_TEARDOWN(fail_nth)
@@ -230,6 +260,9 @@ TEST_F(fail_nth, fails_cleanly)
 	}
 	EXPECT_LT(0, failures);
 	EXPECT_EQ(0, charged_bytes());
+	/* A monitor lets go of its slots after a grace period. */
+	for (int i = 0; i < 1000 && pinned_pages() != pins; i++)
+		usleep(10000);
 	EXPECT_EQ(pins, pinned_pages());
 	TH_LOG("%ld failures", failures);
 }

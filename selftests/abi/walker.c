@@ -30,6 +30,8 @@ struct walker {
 
 static struct walk_tally *tally;
 static uint64_t process_seed;
+/* All zeroes: every thread is checked. */
+static struct markpool_slots *slots;
 /* The threads race to give it a pool, to map that, and to replace it. */
 static int contested_fd;
 
@@ -192,6 +194,30 @@ static void step_seal_process(struct walker *walker)
 	      0);
 }
 
+/* A child of the walk has one thread, and so can be monitored. */
+static void step_attach(struct walker *walker)
+{
+	static __thread int target = -1;
+	uint64_t *seed = &walker->seed;
+	/* Through fork(), the descriptor may be that of a parent that has ended. */
+	const uint64_t gone = BIT(ESRCH);
+
+	if (target < 0 || seeded_below(seed, 2)) {
+		close(target);
+		target = attach_to(getpid());
+		allow("attach", target < 0 ? target : 0, 0);
+	}
+	if (seeded_below(seed, 4))
+		allow("monitor",
+		      CALL(target, MONITOR, monitor, .slots = (uintptr_t)slots,
+			   .view = (uintptr_t)CONTESTED,
+			   .local_offset = -(int64_t)seeded_size(seed, 8)),
+		      gone | BIT(EBUSY) | BIT(ENOSPC));
+	else
+		allow("target's seal", CALL(target, SEAL_PROCESS, seal_process),
+		      gone);
+}
+
 /* One thread alone does this, or the address could be in use again. */
 static void step_unmap_anchor(struct walker *walker)
 {
@@ -266,7 +292,8 @@ static void step(struct walker *walker, bool may_fork)
 		{ 2500, step_contested },  { 100, step_profile },
 		{ 10, step_seal_process }, { 20, step_unmap_anchor },
 		{ 20, step_thread },	   { 10, step_fork },
-		{ 2, step_end },	   { 10000, step_model },
+		{ 10, step_attach },	   { 2, step_end },
+		{ 10000, step_model },
 	};
 	unsigned int roll = seeded_below(&walker->seed, 10000);
 	size_t i = 0;
@@ -293,6 +320,7 @@ void walker_run(uint64_t seed, struct walk_tally *shared)
 	tally = shared;
 	process_seed = seed;
 	allow("setuid", become_user(TEST_UID, MIB(512)), 0);
+	slots = map_shared(sizeof(*slots));
 	contested_fd = abi_open();
 	for (int t = 0; t < NR_THREADS; t++) {
 		walkers[t].seed = seeded_next(&seed);

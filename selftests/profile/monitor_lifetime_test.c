@@ -221,7 +221,6 @@ static void *end_at_once(void *unused)
 	return NULL;
 }
 
-/* The quick form takes a few; the long one, more than the table holds. */
 static int start_short_threads(void)
 {
 	for (long i = seeded_rounds(100, 20000); i; i--) {
@@ -239,6 +238,28 @@ TEST(short_threads_use_nothing_up)
 	ASSERT_EQ(0, run_monitored(start_short_threads, 0));
 	EXPECT_EQ(0, findings->untracked);
 	EXPECT_EQ(1, findings->nr_execs);
+}
+
+/* The long form has more threads at once than a monitor follows. */
+#define MEMBERS 8192
+
+static int start_crowd(void)
+{
+	pthread_attr_t attr;
+	pthread_t thread;
+
+	pthread_attr_init(&attr);
+	pthread_attr_setstacksize(&attr, PTHREAD_STACK_MIN);
+	for (long i = seeded_rounds(10, MEMBERS + 9); i; i--)
+		if (pthread_create(&thread, &attr, wait_for_ever, NULL))
+			return 1;
+	return 0;
+}
+
+TEST(threads_past_the_table_are_counted)
+{
+	ASSERT_EQ(0, run_monitored(start_crowd, 0));
+	EXPECT_EQ(seeded_rounds(0, 10), findings->untracked);
 }
 
 static int churn(void)

@@ -259,8 +259,11 @@ static int fault_with_nonsense(void)
 	const struct markpool_codemap *sound = &mark_objects()->map;
 
 	for (int round = 0; round < 100; round++) {
-		*map = *sound;
+		memcpy(map, sound,
+		       (char *)&sound->objects[sound->nr_objects] -
+			       (char *)sound);
 		scramble(map->objects, 4 * sizeof(*map->objects), round % 10);
+		scramble(map->object_hints, sizeof(map->object_hints), 1000);
 		map->nr_objects = round % 2 ? UINT32_MAX : map->nr_objects;
 		view->codemap = round % 7 < 3 ? wild[round % 7] :
 						(uintptr_t)map;

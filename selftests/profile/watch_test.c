@@ -238,6 +238,47 @@ TEST(works_with_no_objects_at_all)
 	EXPECT_EQ(FAULTS(), FAULTS(.with = MARKPOOL_KIND_CUT));
 }
 
+static int blocks_bytes(void)
+{
+	char path[128], nodes[64];
+
+	snprintf(path, sizeof(path), MARKPOOL_SYSFS "/%ju/profile/blocks",
+		 (uintmax_t)own_id());
+	return read_file(path, nodes, sizeof(nodes));
+}
+
+TEST(faults_only_leaves_blocking_to_a_sampled_process)
+{
+	ASSERT_EQ(0, become_user(TEST_UID, 0));
+	ASSERT_EQ(0, mark_watch(0, LATE, MARKPOOL_WATCH_FAULTS_ONLY));
+	touch_new(3);
+	usleep(20000);
+	EXPECT_EQ(3, TOUCHED());
+	EXPECT_EQ(0, blocks_bytes());
+
+	ASSERT_EQ(0, start_sampling(1, MARKPOOL_MIN_NODES));
+	ASSERT_EQ(0, mark_watch(0, LATE, MARKPOOL_WATCH_FAULTS_ONLY));
+	usleep(20000);
+	EXPECT_LT(0, BLOCKS());
+}
+
+TEST(cpu_that_comes_back_is_watched_again)
+{
+	const char *online = "/sys/devices/system/cpu/cpu1/online";
+	cpu_set_t second = { 0 };
+
+	CPU_SET(1, &second);
+	ASSERT_EQ(0, mark_watch(0, LATE, MARKPOOL_WATCH_FAULTS_ONLY));
+	ASSERT_EQ(0, write_file(online, "0"));
+	ASSERT_EQ(0, write_file(online, "1"));
+	ASSERT_EQ(0, sched_setaffinity(0, sizeof(second), &second));
+	for (int i = 0; i < 1000 && !TOUCHED(); i++) {
+		usleep(10000);
+		touch_new(1);
+	}
+	EXPECT_EQ(1, TOUCHED());
+}
+
 TEST(forked_child_is_not_watched)
 {
 	pid_t child;

@@ -38,7 +38,7 @@ struct markpool_node {
  * @MARKPOOL_KIND_PHASE: The thread's enum markpool_phase.
  * @MARKPOOL_KIND_MAPPING: What a fault touched: an enum markpool_mapping, with
  *	MARKPOOL_MAPPING_* flags. For a file, its name follows.
- * @MARKPOOL_KIND_TAG: A value of the writer's own. The module writes none.
+ * @MARKPOOL_KIND_TAG: A value of the writer's own. A profile has none.
  * @MARKPOOL_KIND_CUT: The stack went on, but could not be followed.
  * @MARKPOOL_KIND_CODE: See MARKPOOL_CODE().
  * @MARKPOOL_KIND_ADDRESS: An address in code that belongs to no known object.
@@ -348,12 +348,15 @@ struct markpool_object_place {
 #define MARKPOOL_IOC_OBJECT_PLACE _IO(MARKPOOL_IOC_TYPE, 0x14)
 
 #define MARKPOOL_WATCH_TRAP 0x1
+#define MARKPOOL_WATCH_FAULTS_ONLY 0x2
 
 /**
  * struct markpool_watch - Set the phase of the process, or of one thread
  * @size: sizeof(struct markpool_watch).
  * @flags: %MARKPOOL_WATCH_TRAP, with %MARKPOOL_PHASE_LATE alone. It lasts until
  *	the next call for the same @tid, or the process's shutdown.
+ *	With %MARKPOOL_WATCH_FAULTS_ONLY the call does not start the watch on
+ *	blocking, which costs at each context switch, unless sampling is on.
  * @tid: A thread of this process, or 0 for all that have no phase of their own.
  * @phase: An enum markpool_phase.
  *
@@ -361,8 +364,8 @@ struct markpool_object_place {
  * sampling. Fails with ESRCH if @tid is no thread of this process, and with
  * ENOSPC if some 4,000 threads are watched already or as a start does.
  *
- * A thread that is being created during the first call can be missed until the
- * next, which counts its faults as %MARKPOOL_MAPPING_POPULATED.
+ * The blocking of a thread that is being created during the first call can be
+ * missed until the next.
  *
  * Under %MARKPOOL_WATCH_TRAP each fault raises SIGTRAP, with the code TRAP_PERF
  * and the address touched, before the faulting instruction runs again. Set for

@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: MIT
-BENCH_PROGRAMS += $(addprefix $(O)/bench/seal-,late hold start) \
+BENCH_PROGRAMS += $(addprefix $(O)/bench/seal-,late hold start cycle) \
 	$(O)/selftests/seal/programs/disturb
 
 $(O)/bench/seal-late: $(call objects,tools/bench/seal/late.c)
 $(O)/bench/seal-hold: $(call objects,tools/bench/seal/hold.c)
+$(O)/bench/seal-cycle: $(call objects,tools/bench/seal/cycle.c)
 $(O)/bench/seal-start: $(call objects,tools/bench/seal/start.c)
