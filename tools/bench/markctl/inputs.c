@@ -7,6 +7,7 @@
 #include "cli.h"
 #include "source/profile.h"
 #include "saved/saved.h"
+#include "unwind/objects.h"
 #include "unwind/unwind.h"
 
 #define OBJECTS_BYTES (64 << 10)
@@ -30,23 +31,27 @@ struct program {
 
 static void invent_functions(struct program *program)
 {
-	g_autoptr(GPtrArray) objects = g_ptr_array_new();
+	const struct mark_objects *objects;
 	const struct markpool_object *object;
+	size_t used = 0;
 
-	mark_objects_mirror(program->objects, OBJECTS_BYTES);
 	if (mark_objects_refresh())
 		errx(1, "%s", mark_last_error());
-	mark_objects_mirror(NULL, 0);
-	for (char *at = program->objects; (object = (void *)at)->size;
-	     at += object->size)
-		g_ptr_array_add(objects, at);
+	objects = mark_objects();
+	for (uint32_t i = 0; i < objects->map.nr_objects; i++) {
+		object = objects->records[i];
+		if (object->size > OBJECTS_BYTES - used)
+			errx(1, "too many objects are loaded");
+		memcpy(program->objects + used, object, object->size);
+		used += object->size;
+	}
 	for (int i = 0; i < FUNCTIONS;) {
 		struct function *function = &program->functions[i];
-		int index =
-			g_rand_int_range(program->random, 0, (int)objects->len);
+		int index = g_rand_int_range(program->random, 0,
+					     (int)objects->map.nr_objects);
 		uint32_t offset = g_rand_int_range(program->random, 0, 2 << 20);
 
-		object = objects->pdata[index];
+		object = objects->records[index];
 		if (offset >= object->length)
 			continue;
 		function->code = MARKPOOL_CODE(index, object->vaddr + offset);
