@@ -286,12 +286,21 @@ static void wait_for_faults(void)
 		usleep(1000);
 }
 
-TEST(owner_may_go_first_and_leaves_nothing)
+static int fault_late(void)
+{
+	take_slot(FIRST);
+	fault_here(1);
+	return 0;
+}
+
+TEST(either_side_may_go_first_and_leaves_nothing)
 {
 	__u32 seen;
 	long pins;
 
-	/* That waits for the monitors of the tests before. */
+	ASSERT_EQ(128 + SIGABRT,
+		  run_monitored(fault_late, MARKPOOL_MONITOR_ABORT));
+	end_monitor();
 	ASSERT_EQ(0, module_unload());
 	ASSERT_EQ(0, module_load());
 	pins = pinned_pages();
@@ -309,22 +318,6 @@ TEST(owner_may_go_first_and_leaves_nothing)
 	EXPECT_EQ(seen, slots->threads[FIRST].faults_seen);
 	EXPECT_EQ(pins, pinned_pages());
 	EXPECT_EQ(128 + SIGKILL, kill_child(subject));
-	EXPECT_EQ(0, module_load());
-}
-
-static int fault_late(void)
-{
-	take_slot(FIRST);
-	fault_here(1);
-	return 0;
-}
-
-TEST(module_unloads_after_an_abort)
-{
-	ASSERT_EQ(128 + SIGABRT,
-		  run_monitored(fault_late, MARKPOOL_MONITOR_ABORT));
-	end_monitor();
-	ASSERT_EQ(0, module_unload());
 	EXPECT_EQ(0, module_load());
 }
 

@@ -125,6 +125,11 @@ VISIBLE int sleep_here(void)
 	return usleep(2000) + 1;
 }
 
+VISIBLE int sleep_unseen(void)
+{
+	return usleep(1000) + 1;
+}
+
 VISIBLE int yield_here(void)
 {
 	return sched_yield() + 1;
@@ -140,27 +145,26 @@ static int sleep_and_yield(void)
 	rival = fork();
 	while (!rival)
 		sched_yield();
-	sleep_here();
+	/* A fault on its code could sleep. */
+	yield_here();
+	sleep_unseen();
 	take_slot(FIRST);
 	for (int i = 0; i < 3; i++)
 		sleep_here();
 	for (int i = 0; i < 20; i++)
 		yield_here();
 	local.bypass = 1;
-	sleep_here();
+	sleep_unseen();
 	return kill_child(rival) != 128 + SIGKILL;
 }
 
 TEST(late_sleep_is_recorded_and_a_preemption_is_not)
 {
-	uint64_t sleeps;
-
 	ASSERT_EQ(0, run_monitored(sleep_and_yield, 0));
 	/* A slow guest can let a timer expire before the thread has slept. */
-	sleeps = FOUND(BLOCKS, .in = "sleep_here", .tid = subject,
-		       .tag = TAG(BLOCK, 0, 0));
-	EXPECT_LE(1, sleeps);
-	EXPECT_GE(3, sleeps);
+	EXPECT_LE(1, FOUND(BLOCKS, .in = "sleep_here", .tid = subject,
+			   .tag = TAG(BLOCK, 0, 0)));
+	EXPECT_EQ(0, FOUND(BLOCKS, .in = "sleep_unseen"));
 	EXPECT_EQ(0, FOUND(BLOCKS, .in = "yield_here"));
 	EXPECT_EQ(0, slots->threads[FIRST].warm_up);
 }
@@ -184,6 +188,8 @@ static int start_thread_and_raw_child(void)
 	seen = slots->threads[FIRST].faults_seen;
 	raw = syscall(SYS_clone, SIGCHLD, 0L, 0L, 0L, 0L);
 	if (!raw) {
+		/* So that its own copy of errno is made elsewhere. */
+		errno = 0;
 		fault_here(100);
 		_exit(0);
 	}

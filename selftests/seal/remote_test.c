@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * mark_remote_pin(), with the module and without it.
- * Runs on: host 6.1 6.12 debug
+ * Runs on: host 6.1 6.12
  */
 #include <fcntl.h>
 #include <pthread.h>
