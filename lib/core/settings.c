@@ -8,6 +8,7 @@
 #include "core/error.h"
 
 #pragma weak mark_config
+#pragma weak mark_config_size
 #pragma weak mark_environment_ignored
 
 const struct mark_config *mark_configured(void)
@@ -68,7 +69,9 @@ enum mark_late mark_setting_late(void)
 
 const char *mark_setting_no_pin(void)
 {
-	return mark_configured()->no_pin ?: variable_text("MARK_NO_PIN");
+	const char *globs = &mark_config_size ? mark_config.no_pin : NULL;
+
+	return globs ?: variable_text("MARK_NO_PIN");
 }
 
 enum mark_backend mark_setting_backend(void)

@@ -10,6 +10,7 @@
 #include <sys/prctl.h>
 
 #include <linux/markpool.h>
+#include <mark/config.h>
 #include <mark/remote.h>
 
 #include "abi/system.h"
@@ -168,6 +169,9 @@ TEST_F(remote, low_limit_names_one_that_will_do)
 	EXPECT_EQ(0, PIN(NULL));
 	EXPECT_EQ(0, resume(self->child));
 }
+
+/* As a program built for 0.1 has it: what follows .late is no part of it. */
+const struct mark_config mark_config = { .no_pin = "*" };
 
 TEST(own_seal_leaves_out_what_the_environment_names)
 {

@@ -16,6 +16,8 @@
 #include "dying.h"
 #include "kselftest_harness.h"
 
+MARK_CONFIG(.no_pin = "*left-out*");
+
 static char untouched[1 << 20];
 
 static bool can_allocate(size_t bytes)
@@ -70,6 +72,23 @@ TEST(numa_balancing_is_kept_off_where_there_are_nodes)
 	ASSERT_EQ(0, mark_seal(0));
 	syscall(SYS_get_mempolicy, &policy, NULL, 0, untouched, MPOL_F_ADDR);
 	EXPECT_EQ(nodes ? MPOL_LOCAL : MPOL_DEFAULT, policy);
+}
+
+TEST(configured_glob_leaves_a_mapping_out)
+{
+	int fd = memfd_create("left-out", 0);
+	char *start;
+	long before;
+
+	ASSERT_EQ(0, ftruncate(fd, PAGES(1)));
+	start = mmap(NULL, PAGES(1), PROT_READ | PROT_WRITE, MAP_PRIVATE, fd,
+		     0);
+	setenv("MARK_NO_PIN", "nothing", 1);
+	ASSERT_EQ(0, mark_seal(0));
+	EXPECT_NE(NULL, strstr(stats().unheld, "/memfd:left-out"));
+	before = thread_faults();
+	touch_pages(start, PAGES(1));
+	EXPECT_LT(before, thread_faults());
 }
 
 TEST(bad_flags_change_nothing)

@@ -82,6 +82,9 @@ struct mark_config {
 extern const struct mark_config mark_config
 	__attribute__((visibility("default")));
 
+/* The size of that. A program built for 0.1 has none, and no @no_pin either. */
+extern const size_t mark_config_size __attribute__((visibility("default")));
+
 /**
  * MARK_CONFIG() - Configure libmark: once in a program, at file scope
  * @...: Designated initialisers for &struct mark_config.
@@ -92,6 +95,7 @@ extern const struct mark_config mark_config
 		if (mark_config.stack_size)                              \
 			mark_watch_stack();                              \
 	}                                                                \
+	const size_t mark_config_size = sizeof(struct mark_config);      \
 	const struct mark_config mark_config = { __VA_ARGS__ }
 
 MARK_END_DECLS
