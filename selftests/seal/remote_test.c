@@ -8,6 +8,7 @@
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 
 #include <linux/markpool.h>
 #include <mark/config.h>
@@ -15,8 +16,10 @@
 
 #include "abi/system.h"
 #include "kselftest_harness.h"
+#include "seal/residency.h"
 
 #define SIZE PAGES(67)
+#define CGROUPS "/sys/fs/cgroup"
 
 static char *fresh, *table;
 
@@ -168,6 +171,54 @@ TEST_F(remote, low_limit_names_one_that_will_do)
 	EXPECT_EQ(0, PIN(NULL));
 	EXPECT_EQ(0, PIN(NULL));
 	EXPECT_EQ(0, resume(self->child));
+}
+
+/* Only the guest's cgroups are the test's to change. */
+TEST_F(remote, process_is_held_to_its_own_cgroup)
+{
+	char pid[16];
+
+	if (getenv("GUEST_KERNEL")) {
+		snprintf(pid, sizeof(pid), "%d", self->child);
+		ASSERT_EQ(0, write_file(CGROUPS "/cgroup.subtree_control",
+					"+memory"));
+		ASSERT_EQ(0, mkdir(CGROUPS "/remote", 0755));
+		EXPECT_EQ(0, write_file(CGROUPS "/remote/cgroup.procs", pid));
+		EXPECT_EQ(0, write_file(CGROUPS "/remote/memory.max", "2M"));
+		EXPECT_EQ(-ENOMEM, PIN(NULL));
+		EXPECT_NE(NULL, strstr(mark_last_error(), "memory.max"));
+		EXPECT_EQ(0, write_file(CGROUPS "/cgroup.procs", pid));
+		EXPECT_EQ(0, rmdir(CGROUPS "/remote"));
+	}
+	EXPECT_EQ(0, PIN(NULL));
+	EXPECT_EQ(0, resume(self->child));
+}
+
+static __attribute__((noipa)) long faults_on_deep_stack(void)
+{
+	char deep[800 << 10];
+
+	return faults_on(deep);
+}
+
+TEST(prepared_process_has_its_main_stack_held)
+{
+	struct mark_seal_stats held;
+	pid_t child = fork();
+	uint64_t needed;
+	int target;
+
+	if (!child) {
+		mark_residency_prepare(MARK_LATE_REPORT);
+		faults_on(map_private(SIZE));
+		raise(SIGSTOP);
+		_exit(faults_on_deep_stack() != 0);
+	}
+	ASSERT_TRUE(wait_stopped(child));
+	target = mark_remote_open(child);
+	EXPECT_EQ(0, mark_remote_pin(child, target < 0 ? -1 : target, NULL,
+				     &held, &needed));
+	EXPECT_EQ(0, resume(child));
 }
 
 /* As a program built for 0.1 has it: what follows .late is no part of it. */
