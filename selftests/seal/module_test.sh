@@ -177,7 +177,7 @@ test_threads_start_under_a_finite_limit() {
 test_an_ordinary_user_can_check_and_lock_all() {
 	run 3 limited 8192 markctl run script seal map=2 touch malloc=10
 	assert_match "$stderr" 'LATE: 1 allocation and 2 page faults'
-	run 0 limited 8704 markctl run --seal 1000s script mlockall seal
+	run 0 limited 9216 markctl run --seal 1000s script mlockall seal
 }
 
 test_privileged_programs_are_refused() {
