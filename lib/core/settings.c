@@ -4,12 +4,19 @@
 
 #include <mark/units.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "core/error.h"
 
 #pragma weak mark_config
 #pragma weak mark_config_size
-#pragma weak mark_environment_ignored
+
+#define MAX_OVERRIDES 2
+
+static struct {
+	const char *variable;
+	const char *text;
+} overrides[MAX_OVERRIDES];
 
 const struct mark_config *mark_configured(void)
 {
@@ -23,10 +30,18 @@ static const char *variable_text(const char *variable)
 {
 	const char *text = secure_getenv(variable);
 
-	if (!text || !*text)
-		return NULL;
-	return mark_environment_ignored && mark_environment_ignored() ? NULL :
-									text;
+	for (int at = 0; at < MAX_OVERRIDES && overrides[at].variable; at++)
+		if (!strcmp(overrides[at].variable, variable))
+			text = overrides[at].text;
+	return text && *text ? text : NULL;
+}
+
+void mark_setting_override(const char *variable, const char *text)
+{
+	int at = !!overrides[0].variable;
+
+	overrides[at].text = text;
+	overrides[at].variable = variable;
 }
 
 static MARK_NORETURN void reject(const char *variable)

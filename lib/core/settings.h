@@ -29,9 +29,9 @@ const char *mark_setting_no_pin(void);
 enum mark_backend mark_setting_backend(void);
 
 /*
- * Not in libmark: markctl's preload defines it, to keep the settings that are
- * meant for one program from the launchers that start it.
+ * Reads @variable as @text from now on, and leaves the environment as it is for
+ * the programs that this one starts. It takes two variables at most.
  */
-bool mark_environment_ignored(void);
+void mark_setting_override(const char *variable, const char *text);
 
 #endif /* MARK_CORE_SETTINGS_H */

@@ -4,18 +4,19 @@
 
 #include "heap/bypass.h"
 #include "heap/divert.h"
+#include "heap/no_cache.h"
 #include "pool/default.h"
 
 #pragma weak mark_heap_close_caches
 
 struct mark_heap_cache mark_no_cache;
-MARK_TLS struct mark_routing mark_routing = { .cache = &mark_no_cache };
+MARK_TLS struct mark_routing mark_routing = { .cache = NO_CACHE };
 _Atomic bool mark_all_diverted;
 
 void mark_bypass_begin(void)
 {
 	mark_routing.bypass_depth++;
-	mark_routing.cache = &mark_no_cache;
+	mark_routing.cache = NO_CACHE;
 }
 
 void mark_bypass_end(void)
@@ -26,7 +27,7 @@ void mark_bypass_end(void)
 void mark_divert_begin(void)
 {
 	mark_routing.divert_depth++;
-	mark_routing.cache = &mark_no_cache;
+	mark_routing.cache = NO_CACHE;
 }
 
 void mark_divert_end(void)

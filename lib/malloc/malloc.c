@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "kernel/region.h"
 #include "malloc/route.h"
+#include "heap/heap_realloc.h"
 
 #define UNUSED __attribute__((unused))
 
@@ -20,7 +20,7 @@ void free_aligned_sized(void *block, size_t align, size_t bytes);
 
 void *malloc(size_t bytes)
 {
-	void *block = heap_fast_alloc(bytes);
+	void *block = route_alloc_fast(bytes);
 
 	return mark_likely(block) ? block : route_alloc(bytes, MARK_ALIGN);
 }
@@ -51,7 +51,7 @@ static size_t product(size_t count, size_t size)
 void *calloc(size_t count, size_t size)
 {
 	size_t bytes = product(count, size);
-	void *block = heap_fast_alloc(bytes);
+	void *block = route_alloc_fast(bytes);
 
 	return block ? memset(block, 0, bytes) : route_alloc_zeroed(bytes);
 }
@@ -64,7 +64,8 @@ void *realloc(void *block, size_t bytes)
 		free(block);
 		return NULL;
 	}
-	return heap_fast_realloc(block, bytes) ?: route_realloc(block, bytes);
+	return heap_cache_realloc(mark_routing.cache, block, bytes) ?:
+		       route_realloc(block, bytes);
 }
 
 void *reallocarray(void *block, size_t count, size_t size)
@@ -81,9 +82,7 @@ void *memalign(size_t align, size_t bytes)
 		errno = EINVAL;
 		return NULL;
 	}
-	align = 2UL << (63 - __builtin_clzl(align - 1));
-	return heap_fast_alloc_aligned(bytes, align) ?:
-						       route_alloc(bytes, align);
+	return route_alloc(bytes, 2UL << (63 - __builtin_clzl(align - 1)));
 }
 
 void *aligned_alloc(size_t align, size_t bytes)
@@ -118,9 +117,12 @@ void *pvalloc(size_t bytes)
 
 size_t malloc_usable_size(void *block)
 {
-	return block ? heap_fast_usable_size(block) ?:
-						      route_usable_size(block) :
-		       0;
+	struct mark_heap_cache *cache = mark_routing.cache;
+	size_t cls = heap_cache_class(cache, block);
+
+	if (cls < MARK_HEAP_CLASSES)
+		return cache->size[cls] - CELL;
+	return block ? route_usable_size(block) : 0;
 }
 
 ALIAS(cfree, free);

@@ -75,7 +75,8 @@ static void after_fork(void)
 
 	if (sampling) {
 		sampling = false;
-		start_or_warn();
+		if (!mark_sandboxed)
+			start_or_warn();
 	}
 	errno = saved;
 }
@@ -146,6 +147,6 @@ static __attribute__((constructor)) void at_load(void)
 
 static __attribute__((destructor)) void at_exit(void)
 {
-	if (sampled == getpid())
+	if (sampled && sampled == getpid())
 		mark_profile_save_at_exit();
 }

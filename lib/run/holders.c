@@ -5,13 +5,11 @@
  */
 #include "run/holders.h"
 
-#include <errno.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
 
-#include "kernel/device.h"
-#include "run/channel.h"
-#include "run/events.h"
+#include "run/event.h"
+#include "run/threads.h"
 
 /* The pool is contiguous, so up to 64 GiB of it never wraps onto itself. */
 #define LEAF_WORDS (1UL << 17)
@@ -22,10 +20,19 @@
 
 static uint64_t *_Atomic *leaves;
 
-int holders_start(void)
+static void *map_zeroes(size_t bytes)
 {
-	leaves = channel_map_scratch(LEAVES * sizeof(*leaves));
-	return leaves ? 0 : mark_fail_errno(-errno, "track holders");
+	void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE,
+			    MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	return memory == MAP_FAILED ? NULL : memory;
+}
+
+void holders_start(void)
+{
+	leaves = map_zeroes(LEAVES * sizeof(*leaves));
+	if (!leaves)
+		sensor_tell(RUN_REFUSE, "no memory to track holders");
 }
 
 static uint64_t *word_for(const void *block, bool create)
@@ -35,8 +42,7 @@ static uint64_t *word_for(const void *block, bool create)
 	uint64_t *none = NULL;
 
 	if (!*slot && create) {
-		uint64_t *leaf =
-			channel_map_scratch(LEAF_WORDS * sizeof(*leaf));
+		uint64_t *leaf = map_zeroes(LEAF_WORDS * sizeof(*leaf));
 
 		if (leaf && !atomic_compare_exchange_strong(slot, &none, leaf))
 			munmap(leaf, LEAF_WORDS * sizeof(*leaf));
@@ -47,29 +53,39 @@ static uint64_t *word_for(const void *block, bool create)
 /* The counts stop where they say most: at a full pool, or else at shutdown. */
 static bool tracking(void)
 {
-	return leaves && !record->full_count && !record->shutdown_ns;
+	const struct markpool_process_slot *slot =
+		&sensor.record->slots.processes[sensor.index];
+
+	return !sensor.process->full_count && !slot->exiting &&
+	       (!slot->reprieve_ns || run_now_ns() >= slot->reprieve_ns);
 }
 
 void holders_add(const void *block, size_t bytes, const void *from)
 {
-	const struct event event = { RECORD_HELD, MARKPOOL_PHASE_LATE,
-				     RECORD_HOLDING, bytes, from };
-	uint64_t *word = tracking() ? word_for(block, true) : NULL;
-	uint32_t node = word ? events_add(&event) : MARKPOOL_NO_NODE;
+	uint64_t *word;
+	uint32_t node;
 
+	if (!leaves || self.local.bypass || !threads_know_self() || !tracking())
+		return;
+	BYPASS;
+	word = word_for(block, true);
+	node = word ? event_note(RUN_HOLDING, self.local.slot, bytes, from) :
+		      MARKPOOL_NO_NODE;
 	if (node != MARKPOOL_NO_NODE)
 		*word = (uint64_t)bytes << NODE_BITS | node;
 }
 
 void holders_remove(const void *block)
 {
-	uint64_t *word = tracking() ? word_for(block, false) : NULL;
 	struct markpool_tree *tree;
 	uint32_t node, note;
+	uint64_t *word;
+	BYPASS;
 
+	word = leaves && tracking() ? word_for(block, false) : NULL;
 	if (!word || !*word)
 		return;
-	tree = record_tree(record, RECORD_HELD);
+	tree = run_tree(sensor.record, RUN_TREE_HELD);
 	node = *word % (1 << NODE_BITS);
 	note = markpool_tree_note(tree, node, MARKPOOL_NOTE_BYTES, 0);
 	__atomic_fetch_sub(&tree->nodes[node].count, 1, __ATOMIC_RELAXED);

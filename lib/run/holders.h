@@ -5,8 +5,8 @@
 
 #include <mark/base.h>
 
-/* Starts with no block known, in a fork's child too. Returns 0 or -errno. */
-int holders_start(void);
+/* Starts with no block, in a new program or in a child. */
+void holders_start(void);
 
 void holders_add(const void *block, size_t bytes, const void *from);
 

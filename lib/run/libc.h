@@ -5,6 +5,7 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
@@ -15,51 +16,51 @@
 #include <threads.h>
 #include <unistd.h>
 
-/* All else is hidden: these names are in every program that markctl runs. */
-#define EXPORTED __attribute__((visibility("default")))
-
 typedef int main_function(int argc, char **argv, char **envp);
 
 int __libc_start_main(main_function *main, int argc, char **argv,
 		      void (*init)(void), void (*fini)(void),
 		      void (*loader_fini)(void), void *stack_end);
 
-#define LIBC_FUNCTIONS(X)       \
-	X(__libc_start_main)    \
-	X(__sysv_signal)        \
-	X(dlclose)              \
-	X(execve)               \
-	X(execveat)             \
-	X(execvpe)              \
-	X(exit)                 \
-	X(fexecve)              \
-	X(madvise)              \
-	X(mlock)                \
-	X(mlockall)             \
-	X(mmap)                 \
-	X(mremap)               \
-	X(popen)                \
-	X(posix_spawn)          \
-	X(posix_spawnp)         \
-	X(prctl)                \
-	X(pthread_clockjoin_np) \
-	X(pthread_create)       \
-	X(pthread_detach)       \
-	X(pthread_exit)         \
-	X(pthread_join)         \
-	X(pthread_setname_np)   \
-	X(pthread_timedjoin_np) \
-	X(pthread_tryjoin_np)   \
-	X(quick_exit)           \
-	X(read)                 \
-	X(sigaction)            \
-	X(signal)               \
-	X(signalfd)             \
-	X(sigtimedwait)         \
-	X(sigwait)              \
-	X(system)               \
-	X(thrd_detach)          \
-	X(thrd_join)
+#define LIBC_FUNCTIONS(X)        \
+	X(__libc_start_main)     \
+	X(__sysv_signal)         \
+	X(_Fork)                 \
+	X(_exit)                 \
+	X(brk)                   \
+	X(clone)                 \
+	X(dlclose)               \
+	X(dlmopen)               \
+	X(execve)                \
+	X(execveat)              \
+	X(execvpe)               \
+	X(exit)                  \
+	X(fexecve)               \
+	X(madvise)               \
+	X(mlock)                 \
+	X(mlock2)                \
+	X(mlockall)              \
+	X(mmap)                  \
+	X(mremap)                \
+	X(popen)                 \
+	X(posix_spawn)           \
+	X(posix_spawnp)          \
+	X(prctl)                 \
+	X(pthread_create)        \
+	X(pthread_exit)          \
+	X(pthread_setname_np)    \
+	X(pthread_setschedparam) \
+	X(quick_exit)            \
+	X(read)                  \
+	X(sbrk)                  \
+	X(sched_setscheduler)    \
+	X(sigaction)             \
+	X(signal)                \
+	X(signalfd)              \
+	X(sigtimedwait)          \
+	X(sigwait)               \
+	X(syscall)               \
+	X(system)
 
 #define LIBC_POINTER(name) typeof(name) *name;
 

@@ -4,63 +4,43 @@
 
 #include <errno.h>
 #include <fnmatch.h>
-#include <mark/units.h>
+#include <linux/futex.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
-#include "core/error.h"
+/* How soon one who waits for an answer notices that markctl has died. */
+#define ALIVE_CHECK_NS 100000000
+#define QUEUE_FULL_NS 1000000
 
-#define DEFAULT_GRACE_NS 500000000
-
-int run_parse_when(const char *text, struct when *when)
+uint64_t run_now_ns(void)
 {
-	static const char *const words[] = { "main", "manual", "realtime",
-					     NULL };
-	const char *colon = strchrnul(text, ':');
-	char word[32];
-	int index;
+	struct timespec now;
 
-	snprintf(word, sizeof(word), "%.*s", (int)(colon - text), text);
-	index = mark_parse_word(word, words);
-	if (index < 0 && strpbrk(word, "0123456789")) {
-		when->kind = WHEN_TIME;
-		return mark_parse_time(text, &when->ns);
-	}
-	when->kind = WHEN_MAIN + index;
-	when->ns = DEFAULT_GRACE_NS;
-	if (index < 0 || (*colon && when->kind != WHEN_REALTIME))
-		return mark_fail(
-			EINVAL,
-			"'%s' is not main, manual, realtime[:GRACE] or a time such as 2s",
-			text);
-	return *colon ? mark_parse_time(colon + 1, &when->ns) : 0;
+	clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+	return now.tv_sec * UINT64_C(1000000000) + now.tv_nsec;
 }
 
-bool run_name_matches(const char *patterns, const char *name)
+uint64_t run_name_matches(const char *patterns, const char *name)
 {
-	char pattern[RUN_PATTERNS_MAX];
+	char pattern[RUN_PATTERNS_BYTES];
+	uint64_t matches = 0;
 
-	while (*patterns) {
+	for (uint64_t bit = 1; bit && *patterns; bit <<= 1) {
 		size_t length = strcspn(patterns, "\n");
 
 		if (length < sizeof(pattern)) {
 			*(char *)mempcpy(pattern, patterns, length) = '\0';
-			if (!fnmatch(pattern, name, 0))
-				return true;
+			matches |= fnmatch(pattern, name, 0) ? 0 : bit;
 		}
 		patterns += length + !!patterns[length];
 	}
-	return false;
-}
-
-bool run_program_matches(const char *patterns, const char *path)
-{
-	return run_name_matches(patterns, path) ||
-	       run_name_matches(patterns, basename(path));
+	return matches;
 }
 
 static bool search_path(const char *file, char path[PATH_MAX])
@@ -98,21 +78,80 @@ void run_locate(const char *file, bool search, char path[PATH_MAX])
 	memccpy(path + length, file, '\0', PATH_MAX - 1 - length);
 }
 
-socklen_t run_address(const char *channel, struct sockaddr_un *address)
+void run_ring(struct run_board *board)
 {
-	char *end;
+	int saved = errno;
 
-	address->sun_family = AF_UNIX;
-	address->sun_path[0] = '\0';
-	end = stpcpy(address->sun_path + 1, "markctl/");
-	end = mempcpy(end, channel, RUN_NAME_LENGTH);
-	return end - (char *)address;
+	board->bell++;
+	syscall(SYS_futex, &board->bell, FUTEX_WAKE, 1);
+	errno = saved;
 }
 
-uint64_t run_now_ns(void)
+/* The kernel marks a robust mutex when its owner dies. */
+static bool is_listening(const struct run_board *board)
 {
-	struct timespec now;
+	int word = MARKPOOL_PEEK(board->alive.__data.__lock);
 
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * UINT64_C(1000000000) + now.tv_nsec;
+	return word && !(word & FUTEX_OWNER_DIED);
+}
+
+static void await_change(_Atomic uint32_t *word, uint32_t value, long ns)
+{
+	const struct timespec timeout = { .tv_nsec = ns };
+
+	syscall(SYS_futex, word, FUTEX_WAIT, value, &timeout);
+}
+
+static bool advance(_Atomic uint32_t *state, uint32_t from)
+{
+	return atomic_compare_exchange_strong(state, &from, from + 1);
+}
+
+static void copy_message(struct run_message *to, const struct run_message *from)
+{
+	size_t length = strnlen(from->text, sizeof(from->text) - 1);
+
+	memcpy(to, from, offsetof(struct run_message, text) + length);
+	to->text[length] = '\0';
+}
+
+/*
+ * Returns false unless the request at @at was free, and stayed ours throughout.
+ * markctl takes one back from a process that seems to have died with it.
+ */
+static bool try_ask(struct run_board *board, int at,
+		    struct run_message *message)
+{
+	_Atomic uint32_t *state = &board->states[at];
+	uint32_t base = *state;
+
+	if (base % REQUEST_STEPS != REQUEST_FREE || !advance(state, base))
+		return false;
+	copy_message(&board->requests[at], message);
+	if (!advance(state, base + REQUEST_WRITING))
+		return false;
+	run_ring(board);
+	while (*state == base + REQUEST_ASKED && is_listening(board))
+		await_change(state, base + REQUEST_ASKED, ALIVE_CHECK_NS);
+	if (*state != base + REQUEST_ANSWERED)
+		return false;
+	copy_message(message, &board->requests[at]);
+	return advance(state, base + REQUEST_ANSWERED);
+}
+
+bool run_ask(struct run_board *board, struct run_message *message)
+{
+	bool answered = false;
+	int saved = errno;
+
+	for (int at = 0; !answered && is_listening(board); at++) {
+		if (at == RUN_REQUESTS) {
+			at = 0;
+			await_change(board->states, *board->states,
+				     QUEUE_FULL_NS);
+		}
+		answered = try_ask(board, at, message);
+	}
+	errno = saved;
+	return answered;
 }

@@ -1,31 +1,49 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * How `markctl run` and libmark-run talk. Orders go down in the environment,
- * which survives launchers that close descriptors. News comes up as datagrams.
- * The two are built together, so none of this is a stable interface.
+ * What markctl and libmark-run share. The two are built together, so none of
+ * this is a stable interface.
+ *
+ * A run has one board, with the plan and a queue of requests. Each program that
+ * is checked has a record, which its forked children share with it. Both are
+ * files in memory, so a process needs only open(), mmap() and futex() to take
+ * part, whatever its namespaces, its credentials and its seccomp filter. The
+ * program can scribble on both, so markctl takes no index or length on trust.
  */
 #ifndef MARK_RUN_PROTOCOL_H
 #define MARK_RUN_PROTOCOL_H
 
+#include <common/event.h>
 #include <limits.h>
-#include <mark/base.h>
-#include <sys/socket.h>
-#include <sys/un.h>
+#include <mark/config.h>
+#include <mark/seal.h>
+#include <pthread.h>
 
 #define RUN_LIBRARY "libmark-run.so"
 
-/* The socket's abstract name, which any user can list, and then a secret. */
-#define RUN_ENV_CHANNEL "MARK_RUN"
-#define RUN_NAME_LENGTH 16
-#define RUN_SECRET_LENGTH 32
+/* Paths to the board, with colons between. A record's is that and ".IMAGE". */
+#define RUN_ENV_BOARD "MARK_RUN"
+#define RUN_DIRECTORY_PREFIX "markctl-"
 
-/* The options of the same names. Lists have one pattern a line. */
-#define RUN_ENV_SEAL "MARK_RUN_SEAL"
-#define RUN_ENV_THREAD "MARK_RUN_THREAD"
-#define RUN_ENV_MATCH "MARK_RUN_MATCH"
-#define RUN_ENV_HOLDERS "MARK_RUN_HOLDERS"
-#define RUN_ENV_HZ "MARK_RUN_HZ"
-#define RUN_PATTERNS_MAX 1024
+/* Lists have one pattern a line. */
+#define RUN_PATTERNS_BYTES 1024
+#define RUN_PATTERNS_MAX 64
+
+/* Threads beyond this many are counted together, by name. */
+#define RUN_LISTED_THREADS 256
+
+/* The kinds of event that the preload records, after the module's. */
+enum run_kind {
+	RUN_ALLOC = MARKPOOL_EVENT_USER,
+	RUN_FREE,
+	RUN_REFUSED,
+	RUN_POPULATED, /* its bytes are a number of page faults */
+	RUN_FOUND_FULL,
+	RUN_FORKED,
+	RUN_HOLDING,
+	RUN_CHECKED, /* a thread, and as its bytes for how many nanoseconds */
+	RUN_CUT_SHORT, /* a thread that had findings, and never left warm-up */
+	NR_RUN_KINDS
+};
 
 enum when_kind {
 	WHEN_CALLED, /* at the program's own mark_seal() */
@@ -35,25 +53,40 @@ enum when_kind {
 	WHEN_TIME,
 };
 
-struct when {
-	enum when_kind kind;
-	uint64_t ns; /* the time, or the grace */
+/* The options, as far as a process needs them. */
+struct run_plan {
+	enum when_kind when;
+	uint64_t when_ns; /* the time, or the grace */
+	uint64_t shutdown_ns;
+	enum mark_late late; /* 0 leaves the program's own seal its policy */
+	uint32_t forbidden; /* a bit for each kind that fails the run */
+	uint32_t hz;
+	bool pin;
+	bool holders;
+	bool module;
+	bool any_allowed;
+	char heap[32];
+	char threads[RUN_PATTERNS_BYTES];
 };
 
-/*
- * A program that the preload never enters cannot say so. Instead, each exec is
- * announced, and one that no hello follows was not checked.
- */
-enum news_kind {
-	NEWS_STARTED, /* hello from a new program; its record is attached */
-	NEWS_FORKED, /* the same from the child of a fork */
-	NEWS_EXEC, /* @pid is about to run @path */
-	NEWS_EXEC_FAILED,
-	NEWS_SPAWNED, /* @pid already runs @path, and may have said hello */
+enum run_request_kind {
+	RUN_HELLO, /* a program has started */
+	RUN_OBJECT, /* it has loaded the file at @text */
+	RUN_MAIN, /* its constructors are done; @text is a doubt, or empty */
+	RUN_SEALED, /* it has called mark_seal() */
+	RUN_REVIEW, /* markctl is to look at the process now */
+	RUN_JUDGE, /* is the event at @node to be spared the late policy? */
+	RUN_REFUSE, /* the check is not whole, for the reason in @text */
+	RUN_DOUBT, /* allocations can escape, for the reason in @text */
+	RUN_REMARK, /* @text is for the summary */
+	RUN_EXEC, /* @pid is about to run @text */
+	RUN_EXEC_FAILED,
+	RUN_SPAWNED, /* @pid already runs @text, and may have said hello */
+	RUN_ORDER, /* from `markctl seal`: seal @pid */
 };
 
-/* What the starter can see that will keep the preload out of a program. */
-enum news_obstacle {
+/* What a program's starter can see that will keep the preload out of it. */
+enum run_obstacle {
 	OBSTACLE_NONE,
 	OBSTACLE_ENVIRONMENT,
 	OBSTACLE_PRIVILEGE,
@@ -61,30 +94,267 @@ enum news_obstacle {
 	NR_OBSTACLES
 };
 
-struct news {
-	char secret[RUN_SECRET_LENGTH];
+/* A request, and in the same place its answer. Fields marked < are answers. */
+struct run_message {
 	uint32_t kind;
+	uint32_t image; /* 0 from a program that is not checked; < at hello */
+	uint32_t process; /* the index of the sender's slot */
 	int32_t pid; /* as the sender's namespace counts */
-	uint32_t obstacle;
-	char path[PATH_MAX]; /* sent up to its final zero */
+	int32_t result; /* < 0, or a negative errno, with the cause in @text */
+	union {
+		struct {
+			uint64_t board; /* where it has mapped the board */
+			uint64_t view;
+			int64_t local_offset;
+			char name[64]; /* the last part of argv[0] */
+			bool sandboxed; /* < */
+		} hello;
+		struct {
+			uint64_t code_end;
+			uint64_t start; /* the address of its code */
+			uint32_t build_id_size;
+			uint8_t build_id[32];
+			bool followed; /* whether its allocator is watched */
+			uint32_t id; /* < what its frames are to carry */
+			uint32_t nr_ranges; /* < of the record */
+			uint64_t own_allocators[2]; /* < functions to probe */
+		} object;
+		struct {
+			struct mark_seal_stats held;
+			bool relaxed; /* whether --late took its policy's place */
+		} sealed;
+		uint32_t node;
+		uint32_t obstacle;
+	};
+	char text[PATH_MAX];
 };
 
-/* Fails with a negative errno and the cause in mark_last_error(). */
-int run_parse_when(const char *text, struct when *when);
+/* The low bits of a request's state. A count of its uses lies above them. */
+enum run_request_step {
+	REQUEST_FREE,
+	REQUEST_WRITING,
+	REQUEST_ASKED,
+	REQUEST_ANSWERED,
+	REQUEST_STEPS
+};
 
-/* Whether @name matches one of the lines of @patterns. */
-bool run_name_matches(const char *patterns, const char *name);
+#define RUN_REQUESTS 32
 
-/* The same for a program, which is known by its path or by its last part. */
-bool run_program_matches(const char *patterns, const char *path);
+struct run_board {
+	pthread_mutex_t
+		alive; /* robust, and held by markctl while it listens */
+	_Atomic uint32_t bell; /* a futex, which counts reasons to look */
+	struct run_plan plan;
+	_Atomic uint32_t states[RUN_REQUESTS]; /* futexes */
+	struct run_message requests[RUN_REQUESTS];
+};
+
+#define RUN_SIGNAL_TIMES 16
+
+enum run_process_state {
+	PROCESS_FREE,
+	PROCESS_CLAIMED,
+	PROCESS_LIVE,
+};
+
+/* What a process has beside its struct markpool_process_slot. */
+struct run_process {
+	_Atomic uint32_t state;
+	int32_t pid; /* as its own namespace counts; 0 if it cannot tell */
+	uint32_t shared_slot; /* for its threads that have none of their own */
+	uint64_t started_ns;
+	uint64_t exit_ns; /* when it began to exit, or 0 */
+	uint64_t signal_ns[RUN_SIGNAL_TIMES]; /* by its count of signals */
+	_Atomic uint64_t unchecked[3]; /* allocations, frees, faults */
+	_Atomic uint64_t patterns; /* of --thread, that a checked thread met */
+	uint64_t sysfs_id;
+	uint64_t pinned_bytes; /* by its own pools and seal */
+	uint64_t
+		usage[3]; /* the pool's size, its peak, and a size to suggest */
+	_Atomic uint64_t full_count;
+	uint64_t full_request_bytes;
+	uint64_t full_free_bytes;
+	uint64_t full_largest_bytes;
+	bool making_pool; /* it ends there if it cannot have one */
+	bool bounded;
+	bool scoped; /* it has entered a MARK_NO_ALLOC_SCOPE */
+	bool reuses; /* its own seal lets it allocate within the pool */
+	bool crowded; /* a thread found no slot */
+	bool cut_short; /* a thread never left a warm-up that had findings */
+	bool missed; /* a thread made heap calls before it was seen to qualify */
+	char name[16];
+};
+
+/* Reasons for a thread's heap calls to leave the fast path. */
+#define ATTENTION_SELECTED 0x1
+#define ATTENTION_ALWAYS 0x2
+
+/* A thread's scheduling, in one word so that markctl can change it safely. */
+#define RUN_SCHED(policy, priority) ((uint8_t)(policy) | (priority) << 8)
+#define RUN_SCHED_POLICY(word) ((uint8_t)(word))
+#define RUN_SCHED_PRIORITY(word) ((uint8_t)((word) >> 8))
+#define RUN_SCHED_REALTIME 0x10000 /* asked for or given, and not given up */
+#define RUN_SCHED_RESET 0x20000 /* its children do not inherit that */
+#define RUN_SCHED_CHANGE 0x40000 /* one step of a count of changes */
+
+/* What a thread has beside its struct markpool_thread_slot. */
+struct run_thread {
+	_Atomic uint32_t attention;
+	_Atomic uint32_t owner; /* its process's index plus one, or 0 if free */
+	uint64_t calls[2]; /* allocations and frees on the fast path */
+	_Atomic uint32_t sched;
+	_Atomic uint32_t version; /* changes with its name and its scheduling */
+	uint64_t selected_ns; /* when it last became selected */
+	uint64_t patterns; /* of --thread, that it met while it was */
+	_Atomic uint64_t realtime_ns; /* when its grace began, or 0 */
+	_Atomic uint32_t
+		faults_base; /* faults with no event, up to the check */
+	_Atomic bool counting; /* whether @faults_base has been taken */
+	bool checked; /* whether a check of it has ever ended */
+	bool foreign; /* whether only markctl can notice its end */
+	char name[16];
+	char checked_name[16]; /* the last that it had while it was selected */
+} __attribute__((aligned(32)));
+
+enum run_tree {
+	RUN_TREE_LATE,
+	RUN_TREE_EXCUSED, /* apart, so that they cannot crowd out the late */
+	RUN_TREE_NOTES, /* checked threads, a full pool, a fork */
+	RUN_TREE_HELD, /* live blocks; present with --holders alone */
+	NR_RUN_TREES
+};
+
+#define RUN_LATE_NODES (1 << 15)
+#define RUN_RANGES 4096
+#define RUN_RECALL_BYTES (1033 << 10)
+#define RUN_FIRST_THREAD 2
+
+/* What markctl has answered to RUN_JUDGE. */
+enum run_ruling {
+	RULING_NONE,
+	RULING_SPARED,
+	RULING_LATE,
+};
+
+/* The first process has slot 0, and its first thread RUN_FIRST_THREAD. */
+struct run_record {
+	struct markpool_slots slots;
+	struct run_process processes[MARKPOOL_PROCESS_SLOTS];
+	struct run_thread threads[MARKPOOL_THREAD_SLOTS];
+	_Atomic uint32_t nr_numbers; /* that processes have been given */
+	_Atomic uint32_t nr_births; /* of those, how many have become live */
+	_Atomic uint32_t nr_listed; /* threads whose events carry their id */
+	_Atomic uint32_t threads_end; /* no slot from here on has been used */
+	struct markpool_range ranges[RUN_RANGES];
+	_Atomic uint8_t rulings[RUN_LATE_NODES];
+	/* The preload's own. Here no seal pins it, and it takes no page fault. */
+	_Atomic uint32_t nr_contexts;
+	uint64_t recall[RUN_RECALL_BYTES / sizeof(uint64_t)];
+	_Alignas(8) char trees[];
+};
+
+/* The nodes of each tree: powers of two. */
+static inline uint32_t run_tree_capacity(enum run_tree tree)
+{
+	static const uint32_t nodes[NR_RUN_TREES] = {
+		[RUN_TREE_LATE] = RUN_LATE_NODES,
+		[RUN_TREE_EXCUSED] = 1 << 13,
+		[RUN_TREE_NOTES] = 1 << 12,
+		[RUN_TREE_HELD] = 1 << 18,
+	};
+
+	return nodes[tree];
+}
+
+/* The bytes of a record that come before @tree. */
+static inline size_t run_tree_offset(enum run_tree tree)
+{
+	size_t offset = offsetof(struct run_record, trees);
+
+	for (enum run_tree before = 0; before < tree; before++)
+		offset += MARKPOOL_TREE_BYTES(run_tree_capacity(before));
+	return offset;
+}
+
+static inline enum run_tree run_nr_trees(const struct run_plan *plan)
+{
+	return plan->holders ? NR_RUN_TREES : RUN_TREE_HELD;
+}
+
+static inline struct markpool_tree *run_tree(struct run_record *record,
+					     enum run_tree tree)
+{
+	return (struct markpool_tree *)((char *)record + run_tree_offset(tree));
+}
+
+/* Whether only some of a sealed process's threads are checked. */
+static inline bool run_is_selective(const struct run_plan *plan)
+{
+	return *plan->threads || plan->when == WHEN_REALTIME;
+}
+
+/*
+ * The time in the slots. It is CLOCK_MONOTONIC_COARSE, which is never ahead of
+ * the module's clock, and which no machine needs a system call to read.
+ */
+uint64_t run_now_ns(void);
+
+/* A bit for each line of @patterns that @name matches. */
+uint64_t run_name_matches(const char *patterns, const char *name);
 
 /* Where exec would find @file; along PATH too, if @search. Needs no malloc. */
 void run_locate(const char *file, bool search, char path[PATH_MAX]);
 
-/* The address for @channel, a value of RUN_ENV_CHANNEL. Returns its length. */
-socklen_t run_address(const char *channel, struct sockaddr_un *address);
+/* Wakes markctl, and does not wait for it. */
+void run_ring(struct run_board *board);
 
-/* CLOCK_MONOTONIC, by which both sides and the module tell the time. */
-uint64_t run_now_ns(void);
+/*
+ * Sends @message, and waits for the answer, which takes its place. Returns false
+ * if markctl has gone. Keeps errno, and is safe in a signal handler.
+ */
+bool run_ask(struct run_board *board, struct run_message *message);
+
+/* The rest is in slots.c. Either side may call each of them at any time. */
+
+/* A thread's RUN_SCHED word, for a policy as sched_getscheduler() gives it. */
+uint32_t run_sched(int policy, int priority);
+
+/* What a new process or thread starts with. */
+struct run_heritage {
+	struct markpool_process_slot process;
+	uint64_t signal_ns;
+	uint64_t
+		realtime_ns; /* 0 gives a real-time thread a grace of its own */
+	uint32_t sched;
+	char name[16];
+};
+
+/* Claims slots for a process. Returns its index, or -1 if there is no room. */
+int run_process_claim(struct run_record *record, const struct run_plan *plan,
+		      const struct run_heritage *heritage, int32_t pid);
+
+/* Claims a slot for a thread. Returns its index, or 0 if there is no room. */
+uint32_t run_thread_claim(struct run_record *record,
+			  const struct run_plan *plan, uint32_t process,
+			  const struct run_heritage *heritage);
+
+/* Adds its counts to its process's, and frees the slot. */
+void run_thread_release(struct run_record *record, uint32_t index);
+
+/*
+ * Selects a thread or stops doing so, by its name and its scheduling, unless it
+ * is @ending. If that ends a check of it, returns how long that was; else -1.
+ */
+int64_t run_thread_review(struct run_record *record,
+			  const struct run_plan *plan, uint32_t index,
+			  bool ending, uint64_t now);
+
+/* Whether a thread that has ended had findings, but was never checked. */
+bool run_thread_cut_short(const struct run_record *record,
+			  const struct run_plan *plan, uint32_t index);
+
+/* Begins a reprieve: the process has been told to end. */
+void run_process_signal(struct run_record *record, const struct run_plan *plan,
+			uint32_t index, uint64_t now);
 
 #endif /* MARK_RUN_PROTOCOL_H */

@@ -6,7 +6,6 @@
 #include <stdatomic.h>
 #include <string.h>
 
-#include "run/libc.h"
 #include "unwind/objects.h"
 
 /* The trace lies on the program's stack. */
@@ -31,12 +30,9 @@ static MARK_TLS struct trace *tracing;
 /* Once an object has gone, an address may stand for other code. */
 static _Atomic uint64_t unloads;
 
-EXPORTED int dlclose(void *handle)
+void recall_expire(void)
 {
-	int result = libc()->dlclose(handle);
-
 	unloads++;
-	return result;
 }
 
 static uint64_t first_word(struct recall_query query)
@@ -190,9 +186,4 @@ void recall_keep(struct recall *recall, struct recall_query query,
 	memcpy(&recall->steps[first], trace.steps,
 	       trace.count * sizeof(*trace.steps));
 	link_in(recall, root_of(recall, query), first);
-}
-
-void recall_forget(void)
-{
-	previous = 0;
 }

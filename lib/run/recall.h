@@ -55,7 +55,7 @@ uint64_t recall_find(struct recall *recall, struct recall_query query);
 void recall_keep(struct recall *recall, struct recall_query query,
 		 uint64_t value);
 
-/* In the child of a fork, before it takes a new struct recall. */
-void recall_forget(void);
+/* An object has been unloaded: no stack that was kept is to be found again. */
+void recall_expire(void);
 
 #endif /* MARK_RUN_RECALL_H */

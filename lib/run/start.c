@@ -1,170 +1,216 @@
 // SPDX-License-Identifier: MIT
-/* Takes charge of a process: as it is loaded, at main, and after a fork. */
+/* Joins the run: as the program is loaded, and again just before its main(). */
 #include <errno.h>
-#include <mark/operations.h>
+#include <fcntl.h>
 #include <mark/profile.h>
+#include <stdarg.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/resource.h>
 
 #include "core/error.h"
-#include "core/fork.h"
-#include "heap/divert.h"
-#include "run/allocator.h"
-#include "run/channel.h"
-#include "run/check.h"
-#include "run/events.h"
-#include "run/helper.h"
-#include "run/holders.h"
+#include "core/settings.h"
+#include "core/stack.h"
+#include "kernel/device.h"
+#include "run/event.h"
+#include "run/intercept/heap.h"
 #include "run/libc.h"
-#include "run/plan.h"
-#include "run/selection.h"
-#include "run/std_thread.h"
+#include "run/objects.h"
+#include "run/policy.h"
 #include "run/threads.h"
-#include "run/watcher.h"
-#include "seal/faults.h"
-#include "seal/late.h"
-#include "seal/seal.h"
+#include "seal/residency.h"
+
+struct sensor sensor;
+struct run_thread newcomer = { .attention = ATTENTION_ALWAYS };
+MARK_TLS struct self self = { .thread = &newcomer };
 
 static main_function *program_main;
-static bool main_reached;
-static _Atomic bool fork_noted;
 
-static void first_scope(void)
+void __gmon_start__(void);
+
+/* How C++ registers a thread_local's destructor, which precedes exit handlers. */
+int __cxa_thread_atexit_impl(void (*call)(void *), void *arg, void *object);
+
+bool sensor_ask(struct run_message *message)
 {
-	if (recording()) {
-		CHECK_WORK;
+	BYPASS;
 
-		if (!record->policy && events_prepare())
-			refuse("%s", mark_last_error());
-		record->scoped = true;
+	message->image = sensor.image;
+	message->process = sensor.index;
+	return sensor.board && run_ask(sensor.board, message);
+}
+
+void sensor_tell(enum run_request_kind kind, const char *format, ...)
+{
+	BYPASS;
+	struct run_message message = { .kind = kind };
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(message.text, sizeof(message.text), format, arguments);
+	va_end(arguments);
+	sensor_ask(&message);
+}
+
+/* The board, or with @suffix a record, by whichever of its paths is in reach. */
+static void *map_shared(const char *suffix, size_t bytes, int flags)
+{
+	for (const char *at = sensor.board_paths; *at; at += *at == ':') {
+		char path[sizeof(sensor.board_paths) + 16];
+		int length = (int)strcspn(at, ":"), fd;
+		void *memory;
+
+		snprintf(path, sizeof(path), "%.*s%s", length, at, suffix);
+		at += length;
+		fd = open(path, O_RDWR | O_CLOEXEC);
+		if (fd < 0)
+			continue;
+		memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE,
+			      MAP_SHARED | flags, fd, 0);
+		close(fd);
+		return memory == MAP_FAILED ? NULL : memory;
 	}
+	return NULL;
 }
 
-static const struct mark_supervisor supervisor = {
-	.observer = { watcher_admit, watcher_served, watcher_freeing },
-	.seal = check_seal_called,
-	.first_scope = first_scope,
-};
-
-static void publish_pool(void)
+static bool say_hello(pid_t pid)
 {
-	struct mark_pool *pool = mark_default_target();
-	struct mark_pool_stats stats;
+	struct run_message message = { .kind = RUN_HELLO, .pid = pid };
 
-	mark_pool_stats(pool, &stats);
-	record->bounded = !!(stats.guarantees & MARK_GUARANTEE_BOUNDED);
-	if (!mark_heap_publish(pool, &record->usage))
-		record->usage =
-			(struct mark_usage){ stats.size, stats.peak, 0 };
+	message.hello.view = (uintptr_t)&sensor.view;
+	message.hello.board = (uintptr_t)sensor.board;
+	message.hello.local_offset =
+		(char *)&self.local - (char *)__builtin_thread_pointer();
+	snprintf(message.hello.name, sizeof(message.hello.name), "%s",
+		 program_invocation_short_name);
+	snprintf(message.text, sizeof(message.text), "%s",
+		 (const char *)getauxval(AT_EXECFN));
+	if (!sensor_ask(&message))
+		return false;
+	sensor.image = message.image;
+	mark_sandboxed = message.hello.sandboxed;
+	return sensor.image;
 }
 
-static void begin_record(void)
+/* A launcher may have dropped the right to the device. markctl pins it anyway. */
+static bool may_use_device(void)
 {
-	check_start();
-	publish_pool();
-	channel_note_module();
-	if (plan()->holders) {
-		if (events_prepare() || holders_start())
-			refuse("%s", mark_last_error());
-		mark_divert_all();
+	int fd = mark_sandboxed ? -1 : mark_device_open();
+
+	return fd >= 0 && !close(fd);
+}
+
+static void prepare_pool(void)
+{
+	if (!*sensor.plan.heap)
+		return;
+	mark_setting_override("MARK_HEAP", sensor.plan.heap);
+	if (sensor.plan.module && !may_use_device())
+		mark_setting_override("MARK_BACKEND", "user");
+}
+
+static void join(void)
+{
+	pid_t pid = threads_id_of(pthread_self());
+	char suffix[16];
+
+	sensor.board = map_shared("", sizeof(*sensor.board), 0);
+	if (!sensor.board || !say_hello(pid))
+		return;
+	sensor.plan = sensor.board->plan;
+	snprintf(suffix, sizeof(suffix), ".%u", sensor.image);
+	sensor.record = map_shared(suffix,
+				   run_tree_offset(run_nr_trees(&sensor.plan)),
+				   MAP_POPULATE);
+	if (!sensor.record) {
+		sensor_tell(RUN_REFUSE, "it cannot map its record: %s",
+			    strerrordesc_np(errno));
+		return;
 	}
-	helper_start();
+	mark_backtrace_bounds(mark_main_stack_floor(), mark_main_stack_top());
+	mark_residency_overlook("/" RUN_DIRECTORY_PREFIX);
+	prepare_pool();
+	processes_start(pid);
+	processes_start_services();
+	objects_start();
+	policy_start();
+	heap_redirect_libc();
+	if (sensor.plan.when != WHEN_CALLED)
+		event_prepare();
 }
 
-/* What is mapped after the seal is not pinned, so a fork makes it fault again. */
-static void before_fork(void)
+void sensor_start(void)
 {
-	const struct event event = { .tree = RECORD_FIRSTS,
-				     .phase = MARKPOOL_PHASE_LATE,
-				     .tag = RECORD_FORKED };
-
-	if (recording() && record->sealed_ns && !fork_noted) {
-		fork_noted = true;
-		events_add(&event);
-	}
-	own_tid();
-	activity.forking = true;
-	/* A seal takes the loader's lock, which would stay taken in the child. */
-	if (!activity.ours)
-		mark_lock(&mark_sealed.lock);
-}
-
-static void in_parent(void)
-{
-	if (!activity.ours)
-		mark_unlock(&mark_sealed.lock);
-	activity.forking = false;
-}
-
-static void in_child(void)
-{
+	static bool started;
+	const char *paths;
 	int saved = errno;
 
-	activity = (struct activity){ 0 };
-	fork_noted = false;
-	mark_faults_excused = false;
-	mark_late.scope_policy = 0;
-	events_forget();
-	selection_forget();
-	threads_forget();
-	channel_open(NEWS_FORKED);
-	if (recording()) {
-		begin_record();
-		/* A daemon's main has begun, and it is the child that runs it. */
-		if (main_reached && plan()->when.kind == WHEN_MAIN)
-			check_seal();
+	/* An object that does not need libc may be initialised before it. */
+	if (mark_unlikely(!started) && environ) {
+		BYPASS;
+
+		started = true;
+		libc();
+		heap_next_malloc();
+		paths = secure_getenv(RUN_ENV_BOARD) ?: "";
+		snprintf(sensor.board_paths, sizeof(sensor.board_paths), "%s",
+			 paths);
+		join();
+		sensor.started = true;
+		errno = saved;
 	}
-	errno = saved;
+	if (sensor.started && !sensor.record)
+		self.thread = &self.idle;
 }
 
-static const struct mark_fork_handlers fork_handlers = {
-	.prepare = before_fork,
-	.parent = in_parent,
-	.child = in_child,
-};
-
-static void start_profile(void)
+/*
+ * Every object's start-up code calls this, if it is defined, before the object's
+ * constructors. So it comes first at start-up, and it sees each later load.
+ */
+EXPORTED void __gmon_start__(void)
 {
-	const char *hz = secure_getenv(RUN_ENV_HZ);
+	static void (*next)(void);
+	bool first = !sensor.started;
 
-	if (hz && mark_profile_start(strtoul(hz, NULL, 10)))
-		refuse("no profile: %s", mark_last_error());
+	sensor_start();
+	objects_refresh();
+	if (first && sensor.started) {
+		BYPASS;
+
+		next = dlsym(RTLD_NEXT, "__gmon_start__");
+	}
+	if (next)
+		next();
 }
 
-static __attribute__((constructor)) void at_load(void)
+static void exit_main_thread(void *unused)
 {
-	int saved = errno;
-
-	libc();
-	/* A process that cannot have its pool ends here, with no hello. */
-	if (plan()->matched)
-		mark_default_target();
-	if (*plan()->channel)
-		channel_open(NEWS_STARTED);
-	mark_seal_set_up();
-	if (record)
-		mark_fork_register(MARK_FORK_RUN, &fork_handlers);
-	if (recording()) {
-		if (mark_late.policy || mark_late.scope_policy)
-			refuse("a library's constructor sealed it before markctl could watch");
-		mark_late.supervisor = &supervisor;
-		mark_default_observe(&supervisor.observer);
-		std_thread_set_up();
-		start_profile();
-		begin_record();
-	}
-	errno = saved;
+	policy_exiting();
 }
 
 /* What cannot be checked does not start, so that nobody waits for it in vain. */
 static void before_main(void)
 {
+	struct run_message message = { .kind = RUN_MAIN };
+	const char *own;
 	int saved = errno;
+	BYPASS;
 
-	main_reached = true;
-	allocator_check_replaced();
-	if (plan()->when.kind == WHEN_MAIN)
-		check_seal();
-	if (*record->refusal)
-		_exit(MARK_EXIT_REFUSED);
+	objects_refresh();
+	own = objects_own_allocator();
+	if (own)
+		snprintf(
+			message.text, sizeof(message.text),
+			"the program has its own %s, which markctl cannot see; link that allocator as a shared library",
+			own);
+	if (sensor.plan.pin)
+		mark_residency_prepare(sensor.plan.late);
+	processes_publish_pool();
+	/* libc's own calls of exit(), as in err(), do not come through ours. */
+	atexit(processes_exiting);
+	__cxa_thread_atexit_impl(exit_main_thread, NULL, &sensor);
+	if (sensor_ask(&message) && message.result)
+		libc()->_exit(MARK_EXIT_REFUSED);
 	errno = saved;
 }
 
@@ -172,12 +218,12 @@ static int enter_main(int argc, char **argv, char **envp)
 {
 	int status;
 
-	if (recording())
+	if (threads_know_self())
 		before_main();
-	pthread_cleanup_push(threads_ending, NULL);
+	pthread_cleanup_push(threads_end, NULL);
 	status = program_main(argc, argv, envp);
 	pthread_cleanup_pop(false);
-	check_exit();
+	processes_exiting();
 	return status;
 }
 

@@ -1,175 +1,328 @@
 // SPDX-License-Identifier: MIT
-/* Follows the program's threads: their start, their names and their end. */
+/* Keeps the slots of this process's threads in step with what they do. */
 #include "run/threads.h"
 
 #include <errno.h>
-#include <stdarg.h>
 #include <stdatomic.h>
 #include <string.h>
-#include <threads.h>
-#include <time.h>
+#include <sys/resource.h>
 
-#include "run/channel.h"
-#include "run/check.h"
-#include "run/events.h"
-#include "run/helper.h"
+#include "run/event.h"
 #include "run/libc.h"
-#include "run/selection.h"
-#include "run/std_thread.h"
-#include "run/watcher.h"
-#include "seal/faults.h"
 
-#define MAX_STARTING 128
+#define SCHED_FACTS (RUN_SCHED_CHANGE - 1)
 
-/* Carries a routine to its new thread, as an allocation might be refused. */
-struct start {
-	routine_function *_Atomic routine;
-	void *argument;
-};
+/* What other processes of the record have no business with. */
+static struct {
+	_Atomic pthread_t handle; /* 0 once the thread has ended */
+	_Atomic uint32_t users; /* the thread, and for a moment its creator */
+} own[MARKPOOL_THREAD_SLOTS];
 
-static struct start starts[MAX_STARTING];
-static _Atomic unsigned int nr_live = 1;
-
-static void review(pid_t tid)
+static struct markpool_thread_slot *slot_at(uint32_t slot)
 {
-	if (selection_by_name()) {
-		CHECK_WORK;
+	return &sensor.record->slots.threads[slot];
+}
 
-		selection_review(tid);
+/* libc tells a thread's id in one way only: as part of that of its clock. */
+pid_t threads_id_of(pthread_t handle)
+{
+	clockid_t clock;
+
+	return pthread_getcpuclockid(handle, &clock) ? 0 : ~(clock >> 3);
+}
+
+uint32_t threads_own_faults(void)
+{
+	struct rusage usage;
+
+	getrusage(RUSAGE_THREAD, &usage);
+	return usage.ru_minflt + usage.ru_majflt;
+}
+
+void threads_adopt(uint32_t slot, pid_t tid)
+{
+	own[slot].handle = pthread_self();
+	own[slot].users = own[slot].users ?: 1;
+	__atomic_store_n(&slot_at(slot)->tid, tid, __ATOMIC_RELEASE);
+	self.local.slot = slot;
+	self.thread = &sensor.record->threads[slot];
+}
+
+/* Fills in the name and the scheduling as the kernel has them. */
+static void ask_kernel(struct run_heritage *facts)
+{
+	struct sched_param param = { 0 };
+	int saved = errno;
+
+	sched_getparam(0, &param);
+	facts->sched = run_sched(sched_getscheduler(0), param.sched_priority);
+	libc()->prctl(PR_GET_NAME, facts->name);
+	errno = saved;
+}
+
+/* libc makes threads of its own, as for a timer, without pthread_create(). */
+static void adopt_foreign(void)
+{
+	struct run_heritage facts = { 0 };
+	uint32_t slot;
+
+	memcpy(facts.name, sensor.process->name, sizeof(facts.name));
+	if (!mark_sandboxed)
+		ask_kernel(&facts);
+	slot = run_thread_claim(sensor.record, &sensor.plan, sensor.index,
+				&facts);
+	if (!slot) {
+		self.local.slot = sensor.process->shared_slot;
+		self.thread = &sensor.record->threads[self.local.slot];
+		return;
 	}
+	/* Its faults so far were counted in the shared slot. */
+	sensor.record->threads[slot].counting = false;
+	threads_adopt(slot, threads_id_of(pthread_self()));
+	self.thread->foreign = true;
+}
+
+bool threads_meet_self(void)
+{
+	BYPASS;
+
+	sensor_start();
+	if (!sensor.record)
+		return false;
+	if (!processes_same())
+		processes_notice_child();
+	if (!self.local.slot && self.thread == &newcomer)
+		adopt_foreign();
+	return self.local.slot;
+}
+
+uint32_t threads_own_slot(void)
+{
+	if (!threads_know_self() || !slot_at(self.local.slot)->tid)
+		return 0;
+	return mark_sandboxed || (pid_t)slot_at(self.local.slot)->tid ==
+					 gettid() ?
+		       self.local.slot :
+		       0;
+}
+
+static uint32_t find(pthread_t handle, pid_t tid)
+{
+	if (!threads_know_self())
+		return 0;
+	for (uint32_t slot = 1;
+	     slot < sensor.record->threads_end && slot < MARKPOOL_THREAD_SLOTS;
+	     slot++)
+		if (sensor.record->threads[slot].owner == sensor.index + 1 &&
+		    (tid ? (pid_t)slot_at(slot)->tid == tid :
+			   own[slot].handle == handle &&
+				     !sensor.record->threads[slot].foreign))
+			return slot;
+	return 0;
+}
+
+uint32_t threads_find_id(pid_t tid)
+{
+	return tid ? find(0, tid) : threads_own_slot();
+}
+
+uint32_t threads_find_handle(pthread_t handle)
+{
+	if (pthread_equal(handle, pthread_self()))
+		return threads_own_slot();
+	return find(handle, 0) ?: find(0, threads_id_of(handle) ?: -1);
+}
+
+struct run_heritage threads_heritage(void)
+{
+	struct run_heritage heritage = {
+		.process = sensor.record->slots.processes[sensor.index],
+		.realtime_ns = self.thread->realtime_ns,
+		.sched = self.thread->sched & SCHED_FACTS,
+	};
+
+	heritage.signal_ns =
+		sensor.process->signal_ns[heritage.process.signals %
+					  RUN_SIGNAL_TIMES];
+	memcpy(heritage.name, self.thread->name, sizeof(heritage.name));
+	return heritage;
+}
+
+uint32_t threads_expect(const struct run_heritage *heritage)
+{
+	uint32_t slot = run_thread_claim(sensor.record, &sensor.plan,
+					 sensor.index, heritage);
+
+	own[slot].handle = 0;
+	own[slot].users = 2;
+	return slot;
+}
+
+static void put(uint32_t slot)
+{
+	if (--own[slot].users)
+		return;
+	own[slot].handle = 0;
+	run_thread_release(sensor.record, slot);
+}
+
+void threads_created(uint32_t slot, pthread_t handle)
+{
+	pthread_t none = 0;
+
+	atomic_compare_exchange_strong(&own[slot].handle, &none, handle);
+	if (!handle)
+		put(slot);
+	put(slot);
+}
+
+/* The faults that raised no event: without the module, that is all of them. */
+static uint32_t silent_faults(void)
+{
+	return threads_own_faults() - slot_at(self.local.slot)->faults_seen;
+}
+
+static void record_silent_faults(void)
+{
+	struct markpool_event event;
+	uint32_t now, before;
+
+	if (!self.thread->counting || mark_sandboxed)
+		return;
+	now = silent_faults();
+	before = atomic_exchange(&self.thread->faults_base, now);
+	event = event_begin(RUN_POPULATED);
+	if (event.phase && (int32_t)(now - before) > 0)
+		event_add(&event, now - before, NULL);
+}
+
+static void review(uint32_t slot, bool ending)
+{
+	struct run_thread *thread = &sensor.record->threads[slot];
+	uint64_t now = run_now_ns();
+	int64_t checked_ns;
+	BYPASS;
+
+	checked_ns = run_thread_review(sensor.record, &sensor.plan, slot,
+				       ending, now);
+	if (checked_ns >= 0)
+		event_note(RUN_CHECKED, slot, checked_ns, NULL);
+	if (slot != self.local.slot || thread->counting ||
+	    markpool_check_start(&sensor.record->slots.processes[sensor.index],
+				 slot_at(slot)) > now)
+		return;
+	/* Its check begins at once, and it must be pinned first. */
+	if (sensor.plan.pin && sensor.plan.when == WHEN_REALTIME) {
+		sensor_tell(RUN_REVIEW, "%s", "");
+	} else if (!mark_sandboxed) {
+		thread->faults_base = silent_faults();
+		thread->counting = true;
+	}
+}
+
+void threads_begin(uint32_t slot)
+{
+	BYPASS;
+
+	/* The module has counted its faults so far in the shared slot. */
+	if (sensor.plan.module)
+		sensor.record->threads[slot].counting = false;
+	threads_adopt(slot, threads_id_of(pthread_self()));
+	review(slot, false);
+}
+
+void threads_rename(uint32_t slot, const char *name)
+{
+	struct run_thread *thread;
+
+	if (!slot)
+		return;
+	thread = &sensor.record->threads[slot];
+	if (slot == self.local.slot)
+		record_silent_faults();
+	strncpy(thread->name, name, sizeof(thread->name) - 1);
+	review(slot, false);
+}
+
+void threads_reschedule(uint32_t slot, uint32_t sched, bool granted)
+{
+	struct run_thread *thread;
+	uint32_t was, kept;
+
+	if (!slot)
+		return;
+	thread = &sensor.record->threads[slot];
+	if (slot == self.local.slot)
+		record_silent_faults();
+	was = thread->sched;
+	/* Only the thread itself can give up being real-time. */
+	kept = slot == self.local.slot && granted ? 0 :
+						    was & RUN_SCHED_REALTIME;
+	if (!granted)
+		sched = (was & UINT16_MAX) | (sched & ~UINT16_MAX);
+	thread->sched = ((was & ~SCHED_FACTS) + RUN_SCHED_CHANGE) | sched |
+			kept;
+	review(slot, false);
+}
+
+void threads_audit_self(void)
+{
+	struct run_heritage facts = { 0 };
+	uint32_t slot = self.local.slot;
+
+	if (mark_sandboxed || self.thread->attention & ATTENTION_SELECTED ||
+	    !(self.thread->calls[0] | self.thread->calls[1]) ||
+	    !run_is_selective(&sensor.plan))
+		return;
+	ask_kernel(&facts);
+	memcpy(self.thread->name, facts.name, sizeof(facts.name));
+	self.thread->sched |= facts.sched & RUN_SCHED_REALTIME;
+	review(slot, false);
+	if (self.thread->attention & ATTENTION_SELECTED &&
+	    sensor.record->slots.processes[sensor.index].sealed_ns <=
+		    run_now_ns())
+		sensor.process->missed = true;
 }
 
 void threads_tear_down(void *unused)
 {
-	bool first = !activity.ending;
+	uint32_t slot = threads_own_slot();
 
-	activity.ending = true;
-	mark_faults_excused = true;
-	if (first && recording() && record->policy) {
-		CHECK_WORK;
-
-		if (selection_by_name() && selection_review(own_tid()))
-			refuse(SELECTION_MISSED);
-		selection_drop(own_tid());
-	}
+	if (!slot || slot_at(slot)->ending)
+		return;
+	threads_audit_self();
+	record_silent_faults();
+	self.thread->counting = false;
+	slot_at(slot)->ending = true;
 }
 
-void threads_ending(void *unused)
+void threads_end(void *unused)
 {
+	uint32_t slot = threads_own_slot();
+
 	threads_tear_down(NULL);
-	if (!--nr_live)
-		helper_stop();
-}
-
-static void *start_thread(void *data)
-{
-	struct start *start = data;
-	routine_function *routine = start->routine;
-	void *argument = start->argument, *result;
-
-	start->routine = NULL;
-	std_thread_follow(routine, argument);
-	review(own_tid());
-	pthread_cleanup_push(threads_ending, NULL);
-	result = routine(argument);
-	pthread_cleanup_pop(true);
-	return result;
-}
-
-static struct start *claim_start(routine_function *routine)
-{
-	const struct timespec pause = { .tv_nsec = 100000 };
-
-	for (;; nanosleep(&pause, NULL)) {
-		for (struct start *at = starts; at < starts + MAX_STARTING;
-		     at++) {
-			routine_function *none = NULL;
-
-			if (atomic_compare_exchange_strong(&at->routine, &none,
-							   routine))
-				return at;
-		}
+	/* This lasts: libc's and the language's destructors are all that follow. */
+	bypass_begin();
+	if (!slot)
+		return;
+	review(slot, true);
+	if (run_thread_cut_short(sensor.record, &sensor.plan, slot)) {
+		sensor.process->cut_short = true;
+		event_note(RUN_CUT_SHORT, slot, 0, NULL);
 	}
-}
-
-EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attr,
-			    routine_function *routine, void *argument)
-{
-	struct start *start = claim_start(routine);
-	int error;
-
-	start->argument = argument;
-	nr_live++;
-	error = libc()->pthread_create(thread, attr, start_thread, start);
-	if (error) {
-		nr_live--;
-		start->routine = NULL;
-	}
-	return error;
-}
-
-/* libc loads the unwinder here, and the thread's destructors follow. */
-EXPORTED void pthread_exit(void *result)
-{
-	threads_tear_down(NULL);
-	libc()->pthread_exit(result);
-	__builtin_unreachable();
-}
-
-/* libc's own would not come through our pthread_create(). */
-EXPORTED int thrd_create(thrd_t *thread, thrd_start_t routine, void *argument)
-{
-	/* Both return in one register, and thrd_join() keeps only the int. */
-	void (*any)(void) = (void (*)(void))routine;
-	int error =
-		pthread_create(thread, NULL, (routine_function *)any, argument);
-
-	if (!error)
-		return thrd_success;
-	return error == ENOMEM ? thrd_nomem : thrd_error;
-}
-
-EXPORTED void thrd_exit(int result)
-{
-	pthread_exit((void *)(intptr_t)result);
-}
-
-/* libc tells a thread's id in one way only: as part of that of its clock. */
-static pid_t tid_of(pthread_t thread)
-{
-	clockid_t clock;
-
-	return pthread_getcpuclockid(thread, &clock) ? 0 : ~(clock >> 3);
-}
-
-EXPORTED int pthread_setname_np(pthread_t thread, const char *name)
-{
-	pid_t tid = tid_of(thread);
-	int error = libc()->pthread_setname_np(thread, name);
-
-	if (!error && tid)
-		review(tid);
-	return error;
-}
-
-EXPORTED int prctl(int option, ...)
-{
-	unsigned long with[4];
-	va_list rest;
-	int result;
-
-	va_start(rest, option);
-	for (int at = 0; at < 4; at++)
-		with[at] = va_arg(rest, unsigned long);
-	va_end(rest);
-	result = libc()->prctl(option, with[0], with[1], with[2], with[3]);
-	if (option == PR_SET_NAME && !result)
-		review(own_tid());
-	return result;
+	self.idle.attention = sensor.plan.holders ? ATTENTION_ALWAYS : 0;
+	self.thread = &self.idle;
+	self.local.slot = 0;
+	/* No handle is odd, and a new thread may be given this one's. */
+	own[slot].handle = 1;
+	put(slot);
 }
 
 void threads_forget(void)
 {
-	memset(starts, 0, sizeof(starts));
-	nr_live = 1;
+	for (uint32_t slot = 1;
+	     slot < sensor.record->threads_end && slot < MARKPOOL_THREAD_SLOTS;
+	     slot++)
+		if (own[slot].users)
+			memset(&own[slot], 0, sizeof(own[slot]));
 }

@@ -1,17 +1,71 @@
 /* SPDX-License-Identifier: MIT */
-/* Follows the program's threads: their start, their names and their end. */
+/* Keeps the slots of this process's threads in step with what they do. */
 #ifndef MARK_RUN_THREADS_H
 #define MARK_RUN_THREADS_H
 
-/* These two take an argument for pthread_cleanup_push(). */
+#include <sys/types.h>
 
-/* The calling thread's work is done: nothing more of it is blamed. */
+#include "run/processes.h"
+
+/* threads_know_self(), where the thread or the process is new. */
+bool threads_meet_self(void);
+
+/* Whether the calling thread has a slot, which it is given if it can be. */
+static inline bool threads_know_self(void)
+{
+	return mark_likely(self.local.slot && processes_same()) ||
+	       threads_meet_self();
+}
+
+/*
+ * The calling thread's slot. It is 0 if the caller has none of its own, as in a
+ * child of vfork(), which sees its parent's thread-local storage.
+ */
+uint32_t threads_own_slot(void);
+
+/* The slot of a thread of this process, or 0. A @tid of 0 is the caller. */
+uint32_t threads_find_id(pid_t tid);
+uint32_t threads_find_handle(pthread_t handle);
+
+/* What a thread or a process that the caller makes now would start with. */
+struct run_heritage threads_heritage(void);
+
+/* Claims a slot for a thread that is about to be made. Returns it, or 0. */
+uint32_t threads_expect(const struct run_heritage *heritage);
+
+/* The creator's last word on @slot: the thread's @handle, or 0 if it failed. */
+void threads_created(uint32_t slot, pthread_t handle);
+
+/* The calling thread, whose id is @tid, takes up @slot. */
+void threads_adopt(uint32_t slot, pid_t tid);
+
+/* The same for a new thread, whose check may begin at once. */
+void threads_begin(uint32_t slot);
+
+void threads_rename(uint32_t slot, const char *name);
+
+/*
+ * A thread has been given the scheduling in @sched, or else that was asked for
+ * and refused.
+ */
+void threads_reschedule(uint32_t slot, uint32_t sched, bool granted);
+
+/* The calling thread's work is done: what follows is its teardown. */
 void threads_tear_down(void *unused);
 
-/* The same, where its routine is over as well. */
-void threads_ending(void *unused);
+/* The same, and then it gives up its slot. */
+void threads_end(void *unused);
 
-/* In the child of a fork. */
+/* A last look at the calling thread, for a change that libc did not make. */
+void threads_audit_self(void);
+
+/* All the page faults that the calling thread has taken: a system call. */
+uint32_t threads_own_faults(void);
+
+/* A thread's id, with no system call. */
+pid_t threads_id_of(pthread_t handle);
+
+/* In a new child, which has none of its parent's threads. */
 void threads_forget(void);
 
 #endif /* MARK_RUN_THREADS_H */

@@ -30,7 +30,7 @@ bool mark_late_admit(enum mark_late policy, size_t bytes)
 	return policy == MARK_LATE_REPORT;
 }
 
-static bool admit(size_t bytes)
+bool mark_late_admit_alone(size_t bytes)
 {
 	enum mark_late policy = mark_no_alloc_depth ? mark_late.scope_policy :
 						      mark_late.policy;
@@ -52,7 +52,8 @@ static void freeing(void *block)
 
 static void observe(void)
 {
-	static const struct mark_observer own = { admit, served, freeing };
+	static const struct mark_observer own = { mark_late_admit_alone, served,
+						  freeing };
 
 	mark_default_observe(
 		mark_late.supervisor ? &mark_late.supervisor->observer : &own);
@@ -78,8 +79,6 @@ static MARK_COLD void first_scope(void)
 {
 	enum mark_late policy = mark_late_policy(0);
 
-	if (mark_late.supervisor)
-		mark_late.supervisor->first_scope();
 	observe();
 	mark_late.scope_policy = policy == MARK_LATE_REUSE ? MARK_LATE_FAIL :
 							     policy;
@@ -89,6 +88,8 @@ void mark_no_alloc_enter(void)
 {
 	if (mark_unlikely(!mark_late.scope_policy))
 		first_scope();
+	if (mark_late.supervisor)
+		mark_late.supervisor->entering_scope();
 	mark_no_alloc_depth++;
 	mark_divert_begin();
 }

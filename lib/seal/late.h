@@ -8,21 +8,24 @@
 #include "pool/default.h"
 
 /**
- * struct mark_supervisor - What `markctl run` puts in the library's place
- * @observer: Judges and records each call on the default pool.
- * @seal: Does the work of mark_seal(), which holds its lock. Where the
- *	process was pinned already, it gives the caller back its phase.
- * @first_scope: Comes before the process's first MARK_NO_ALLOC_SCOPE.
+ * struct mark_supervisor - A checker that follows the process's seal
+ * @observer: Takes the place of the seal's own, on the default pool.
+ * @sealing: Comes before the work of mark_seal(). Returns the policy to impose.
+ * @sealed: Comes after that work, with its result.
+ * @exiting: Comes when the main thread's destructors lift the seal.
+ * @entering_scope: Comes before each MARK_NO_ALLOC_SCOPE.
  */
 struct mark_supervisor {
 	struct mark_observer observer;
-	int (*seal)(enum mark_late policy);
-	void (*first_scope)(void);
+	enum mark_late (*sealing)(enum mark_late policy);
+	void (*sealed)(int error);
+	void (*exiting)(void);
+	void (*entering_scope)(void);
 };
 
 /**
  * struct mark_late_state - The process's side of the matter
- * @supervisor: NULL unless the process runs under markctl.
+ * @supervisor: NULL unless a checker is in the process.
  * @policy: In force for all threads; 0 before the seal, and once it has lifted.
  * @scope_policy: In force inside a scope; 0 until there has been one.
  * @allocations: How many were late.
@@ -54,5 +57,8 @@ void mark_late_impose(enum mark_late policy);
 
 /* Counts a late allocation, and applies @policy. Returns whether to serve it. */
 bool mark_late_admit(enum mark_late policy, size_t bytes);
+
+/* The same with the policy in force, as the seal's own observer applies it. */
+bool mark_late_admit_alone(size_t bytes);
 
 #endif /* MARK_SEAL_LATE_H */

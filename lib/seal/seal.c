@@ -11,7 +11,6 @@
 #include "seal/faults.h"
 #include "seal/late.h"
 #include "seal/residency.h"
-#include "seal/seal.h"
 #include "task/scratch.h"
 #include "unwind/unwind.h"
 
@@ -21,30 +20,47 @@
 /* How C++ registers a thread_local's destructor. libc exports it. */
 int __cxa_thread_atexit_impl(void (*call)(void *), void *arg, void *object);
 
-struct mark_seal_state mark_sealed;
+/**
+ * struct seal_state - The process seal. A fork's child starts afresh.
+ * @lock: Guards changes to @held and @faults_before. Take it before a pool's.
+ * @held: What the last successful seal found.
+ * @faults_before: The process's faults up to the first.
+ * @lifted: Whether the process is exiting, and can be sealed no more.
+ */
+struct seal_state {
+	struct mark_lock lock;
+	struct mark_seal_stats held;
+	uint64_t faults_before;
+	_Atomic bool lifted;
+};
+
+static struct seal_state sealed;
 
 static bool is_pinned(void)
 {
-	return mark_sealed.held.guarantees & MARK_GUARANTEE_PINNED;
+	return sealed.held.guarantees & MARK_GUARANTEE_PINNED;
 }
 
 static void lift(void)
 {
 	enum mark_late policy = mark_late.policy;
 
-	if (mark_sealed.lifted)
+	if (sealed.lifted)
 		return;
-	mark_sealed.lifted = true;
+	sealed.lifted = true;
 	mark_late_impose(0);
 	if (is_pinned())
 		mark_watch(0, MARKPOOL_PHASE_SHUTDOWN, 0);
-	if (policy == MARK_LATE_REPORT && mark_late.allocations)
+	if (policy == MARK_LATE_REPORT && mark_late.allocations &&
+	    !mark_late.supervisor)
 		mark_warn("%llu late allocations; \"markctl run\" names them",
 			  (unsigned long long)mark_late.allocations);
 }
 
 static void lift_with_main_thread(void *unused)
 {
+	if (mark_late.supervisor)
+		mark_late.supervisor->exiting();
 	lift();
 }
 
@@ -56,14 +72,13 @@ static void lift_at_exit(void)
 {
 	atexit(lift);
 	if (gettid() == getpid())
-		__cxa_thread_atexit_impl(lift_with_main_thread, NULL,
-					 &mark_sealed);
+		__cxa_thread_atexit_impl(lift_with_main_thread, NULL, &sealed);
 }
 
 static void unseal_child(void)
 {
-	mark_sealed = (struct mark_seal_state){ 0 };
-	mark_lock_init(&mark_sealed.lock);
+	sealed = (struct seal_state){ 0 };
+	mark_lock_init(&sealed.lock);
 	mark_late_impose(0);
 	mark_late.allocations = 0;
 }
@@ -74,60 +89,53 @@ static const struct mark_fork_handlers fork_handlers = {
 
 static void set_up(void)
 {
-	mark_lock_init(&mark_sealed.lock);
+	mark_lock_init(&sealed.lock);
 	mark_fork_register(MARK_FORK_SEAL, &fork_handlers);
 }
 
-void mark_seal_set_up(void)
+static int hold(enum mark_late policy)
 {
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
-
-	pthread_once(&once, set_up);
-}
-
-int mark_seal_hold(enum mark_late policy)
-{
-	bool first = !mark_sealed.held.sealed;
-	int error = mark_residency_hold_self(&mark_sealed.held, policy);
-
-	if (!error && first)
-		mark_sealed.faults_before = mark_faults_taken();
-	return error;
-}
-
-int mark_seal_alone(enum mark_late policy)
-{
-	bool again = is_pinned();
+	bool again = is_pinned(), first = !sealed.held.sealed;
 	int error;
 
-	if (!mark_sealed.held.sealed)
+	/* The pages that a further seal brings in are not late. */
+	if (again)
+		mark_watch(gettid(), MARKPOOL_PHASE_IGNORED, 0);
+	if (mark_scratch_prepare)
+		mark_scratch_prepare();
+	if (first)
 		lift_at_exit();
-	error = mark_seal_hold(policy);
+	error = mark_residency_hold_self(&sealed.held, policy);
+	if (!error && first)
+		sealed.faults_before = mark_faults_taken();
 	if (again)
 		mark_watch(gettid(), MARKPOOL_PHASE_NONE, 0);
-	if (!error && is_pinned())
-		error = mark_faults_forbid(0, policy);
-	if (!error)
-		mark_late_impose(policy);
 	return error;
 }
 
 static int seal(enum mark_late policy)
 {
+	const struct mark_supervisor *supervisor = mark_late.supervisor;
+	int error;
+
 	/* A seal never loosens. */
 	if (policy == MARK_LATE_REUSE && mark_late.policy)
 		policy = mark_late.policy;
-	/* The pages that a further seal brings in are not late. */
-	if (is_pinned())
-		mark_watch(gettid(), MARKPOOL_PHASE_IGNORED, 0);
-	if (mark_scratch_prepare)
-		mark_scratch_prepare();
-	return mark_late.supervisor ? mark_late.supervisor->seal(policy) :
-				      mark_seal_alone(policy);
+	if (supervisor)
+		policy = supervisor->sealing(policy);
+	error = hold(policy);
+	if (!error && is_pinned())
+		error = mark_faults_forbid(0, policy);
+	if (!error)
+		mark_late_impose(policy);
+	if (supervisor)
+		supervisor->sealed(error);
+	return error;
 }
 
 int mark_seal(unsigned int flags)
 {
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	enum mark_late policy = mark_late_policy(flags);
 	int error = 0;
 
@@ -137,19 +145,18 @@ int mark_seal(unsigned int flags)
 			EINVAL,
 			"the process seal takes 0 or MARK_SEAL_REUSE, not %#x",
 			flags);
-	mark_seal_set_up();
-	mark_lock(&mark_sealed.lock);
-	if (!mark_sealed.lifted)
+	pthread_once(&once, set_up);
+	mark_lock(&sealed.lock);
+	if (!sealed.lifted)
 		error = seal(policy);
-	mark_unlock(&mark_sealed.lock);
+	mark_unlock(&sealed.lock);
 	return error;
 }
 
 void mark_seal_stats(struct mark_seal_stats *stats)
 {
-	*stats = mark_sealed.held;
+	*stats = sealed.held;
 	stats->late_allocations = mark_late.allocations;
 	if (stats->sealed)
-		stats->late_faults =
-			mark_faults_taken() - mark_sealed.faults_before;
+		stats->late_faults = mark_faults_taken() - sealed.faults_before;
 }

@@ -48,13 +48,6 @@ static bool failed;
 
 static void (*listener)(uint32_t index, const struct markpool_object *record);
 
-static struct {
-	pid_t owner;
-	char *at;
-	size_t room;
-	uint32_t copied;
-} mirror;
-
 /* A walk through the loader's list, which rewrites list.loaded as it goes. */
 struct refresh {
 	uint32_t read;
@@ -72,36 +65,6 @@ struct mark_objects *mark_objects(void)
 bool mark_objects_tracked(void)
 {
 	return mark_objects();
-}
-
-static void update_mirror(void)
-{
-	if (!objects || !mirror.owner || mirror.owner != getpid())
-		return;
-	for (; mirror.copied < objects->map.nr_objects; mirror.copied++) {
-		const struct markpool_object *record =
-			objects->records[mirror.copied];
-		const size_t head = sizeof(record->size);
-
-		if (record->size > mirror.room)
-			return;
-		/* The size comes last: a reader stops at one that is 0. */
-		memcpy(mirror.at + head, (const char *)record + head,
-		       record->size - head);
-		__atomic_store_n((uint32_t *)mirror.at, record->size,
-				 __ATOMIC_RELEASE);
-		mirror.at += record->size;
-		mirror.room -= record->size;
-	}
-}
-
-void mark_objects_mirror(char *buffer, size_t size)
-{
-	mirror.owner = buffer ? getpid() : 0;
-	mirror.at = buffer;
-	mirror.room = size;
-	mirror.copied = 0;
-	update_mirror();
 }
 
 static bool make_accessible(void *start, const void *end)
@@ -281,7 +244,6 @@ static int refresh_locked(struct dl_phdr_info *info, size_t size, void *data)
 	adds = info->dlpi_adds;
 	subs = info->dlpi_subs;
 	failed = refresh->error;
-	update_mirror();
 	return 1;
 }
 

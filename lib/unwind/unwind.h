@@ -39,14 +39,6 @@ void mark_objects_listen(void (*added)(uint32_t index,
 				       const struct markpool_object *record));
 
 /*
- * Keeps a copy of the object list, as struct markpool_object records, in the
- * @size zeroed bytes at @buffer: those known now, and each later one that
- * fits. NULL ends that, as does fork for the child. Takes no lock, so call it
- * while no other thread can load an object, or call a refresh after it.
- */
-void mark_objects_mirror(char *buffer, size_t size);
-
-/*
  * Gives the module the objects known now, and has each refresh do so from now
  * on. A forked child starts with none there. Returns 0 or a negative errno.
  */

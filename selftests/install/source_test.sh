@@ -45,7 +45,7 @@ test_an_ordinary_user_catches_a_late_allocation_from_a_moved_prefix() {
 	cc -O2 -g "$examples/control_loop.c" -o loop
 	run 3 "${user[@]}" moved/bin/markctl run --seal main -- ./loop
 	assert_match "$stderr" 'control_loop\.c:[0-9]+'
-	run 0 moved/bin/markctl run -- cat /proc/self/maps
+	run 0 moved/bin/markctl run --pin -- cat /proc/self/maps
 	assert_match "$stdout" "$PWD/moved/lib/libmark-malloc"
 }
 
@@ -60,7 +60,7 @@ test_pkg_config_keeps_libraries_that_no_symbol_asks_for() {
 	echo 'int main(void) { return 0; }' >empty.c
 	for library in libmark-malloc libmark-profile; do
 		compile "$library" empty.c
-		assert_match "$(readelf -d program)" "$library.so.1"
+		assert_match "$(readelf -d program)" "$library.so.0"
 	done
 }
 

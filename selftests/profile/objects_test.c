@@ -163,28 +163,4 @@ TEST(listener_hears_of_each_object_once_and_in_order)
 	EXPECT_EQ(before + 1, nr_heard);
 }
 
-TEST(mirror_gets_whole_records_now_and_later)
-{
-	static __u64 buffer[4096];
-	const char *at = (const char *)buffer;
-	struct mark_objects *objects;
-
-	enter_plugins();
-	ASSERT_EQ(0, mark_objects_refresh());
-	mark_objects_mirror((char *)buffer, sizeof(buffer));
-	frame_at(dlopen("./alpha.so", RTLD_NOW));
-	objects = mark_objects();
-	for (__u32 i = 0; i < objects->map.nr_objects; i++) {
-		const struct markpool_object *record = objects->records[i];
-
-		ASSERT_EQ(0, memcmp(at, record, record->size));
-		at += record->size;
-	}
-	EXPECT_NE(NULL, memmem(buffer, sizeof(buffer), "/alpha.so", 10));
-
-	memset(buffer, 0, sizeof(buffer));
-	mark_objects_mirror((char *)buffer, objects->records[0]->size + 8);
-	EXPECT_EQ(0, buffer[objects->records[0]->size / 8]);
-}
-
 TEST_HARNESS_MAIN

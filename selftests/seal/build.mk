@@ -5,7 +5,7 @@ SEAL := $(O)/selftests/seal
 seal_object = $(call objects,$(addprefix selftests/seal/,$(1)))
 
 selftests/seal: $(addprefix $(SEAL)/,static jemalloc jemalloc-shared own-new \
-	counting-new not-pie plugin.so sealing-shared static-libstdc++) \
+	counting-new jemalloc-entries not-pie plugin.so sealing-shared static-libstdc++) \
 	$(addprefix $(O)/Documentation/examples/,sealing control_loop \
 		control_loop_fixed)
 
@@ -14,7 +14,7 @@ $(SEAL)/remote_delay_test: $(call objects,selftests/profile/monitored.c \
 	selftests/profile/events.c selftests/abi/abi.c selftests/abi/system.c)
 $(SEAL)/remote_test: $(call objects,selftests/abi/system.c)
 $(SEAL)/programs/script: $(call seal_object,steps/calls steps/exec steps/faults \
-	steps/signals steps/threads)
+	steps/sandbox steps/signals steps/threads)
 $(call seal_object,subjects/plugin): private EXTRA_FLAGS := -fPIC -O2 -g \
 	-fomit-frame-pointer
 $(call seal_object,subjects/plain): private EXTRA_FLAGS := -fno-builtin
@@ -27,6 +27,9 @@ $(SEAL)/jemalloc-shared: private LDLIBS := -Wl,--no-as-needed -ljemalloc
 
 $(SEAL)/not-pie: selftests/seal/subjects/plain.c
 	$(call say,CC) $(CC) -fno-pie -no-pie -o $@ $<
+
+$(SEAL)/jemalloc-entries: selftests/seal/subjects/entries.cpp
+	$(call say,CXX) $(CXX) -g -Wl,-z,now -o $@ $< -ljemalloc
 
 $(SEAL)/own-new $(SEAL)/counting-new: selftests/seal/subjects/new.cpp
 	$(call say,CXX) $(CXX) -DOWN=$(if $(findstring own,$(@F)),1,0) -o $@ $<

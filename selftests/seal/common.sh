@@ -30,6 +30,24 @@ finish() {
 	((status == $1)) || fail "status $status, not $1" "$stdout" "$stderr"
 }
 
+# check_paused STATUS ARGUMENT...: check, with the seal at the step "pause".
+check_paused() {
+	rm -f go
+	start --seal manual "${@:2}"
+	wait_until said paused
+	markctl seal "$job"
+	touch go
+	finish "$1"
+}
+
+# unprivileged COMMAND...: with no right to a real-time policy.
+unprivileged() {
+	local drop=(setpriv --bounding-set=-sys_nice)
+
+	((EUID == 0)) || drop=()
+	prlimit --rtprio=0 "${drop[@]}" "$@"
+}
+
 said() {
 	grep -qx "$1" out
 }

@@ -91,7 +91,7 @@ test_excused_events_that_overflow_fail_nothing() {
 	wait_until said ready
 	kill -TERM "$job"
 	finish 0
-	assert_match "$stderr" 'more allocations and frees that did not fail'
+	assert_match "$stderr" 'more events, allowed or outside the check'
 }
 
 test_threads_that_race_lose_no_count() {
@@ -108,8 +108,9 @@ test_the_record_survives_closed_descriptors() {
 	check 3 script close_all seal close_all malloc=10
 }
 
-test_a_sealed_program_can_still_discard_pages() {
-	check 0 script map=4 touch seal discard
+test_a_pinned_program_can_still_discard_pages() {
+	check_paused 0 --pin script map=4 touch pause discard
+	check 0 --pin script map=4 touch seal discard
 }
 
 test_fail_refuses_and_records() {
@@ -128,7 +129,7 @@ test_reuse_allows_all_but_growth() {
 	check 0 --late reuse script malloc=100000 free seal malloc=100000 free
 	check 3 --late reuse script seal refused=0x4000000
 	assert_equal "$(sites alloc checked)" 'refused step_refused 1 67108864'
-	check 0 script malloc=100 free seal=4 malloc=100
+	check 0 --pin script malloc=100 free seal=4 malloc=100
 	assert_match "$stderr" 'CLEAN: no heap growth'
 }
 
@@ -169,9 +170,9 @@ test_a_signal_handler_is_checked_during_a_join() {
 }
 
 test_a_childs_events_are_not_its_parents() {
-	check 0 --late fail script seal fork malloc=10 end
+	check 0 --late fail script fork malloc=10 end seal
 	assert_match "$stderr" 'script \([0-9]+\), which never sealed'
-	check 3 script seal fork seal calloc=10 end
+	check 3 script seal fork calloc=10 end
 	assert_equal "$(query '[.processes[] |
 		[.sites[] | select(.event == "alloc")] | length]')" '[0,1]'
 }
@@ -192,7 +193,7 @@ test_a_program_that_links_libmark_has_one_pool() {
 test_a_full_pool_names_the_request_and_the_holder() {
 	local steps=(churn=5000 leak=900 calloc=10 refused=300000)
 
-	check 0 --heap 1100K --holders script "${steps[@]}"
+	check 0 --heap 1200K --holders script "${steps[@]}"
 	assert_equal "$(query '.processes[0] | [.full_request_bytes,
 		.full_largest_bytes <= .full_free_bytes, .full_free_bytes > 0,
 		.full_largest_bytes < 300000]')" '[300000,true,true,true]'
@@ -205,6 +206,8 @@ test_the_suggested_heap_works() {
 	local steps=(churn=5000 leak=900 malloc=300000 free leak=200 malloc=700000)
 
 	check 0 script "${steps[@]}"
+	assert_match "$stderr" 'only watched; a run with --pin measures a size'
+	check 0 --pin script "${steps[@]}"
 	[[ $stderr =~ fits\ in\ --heap\ ([0-9.]+[KM]) ]]
 	check 0 --heap "${BASH_REMATCH[1]}" script "${steps[@]}"
 	check 99 --heap 1M script "${steps[@]}"

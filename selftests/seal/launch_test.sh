@@ -45,7 +45,7 @@ test_a_reader_sees_the_program_close_its_output() {
 	markctl run script close_output await=go | { cat; touch go; }
 }
 
-test_the_helper_thread_holds_no_stream_open() {
+test_the_check_holds_no_stream_open() {
 	check 125 --seal manual sh -c \
 		'script close_errors await=go 2>&1 >/dev/null | { cat; touch go; }'
 }
@@ -85,7 +85,7 @@ while signal.sigwait(both) == signal.SIGRTMIN:
 	assert_equal "$stdout" $'ready\nheard\nheard'
 }
 
-test_killing_markctl_kills_the_program() {
+test_killing_markctl_ends_the_program() {
 	start script pid say=ready await=never
 	wait_until said ready
 	kill -KILL "$job"
@@ -138,7 +138,7 @@ test_libraries_are_found_from_an_installed_markctl() {
 
 test_the_path_to_the_libraries_may_have_a_space() {
 	mkdir 'my build'
-	cp "$build"/markctl "$build"/libmark*.so.1 'my build'
+	cp "$build"/markctl "$build"/libmark*.so.0 'my build'
 	run 3 'my build/markctl' run sh -c 'script seal malloc=1'
 	assert_match "$stderr" step_malloc
 }

@@ -48,7 +48,7 @@ test_only_a_late_mapping_faults() {
 	check 3 script reserve=2048 map=16 seal touch map=16 touch
 	assert_equal "$(sites fault checked '"\(.place.line) \(.count) \(.mapping[:17])"')" \
 		"$(line_of steps/faults.c 'touched here') 16 anonymous mapping"
-	assert_match "$stderr" 'LATE: 16 page faults.*thread [0-9]+ "script"'
+	assert_match "$stderr" 'LATE: 1 allocation and 16 page faults.*thread [0-9]+ "script"'
 }
 
 test_each_fault_is_labelled_and_the_total_is_the_kernels() {
@@ -59,7 +59,7 @@ test_each_fault_is_labelled_and_the_total_is_the_kernels() {
 		'"\(.place.function) \(.count) \(.mapping | sub(" [(,].*|,.*"; ""))"')" \
 		'step_descend 1 stack, step_read_file 1 file notes.txt, step_touch 2 anonymous mapping'
 	assert_equal "$stdout" 4
-	assert_match "$stderr" 'forked at script.c:[0-9]+ in take_steps'
+	assert_match "$stderr" 'forked at script.c:[0-9]+ in make_child'
 }
 
 test_pages_that_a_call_populates_have_a_stack_and_count_once() {
@@ -69,16 +69,81 @@ test_pages_that_a_call_populates_have_a_stack_and_count_once() {
 	assert_equal "$(sites fault checked "$each")" 'step_map 5'
 	check 137 script mlockall seal map=5 kill=9
 	assert_equal "$(sites fault checked "$each")" 'step_map 5'
-	check 3 --seal realtime:100ms --late fail script mlockall \
-		thread priority=10 until_refused map=5 end join
+	check 3 --seal realtime:0 script mlockall \
+		thread priority=10 map=5 end join
 	assert_equal "$(sites fault checked "$each")" 'step_map 5'
-	check 134 --late abort script mlockall seal map=5 say=after
+	check 134 --forbid fault --late abort script mlockall seal map=5 say=after
 	assert_equal "$stdout" ''
 }
 
+test_watching_cures_no_fault_and_pinning_does() {
+	check_paused 3 script map=16 pause touch
+	assert_match "$(sites fault checked)" 'fault step_touch 16'
+	assert_match "$stderr" 'calls mark_seal\(\), or runs with --pin'
+	check_paused 0 --pin script map=16 pause touch
+}
+
+test_stat_shows_what_markctl_has_pinned() {
+	start --pin --seal main script say=ready await=go
+	wait_until said ready
+	assert_match "$(markctl stat)" 'script \([0-9]+\): sealed'
+	touch go
+	finish 0
+}
+
+test_the_record_takes_none_of_a_programs_locked_memory() {
+	local kib
+
+	kib=$(ulimit -l 65536; script mlockall pid await=never &
+		sleep 1; awk '/^VmLck/ { print $2 }' "/proc/$!/status"; kill $!)
+	run 0 limited $((${kib##*$'\n'} + 2048)) markctl run script mlockall
+}
+
+test_faults_in_a_last_system_call_are_found() {
+	check 3 --forbid fault script seal map=9 populate quit
+	assert_match "$stderr" 'LATE: 9 page faults'
+	check 137 --forbid fault script seal map=9 populate kill=9
+	assert_match "$stderr" 'LATE: 9 page faults'
+}
+
+test_a_childs_faults_are_watched_from_its_start() {
+	check 3 --forbid fault script seal map=9 fork=inline touch end
+	assert_match "$(sites fault checked)" 'fault step_touch 9'
+}
+
+test_a_pinned_daemon_is_clean() {
+	check 0 --pin --seal main script daemon sleep=500
+	assert_equal "$(query '.processes[1].pinned_bytes > 0')" true
+}
+
+test_an_inline_exec_is_seen_however_brief() {
+	PROGRAM=$subjects/static check 125 --forbid alloc script run=inline seal
+	assert_match "$stderr" '/static is statically linked'
+}
+
+test_abort_spares_an_allowed_fault() {
+	echo step_touch >allow
+	check 0 --forbid fault --late abort --allow allow script seal map=2 touch sleep=300
+	check 134 --forbid fault --late abort --allow allow script seal descend=400 await=never
+}
+
+test_a_child_that_cannot_be_profiled_is_no_pass() {
+	check 125 --profile script become=1000 fork end
+	assert_match "$stderr" 'NOT CHECKED: .*no profile'
+}
+
+test_the_suggested_limit_covers_every_process() {
+	local command=(markctl run --heap 6M --match script sh -c
+		'script sleep=300 & script sleep=300 & script sleep=300; wait')
+
+	run 125 limited 8192 "${command[@]}"
+	[[ $stderr =~ processes\ together\ need\ \"ulimit\ -l\ ([0-9]+) ]]
+	run 0 limited "${BASH_REMATCH[1]}" "${command[@]}"
+}
+
 test_a_second_seal_takes_in_new_mappings() {
-	check 0 script seal map=16 seal touch
-	check 3 --thread script script seal map=16 seal touch map=1 touch
+	check 0 --forbid fault script seal map=16 seal touch
+	check 3 --forbid fault --thread script script seal map=16 seal touch map=1 touch
 	assert_match "$stderr" 'LATE: 1 page fault'
 }
 
@@ -95,15 +160,14 @@ test_a_main_stack_with_a_size_is_held_whole() {
 }
 
 test_abort_stops_at_the_faulting_instruction() {
-	check 134 --late abort script seal map=2 say=before touch say=after
+	check 134 --forbid fault --late abort script seal map=2 say=before touch say=after
 	assert_equal "$stdout" before
-	assert_match "$stderr" 'page fault at 0x[0-9a-f]+ after the seal'
 	assert_equal "$(sites fault checked '"\(.place.function) \(.count)"')" 'step_touch 1'
 }
 
 test_the_checkers_own_faults_are_not_the_programs() {
 	check 0 --late reuse --heap 8M --holders script seal leak=3000
-	start --seal manual --late abort script say=ready await=go
+	start --pin --seal manual --late abort script say=ready await=go
 	wait_until said ready
 	markctl seal "$job"
 	touch go
@@ -132,16 +196,16 @@ test_a_threads_teardown_may_fault() {
 }
 
 test_realtime_threads_are_checked_after_their_grace() {
-	check 3 --seal realtime:100ms --late fail script \
-		thread priority=10 until_refused map=2 touch priority=0 calloc=9 end \
+	check 3 --pin --seal realtime:100ms --late fail script map=2 \
+		thread priority=10 until_refused sleep=1000 discard touch priority=0 calloc=9 end \
 		churn=10 join malloc=1
 	assert_equal "$(sites alloc checked)" 'refused step_until_refused 1 1'
-	assert_equal "$(sites fault checked .count)" 2
+	assert_equal "$(sites fault checked)" 'fault step_discard 1 0, fault step_touch 2 0'
 	assert_match "$stderr" 'SCHED_FIFO[ ,a-z]*10'
 }
 
 test_the_control_loop_is_caught_and_then_clean() {
-	local unbuffered=(stdbuf -o0 markctl run --seal main)
+	local unbuffered=(stdbuf -o0 markctl run --pin --seal main)
 
 	run 3 "${unbuffered[@]}" "$build/Documentation/examples/control_loop"
 	assert_match "$stderr" 'control_loop.c:20 in filter'
@@ -152,18 +216,19 @@ test_the_control_loop_is_caught_and_then_clean() {
 test_what_cannot_be_held_is_listed() {
 	echo text >notes.txt
 	check 0 script share_file=notes.txt seal
-	assert_match "$stderr" 'no seal can hold: [^ ]*/notes.txt'
+	assert_match "$stderr" 'seal does not hold: [^ ]*/notes.txt'
 }
 
 test_a_low_limit_is_named_with_a_cure_that_works() {
 	local limit options
 
-	for options in '8192 --heap=64M' '1024 --seal=main'; do
-		read -r limit options <<<"$options"
-		run 125 limited "$limit" markctl run "$options" script say=ran
+	for options in '8192 --heap=64M' '1024 --seal=main --pin'; do
+		read -ra options <<<"$options"
+		limit=${options[0]}
+		run 125 limited "$limit" markctl run "${options[@]:1}" script say=ran
 		assert_equal "$stdout" ''
 		[[ $stderr =~ RLIMIT_MEMLOCK\ is\ [18]\ MiB.*ulimit\ -l\ ([0-9]+) ]]
-		run 0 limited "${BASH_REMATCH[1]}" markctl run "$options" script say=ran
+		run 0 limited "${BASH_REMATCH[1]}" markctl run "${options[@]:1}" script say=ran
 	done
 }
 
@@ -176,8 +241,8 @@ test_threads_start_under_a_finite_limit() {
 
 test_an_ordinary_user_can_check_and_lock_all() {
 	run 3 limited 8192 markctl run script seal map=2 touch malloc=10
-	assert_match "$stderr" 'LATE: 1 allocation and 2 page faults'
-	run 0 limited 9216 markctl run --seal 1000s script mlockall seal
+	assert_match "$stderr" 'LATE: 2 allocations and 2 page faults'
+	run 0 limited 8192 markctl run --seal 1000s script mlockall seal
 }
 
 test_privileged_programs_are_refused() {

@@ -7,7 +7,7 @@
 . "${BASH_SOURCE[0]%/*}/common.sh"
 
 ways=(execv execve execvp execl execle execlp fexecve execveat posix_spawn
-	posix_spawnp system)
+	posix_spawnp system syscall)
 
 test_a_static_program_is_refused_unrun() {
 	check 125 static
@@ -41,7 +41,7 @@ test_an_ordinary_descendant_is_checked_however_it_starts() {
 }
 
 test_a_descendant_that_nothing_announced_is_found() {
-	check 125 script seal fork sleep_raw=6 end
+	check 125 script seal fork sleep_inline=2 end
 	assert_match "$stderr" 'NOT CHECKED: .*/sleep never reported to markctl'
 }
 
@@ -58,24 +58,18 @@ test_a_cleared_environment_is_found() {
 test_a_program_with_its_own_malloc_is_refused() {
 	check 125 --seal main jemalloc
 	assert_equal "$stdout" ''
-	assert_match "$stderr" "NOT CHECKED: .*malloc is not under markctl's control"
-	check 125 sh -c 'jemalloc; script seal'
-}
-
-test_so_is_one_that_can_call_another_allocator() {
-	check 125 --seal main jemalloc-shared
-	assert_match "$stderr" 'allocate through .*libjemalloc'
-	check 0 jemalloc-shared
+	assert_match "$stderr" 'NOT CHECKED: .*has its own malloc.*shared library'
+	check 125 --seal main --allow <(echo sh) sh -c 'jemalloc; script'
 }
 
 test_a_second_libc_is_another_allocator() {
 	check 125 script dlmopen=libm.so.6 seal
-	assert_match "$stderr" 'allocate through the libc of a dlmopen'
+	assert_match "$stderr" 'allocate through a second libc'
 }
 
 test_operator_new_is_judged_by_where_its_blocks_come_from() {
 	check 125 --seal main own-new
-	assert_match "$stderr" "operator new is not under markctl's control"
+	assert_match "$stderr" 'has its own operator new'
 	check 3 --seal main counting-new
 }
 
@@ -104,6 +98,11 @@ test_bad_options_name_the_cause() {
 		--seal realtime:x|--seal: .x. is no time
 		--late never|--late: .*never
 		--late reuse --thread a|give --heap
+		--forbid alloc,lock|--forbid: .*lock
+		--forbid=|--forbid
+		--for 0s|--for: the command needs
+		--for 3|--for: .*unit
+		--shutdown soon|--shutdown: .*soon
 		--hz 0|--hz: '0'
 		--hz fast|--hz: 'fast'
 		--thread sixteen-bytes-16|keeps 15 bytes
@@ -118,9 +117,9 @@ test_bad_options_name_the_cause() {
 
 test_without_the_module_the_summary_says_what_is_off() {
 	export MARK_BACKEND=user
-	check 0 script seal map=4 touch
+	check 0 script map=4 seal fork end touch
 	assert_match "$stderr" 'only counted: [0-9]+ page faults'
-	assert_match "$stderr" 'without the module .* not pinned'
+	assert_match "$stderr" 'without the module, memory .* not pinned'
 	refute_match "$stderr" 'CLEAN.*or page fault'
 	check 0 --heap 1M script say=ran
 	assert_match "$stderr" 'without the module the heap .* not pinned'

@@ -39,7 +39,7 @@ test_a_seal_that_never_came_is_no_pass() {
 	done
 }
 
-test_the_helper_keeps_no_process_alive() {
+test_the_check_keeps_no_process_alive() {
 	check 125 --seal manual script printf=flushed thread end exit_thread
 	assert_equal "$stdout" flushed
 }
@@ -60,12 +60,22 @@ test_manual_seals_by_either_id() {
 	done
 }
 
+test_seal_finds_markctl_under_any_name() {
+	ln -s "$build/markctl" checker
+	./checker run --seal manual script pid say=ready await=go calloc=10 >out 2>err &
+	job=$!
+	wait_until said ready
+	run 0 markctl seal "$(head -1 out)"
+	touch go
+	finish 3
+}
+
 test_a_seal_that_fails_is_reported_at_once() {
-	start --seal manual script reserve_vast say=ready await=go
+	start --pin --seal manual script reserve_vast say=ready await=go
 	wait_until said ready
 	run 125 markctl seal "$job"
 	assert_match "$stderr" 'cannot seal process [0-9]+: .*resident'
-	wait_until grep -q '^markpool: script: .*resident' err
+	wait_until grep -q '^markctl: script .*resident' err
 	touch go
 	finish 125
 }
@@ -112,7 +122,7 @@ test_other_threads_are_never_refused() {
 test_a_name_that_comes_after_the_seal_counts() {
 	local way
 
-	for way in name name_prctl; do
+	for way in name name_prctl name_raw; do
 		check 3 --seal main --thread control script \
 			thread malloc=1 "$way=control" calloc=2 "$way=other" malloc=3 end join
 		assert_equal "$(sites alloc checked)" 'alloc step_calloc 1 2'
@@ -125,8 +135,8 @@ test_a_thread_that_was_missed_is_no_pass() {
 	check 125 --seal main --thread control script malloc=1
 	assert_match "$stderr" 'no thread .* matched --thread control'
 	check 125 --seal main --thread control script \
-		thread name_raw=control malloc=1 end join
-	assert_match "$stderr" 'renamed other than through libc'
+		thread name_inline=control malloc=1 end join
+	assert_match "$stderr" 'other than through libc'
 }
 
 test_match_leaves_the_launcher_alone() {

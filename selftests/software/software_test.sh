@@ -18,7 +18,7 @@ amount() {
 
 # on_pool GUEST_HEAP COMMAND...
 on_pool() {
-	markctl run ${GUEST_KERNEL:+--heap "$1"} -o "$tap_scratch/run" -- "${@:2}"
+	markctl run --pin ${GUEST_KERNEL:+--heap "$1"} -o "$tap_scratch/run" -- "${@:2}"
 }
 
 # assert_served PROGRAM BYTES: in the last run, it held that much from our pool.

@@ -4,17 +4,11 @@
 
 #include "text.h"
 
-const char *const event_names[NR_EVENTS + 1] = {
-	[EVENT_CPU] = "cpu",	 [EVENT_ALLOC] = "alloc",
-	[EVENT_FAULT] = "fault", [EVENT_BLOCK] = "block",
-	[EVENT_HELD] = "held",
-};
+#define EVENT_NAME(id, name, noun, can_fail) name,
+const char *const event_names[NR_EVENTS + 1] = { EVENT_KINDS(EVENT_NAME) };
 
-const char *const event_nouns[NR_EVENTS] = {
-	[EVENT_CPU] = "sample",	      [EVENT_ALLOC] = "heap call",
-	[EVENT_FAULT] = "page fault", [EVENT_BLOCK] = "wait",
-	[EVENT_HELD] = "live block",
-};
+#define EVENT_NOUN(id, name, noun, can_fail) noun,
+const char *const event_nouns[NR_EVENTS] = { EVENT_KINDS(EVENT_NOUN) };
 
 const char *const action_names[NR_ACTIONS] = {
 	[ACTION_FREE] = "free",
@@ -32,6 +26,7 @@ static void process_free(void *data)
 	struct process *process = data;
 
 	g_array_unref(process->threads);
+	g_array_unref(process->roles);
 	g_array_unref(process->pools);
 	for (int event = 0; event < NR_EVENTS; event++)
 		g_array_unref(process->samples[event]);
@@ -100,6 +95,7 @@ struct process *run_add_process(struct run *run, uint32_t pid)
 
 	process->pid = pid;
 	process->threads = g_array_new(false, true, sizeof(struct thread));
+	process->roles = g_array_new(false, true, sizeof(struct thread));
 	process->pools = g_array_new(false, true, sizeof(struct pool));
 	for (int event = 0; event < NR_EVENTS; event++)
 		process->samples[event] =
@@ -149,6 +145,30 @@ struct thread *process_thread(struct process *process, uint32_t tid)
 	return &g_array_index(threads, struct thread, at);
 }
 
+uint32_t process_role(struct process *process, const struct thread *thread)
+{
+	GArray *roles = process->roles;
+
+	for (guint at = roles->len; at; at--) {
+		const struct thread *role =
+			&g_array_index(roles, struct thread, at - 1);
+
+		if (role->tid == thread->tid && role->name == thread->name &&
+		    role->policy == thread->policy &&
+		    role->priority == thread->priority)
+			return at;
+	}
+	return g_array_append_vals(roles, thread, 1)->len;
+}
+
+const struct thread *sample_thread(const struct process *process,
+				   const struct sample *sample)
+{
+	if (!sample->role)
+		return process_find_thread(process, sample->tid);
+	return &g_array_index(process->roles, struct thread, sample->role - 1);
+}
+
 void process_add_sample(struct process *process, enum event event,
 			const struct sample *sample)
 {
@@ -180,6 +200,21 @@ bool run_has_event(const struct run *run, enum event event)
 		    (event == EVENT_CPU && process->hz))
 			return true;
 	return false;
+}
+
+unsigned int run_forbidden(const struct run *run)
+{
+	g_auto(GStrv) names = NULL;
+	unsigned int events = 0;
+
+	if (!run->forbid)
+		return LATE_EVENTS;
+	names = g_strsplit(run->forbid, ",", -1);
+	for (enum event event = 0; event < NR_EVENTS; event++)
+		if (g_strv_contains((const char *const *)names,
+				    event_names[event]))
+			events |= EVENT_BIT(event);
+	return events;
 }
 
 uint64_t run_dropped(const struct run *run, enum event event)

@@ -14,17 +14,28 @@
 
 #include "tree.h"
 
-/* Saved runs hold the values of these three enums: only add at the end. */
+/*
+ * The kinds of event, each with its name in options and in JSON, what people
+ * call one, and whether --forbid can make it fail a run. Saved runs hold the
+ * values of this enum and the next two: only add at the end.
+ */
+#define EVENT_KINDS(X)                        \
+	X(CPU, "cpu", "sample", false)        \
+	X(ALLOC, "alloc", "heap call", true)  \
+	X(FAULT, "fault", "page fault", true) \
+	X(BLOCK, "block", "wait", false)      \
+	X(HELD, "held", "live block", false)
+
+#define EVENT_ENUM(id, name, noun, can_fail) EVENT_##id,
 enum event {
-	EVENT_CPU,
-	EVENT_ALLOC, /* a late allocation or free */
-	EVENT_FAULT,
-	EVENT_BLOCK,
-	EVENT_HELD, /* blocks that were live when the heap filled */
-	NR_EVENTS
+	EVENT_KINDS(EVENT_ENUM) NR_EVENTS
 };
 
-/* Only allocations and faults that are PHASE_CHECKED fail a run. */
+#define EVENT_BIT(event) (1U << (event))
+#define EVENT_CAN_FAIL(id, name, noun, can_fail) | (can_fail) << EVENT_##id
+#define LATE_EVENTS (0U EVENT_KINDS(EVENT_CAN_FAIL))
+
+/* Only forbidden events that are PHASE_CHECKED fail a run. */
 enum phase {
 	PHASE_CHECKED,
 	PHASE_WARM_UP,
@@ -75,9 +86,9 @@ struct frame {
 
 /* The same event, @count times over. */
 struct sample {
-	uint32_t
-		stack; /* a node of run.stacks; TREE_ROOT where none is known */
+	uint32_t stack; /* a node of run.stacks; TREE_ROOT if none is known */
 	uint32_t tid;
+	uint32_t role; /* an index in process.roles plus one, or 0 */
 	uint64_t count;
 	uint64_t bytes; /* of all @count together */
 	uint64_t first_ns; /* since the process started */
@@ -87,11 +98,14 @@ struct sample {
 };
 
 struct thread {
-	uint32_t tid;
+	uint32_t tid; /* 0 for threads that are counted together */
 	const char *name;
 	const char *policy; /* "SCHED_FIFO" */
 	uint32_t priority;
 	bool checked;
+	bool cut_short; /* it never left warm-up; only while being read */
+	uint64_t checks; /* how many times a check of such a thread began */
+	uint64_t checked_ns; /* for how long; for several threads, the mean */
 };
 
 /* A pool of the module's. */
@@ -110,6 +124,7 @@ struct process {
 	bool module; /* whether it used the module */
 
 	bool sealed; /* whether checking ever started */
+	bool own_seal; /* whether it called mark_seal() */
 	uint64_t sealed_ns; /* when, since the process started */
 	uint64_t pinned_bytes;
 	uint64_t stack_bytes; /* of all threads' stacks at the seal... */
@@ -127,12 +142,18 @@ struct process {
 	uint64_t full_free_bytes;
 	uint64_t full_largest_bytes;
 	uint32_t full_stack;
-	uint32_t fork_stack; /* its first after the seal, while being read */
+
+	/* These are known only while a run is being read. */
+	uint32_t fork_stack; /* its first after the seal */
+	bool cut_short; /* a thread never left a warm-up that had findings */
+	bool events_lost; /* some that did not fail the run found no room */
 
 	uint32_t hz; /* the rate asked for; 0 if it was not profiled */
 	uint64_t cpu_ns; /* the CPU time that the samples stand for */
 
 	GArray *threads; /* of struct thread, in the order of their ids */
+	/* The same, once for each name and policy that a thread has had. */
+	GArray *roles;
 	GArray *pools; /* of struct pool */
 	GArray *samples[NR_EVENTS]; /* of struct sample */
 	/* Events with no room in the record. Late ones still fail the run. */
@@ -152,6 +173,10 @@ struct run {
 	const char *late; /* the policy */
 	const char *thread; /* the GLOB of --thread */
 	const char *match; /* the PROGRAM of --match */
+	const char *forbid; /* the kinds that fail it; NULL for all that can */
+	bool pin; /* whether markctl protected it, as well as watching */
+	bool relaxed; /* whether @late took the place of a seal's own policy */
+	bool stopped; /* whether --for ended it */
 	uint64_t skipped; /* processes that it did not match */
 	bool profile_only; /* allocations were not seen, so there is no verdict */
 	bool ended; /* whether the next three are known */
@@ -205,6 +230,13 @@ struct thread *process_thread(struct process *process, uint32_t tid);
 const struct thread *process_find_thread(const struct process *process,
 					 uint32_t tid);
 
+/* Adds a copy of @thread to the roles if it is new. Returns its number. */
+uint32_t process_role(struct process *process, const struct thread *thread);
+
+/* Who the thread was at the time of @sample, or NULL. */
+const struct thread *sample_thread(const struct process *process,
+				   const struct sample *sample);
+
 void process_add_sample(struct process *process, enum event event,
 			const struct sample *sample);
 
@@ -216,6 +248,9 @@ double process_rate(const struct process *process);
 
 /* Whether any process has a sample of @event; for EVENT_CPU, was profiled. */
 bool run_has_event(const struct run *run, enum event event);
+
+/* The EVENT_BIT()s of the kinds that fail @run. */
+unsigned int run_forbidden(const struct run *run);
 
 uint64_t run_dropped(const struct run *run, enum event event);
 

@@ -11,13 +11,14 @@ _markctl_value() {
 	case $prev in
 	--seal) _markctl_offer main manual realtime 500ms 2s ;;
 	--late) _markctl_offer report fail abort reuse ;;
+	--forbid) _markctl_offer alloc fault all ;;
 	--event) _markctl_offer cpu alloc fault block held ;;
 	--format)
 		_markctl_offer text json
 		[[ ${words[1]} == stat ]] || _markctl_offer folded pprof svg
 		;;
 	--allow | --output | -o) _filedir ;;
-	--heap | --hz | --match | --thread | --top) ;;
+	--for | --heap | --hz | --match | --no-pin | --shutdown | --thread | --top) ;;
 	*) return 1 ;;
 	esac
 }

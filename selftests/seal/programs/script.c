@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * script STEP...: an unmodified program that does as it is told. The steps from
- * "thread" or "fork" to "end" go to a new thread, or to a child that is awaited.
+ * "thread" or "fork[=WAY]" to "end" go to a new thread, or to a child that is
+ * awaited.
  */
 #include <dlfcn.h>
 #include <pthread.h>
 #include <sched.h>
 #include <semaphore.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -45,6 +47,12 @@ STEP(await)
 {
 	while (access(text, F_OK))
 		usleep(2000);
+}
+
+STEP(pause)
+{
+	say("paused");
+	step_await("go");
 }
 
 STEP(post)
@@ -89,6 +97,18 @@ STEP(name_prctl)
 STEP(name_raw)
 {
 	require(!syscall(SYS_prctl, PR_SET_NAME, text));
+}
+
+STEP(name_inline)
+{
+	require(!inline_syscall(SYS_prctl, PR_SET_NAME, (long)text, 0));
+}
+
+/* In milliseconds. */
+STEP(sleep)
+{
+	for (size_t left = number(text); left; left--)
+		usleep(1000);
 }
 
 STEP(priority)
@@ -166,6 +186,35 @@ static bool is(const char *word, const char *keyword)
 	return !strcmp(word, keyword);
 }
 
+static void *take_steps(void *list);
+
+static int run_cloned(void *list)
+{
+	take_steps(list);
+	return 0;
+}
+
+/* Returns in the parent alone. */
+static void make_child(const char *way, char **steps)
+{
+	static char stack[256 << 10] __attribute__((aligned(16)));
+	long pid;
+
+	if (is(way, "=clone"))
+		pid = clone(run_cloned, stack + sizeof(stack), SIGCHLD, steps);
+	else if (is(way, "=syscall"))
+		pid = syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0);
+	else if (is(way, "=inline"))
+		pid = inline_syscall(SYS_clone, SIGCHLD, 0, 0);
+	else
+		pid = is(way, "=_Fork") ? _Fork() : fork();
+	require(pid >= 0);
+	if (pid)
+		return;
+	take_steps(steps);
+	exit(0);
+}
+
 static void *take_steps(void *list)
 {
 	for (char **at = list; *at && !is(*at, "end"); at++) {
@@ -174,14 +223,12 @@ static void *take_steps(void *list)
 		if (is(*at, "thread")) {
 			require(!pthread_create(&last_thread, NULL, take_steps,
 						at + 1));
-		} else if (!is(*at, "fork")) {
+		} else if (strncmp(*at, "fork", 4)) {
 			take_step(*at);
 			continue;
-		} else if (fork()) {
-			require(wait(&status) > 0 && !status);
 		} else {
-			take_steps(at + 1);
-			exit(0);
+			make_child(*at + 4, at + 1);
+			require(wait(&status) > 0 && !status);
 		}
 		while (!is(*at, "end"))
 			at++;

@@ -2,7 +2,11 @@
 /* Steps that allocate and free. */
 #include <dlfcn.h>
 #include <err.h>
+#include <fcntl.h>
 #include <malloc.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/sendfile.h>
 
 #include "steps.h"
 
@@ -124,6 +128,32 @@ STEP(scope)
 STEP(dlopen)
 {
 	require(dlopen(text, RTLD_NOW));
+}
+
+STEP(deepbind)
+{
+	require(dlopen(text, RTLD_NOW | RTLD_DEEPBIND));
+}
+
+/* Loads a copy of plugin.so that has no name left by the time that markctl reports. */
+STEP(load_hidden)
+{
+	int fd = memfd_create("hidden", 0);
+	char path[32];
+
+	require(sendfile(fd, open(text, O_RDONLY), NULL, 1 << 30) > 0);
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+	require(dlopen(path, RTLD_NOW) && !close(fd));
+}
+
+STEP(unlink)
+{
+	require(!unlink(text));
+}
+
+STEP(chdir)
+{
+	require(!chdir(text));
 }
 
 STEP(dlmopen)

@@ -28,6 +28,11 @@ static void replace(const char *way, char *path)
 		fexecve(open(path, O_RDONLY), argv, environ);
 	else if (!strcmp(way, "execveat"))
 		execveat(AT_FDCWD, path, argv, environ, 0);
+	else if (!strcmp(way, "syscall"))
+		syscall(SYS_execve, path, argv, environ);
+	else if (!strcmp(way, "inline"))
+		inline_syscall(SYS_execve, (long)path, (long)argv,
+			       (long)environ);
 	require(false);
 }
 
@@ -51,11 +56,11 @@ STEP(run)
 }
 
 /* Becomes a sleep, with no word to libc and no environment. */
-STEP(sleep_raw)
+STEP(sleep_inline)
 {
 	const char *const argv[] = { "sleep", text, NULL };
 
-	syscall(SYS_execve, "/bin/sleep", argv, NULL);
+	inline_syscall(SYS_execve, (long)"/bin/sleep", (long)argv, 0);
 	require(false);
 }
 

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 
 #include "steps.h"
 
@@ -51,6 +52,18 @@ STEP(touch)
 	for (int area = 0; area < nr_areas; area++)
 		for (size_t at = 0; at < areas[area].bytes; at += getpagesize())
 			areas[area].start[at] = 1; /* touched here */
+}
+
+/* Faults that the kernel counts, but raises no event for. */
+STEP(populate)
+{
+	require(!inline_syscall(SYS_madvise, (long)areas[0].start,
+				(long)areas[0].bytes, MADV_POPULATE_WRITE));
+}
+
+STEP(sbrk)
+{
+	require(sbrk((intptr_t)number(text)) != (void *)-1);
 }
 
 STEP(discard)

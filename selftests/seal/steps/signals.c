@@ -12,6 +12,11 @@ STEP(kill)
 	kill(getpid(), (int)number(text));
 }
 
+STEP(quit)
+{
+	_exit(0);
+}
+
 static void note(int signo)
 {
 	caught = signo;
@@ -35,6 +40,13 @@ static void install(const char *way, int signo)
 		require(!sigaction(signo, NULL, &action));
 		require(action.sa_sigaction == note_info);
 	}
+}
+
+/* Takes SIGINT and SIGTERM from now on, and carries on. */
+STEP(survive)
+{
+	install("signal", SIGINT);
+	install("signal", SIGTERM);
 }
 
 static int receive(const char *way, const sigset_t *set)

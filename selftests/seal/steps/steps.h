@@ -32,6 +32,27 @@ static inline size_t number(const char *text)
 	return strtoul(text, NULL, 0);
 }
 
+/* A system call that libc has no part in, as Go makes them. */
+static inline long inline_syscall(long call, long a, long b, long c)
+{
+#ifdef __aarch64__
+	register long x8 __asm__("x8") = call, x0 __asm__("x0") = a;
+	register long x1 __asm__("x1") = b, x2 __asm__("x2") = c;
+
+	__asm__ volatile("svc 0"
+			 : "+r"(x0)
+			 : "r"(x8), "r"(x1), "r"(x2)
+			 : "memory");
+	return x0;
+#else
+	__asm__ volatile("syscall"
+			 : "+a"(call)
+			 : "D"(a), "S"(b), "d"(c)
+			 : "rcx", "r11", "memory");
+	return call;
+#endif
+}
+
 /* A line on standard output, with no allocation. */
 void say(const char *text);
 

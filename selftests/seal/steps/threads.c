@@ -3,6 +3,8 @@
 #include <pthread.h>
 #include <semaphore.h>
 #include <signal.h>
+#include <stdint.h>
+#include <sys/syscall.h>
 #include <threads.h>
 
 #include "steps.h"
@@ -45,6 +47,71 @@ STEP(try_join)
 	sem_post(&released);
 	while (pthread_tryjoin_np(thread, NULL))
 		usleep(1000);
+}
+
+static void *allocate_once(void *unused)
+{
+	kept = malloc(1);
+	free(kept);
+	return NULL;
+}
+
+/* That many threads, one after another. */
+STEP(requests)
+{
+	for (size_t left = number(text); left; left--)
+		require(!pthread_create(&thread, NULL, allocate_once, NULL) &&
+			!pthread_join(thread, NULL));
+}
+
+/* As an audio library does it: with a real-time policy, or failing that without. */
+STEP(realtime_thread)
+{
+	const struct sched_param param = { 10 };
+	pthread_attr_t attr;
+
+	pthread_attr_init(&attr);
+	pthread_attr_setinheritsched(&attr, PTHREAD_EXPLICIT_SCHED);
+	pthread_attr_setschedpolicy(&attr, SCHED_FIFO);
+	pthread_attr_setschedparam(&attr, &param);
+	require(!pthread_create(&thread, &attr, allocate_once, NULL) ||
+		!pthread_create(&thread, NULL, allocate_once, NULL));
+	require(!pthread_join(thread, NULL));
+}
+
+/* Asks for SCHED_FIFO in the way named, and goes on if that is refused. */
+STEP(ask)
+{
+	const struct sched_param param = { 10 };
+	const uint32_t attr[12] = { sizeof(attr), SCHED_FIFO, [5] = 10 };
+
+	if (!strcmp(text, "pthread"))
+		pthread_setschedparam(pthread_self(), SCHED_FIFO, &param);
+	else if (!strcmp(text, "setattr"))
+		syscall(SYS_sched_setattr, 0, attr, 0);
+	else
+		sched_setscheduler(0, SCHED_FIFO, &param);
+}
+
+static void on_timer(union sigval unused)
+{
+	pthread_setname_np(pthread_self(), "timer");
+	kept = malloc(33);
+	sem_post(&started);
+}
+
+/* A thread that libc makes by itself. */
+STEP(timer_thread)
+{
+	struct sigevent event = { .sigev_notify = SIGEV_THREAD,
+				  .sigev_notify_function = on_timer };
+	const struct itimerspec soon = { .it_value.tv_nsec = 1 };
+	timer_t timer;
+
+	sem_init(&started, 0, 0);
+	require(!timer_create(CLOCK_MONOTONIC, &event, &timer) &&
+		!timer_settime(timer, 0, &soon, NULL));
+	sem_wait(&started);
 }
 
 static void allocate_in_handler(int number)

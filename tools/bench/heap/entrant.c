@@ -22,7 +22,7 @@ static const struct entrant fixed[] = {
 	{ "markpool", OUR_MALLOC, "malloc", OURS },
 	{ "markpool-sized", OUR_SIZED_MALLOC, "malloc",
 	  OURS " MARK_HEAP=192M" },
-	{ "markctl", MARKCTL, "malloc", "$O/markctl run --" },
+	{ "markctl", MARKCTL, "malloc", "$O/markctl run --pin --" },
 	{ "glibc", PEER_MALLOCS, "malloc", "env" },
 };
 

@@ -1,17 +1,14 @@
 // SPDX-License-Identifier: MIT
-/* markctl run: puts a command on a pool, checks it, and gives the verdict. */
+/* markctl run: checks a command, and gives the verdict. */
 #include <stdio.h>
 #include <unistd.h>
 
-#include "source/pending_exec.h"
 #include "cmd/commands.h"
-#include "launch/environment.h"
+#include "judge/verdict.h"
 #include "launch/inspect.h"
 #include "launch/launch.h"
-#include "saved/saved.h"
 #include "report/summary.h"
-#include "judge/teardown.h"
-#include "judge/verdict.h"
+#include "saved/saved.h"
 
 static const char *quote_command(struct run *run, char **argv)
 {
@@ -43,6 +40,8 @@ static struct run *describe(const struct run_options *options, char **argv)
 
 	run->command = quote_command(run, argv);
 	run->seal = run_text(run, options->seal);
+	run->forbid = run_text(run, options->forbid);
+	run->pin = options->plan.pin;
 	run->late = run_text(run, options->late);
 	run->thread = one_line(run, options->threads);
 	run->match = one_line(run, options->match);
@@ -56,24 +55,10 @@ static bool is_refused(struct run *run, const struct run_options *options,
 	g_autofree char *reason = inspect_program(path);
 
 	if (!reason || access(path, X_OK) ||
-	    (options->match && !run_program_matches(options->match, path)))
+	    (options->match && !options_match(options->match, path)))
 		return false;
-	run_note(run, NOTE_REFUSAL, AWAITED_REFUSAL, path, reason);
+	run_note(run, NOTE_REFUSAL, "%s %s", path, reason);
 	return true;
-}
-
-static void supervise(struct run *run, const struct run_options *options,
-		      const char *path, char **argv)
-{
-	struct family *family = family_new(run, options);
-	g_auto(GStrv)
-		environment = run_environment(options, family_channel(family));
-
-	/* The run may be saved to /dev/stdout. */
-	launch(run, family, path, argv, environment, options->output);
-	family_finish(family);
-	teardown_excuse(run);
-	allow_apply(options->allow, run);
 }
 
 static int run_main(int count, char **argv)
@@ -91,7 +76,7 @@ static int run_main(int count, char **argv)
 	run = describe(options, argv);
 	run_locate(argv[0], true, path);
 	if (!is_refused(run, options, path))
-		supervise(run, options, path, argv);
+		launch(run, options, path, argv);
 
 	/* First, as a reader of the summary may block it, or be gone. */
 	if (options->output)
@@ -111,8 +96,7 @@ static int run_main(int count, char **argv)
 const struct command run_command = {
 	.name = "run",
 	.operands = "[--] COMMAND [ARGUMENT...]",
-	.purpose =
-		"Run a program on a pool, and name what it does after the seal",
+	.purpose = "Run a program, and name what it does after the seal",
 	.options = run_option_entries,
 	.options_first = true,
 	.main = run_main,

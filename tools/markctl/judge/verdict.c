@@ -20,6 +20,16 @@ static bool came_late(const struct process *process, enum event event)
 	return process->dropped[event];
 }
 
+bool verdict_came_late(const struct run *run, const struct process *process)
+{
+	unsigned int forbidden = run_forbidden(run);
+
+	for (enum event event = 0; event < NR_EVENTS; event++)
+		if (forbidden & EVENT_BIT(event) && came_late(process, event))
+			return true;
+	return false;
+}
+
 enum verdict run_verdict(const struct run *run)
 {
 	enum verdict verdict = VERDICT_UNSEALED;
@@ -29,8 +39,7 @@ enum verdict run_verdict(const struct run *run)
 	if (run->notes[NOTE_REFUSAL]->len)
 		return VERDICT_NOT_CHECKED;
 	for_each_process(process, run) {
-		if (came_late(process, EVENT_ALLOC) ||
-		    came_late(process, EVENT_FAULT))
+		if (verdict_came_late(run, process))
 			return VERDICT_LATE;
 		if (process->sealed)
 			verdict = VERDICT_CLEAN;
@@ -44,6 +53,8 @@ int run_exit_status(const struct run *run)
 
 	if (verdict == VERDICT_NOT_CHECKED)
 		return MARK_EXIT_REFUSED;
+	if (run->stopped)
+		return verdict == VERDICT_LATE ? EXIT_LATE : 0;
 	if (run->signal)
 		return 128 + run->signal;
 	if (!run->exit_code && verdict == VERDICT_LATE)

@@ -19,11 +19,15 @@ enum verdict {
 
 extern const char *const verdict_names[NR_VERDICTS];
 
+/* Whether @process has an event that fails @run. */
+bool verdict_came_late(const struct run *run, const struct process *process);
+
 enum verdict run_verdict(const struct run *run);
 
 /*
  * 125 for VERDICT_NOT_CHECKED. Otherwise the command's own status, or 128 and
- * its signal, but EXIT_LATE if that is 0 and something came late.
+ * its signal, but EXIT_LATE if that is 0 and something came late. The status of
+ * a command that --for has stopped counts as 0.
  */
 int run_exit_status(const struct run *run);
 

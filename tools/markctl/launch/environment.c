@@ -36,44 +36,65 @@ static char *plain_name(const char *directory)
 			       open(directory, O_PATH | O_CLOEXEC));
 }
 
-static char *preload_list(void)
+/* Ours stands in front of the allocator, which with --pin is libmark-malloc. */
+char *environment_preload(bool pin)
 {
-	static const char *const names[] = { "libmark-malloc.so", RUN_LIBRARY,
-					     "libmark-profile.so" };
 	g_autofree char *found = find_libraries();
 	g_autofree char *place = plain_name(found);
 	GString *list = g_string_new(NULL);
 
-	for (size_t at = 0; at < G_N_ELEMENTS(names); at++)
-		g_string_append_printf(list, "%s%s/%s." MARK_SOVERSION,
-				       at ? ":" : "", place, names[at]);
+	g_string_printf(list, "%s/" RUN_LIBRARY "." MARK_SOVERSION, place);
+	if (pin)
+		g_string_append_printf(
+			list, ":%s/libmark-malloc.so." MARK_SOVERSION, place);
 	if (g_getenv("LD_PRELOAD"))
 		g_string_append_printf(list, ":%s", g_getenv("LD_PRELOAD"));
 	return g_string_free(list, false);
 }
 
-/* What an outer markctl set, and this one does not, must go. */
 static char **put(char **environment, const char *name, const char *value)
 {
-	return value ? g_environ_setenv(environment, name, value, true) :
-		       g_environ_unsetenv(environment, name);
+	return g_environ_setenv(environment, name, value, true);
 }
 
-char **run_environment(const struct run_options *options, const char *channel)
+/* Adds @item to the list in @name, whose items have @separator between them. */
+static char **add(char **environment, const char *name, const char *item,
+		  const char *separator)
 {
-	g_autofree char *rate = g_strdup_printf("%u", options->hz);
-	g_autofree char *preload = preload_list();
+	const char *list = g_environ_getenv(environment, name);
+	g_autofree char *longer =
+		g_strjoin(separator, item, list && *list ? list : NULL, NULL);
+
+	return put(environment, name, longer);
+}
+
+/* Runtimes that hand out blocks by themselves, but can be told to use malloc(). */
+static char **switch_to_malloc(char **environment)
+{
+	const char *python = g_environ_getenv(environment, "PYTHONMALLOC");
+
+	if (!python || !g_str_has_prefix(python, "malloc"))
+		environment = put(environment, "PYTHONMALLOC", "malloc");
+	return add(environment, "G_SLICE", "always-malloc", ",");
+}
+
+char **environment_new(const struct run_options *options, const char *preload,
+		       const char *board)
+{
+	const struct run_plan *plan = &options->plan;
 	char **env = g_get_environ();
 
 	env = put(env, "LD_PRELOAD", preload);
-	env = put(env, RUN_ENV_CHANNEL, channel);
-	env = put(env, RUN_ENV_SEAL, options->seal);
-	env = put(env, RUN_ENV_THREAD, options->threads);
-	env = put(env, RUN_ENV_MATCH, options->match);
-	env = put(env, RUN_ENV_HOLDERS, options->holders ? "1" : NULL);
-	env = put(env, RUN_ENV_HZ, options->hz ? rate : NULL);
-	env = put(env, "MARK_HEAP", options->heap ?: g_getenv("MARK_HEAP"));
-	env = put(env, "MARK_LATE", options->late);
+	env = put(env, RUN_ENV_BOARD, board);
+	/* We pass every call on, so AddressSanitizer need not come first. */
+	env = add(env, "ASAN_OPTIONS", "verify_asan_link_order=0", ":");
+	if (plan->forbidden & 1U << RUN_ALLOC)
+		env = switch_to_malloc(env);
+	if (options->no_pin)
+		env = add(env, "MARK_NO_PIN", options->no_pin, "\n");
+	/* It is in the plan, and only for the programs that --match picks. */
+	if (plan->pin)
+		env = g_environ_unsetenv(env, "MARK_HEAP");
 	/* libmark-run starts the profile, and we read it from sysfs. */
 	env = put(env, "MARK_PROFILE_HZ", "0");
 	return put(env, "MARK_PROFILE", "");

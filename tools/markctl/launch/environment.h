@@ -3,9 +3,13 @@
 #ifndef MARKCTL_LAUNCH_ENVIRONMENT_H
 #define MARKCTL_LAUNCH_ENVIRONMENT_H
 
-#include "cmd/options.h"
+#include "monitor/options.h"
 
-/* Ours, with what makes a program report to @channel. Free with g_strfreev(). */
-char **run_environment(const struct run_options *options, const char *channel);
+/* The value of LD_PRELOAD, to be freed. Quits if our libraries are missing. */
+char *environment_preload(bool pin);
+
+/* markctl's own with that and the @board's paths added, for g_strfreev(). */
+char **environment_new(const struct run_options *options, const char *preload,
+		       const char *board);
 
 #endif /* MARKCTL_LAUNCH_ENVIRONMENT_H */

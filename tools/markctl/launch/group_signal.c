@@ -4,6 +4,9 @@
  *
  * Nothing in a signal says whether it was sent to a process group or a cgroup.
  * So an idle child stands beside the command, and gets only those that were.
+ *
+ * That child also outlives a markctl that is killed, and tells the command to end.
+ * The kernel's parent-death signal would not survive a change of credentials.
  */
 #include "launch/group_signal.h"
 
@@ -11,6 +14,7 @@
 #include <glib.h>
 #include <poll.h>
 #include <signal.h>
+#include <sys/pidfd.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -39,12 +43,14 @@ static void change_name(void)
 		strncpy(program_invocation_name, "signal-witness", length - 1);
 }
 
-static G_NORETURN void answer(int socket)
+static G_NORETURN void answer(int socket, int command,
+			      const struct board *board)
 {
 	struct question question;
 
 	dup2(socket, 0);
-	closefrom(1);
+	dup2(command, 1);
+	closefrom(2);
 	change_name();
 	while (read(0, &question, sizeof(question)) == sizeof(question)) {
 		siginfo_t info;
@@ -57,10 +63,12 @@ static G_NORETURN void answer(int socket)
 		       info.si_pid == question.sender;
 		send(0, &seen, sizeof(seen), 0);
 	}
+	pidfd_send_signal(1, SIGTERM, NULL, 0);
+	board_remove(board);
 	_exit(0);
 }
 
-struct group_signal group_signal_start(void)
+struct group_signal group_signal_start(pid_t command, const struct board *board)
 {
 	int ends[2];
 	pid_t pid;
@@ -70,7 +78,7 @@ struct group_signal group_signal_start(void)
 	/* A fork, but with no SIGCHLD at its end: that hides it from wait(). */
 	pid = (pid_t)syscall(SYS_clone, 0, NULL, NULL, NULL, NULL);
 	if (!pid)
-		answer(ends[1]);
+		answer(ends[1], pidfd_open(command, 0), board);
 	close(ends[1]);
 	return (struct group_signal){ pid, ends[0] };
 }
@@ -96,9 +104,9 @@ bool group_signal_saw(const struct group_signal *witness,
 
 void group_signal_stop(const struct group_signal *witness)
 {
-	close(witness->socket);
 	if (witness->pid < 0)
 		return;
 	kill(witness->pid, SIGKILL);
 	waitpid(witness->pid, NULL, __WCLONE);
+	close(witness->socket);
 }

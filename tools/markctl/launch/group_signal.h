@@ -7,6 +7,8 @@
 #include <sys/signalfd.h>
 #include <sys/types.h>
 
+#include "monitor/board.h"
+
 /* A child that no wait for any child sees. */
 struct group_signal {
 	pid_t pid;
@@ -14,7 +16,8 @@ struct group_signal {
 };
 
 /* The caller has blocked all signals. If this fails, the witness sees none. */
-struct group_signal group_signal_start(void);
+struct group_signal group_signal_start(pid_t command,
+				       const struct board *board);
 
 /*
  * Whether the same sender has sent it the same signal. If @patient, it allows

@@ -46,9 +46,12 @@ static const char *judge_linking(int fd, const char *path)
 		reason = NULL;
 	else if (header.e_machine != __ehdr_start.e_machine ||
 		 header.e_ident[EI_CLASS] != __ehdr_start.e_ident[EI_CLASS])
-		reason = "is built for another kind of machine";
+		reason =
+			"is built for another kind of machine" INSPECT_UNCHECKED
+			"check it on one";
 	else if (!has_interpreter(elf) && !is_loader(path))
-		reason = "is statically linked";
+		reason = "is statically linked" INSPECT_UNCHECKED
+			 "link it dynamically";
 	elf_end(elf);
 	return reason;
 }
@@ -61,11 +64,14 @@ static const char *judge_privilege(const char *path)
 	if (stat(path, &status))
 		return NULL;
 	if ((status.st_mode & S_ISUID) && status.st_uid != getuid())
-		return "is setuid";
+		return "is setuid" INSPECT_UNCHECKED
+		       "run markctl as its owner, or check a copy";
 	if ((status.st_mode & S_ISGID) && status.st_gid != getgid())
-		return "is setgid";
+		return "is setgid" INSPECT_UNCHECKED
+		       "run markctl in its group, or check a copy";
 	if (getuid() && getxattr(path, "security.capability", NULL, 0) > 0)
-		return "has file capabilities";
+		return "has file capabilities" INSPECT_UNCHECKED
+		       "run markctl as root, or check a copy under setpriv --ambient-caps";
 	return NULL;
 }
 

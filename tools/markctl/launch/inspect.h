@@ -6,4 +6,7 @@
 /* Such as "is statically linked", or NULL. A script is its interpreter. */
 char *inspect_program(const char *path);
 
+/* What stands between such a cause and its cure. */
+#define INSPECT_UNCHECKED ", so markctl cannot check it; "
+
 #endif /* MARKCTL_LAUNCH_INSPECT_H */

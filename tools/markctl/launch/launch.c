@@ -11,7 +11,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "launch/children.h"
+#include "launch/environment.h"
+#include "launch/priority.h"
+#include "monitor/processes.h"
+#include "monitor/checkpoint.h"
+#include "monitor/proc.h"
 #include "cli.h"
 #include "text.h"
 #include "launch/group_signal.h"
@@ -20,14 +24,20 @@
 #define EXIT_NOT_FOUND 127
 
 /* How long descendants may outlast the command before we say that we wait. */
-#define QUIET_WAIT_MS 1000
+#define QUIET_WAIT_NS 1000000000
+
+/* Past --shutdown by this much, a command that --for has told to end is killed. */
+#define KILL_DELAY_NS 100000000
 
 struct job {
 	struct run *run;
-	struct family *family;
+	struct monitor *monitor;
 	pid_t command; /* 0 once it has ended */
 	uint64_t start_ns;
+	uint64_t stop_ns; /* when --for next acts */
+	uint64_t say_ns; /* when to say that we wait for what it left running */
 	int signals;
+	struct checkpoint checkpoint;
 	struct group_signal group_signal;
 	bool interrupted; /* whether those that outlast it were told to end */
 	bool over;
@@ -37,6 +47,7 @@ struct job {
 struct inheritance {
 	sigset_t mask;
 	struct sigaction on_child;
+	struct priority priority;
 };
 
 static struct inheritance inherited;
@@ -68,13 +79,9 @@ static int catch_signals(void)
 }
 
 /* Writes errno to @report if it fails. */
-static G_NORETURN void become(char **argv, char **environment, pid_t parent,
-			      int report)
+static G_NORETURN void become(char **argv, char **environment, int report)
 {
-	/* Under env, to kill the one would be to kill the other. */
-	prctl(PR_SET_PDEATHSIG, SIGKILL);
-	if (getppid() != parent)
-		_exit(EXIT_CANNOT_RUN);
+	priority_restore(&inherited.priority);
 	sigaction(SIGCHLD, &inherited.on_child, NULL);
 	sigprocmask(SIG_SETMASK, &inherited.mask, NULL);
 	execvpe(argv[0], argv, environment);
@@ -82,22 +89,28 @@ static G_NORETURN void become(char **argv, char **environment, pid_t parent,
 	_exit(EXIT_CANNOT_RUN);
 }
 
-static pid_t start(char **argv, char **environment)
+static pid_t start(char **argv, char **environment, struct board *board)
 {
-	pid_t parent = getpid(), child;
 	int report[2], error;
+	pid_t child;
 
+	inherited.priority = priority_before_fork();
 	child = pipe2(report, O_CLOEXEC) ? -1 : fork();
-	if (child < 0)
-		quit("cannot make a process: %s", g_strerror(errno));
+	if (child < 0) {
+		error = errno;
+		board_remove(board);
+		quit("cannot make a process: %s", g_strerror(error));
+	}
 	if (!child)
-		become(argv, environment, parent, report[1]);
+		become(argv, environment, report[1]);
+	priority_drop();
 	close(report[1]);
 	if (read(report[0], &error, sizeof(error)) == sizeof(error)) {
 		g_autofree char *name = text_make_safe(argv[0]);
 
 		fprintf(stderr, "markctl: cannot run '%s': %s\n", name,
 			g_strerror(error));
+		board_remove(board);
 		exit(error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN);
 	}
 	close(report[0]);
@@ -114,7 +127,9 @@ static void step_aside(bool keep_output)
 	if (!keep_output)
 		dup2(null, STDOUT_FILENO);
 	close(null);
-	/* Each live process costs us two descriptors. */
+	/* To clear a huge page would keep a real-time thread from our CPU. */
+	prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
+	/* Each live process costs us descriptors, and so does each object. */
 	if (!getrlimit(RLIMIT_NOFILE, &files)) {
 		files.rlim_cur = files.rlim_max;
 		setrlimit(RLIMIT_NOFILE, &files);
@@ -150,11 +165,15 @@ void launch_die_alike(int number)
 /* Orphans come to us, so these are the roots of all that still runs. */
 static GArray *list_children(const struct job *job)
 {
-	GArray *children = children_of(getpid());
+	GArray *children = proc_children(getpid());
 
-	for (guint at = 0; at < children->len; at++)
-		if (g_array_index(children, pid_t, at) == job->group_signal.pid)
+	for (guint at = children->len; at--;) {
+		pid_t pid = g_array_index(children, pid_t, at);
+
+		if (pid == job->group_signal.pid ||
+		    pid == job->checkpoint.writer)
 			g_array_remove_index(children, at);
+	}
 	return children;
 }
 
@@ -167,6 +186,7 @@ static void note_change(struct job *job, const siginfo_t *change)
 		return;
 	}
 	job->command = 0;
+	job->say_ns = run_now_ns() + QUIET_WAIT_NS;
 	job->run->ended = true;
 	job->run->duration_ns = run_now_ns() - job->start_ns;
 	if (change->si_code == CLD_EXITED)
@@ -185,7 +205,7 @@ static void reap(struct job *job)
 		job->over = waitid(P_ALL, 0, &change, changes | WNOWAIT) < 0;
 		if (!change.si_pid)
 			return;
-		family_catch_up(job->family);
+		monitor_catch_up(job->monitor);
 		waitid(P_PID, change.si_pid, &change, changes);
 		if (change.si_pid && change.si_pid == job->command)
 			note_change(job, &change);
@@ -268,7 +288,7 @@ static void handle_signal(struct job *job)
 		return;
 	number = (int)info.ssi_signo;
 	if (means_shutdown(number))
-		family_shut_down(job->family);
+		monitor_signal(job->monitor);
 	if (number == SIGCHLD)
 		reap(job);
 	else if (info.ssi_pid != (uint32_t)getpid())
@@ -288,27 +308,73 @@ static void say_waiting(const struct job *job)
 		list->str);
 }
 
-void launch(struct run *run, struct family *family, const char *path,
-	    char **argv, char **environment, bool keep_output)
+static void signal_descendants(uint32_t pid, int number)
 {
-	struct job job = { .run = run, .family = family };
-	bool said = false;
+	g_autoptr(GArray) children = proc_children(pid);
+
+	kill((pid_t)pid, number);
+	for_each_item(const uint32_t, child, children)
+		signal_descendants(*child, number);
+}
+
+/* A shell does not pass a signal on, so --for tells every process itself. */
+static void stop(struct job *job)
+{
+	g_autoptr(GArray) children = list_children(job);
+	bool again = job->run->stopped;
+
+	if (!again)
+		monitor_signal(job->monitor);
+	else if (children->len)
+		run_note(
+			job->run, NOTE_REMARK,
+			"--for: the command did not end within --shutdown, and was killed");
+	for_each_item(const uint32_t, pid, children)
+		signal_descendants(*pid, again ? SIGKILL : SIGTERM);
+	job->run->stopped = true;
+	job->stop_ns = run_now_ns() + KILL_DELAY_NS +
+		       (again ? 0 : job->monitor->plan->shutdown_ns);
+}
+
+static void tend(struct job *job)
+{
+	if (monitor_tend(job->monitor, job->signals,
+			 MIN(job->stop_ns, job->say_ns)))
+		handle_signal(job);
+	if (job->over)
+		return;
+	if (run_now_ns() >= job->stop_ns)
+		stop(job);
+	if (run_now_ns() >= job->say_ns) {
+		say_waiting(job);
+		job->say_ns = MARKPOOL_NEVER;
+	}
+	checkpoint_tend(&job->checkpoint, job->monitor);
+}
+
+void launch(struct run *run, const struct run_options *options,
+	    const char *path, char **argv)
+{
+	struct job job = { .run = run, .say_ns = MARKPOOL_NEVER };
+	g_autofree char *preload = environment_preload(options->plan.pin);
+	g_auto(GStrv) environment = NULL;
 
 	job.signals = catch_signals();
+	job.monitor = monitor_new(run, options);
+	environment =
+		environment_new(options, preload, job.monitor->board->paths);
 	job.start_ns = run_now_ns();
-	job.command = start(argv, environment);
-	job.group_signal = group_signal_start();
-	family_expect(family, job.command, path);
-	step_aside(keep_output);
-	while (!job.over) {
-		if (family_tend(family, job.signals,
-				job.command || said ? -1 : QUIET_WAIT_MS)) {
-			handle_signal(&job);
-		} else {
-			say_waiting(&job);
-			said = true;
-		}
-	}
+	job.stop_ns = options->for_ns ? job.start_ns + options->for_ns :
+					MARKPOOL_NEVER;
+	job.command = start(argv, environment, job.monitor->board);
+	job.group_signal = group_signal_start(job.command, job.monitor->board);
+	monitor_begin(job.monitor, job.command, path);
+	/* The run may be saved to /dev/stdout. */
+	step_aside(options->output);
+	while (!job.over)
+		tend(&job);
+	checkpoint_stop(&job.checkpoint);
+	monitor_finish(job.monitor);
 	group_signal_stop(&job.group_signal);
 	close(job.signals);
 }

@@ -3,18 +3,18 @@
 #ifndef MARKCTL_LAUNCH_LAUNCH_H
 #define MARKCTL_LAUNCH_LAUNCH_H
 
-#include "source/processes.h"
+#include "monitor/options.h"
 
 /* Keeps descriptors of ours out of the places of closed standard streams. */
 void launch_prepare(void);
 
 /*
  * Runs @argv, whose program is at @path, until it and all its descendants have
- * ended, and notes in @run how it did. Exits as env(1) does if it cannot start.
- * markctl lets go of standard input, and unless @keep_output of standard output.
+ * ended, and fills in @run. Exits as env(1) does if it cannot start.
+ * markctl lets go of standard input, and unless it has -o of standard output.
  */
-void launch(struct run *run, struct family *family, const char *path,
-	    char **argv, char **environment, bool keep_output);
+void launch(struct run *run, const struct run_options *options,
+	    const char *path, char **argv);
 
 /* Ends markctl by the signal that ended the command, so a shell sees it. */
 void launch_die_alike(int number);

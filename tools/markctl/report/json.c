@@ -47,20 +47,28 @@ static json_t *stack_json(struct writer *writer, uint32_t stack)
 static json_t *site_json(struct writer *writer, const struct site *site)
 {
 	const struct sample *sum = &site->sum;
-	json_t *threads = json_array();
+	json_t *threads = json_array(), *roles = json_array();
+	uint32_t last = 0;
 
-	for_each_item(const uint32_t, tid, site->tids)
-		json_array_append_new(threads, json_integer(*tid));
-	return json_pack("{s:s, s:s, s:s, s:o, s:o, s:o, s:s?, s:o, s:o, s:o}",
-			 "event", event_names[site->event], "action",
-			 action_names[sum->action] ?: event_names[site->event],
-			 "phase", phase_names[sum->phase], "count",
-			 json_from_number(sum->count), "bytes",
-			 json_from_number(sum->bytes), "first_ns",
-			 json_from_number(sum->first_ns), "mapping",
-			 sum->mapping, "threads", threads, "place",
-			 place_json(writer, sum->stack), "stack",
-			 stack_json(writer, sum->stack));
+	for_each_item(const struct sample, sample, site->threads) {
+		if (sample->tid != last)
+			json_array_append_new(threads,
+					      json_integer(sample->tid));
+		if (sample->role)
+			json_array_append_new(roles,
+					      json_integer(sample->role - 1));
+		last = sample->tid;
+	}
+	return json_pack(
+		"{s:s, s:s, s:s, s:o, s:o, s:o, s:s?, s:o, s:o, s:o, s:o}",
+		"event", event_names[site->event], "action",
+		action_names[sum->action] ?: event_names[site->event], "phase",
+		phase_names[sum->phase], "count", json_from_number(sum->count),
+		"bytes", json_from_number(sum->bytes), "first_ns",
+		json_from_number(sum->first_ns), "mapping", sum->mapping,
+		"threads", threads, "roles", roles, "place",
+		place_json(writer, sum->stack), "stack",
+		stack_json(writer, sum->stack));
 }
 
 static void extend_process(struct writer *writer, const struct process *process,

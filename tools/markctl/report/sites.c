@@ -51,8 +51,9 @@ static int compare_entries(const void *a, const void *b)
 {
 	const struct entry *left = a, *right = b;
 
-	return compare_places(left, right) ?:
-		       compare(left->sample->tid, right->sample->tid);
+	return compare_places(left, right)			      ?:
+		       compare(left->sample->tid, right->sample->tid) ?:
+		       compare(left->sample->role, right->sample->role);
 }
 
 static void site_add(struct site *site, const struct sample *sample)
@@ -69,9 +70,10 @@ static void site_add(struct site *site, const struct sample *sample)
 	if (sample->first_ns &&
 	    (!sum->first_ns || sample->first_ns < sum->first_ns))
 		sum->first_ns = sample->first_ns;
-	if (sample->tid != sum->tid)
-		g_array_append_val(site->tids, sample->tid);
+	if (sample->tid != sum->tid || sample->role != sum->role)
+		g_array_append_vals(site->threads, sample, 1);
 	sum->tid = sample->tid;
+	sum->role = sample->role;
 }
 
 static struct entry entry_for(const struct sample *sample,
@@ -119,8 +121,8 @@ static void add_sites(GArray *sites, struct projection *lines,
 				.sum.mapping = sample->mapping,
 				.sum.phase = sample->phase,
 				.sum.action = sample->action,
-				.tids = g_array_new(false, false,
-						    sizeof(uint32_t)),
+				.threads = g_array_new(false, false,
+						       sizeof(struct sample)),
 			};
 
 			g_array_append_val(sites, site);
@@ -157,7 +159,7 @@ static int compare_sites(const void *a, const void *b)
 
 static void site_clear(void *site)
 {
-	g_array_unref(((struct site *)site)->tids);
+	g_array_unref(((struct site *)site)->threads);
 }
 
 GArray *sites_new(const struct run *run, unsigned int events,

@@ -11,11 +11,10 @@ struct site {
 	/* The sum of its samples, with the earliest time. */
 	struct sample sum;
 	uint64_t heaviest; /* the weight of the sample whose stack it has */
-	GArray *tids; /* of uint32_t, ascending; empty if none is known */
+	/* Of struct sample: one for each thread that is known, by ascending id. */
+	GArray *threads;
 };
 
-#define EVENT_BIT(event) (1U << (event))
-#define LATE_EVENTS (EVENT_BIT(EVENT_ALLOC) | EVENT_BIT(EVENT_FAULT))
 #define SITE_EVENTS \
 	(LATE_EVENTS | EVENT_BIT(EVENT_BLOCK) | EVENT_BIT(EVENT_HELD))
 

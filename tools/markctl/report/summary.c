@@ -4,7 +4,9 @@
 
 #include <mark/units.h>
 #include <math.h>
+#include <signal.h>
 
+#include "report/covered.h"
 #include "report/histogram.h"
 #include "text.h"
 #include "judge/verdict.h"
@@ -21,6 +23,7 @@ struct summary {
 	const struct run *run;
 	FILE *out;
 	GArray *sites;
+	unsigned int forbidden;
 	/* The heading of the part in hand, until it has something under it. */
 	const char *heading;
 };
@@ -54,12 +57,14 @@ static void print_rest(struct summary *summary, guint count, guint shown)
 			text_count(count - shown).text);
 }
 
-static bool is_late_kind(const struct site *site, enum phase phase)
+static bool is_among(const struct site *site, enum phase phase,
+		     unsigned int events)
 {
-	return site->sum.phase == phase && EVENT_BIT(site->event) & LATE_EVENTS;
+	return site->sum.phase == phase && EVENT_BIT(site->event) & events;
 }
 
-static struct totals add_up(const struct summary *summary, enum phase phase)
+static struct totals add_up(const struct summary *summary, enum phase phase,
+			    unsigned int events)
 {
 	struct totals totals = {};
 
@@ -67,18 +72,18 @@ static struct totals add_up(const struct summary *summary, enum phase phase)
 		int kind = site->sum.action == ACTION_FREE ? FREES :
 							     ALLOCATIONS;
 
-		if (!is_late_kind(site, phase))
+		if (!is_among(site, phase, events))
 			continue;
 		totals.counts[site->event == EVENT_FAULT ? FAULTS : kind] +=
 			site->sum.count;
 		if (!totals.worst && site->sum.stack)
 			totals.worst = site;
 	}
-	if (phase == PHASE_CHECKED) {
+	if (phase == PHASE_CHECKED && events & EVENT_BIT(EVENT_ALLOC))
 		totals.counts[ALLOCATIONS] +=
 			run_dropped(summary->run, EVENT_ALLOC);
+	if (phase == PHASE_CHECKED && events & EVENT_BIT(EVENT_FAULT))
 		totals.counts[FAULTS] += run_dropped(summary->run, EVENT_FAULT);
-	}
 	for (int kind = 0; kind < NR_TOTALS; kind++)
 		totals.kinds += totals.counts[kind] > 0;
 	return totals;
@@ -105,17 +110,23 @@ static void print_totals(const struct summary *summary,
 static void print_clean(const struct summary *summary)
 {
 	const struct run *run = summary->run;
-	bool faults_watched = true;
+	unsigned int checked = covered_events(run);
 
-	for_each_process(process, run)
-		faults_watched &= !process->sealed || process->module;
-	fprintf(summary->out, "no %s%s after the seal",
-		g_strcmp0(run->late, "reuse") ? "allocation" : "heap growth",
-		faults_watched ? " or page fault" : "");
-	if (run->thread || add_up(summary, PHASE_OTHER_THREAD).kinds ||
+	fputs("no ", summary->out);
+	if (checked & EVENT_BIT(EVENT_ALLOC))
+		fputs(g_strcmp0(run->late, "reuse") ? "allocation" :
+						      "heap growth",
+		      summary->out);
+	if (checked & EVENT_BIT(EVENT_FAULT))
+		fputs(checked & EVENT_BIT(EVENT_ALLOC) ? " or page fault" :
+							 "page fault",
+		      summary->out);
+	fputs(" after the seal", summary->out);
+	if (run->thread ||
+	    add_up(summary, PHASE_OTHER_THREAD, LATE_EVENTS).kinds ||
 	    (run->seal && g_str_has_prefix(run->seal, "realtime")))
 		fputs(" on the checked threads", summary->out);
-	if (add_up(summary, PHASE_ALLOWED).kinds)
+	if (add_up(summary, PHASE_ALLOWED, checked).kinds)
 		fputs(", but for those allowed", summary->out);
 }
 
@@ -123,7 +134,7 @@ static void print_verdict(const struct summary *summary, enum verdict verdict)
 {
 	const struct printer *printer = &summary->printer;
 	const GPtrArray *refusals = summary->run->notes[NOTE_REFUSAL];
-	struct totals late = add_up(summary, PHASE_CHECKED);
+	struct totals late = add_up(summary, PHASE_CHECKED, summary->forbidden);
 	FILE *out = summary->out;
 
 	fputs("markctl: ", out);
@@ -132,10 +143,12 @@ static void print_verdict(const struct summary *summary, enum verdict verdict)
 		print_styled(printer, STYLE_BAD, "LATE: ");
 		print_totals(summary, &late);
 		fputs(" after the seal", out);
+		print_conditions(summary->run, out);
 		break;
 	case VERDICT_CLEAN:
 		print_styled(printer, STYLE_GOOD, "CLEAN: ");
 		print_clean(summary);
+		print_conditions(summary->run, out);
 		break;
 	case VERDICT_NOT_CHECKED:
 		print_styled(printer, STYLE_BAD, "NOT CHECKED: ");
@@ -158,6 +171,9 @@ static void print_ending(const struct summary *summary)
 {
 	const struct run *run = summary->run;
 
+	if (run->stopped &&
+	    (run->signal == SIGTERM || run->exit_code == 128 + SIGTERM))
+		return;
 	if (run->signal)
 		fprintf(summary->out,
 			"markctl: the command was ended by signal %u (%s) after %s\n",
@@ -175,7 +191,7 @@ static void print_late(struct summary *summary)
 	guint count = 0;
 
 	for_each_item(const struct site, site, summary->sites) {
-		if (!is_late_kind(site, PHASE_CHECKED) ||
+		if (!is_among(site, PHASE_CHECKED, summary->forbidden) ||
 		    count++ >= SITES_SHOWN)
 			continue;
 		if (count <= SITES_IN_DETAIL + 1)
@@ -252,6 +268,7 @@ static void print_full_heap(struct summary *summary,
 static void print_harmless(struct summary *summary)
 {
 	static const char *const leads[NR_PHASES] = {
+		[PHASE_CHECKED] = "not forbidden",
 		[PHASE_WARM_UP] = "in warm-up",
 		[PHASE_SHUTDOWN] = "in shutdown",
 		[PHASE_OTHER_THREAD] = "on other threads",
@@ -260,8 +277,12 @@ static void print_harmless(struct summary *summary)
 	uint64_t unwatched = 0;
 
 	summary->heading = "Did not fail the run";
-	for (enum phase phase = PHASE_CHECKED + 1; phase < NR_PHASES; phase++) {
-		struct totals totals = add_up(summary, phase);
+	for (enum phase phase = 0; phase < NR_PHASES; phase++) {
+		struct totals totals =
+			add_up(summary, phase,
+			       LATE_EVENTS & ~(phase == PHASE_CHECKED ?
+						       summary->forbidden :
+						       0));
 
 		if (!totals.kinds)
 			continue;
@@ -318,8 +339,11 @@ static void print_process_memory(struct summary *summary,
 
 	start_line(summary);
 	print_process(&summary->printer, process);
-	fprintf(out, ": heap peak %s",
-		mark_format_size(process->peak_bytes).text);
+	if (process->heap_bytes || !only_watched(summary->run))
+		fprintf(out, ": heap peak %s",
+			mark_format_size(process->peak_bytes).text);
+	else
+		fputs(": its own allocator", out);
 	if (process->bounded)
 		fprintf(out, " of %s",
 			mark_format_size(process->heap_bytes).text);
@@ -378,6 +402,9 @@ static void print_memory(struct summary *summary)
 	for (guint i = 0; i < MIN(processes->len, LINES_SHOWN); i++)
 		print_process_memory(summary, processes->pdata[i]);
 	print_rest(summary, processes->len, LINES_SHOWN);
+	if (only_watched(summary->run) && !suggested && processes->len)
+		fputs("  markctl only watched; a run with --pin measures a size for --heap\n",
+		      summary->out);
 	if (!suggested)
 		return;
 	fputs(filled ? "  try " : "  this run fits in ", summary->out);
@@ -390,14 +417,17 @@ void summary_print_checks(const struct run *run, FILE *out)
 {
 	g_autoptr(GArray) sites = sites_new(run, SITE_EVENTS, BY_OWN_STACK);
 	struct summary summary = { printer_for(run, out), run, out, sites,
-				   NULL };
+				   run_forbidden(run),	  NULL };
 	guint full = 0;
 
 	print_verdict(&summary, run_verdict(run));
+	print_covered(run, out);
 	print_ending(&summary);
 	print_late(&summary);
-	print_dropped(&summary, EVENT_ALLOC);
-	print_dropped(&summary, EVENT_FAULT);
+	for (enum event event = 0; event < NR_EVENTS; event++)
+		if (summary.forbidden & EVENT_BIT(event))
+			print_dropped(&summary, event);
+	print_pinning_advice(run, out);
 	for_each_process(process, run)
 		if (process->full_count && full++ < ASIDES_SHOWN)
 			print_full_heap(&summary, process);

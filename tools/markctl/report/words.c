@@ -82,15 +82,14 @@ void print_site_line(const struct printer *printer, const struct site *site)
 		fprintf(printer->out, " in %s", site->sum.mapping);
 }
 
-static void print_thread(FILE *out, const struct process *process, uint32_t tid)
+void print_thread(FILE *out, uint32_t tid, const struct thread *thread)
 {
-	const struct thread *thread = process_find_thread(process, tid);
-
-	fprintf(out, "%u", tid);
+	if (tid || !thread)
+		fprintf(out, "%u", tid);
 	if (!thread)
 		return;
 	if (thread->name)
-		fprintf(out, " \"%s\"", thread->name);
+		fprintf(out, "%s\"%s\"", tid ? " " : "", thread->name);
 	if (thread->policy && thread->priority)
 		fprintf(out, " (%s %u)", thread->policy, thread->priority);
 	else if (thread->policy)
@@ -107,7 +106,7 @@ static void start_item(FILE *out, bool *started)
 static void print_circumstances(const struct printer *printer,
 				const struct site *site)
 {
-	const GArray *tids = site->tids;
+	const GArray *threads = site->threads;
 	FILE *out = printer->out;
 	bool started = false;
 
@@ -115,15 +114,18 @@ static void print_circumstances(const struct printer *printer,
 		start_item(out, &started);
 		fprintf(out, "first at %s", text_time(site->sum.first_ns).text);
 	}
-	for (guint i = 0; i < MIN(tids->len, THREADS_SHOWN); i++) {
+	for (guint i = 0; i < MIN(threads->len, THREADS_SHOWN); i++) {
+		const struct sample *sample =
+			&g_array_index(threads, struct sample, i);
+
 		start_item(out, &started);
 		if (!i)
-			fprintf(out, "thread%s ", text_plural(tids->len));
-		print_thread(out, site->process,
-			     g_array_index(tids, uint32_t, i));
+			fprintf(out, "thread%s ", text_plural(threads->len));
+		print_thread(out, sample->tid,
+			     sample_thread(site->process, sample));
 	}
-	if (tids->len > THREADS_SHOWN)
-		fprintf(out, " and %u more", tids->len - THREADS_SHOWN);
+	if (threads->len > THREADS_SHOWN)
+		fprintf(out, " and %u more", threads->len - THREADS_SHOWN);
 	if (printer->run->processes->len > 1) {
 		start_item(out, &started);
 		fputs("in ", out);

@@ -37,6 +37,9 @@ void print_place(const struct printer *printer, uint32_t stack);
 void print_process(const struct printer *printer,
 		   const struct process *process);
 
+/* `4711 "servo" (SCHED_FIFO 80)`, or as much of that as is known. */
+void print_thread(FILE *out, uint32_t tid, const struct thread *thread);
+
 /* The place and the amount, with no newline. */
 void print_site_line(const struct printer *printer, const struct site *site);
 

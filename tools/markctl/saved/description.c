@@ -30,17 +30,11 @@ struct field {
 
 /* Users' files and scripts hold these names: a member here keeps its own. */
 static const struct field run_fields[] = {
-	FIELD(run, command),
-	FIELD(run, seal),
-	FIELD(run, late),
-	FIELD(run, thread),
-	FIELD(run, match),
-	FIELD(run, skipped),
-	FIELD(run, ended),
-	FIELD(run, exit_code),
-	FIELD(run, signal),
-	FIELD(run, duration_ns),
-	{},
+	FIELD(run, command), FIELD(run, seal),	      FIELD(run, late),
+	FIELD(run, thread),  FIELD(run, match),	      FIELD(run, forbid),
+	FIELD(run, pin),     FIELD(run, relaxed),     FIELD(run, stopped),
+	FIELD(run, skipped), FIELD(run, ended),	      FIELD(run, exit_code),
+	FIELD(run, signal),  FIELD(run, duration_ns), {},
 };
 
 static const struct field process_fields[] = {
@@ -49,6 +43,7 @@ static const struct field process_fields[] = {
 	FIELD(process, program),
 	FIELD(process, module),
 	FIELD(process, sealed),
+	FIELD(process, own_seal),
 	FIELD(process, sealed_ns),
 	FIELD(process, pinned_bytes),
 	FIELD(process, stack_bytes),
@@ -71,6 +66,16 @@ static const struct field process_fields[] = {
 static const struct field thread_fields[] = {
 	FIELD(thread, tid),	 FIELD(thread, name),	 FIELD(thread, policy),
 	FIELD(thread, priority), FIELD(thread, checked), {},
+};
+
+static const struct field role_fields[] = {
+	FIELD(thread, tid),
+	FIELD(thread, name),
+	FIELD(thread, policy),
+	FIELD(thread, priority),
+	FIELD(thread, checks),
+	FIELD(thread, checked_ns),
+	{},
 };
 
 static const struct field pool_fields[] = {
@@ -137,6 +142,7 @@ static json_t *write_process(const struct process *process)
 {
 	json_t *object = write_record(process, process_fields);
 	json_t *dropped = json_object(), *threads = json_array();
+	json_t *roles = json_array();
 
 	for (int event = 0; event < NR_EVENTS; event++)
 		json_object_set_new(dropped, event_names[event],
@@ -144,8 +150,11 @@ static json_t *write_process(const struct process *process)
 	for_each_item(const struct thread, thread, process->threads)
 		json_array_append_new(threads,
 				      write_record(thread, thread_fields));
+	for_each_item(const struct thread, role, process->roles)
+		json_array_append_new(roles, write_record(role, role_fields));
 	json_object_set_new(object, "dropped", dropped);
 	json_object_set_new(object, "threads", threads);
+	json_object_set_new(object, "roles", roles);
 	json_object_set_new(object, "pools", description_write_pools(process));
 	return object;
 }
@@ -242,6 +251,13 @@ static bool read_process(struct run *run, json_t *object, GError **error)
 		if (!read_record(run, &thread, thread_fields, item, error))
 			return false;
 		*process_thread(process, thread.tid) = thread;
+	}
+	json_array_foreach(json_object_get(object, "roles"), i, item) {
+		struct thread role = {};
+
+		if (!read_record(run, &role, role_fields, item, error))
+			return false;
+		g_array_append_val(process->roles, role);
 	}
 	json_array_foreach(json_object_get(object, "pools"), i, item) {
 		struct pool pool = {};

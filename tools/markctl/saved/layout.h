@@ -6,7 +6,9 @@
 #include <stdint.h>
 
 #define SAVED_MAGIC "MARKRUN\n"
-#define SAVED_VERSION 1
+
+/* Version 1 has the same layout, with no "forbid" and a zero for each role. */
+#define SAVED_VERSION 2
 
 enum saved_part {
 	SAVED_DESCRIPTION,
@@ -47,7 +49,8 @@ struct saved_sample {
 	uint8_t event;
 	uint8_t phase;
 	uint8_t action;
-	uint8_t reserved[5];
+	uint8_t reserved;
+	uint32_t role;
 };
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,

@@ -36,10 +36,10 @@ static bool split(struct reader *reader, const GString *file, GError **error)
 
 	if (!take(&rest, &header, sizeof(header)))
 		return fail(error, "the saved run is cut short");
-	if (header.version != SAVED_VERSION)
+	if (!header.version || header.version > SAVED_VERSION)
 		return fail(
 			error,
-			"the saved run has version %u, and this markctl reads version %d",
+			"the saved run has version %u, and this markctl reads up to version %d",
 			header.version, SAVED_VERSION);
 	checksum = crc32_z(0, (const Bytef *)rest.data, rest.size);
 	for (int part = 0; part < NR_SAVED_PARTS; part++) {
@@ -144,6 +144,7 @@ static bool read_samples(struct reader *reader, GError **error)
 		struct sample sample = {
 			.stack = saved.stack,
 			.tid = saved.tid,
+			.role = saved.role,
 			.count = saved.count,
 			.bytes = saved.bytes,
 			.first_ns = saved.first_ns,
@@ -152,6 +153,9 @@ static bool read_samples(struct reader *reader, GError **error)
 		};
 
 		if (saved.process >= run->processes->len ||
+		    saved.role > ((const struct process *)
+					  run->processes->pdata[saved.process])
+					 ->roles->len ||
 		    saved.stack >= run->stacks.count ||
 		    saved.event >= NR_EVENTS || saved.phase >= NR_PHASES ||
 		    saved.action >= NR_ACTIONS ||

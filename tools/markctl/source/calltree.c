@@ -16,14 +16,10 @@
 /* `markctl run` puts it under main() and each thread: no part of the program. */
 #define HARNESS "libmark-run.so"
 
-struct listed {
-	struct object *symbols;
-	bool hidden;
-};
-
-/* What the nodes before the frames say of all the events under them. */
+/* What the nodes that are no frames say of all the events under them. */
 struct heading {
 	struct sample sample;
+	struct thread thread;
 	bool tagged;
 	uint64_t tag;
 };
@@ -31,10 +27,12 @@ struct heading {
 struct counted {
 	struct sample sample;
 	const struct heading *heading;
+	uint32_t node;
 };
 
 /* A node on the path from the root to the one in hand. */
 struct state {
+	uint32_t node;
 	uint32_t next_child;
 	uint32_t stack;
 	uint32_t heading; /* the last node on its path that is no frame */
@@ -50,34 +48,40 @@ struct reader {
 	const struct calltree_source *source;
 	struct run *run;
 	struct bytes nodes;
-	GArray *objects; /* of struct listed */
 	struct links *links;
 	GHashTable *headings; /* by node */
 	GArray *counted;
 };
 
-static void list_object(struct reader *reader,
-			const struct markpool_object *record, const char *path)
+struct calltree_object calltree_object(struct object *symbols, const char *path)
+{
+	return (struct calltree_object){
+		symbols, g_str_has_prefix(text_basename(path), HARNESS)
+	};
+}
+
+static struct calltree_object list_object(struct symbols *symbols,
+					  const struct markpool_object *record,
+					  const char *path)
 {
 	struct identity identity = { record->vaddr + record->length,
 				     record->build_id_size,
 				     {} };
-	struct listed object;
 
 	memcpy(identity.build_id, record->build_id, record->build_id_size);
-	object.symbols =
-		symbols_object(reader->source->symbols, path, &identity);
-	object.hidden = g_str_has_prefix(text_basename(path), HARNESS);
-	g_array_append_val(reader->objects, object);
+	return calltree_object(symbols_object(symbols, path, &identity), path);
 }
 
-static bool read_objects(struct reader *reader, GError **error)
+GArray *calltree_read_objects(struct symbols *symbols, struct bytes rest,
+			      GError **error)
 {
-	struct bytes rest = reader->source->objects;
+	g_autoptr(GArray) objects =
+		g_array_new(false, false, sizeof(struct calltree_object));
 	struct markpool_object record;
 
 	while (rest.size >= sizeof(record)) {
 		const char *path = rest.data + sizeof(record);
+		struct calltree_object object;
 
 		memcpy(&record, rest.data, sizeof(record));
 		if (!record.size)
@@ -85,14 +89,16 @@ static bool read_objects(struct reader *reader, GError **error)
 		if (record.size <= sizeof(record) || record.size > rest.size ||
 		    record.build_id_size > sizeof(record.build_id) ||
 		    !memchr(path, '\0', record.size - sizeof(record)) ||
-		    reader->objects->len == MARKPOOL_MAX_OBJECTS)
-			return fail(error, "object %u is damaged",
-				    reader->objects->len);
-		list_object(reader, &record, path);
+		    objects->len == MARKPOOL_MAX_OBJECTS) {
+			fail(error, "object %u is damaged", objects->len);
+			return NULL;
+		}
+		object = list_object(symbols, &record, path);
+		g_array_append_val(objects, object);
 		rest.data += record.size;
 		rest.size -= record.size;
 	}
-	return true;
+	return g_steal_pointer(&objects);
 }
 
 static struct markpool_node node_at(const struct reader *reader, uint32_t index)
@@ -152,19 +158,15 @@ static const char *mapping_text(struct run *run, uint64_t frame,
 	return run_text(run, text);
 }
 
-/* A thread may change its name and policy: those that it was late with count. */
-static void add_thread(struct reader *reader, const struct sample *sample,
-		       uint64_t frame, const char *name)
+struct thread calltree_thread(struct run *run, uint64_t frame, const char *name)
 {
-	struct thread *thread =
-		process_thread(reader->source->process, sample->tid);
-
-	if (thread->policy && sample->phase != PHASE_CHECKED)
-		return;
-	thread->name = *name ? run_text(reader->run, name) : NULL;
-	thread->policy = run_text(reader->run,
-				  policy_name(MARKPOOL_THREAD_POLICY(frame)));
-	thread->priority = MARKPOOL_THREAD_PRIORITY(frame);
+	return (struct thread){
+		.tid = MARKPOOL_THREAD_TID(frame),
+		.name = *name ? run_text(run, name) : NULL,
+		.policy = run_text(run,
+				   policy_name(MARKPOOL_THREAD_POLICY(frame))),
+		.priority = MARKPOOL_THREAD_PRIORITY(frame),
+	};
 }
 
 static void prepend_text(GString *text, uint64_t frame)
@@ -202,8 +204,8 @@ static struct heading *read_heading(struct reader *reader, uint32_t index)
 				phase_of(MARKPOOL_FRAME_VALUE(frame));
 			break;
 		case MARKPOOL_KIND_THREAD:
-			heading->sample.tid = MARKPOOL_THREAD_TID(frame);
-			add_thread(reader, &heading->sample, frame, text->str);
+			heading->thread =
+				calltree_thread(reader->run, frame, text->str);
 			break;
 		}
 		g_string_truncate(text, 0);
@@ -224,7 +226,8 @@ static struct counted *counted_at(struct reader *reader, struct state *state)
 			heading = read_heading(reader, state->heading);
 			g_hash_table_insert(reader->headings, key, heading);
 		}
-		counted = (struct counted){ heading->sample, heading };
+		counted = (struct counted){ heading->sample, heading,
+					    state->node };
 		counted.sample.stack = state->stack;
 		state->counted =
 			g_array_append_val(reader->counted, counted)->len;
@@ -249,7 +252,6 @@ static void read_note(struct reader *reader, struct state *parent,
 		      struct markpool_node note)
 {
 	struct counted *counted = counted_at(reader, parent);
-	uint64_t start_us = reader->source->process->start_ns / 1000;
 	uint64_t value = MARKPOOL_FRAME_VALUE(note.frame);
 	struct sample *sample = &counted->sample;
 
@@ -258,8 +260,7 @@ static void read_note(struct reader *reader, struct state *parent,
 		sample->count += MIN(value, MAX_CARRY) << 32;
 		break;
 	case MARKPOOL_NOTE_FIRST:
-		if (start_us && value > start_us)
-			sample->first_ns = (value - start_us) * 1000;
+		sample->first_ns = value * 1000;
 		break;
 	case MARKPOOL_NOTE_BYTES:
 		sample->bytes += value;
@@ -273,10 +274,11 @@ static void read_note(struct reader *reader, struct state *parent,
 static uint32_t push_code(struct reader *reader, uint32_t stack, uint64_t frame)
 {
 	unsigned int index = MARKPOOL_CODE_OBJECT(frame);
-	struct listed object = {};
+	const GArray *objects = reader->source->objects;
+	struct calltree_object object = {};
 
-	if (index < reader->objects->len)
-		object = g_array_index(reader->objects, struct listed, index);
+	if (index < objects->len)
+		object = g_array_index(objects, struct calltree_object, index);
 	if (object.hidden)
 		return stack;
 	return symbols_push(reader->source->symbols, stack, object.symbols,
@@ -290,6 +292,7 @@ static void read_step(struct reader *reader, struct state *state,
 	struct symbols *symbols = reader->source->symbols;
 
 	state->next_child = reader->links[index].first_child;
+	state->node = index;
 	state->counted = 0;
 	switch (MARKPOOL_FRAME_KIND(node.frame)) {
 	case MARKPOOL_KIND_CODE:
@@ -365,21 +368,47 @@ static bool read_nodes(struct reader *reader, GError **error)
 	return true;
 }
 
+/* A thread goes by the name and the policy that it was last late with. */
+void calltree_add(struct calltree_events *events)
+{
+	struct process *process = events->process;
+	struct sample *sample = &events->sample;
+
+	sample->tid = events->thread.tid;
+	sample->first_ns =
+		process->start_ns && sample->first_ns ?
+			MAX(sample->first_ns, process->start_ns + 1) -
+				process->start_ns :
+			0;
+	if (events->thread.policy)
+		sample->role = process_role(process, &events->thread);
+	if (sample->tid) {
+		struct thread *thread = process_thread(process, sample->tid);
+
+		events->thread.checked = thread->checked;
+		if (!thread->policy || sample->phase == PHASE_CHECKED)
+			*thread = events->thread;
+	}
+	process_add_sample(process, events->event, sample);
+}
+
 static void add_samples(const struct reader *reader, enum event event)
 {
 	const struct calltree_source *source = reader->source;
 
-	for_each_item(struct counted, counted, reader->counted) {
-		enum event its = event;
+	for_each_item(const struct counted, counted, reader->counted) {
+		const struct heading *heading = counted->heading;
+		struct calltree_events events = {
+			source->process, event,		counted->sample,
+			heading->thread, counted->node, heading->tag,
+		};
 
 		if (!counted->sample.count)
 			continue;
-		if (counted->heading->tagged && source->tagged)
-			its = source->tagged(source->process, &counted->sample,
-					     counted->heading->tag);
-		if (its < NR_EVENTS)
-			process_add_sample(source->process, its,
-					   &counted->sample);
+		if (heading->tagged && source->tagged ?
+			    source->tagged(source, &events) :
+			    !!source->process)
+			calltree_add(&events);
 	}
 }
 
@@ -417,19 +446,16 @@ bool calltree_read(const struct calltree_source *source, enum event event,
 	if (!check_root(node_at(&reader, 0), error))
 		return false;
 
-	reader.objects = g_array_new(false, false, sizeof(struct listed));
 	reader.links = g_new0(struct links, count);
 	reader.headings = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	reader.counted = g_array_new(false, false, sizeof(struct counted));
-	ok = read_objects(&reader, error) &&
-	     link_nodes(&reader, count, error) && read_nodes(&reader, error);
-	if (ok) {
+	ok = link_nodes(&reader, count, error) && read_nodes(&reader, error);
+	if (ok)
 		add_samples(&reader, event);
+	if (ok && source->process)
 		source->process->dropped[event] += node_at(&reader, 0).count;
-	}
 	g_array_unref(reader.counted);
 	g_hash_table_unref(reader.headings);
 	g_free(reader.links);
-	g_array_unref(reader.objects);
 	return ok;
 }

@@ -8,13 +8,12 @@ bool profile_read_parts(struct symbols *symbols, struct process *process,
 			const struct bytes parts[MARKPOOL_NR_PARTS],
 			GError **error)
 {
-	struct calltree_source source = {
-		.symbols = symbols,
-		.process = process,
-		.objects = parts[MARKPOOL_PART_OBJECTS],
-	};
+	g_autoptr(GArray) objects = calltree_read_objects(
+		symbols, parts[MARKPOOL_PART_OBJECTS], error);
+	struct calltree_source source = { symbols, process, objects, NULL };
 
-	return calltree_read(&source, EVENT_CPU, parts[MARKPOOL_PART_CPU],
+	return objects &&
+	       calltree_read(&source, EVENT_CPU, parts[MARKPOOL_PART_CPU],
 			     error) &&
 	       calltree_read(&source, EVENT_BLOCK, parts[MARKPOOL_PART_BLOCKS],
 			     error) &&

@@ -2,6 +2,7 @@
 /* Reads what the module shows of a process under /sys/kernel/markpool. */
 #include "source/sysfs.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <unistd.h>
 
@@ -182,28 +183,59 @@ bool sysfs_has_profile(uint64_t id)
 	return !access(path, F_OK);
 }
 
-bool sysfs_read_profile(struct symbols *symbols, struct process *process,
-			uint64_t id, GError **error)
+bool sysfs_take_profile(uint64_t id, struct sysfs_profile *profile,
+			GError **error)
 {
-	g_autoptr(GPtrArray) buffers = g_ptr_array_new_with_free_func(g_free);
-	struct bytes parts[MARKPOOL_NR_PARTS];
-	uint64_t hz;
-
-	if (!sysfs_has_profile(id))
-		return true;
-	if (!sysfs_number(id, "profile/hz", &hz, error) ||
-	    !sysfs_number(id, "profile/cpu_ns", &process->cpu_ns, error))
+	if (!sysfs_number(id, "profile/hz", &profile->hz, error) ||
+	    !sysfs_number(id, "profile/cpu_ns", &profile->cpu_ns, error))
 		return false;
-	process->hz = hz;
 	for (int i = 0; i < MARKPOOL_NR_PARTS; i++) {
 		GString *file =
 			read_attribute(id, reading_order[i].name, error);
+		struct bytes *part = &profile->parts[reading_order[i].part];
 
 		if (!file)
 			return false;
-		parts[reading_order[i].part] =
-			(struct bytes){ file->str, file->len };
-		g_ptr_array_add(buffers, g_string_free(file, false));
+		part->size = file->len;
+		part->data = g_string_free(file, false);
 	}
-	return profile_read_parts(symbols, process, parts, error);
+	return true;
+}
+
+void sysfs_clear_profile(struct sysfs_profile *profile)
+{
+	for (int part = 0; part < MARKPOOL_NR_PARTS; part++)
+		g_free((char *)profile->parts[part].data);
+	*profile = (struct sysfs_profile){};
+}
+
+bool sysfs_add_profile(struct symbols *symbols, struct process *process,
+		       const struct sysfs_profile *profile, GError **error)
+{
+	process->hz = profile->hz;
+	process->cpu_ns = profile->cpu_ns;
+	return profile_read_parts(symbols, process, profile->parts, error);
+}
+
+bool sysfs_read_profile(struct symbols *symbols, struct process *process,
+			uint64_t id, GError **error)
+{
+	struct sysfs_profile profile = {};
+	bool ok = !sysfs_has_profile(id) ||
+		  (sysfs_take_profile(id, &profile, error) &&
+		   sysfs_add_profile(symbols, process, &profile, error));
+
+	sysfs_clear_profile(&profile);
+	return ok;
+}
+
+void sysfs_discard_profile(uint64_t id)
+{
+	g_autofree char *path = entry_path(id, "profile/discard");
+	int fd = open(path, O_WRONLY | O_CLOEXEC);
+
+	if (fd < 0)
+		return;
+	(void)!write(fd, "1", 1);
+	close(fd);
 }

@@ -3,7 +3,7 @@
 #ifndef MARKCTL_SOURCE_SYSFS_H
 #define MARKCTL_SOURCE_SYSFS_H
 
-#include "symbols/symbols.h"
+#include "source/calltree.h"
 
 /* The ids, as uint64_t, of the entries that this user may read: oldest first. */
 GArray *sysfs_list(GError **error);
@@ -27,5 +27,21 @@ bool sysfs_has_profile(uint64_t id);
  */
 bool sysfs_read_profile(struct symbols *symbols, struct process *process,
 			uint64_t id, GError **error);
+
+/* The same in two steps, for one who has no time to name frames at once. */
+struct sysfs_profile {
+	uint64_t hz;
+	uint64_t cpu_ns;
+	struct bytes parts[MARKPOOL_NR_PARTS];
+};
+
+bool sysfs_take_profile(uint64_t id, struct sysfs_profile *profile,
+			GError **error);
+bool sysfs_add_profile(struct symbols *symbols, struct process *process,
+		       const struct sysfs_profile *profile, GError **error);
+void sysfs_clear_profile(struct sysfs_profile *profile);
+
+/* The module keeps only so many dead profiles, and the user may want others. */
+void sysfs_discard_profile(uint64_t id);
 
 #endif /* MARKCTL_SOURCE_SYSFS_H */

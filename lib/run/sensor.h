@@ -1,0 +1,77 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * What the parts of libmark-run share: its view of the run, and of the thread.
+ *
+ * The library only reports. It has no thread, and to record an event it makes
+ * no system call and takes no lock. It waits for markctl only as a program or a
+ * library loads, at the seal, at exec and exit, and before it enforces a policy.
+ */
+#ifndef MARK_RUN_SENSOR_H
+#define MARK_RUN_SENSOR_H
+
+#include "run/protocol.h"
+#include "unwind/unwind.h"
+
+/* All else is hidden: these names are in every program that markctl runs. */
+#define EXPORTED __attribute__((visibility("default")))
+
+#pragma GCC visibility push(hidden)
+
+struct sensor {
+	struct run_board *board; /* NULL unless markctl has heard from us */
+	struct run_record *record; /* NULL unless this program is checked */
+	struct run_plan plan;
+	struct markpool_view view;
+	bool started;
+	uint32_t image;
+	uint32_t index; /* of the process's slot */
+	struct run_process *process;
+	char board_paths[2 * NAME_MAX]; /* the value of RUN_ENV_BOARD */
+};
+
+extern struct sensor sensor;
+
+struct self {
+	/* Never NULL. Heap calls take the fast path while it asks no attention. */
+	struct run_thread *thread;
+	struct markpool_local local;
+	bool in_allocator; /* in a heap call that has been recorded already */
+	struct run_thread idle; /* stands in for a slot where there is none */
+};
+
+extern MARK_TLS struct self self;
+
+/* What self.thread points to until the thread is known. It asks attention. */
+extern struct run_thread newcomer;
+
+/* Joins the run, if that has not been done and libc is ready for it. */
+void sensor_start(void);
+
+/* Fills in who is asking. Returns false if markctl is not listening. */
+bool sensor_ask(struct run_message *message);
+
+/* Sends a request of @kind that has a sentence, or with "" nothing, to say. */
+MARK_PRINTF(2, 3)
+void sensor_tell(enum run_request_kind kind, const char *format, ...);
+
+#pragma GCC visibility pop
+
+static inline int bypass_begin(void)
+{
+	self.local.bypass++;
+	mark_barrier();
+	return 0;
+}
+
+static inline void bypass_end(const int *unused)
+{
+	mark_barrier();
+	self.local.bypass--;
+}
+
+/* To the end of the block, what this thread does is not the program's doing. */
+#define BYPASS              \
+	const int bypassing \
+		__attribute__((cleanup(bypass_end), unused)) = bypass_begin()
+
+#endif /* MARK_RUN_SENSOR_H */

@@ -1,0 +1,327 @@
+// SPDX-License-Identifier: MIT
+/* How much of a run was checked, and whether that is enough for it to pass. */
+#include "judge/coverage.h"
+
+#include <mark/units.h>
+
+#include "judge/teardown.h"
+#include "judge/verdict.h"
+#include "symbols/frame.h"
+#include "text.h"
+
+static uint64_t end_of(const struct member *member)
+{
+	return member->process.exit_ns ?: member->ended_ns;
+}
+
+static uint64_t signal_time(const struct member *member, uint32_t signal)
+{
+	return member->process.signal_ns[signal % RUN_SIGNAL_TIMES];
+}
+
+bool coverage_is_shutdown(const struct member *member, uint32_t signal)
+{
+	return (uint16_t)(member->slot.signals - signal) < RUN_SIGNAL_TIMES &&
+	       end_of(member) <=
+		       signal_time(member, signal) +
+			       member->image->monitor->plan->shutdown_ns;
+}
+
+static uint64_t shutdown_time(const struct member *member)
+{
+	uint64_t start = end_of(member);
+
+	for (uint32_t signal = member->slot.signals;
+	     signal && coverage_is_shutdown(member, signal); signal--)
+		start = MIN(start, signal_time(member, signal) ?: start);
+	return start;
+}
+
+enum event coverage_dropped_kind(const struct run *run)
+{
+	return run_forbidden(run) & EVENT_BIT(EVENT_ALLOC) ? EVENT_ALLOC :
+							     EVENT_FAULT;
+}
+
+static bool has_checked_thread(const struct process *process)
+{
+	for_each_item(const struct thread, role, process->roles)
+		if (role->checks)
+			return true;
+	return false;
+}
+
+static void note_doubts(const struct process *process,
+			const struct member *member)
+{
+	struct monitor *monitor = member->image->monitor;
+	unsigned int forbidden = run_forbidden(monitor->run);
+	const GPtrArray *doubts = member->image->doubts;
+
+	for (guint at = 0;
+	     forbidden & EVENT_BIT(EVENT_ALLOC) && at < doubts->len; at++)
+		monitor_doubt(monitor, "%s: %s", process->name,
+			      (const char *)doubts->pdata[at]);
+	if (member->uncounted && !process->module &&
+	    forbidden & EVENT_BIT(EVENT_FAULT))
+		monitor_doubt(
+			monitor,
+			"%s (%u) may have taken page faults that only the module could have counted",
+			process->name, process->pid);
+}
+
+static void note_memory(struct run *run, const struct process *process,
+			const struct member *member)
+{
+	const struct run_plan *plan = member->image->monitor->plan;
+
+	if (!plan->module && member->held.sealed)
+		run_note(run, NOTE_UNCHECKED,
+			 "without the module, memory is %s but not pinned",
+			 member->held.guarantees & MARK_GUARANTEE_LOCKED ?
+				 "locked" :
+				 "resident");
+	if (plan->pin && process->module && !member->slot.pinned_ns &&
+	    run_forbidden(run) & EVENT_BIT(EVENT_FAULT))
+		monitor_doubt(
+			member->image->monitor,
+			"%s (%u) ended before it was pinned, so its page faults were not checked",
+			process->name, process->pid);
+	if (*member->held.unheld)
+		run_note(run, NOTE_REMARK,
+			 "%s (%u) has %s that its seal does not hold: %s",
+			 process->name, process->pid,
+			 mark_format_size(member->held.unheld_bytes).text,
+			 member->held.unheld);
+}
+
+static void note_fork(struct run *run, const struct process *process)
+{
+	const struct frame *frame;
+	g_autofree char *function = NULL;
+	g_autofree char *position = NULL;
+
+	if (!process->fork_stack || !process_count(process, EVENT_FAULT))
+		return;
+	frame = run_frame(run, stack_own_part(run, process->fork_stack));
+	function = frame_brief(frame);
+	position = frame_position(frame);
+	run_note(
+		run, NOTE_REMARK,
+		"%s (%u) forked at %s%s%s: what is not pinned faults again when written",
+		process->name, process->pid, position ?: "",
+		position ? " in " : "", function);
+}
+
+static void note_threads(const struct process *process,
+			 const struct member *member)
+{
+	struct monitor *monitor = member->image->monitor;
+
+	if (member->process.missed)
+		monitor_doubt(
+			monitor,
+			"%s (%u) has a thread that allocated before markctl saw it get its name or policy, as it did so other than through libc",
+			process->name, process->pid);
+	if (member->process.crowded && run_is_selective(monitor->plan))
+		monitor_doubt(monitor, "%s (%u) had over %d threads at once",
+			      process->name, process->pid,
+			      MARKPOOL_THREAD_SLOTS);
+	monitor->threads_matched |= member->process.patterns;
+}
+
+void coverage_describe(struct process *process, const struct member *member)
+{
+	struct monitor *monitor = member->image->monitor;
+	uint64_t sealed_ns = member->slot.sealed_ns;
+	struct run *run = monitor->run;
+
+	process->sealed = monitor->plan->when == WHEN_REALTIME ?
+				  has_checked_thread(process) :
+				  sealed_ns <= shutdown_time(member);
+	process->cut_short |= member->process.cut_short;
+	note_threads(process, member);
+	process->own_seal = member->own_seal;
+	if (member->relaxed)
+		run->relaxed = true;
+	/* The program may have chosen it, and the verdict must claim no more. */
+	if (member->process.reuses)
+		run->late = run_text(run, "reuse");
+	if (process->sealed) {
+		monitor->any_sealed = true;
+		process->sealed_ns = sealed_ns > process->start_ns ?
+					     sealed_ns - process->start_ns :
+					     0;
+		note_memory(run, process, member);
+		note_fork(run, process);
+	} else if (member->process.scoped) {
+		/* The verdict must not speak of faults. */
+		process->sealed = true;
+		process->module = false;
+		run_note(
+			run, NOTE_UNCHECKED,
+			"%s (%u) never sealed: only allocations in its MARK_NO_ALLOC_SCOPE blocks were checked",
+			process->name, process->pid);
+	} else if (process->bounded && !monitor->plan->module) {
+		run_note(
+			run, NOTE_REMARK,
+			"without the module the heap is resident, but not pinned");
+	}
+	if (process->sealed)
+		note_doubts(process, member);
+}
+
+static const char *why_unsealed(const struct run_plan *plan)
+{
+	switch (plan->when) {
+	case WHEN_TIME:
+		return "no process ran for long enough to be sealed";
+	case WHEN_MANUAL:
+		return "no process was sealed with 'markctl seal'";
+	case WHEN_REALTIME:
+		return *plan->threads ?
+			       "no such thread kept a real-time policy for the grace" :
+			       "no thread kept a real-time policy for the grace";
+	default:
+		return "no process sealed";
+	}
+}
+
+static void note_unmatched(struct run *run, const char *patterns,
+			   uint64_t matched, const char *what)
+{
+	g_auto(GStrv) lines = g_strsplit(patterns ?: "", "\n", -1);
+
+	for (int at = 0; lines[at]; at++)
+		if (!(matched >> at & 1))
+			run_note(run, NOTE_REFUSAL, "%s %s", what, lines[at]);
+}
+
+static void note_absences(const struct monitor *monitor)
+{
+	const struct run_options *options = monitor->options;
+	struct run *run = monitor->run;
+	const GPtrArray *refusals = run->notes[NOTE_REFUSAL];
+
+	if (refusals->len)
+		return;
+	note_unmatched(run, options->match, monitor->matched,
+		       "no program matched --match");
+	if (monitor->pool_failed)
+		run_note(run, NOTE_REFUSAL,
+			 "a program could not be given its pool");
+	if (!refusals->len && options->seal && !monitor->any_sealed)
+		run_note(run, NOTE_REFUSAL, "--seal %s: %s", run->seal,
+			 why_unsealed(monitor->plan));
+	if (!refusals->len)
+		note_unmatched(
+			run, options->threads, monitor->threads_matched,
+			"no thread of a sealed process matched --thread");
+}
+
+static void note_unsealed(struct run *run)
+{
+	const struct process *first = NULL;
+	guint count = 0;
+
+	for_each_process(process, run)
+		if (!process->sealed && !count++)
+			first = process;
+	if (count == 1)
+		run_note(run, NOTE_UNCHECKED, "%s (%u), which never sealed",
+			 first->name, first->pid);
+	else if (count)
+		run_note(run, NOTE_UNCHECKED,
+			 "%s (%u) and %u more, which never sealed", first->name,
+			 first->pid, count - 1);
+}
+
+/* The thread of the first finding in warm-up that its thread never outlived. */
+static const struct thread *find_cut_short(const struct run *run,
+					   const struct process *process)
+{
+	for (enum event event = 0; event < NR_EVENTS; event++) {
+		if (!(run_forbidden(run) & EVENT_BIT(event)))
+			continue;
+		for_each_item(const struct sample, sample,
+			      process->samples[event]) {
+			const struct thread *thread =
+				sample_thread(process, sample);
+
+			if (sample->phase == PHASE_WARM_UP && thread &&
+			    thread->cut_short)
+				return thread;
+		}
+	}
+	return NULL;
+}
+
+static void note_cut_short(struct monitor *monitor)
+{
+	bool any_lost = false;
+
+	for_each_process(process, monitor->run)
+		any_lost |= process->events_lost;
+	for_each_process(process, monitor->run) {
+		const struct thread *thread =
+			find_cut_short(monitor->run, process);
+
+		if (thread || (process->cut_short && any_lost))
+			monitor_doubt(
+				monitor,
+				"thread \"%s\" of %s (%u) had findings, and ended within its grace of %s; --seal realtime:0 checks from the first cycle",
+				thread && thread->name ? thread->name : "?",
+				process->name, process->pid,
+				text_time(monitor->plan->when_ns).text);
+	}
+}
+
+/* What the allow file spares from the policy fail was served after all. */
+static void excuse(const struct monitor *monitor)
+{
+	const struct allow_list *allow = monitor->options->allow;
+	struct run *run = monitor->run;
+
+	teardown_excuse(run);
+	allow_apply(allow, run);
+	for_each_process(process, run) {
+		for (enum event event = 0; event < NR_EVENTS; event++) {
+			struct sample rest = { .count = process->dropped[event],
+					       .phase = PHASE_ALLOWED };
+
+			if (!rest.count || !(LATE_EVENTS & EVENT_BIT(event)) ||
+			    !allow_accepts_all(allow, event))
+				continue;
+			process_add_sample(process, event, &rest);
+			process->dropped[event] = 0;
+		}
+		for_each_item(struct sample, sample,
+			      process->samples[EVENT_ALLOC])
+			if (sample->phase == PHASE_ALLOWED &&
+			    sample->action == ACTION_REFUSED &&
+			    monitor->plan->late == MARK_LATE_FAIL)
+				sample->action = ACTION_DEFAULT;
+	}
+}
+
+void coverage_judge(struct monitor *monitor)
+{
+	struct run *run = monitor->run;
+	enum note_kind kind;
+
+	excuse(monitor);
+	note_cut_short(monitor);
+	/* A run that is not over may yet meet what it has not. */
+	if (!monitor->is_copy)
+		note_absences(monitor);
+	if (monitor->any_sealed)
+		note_unsealed(run);
+	if (monitor->any_sealed && !monitor->plan->module)
+		run_note(
+			run, NOTE_UNCHECKED,
+			"without the module, page faults are only counted, and a program that is started by an inline execve and ends within 0.1 s goes unseen");
+	kind = run_verdict(run) == VERDICT_LATE ? NOTE_UNCHECKED : NOTE_REFUSAL;
+	for (guint at = 0; at < monitor->doubts->len; at++)
+		run_note(run, kind, "%s",
+			 (const char *)monitor->doubts->pdata[at]);
+}

@@ -1,0 +1,325 @@
+// SPDX-License-Identifier: MIT
+/* A program's record, the module's watch on it, and the objects that it loads. */
+#include "monitor/image.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <mark/remote.h>
+#include <sys/inotify.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "monitor/proc.h"
+#include "symbols/traits.h"
+
+static size_t record_bytes(const struct image *image)
+{
+	return run_tree_offset(run_nr_trees(image->monitor->plan));
+}
+
+static char *record_path(const struct image *image)
+{
+	return g_strdup_printf("%s.%u", image->monitor->board->path, image->id);
+}
+
+struct image *image_new(struct monitor *monitor, uint32_t pid,
+			const struct run_message *hello)
+{
+	struct image image = { .monitor = monitor,
+			       .id = monitor->images->len + 1,
+			       .board_address = hello->hello.board };
+	g_autofree char *path = record_path(&image);
+	struct image *made;
+
+	image.record = board_make_file(monitor->board, strrchr(path, '.'),
+				       record_bytes(&image));
+	if (!image.record)
+		return NULL;
+	for (enum run_tree tree = 0; tree < run_nr_trees(monitor->plan); tree++)
+		markpool_tree_init(run_tree(image.record, tree),
+				   run_tree_capacity(tree));
+	/* It fires when the last child that has the program's mapping has gone. */
+	image.watch = inotify_add_watch(monitor->inotify, path, IN_CLOSE_WRITE);
+	image.program = proc_program(pid) ?: g_strdup(hello->text);
+	image.objects =
+		g_array_new(false, false, sizeof(struct calltree_object));
+	image.ids = g_hash_table_new(NULL, NULL);
+	image.members = g_hash_table_new(NULL, NULL);
+	image.doubts = g_ptr_array_new();
+	image.live = g_new0(struct member *, MARKPOOL_PROCESS_SLOTS);
+	image.calls_seen = g_new0(uint64_t, MARKPOOL_THREAD_SLOTS);
+	made = g_memdup2(&image, sizeof(image));
+	g_ptr_array_add(monitor->images, made);
+	g_ptr_array_add(monitor->open_images, made);
+	return made;
+}
+
+static const char *start_monitor(struct member *member,
+				 const struct run_message *hello)
+{
+	struct image *image = member->image;
+	const struct run_plan *plan = image->monitor->plan;
+	struct markpool_monitor request = {
+		.size = sizeof(request),
+		.slots = (uintptr_t)&image->record->slots,
+		.view = hello->hello.view,
+		.local_offset = hello->hello.local_offset,
+	};
+	void *findings;
+
+	/* The module knows only part of what an allow file accepts. */
+	if (plan->late == MARK_LATE_ABORT && !plan->any_allowed &&
+	    plan->forbidden & 1U << MARKPOOL_EVENT_FAULT)
+		request.flags = MARKPOOL_MONITOR_ABORT;
+	member->target = mark_remote_open((pid_t)member->pid);
+	if (member->target < 0)
+		return member->target == -ESRCH ? NULL : mark_last_error();
+	if (ioctl(member->target, MARKPOOL_IOC_MONITOR, &request))
+		return errno == ESRCH ? NULL : g_strerror(errno);
+	findings = mmap(NULL, request.out_bytes, PROT_READ, MAP_SHARED,
+			member->target, 0);
+	if (findings == MAP_FAILED)
+		return g_strerror(errno);
+	image->findings = findings;
+	image->findings_bytes = request.out_bytes;
+	image->watched = true;
+	return NULL;
+}
+
+void image_watch(struct member *member, const struct run_message *hello)
+{
+	struct monitor *monitor = member->image->monitor;
+	const char *cause =
+		monitor->plan->module ? start_monitor(member, hello) : NULL;
+
+	if (cause && monitor->plan->forbidden & 1U << MARKPOOL_EVENT_FAULT)
+		monitor_refuse(member, "cannot watch for page faults: %s",
+			       cause);
+}
+
+/* The path is another process's word, and may name a FIFO or a device. */
+static bool try_file(struct object *object, const char *path)
+{
+	struct stat status;
+	int fd = -1;
+
+	if (!stat(path, &status) && S_ISREG(status.st_mode))
+		fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	if (fd >= 0 && symbols_is_file(object, fd)) {
+		symbols_adopt(object, fd);
+		return true;
+	}
+	if (fd >= 0)
+		close(fd);
+	return false;
+}
+
+/* @path as process @pid would take it, with its root and its descriptors. */
+static bool try_as(struct object *object, uint32_t pid, const char *path)
+{
+	static const char *const own[] = { "/proc/self/", "/proc/thread-self/",
+					   "/dev/" };
+	g_autofree char *seen = g_strdup_printf(
+		"/proc/%u/%s/%s", pid, *path == '/' ? "root" : "cwd", path);
+
+	for (size_t at = 0; at < G_N_ELEMENTS(own); at++) {
+		if (g_str_has_prefix(path, own[at]) &&
+		    g_str_has_prefix(path + strlen(own[at]), "fd/")) {
+			g_free(seen);
+			seen = g_strdup_printf("/proc/%u/%s", pid,
+					       path + strlen(own[at]));
+		}
+	}
+	return try_file(object, seen) || try_file(object, path);
+}
+
+/* A name that is a descriptor's, or none, tells a reader nothing. */
+static char *name_object(const struct member *member,
+			 const struct run_message *message)
+{
+	const char *path = message->text;
+	char *mapped = NULL;
+
+	if (*path != '[' && (*path != '/' || strstr(path, "/fd/")))
+		mapped = proc_mapped_file(member->pid, message->object.start);
+	if (mapped && g_str_has_suffix(mapped, " (deleted)"))
+		*strrchr(mapped, ' ') = '\0';
+	return mapped ?: g_strdup(path);
+}
+
+static struct object *open_object(const struct member *member,
+				  const struct run_message *message,
+				  const char *name)
+{
+	struct identity identity = { message->object.code_end,
+				     MIN(message->object.build_id_size,
+					 sizeof(identity.build_id)),
+				     {} };
+	g_autofree char *program = g_strdup_printf("/proc/%u/exe", member->pid);
+	struct object *object;
+
+	memcpy(identity.build_id, message->object.build_id,
+	       identity.build_id_size);
+	object = objects_get(member->image->monitor->objects, name, &identity);
+	if (*name != '[' && !symbols_has_file(object) &&
+	    !try_as(object, member->pid, message->text) &&
+	    !try_as(object, member->pid, name))
+		try_file(object, program);
+	return object;
+}
+
+static uint32_t sensor_kinds(const struct allow_range *range)
+{
+	uint32_t kinds = range->innermost ? MARKPOOL_RANGE_INNERMOST : 0;
+
+	for (enum event event = 0; event < NR_EVENTS; event++)
+		if (range->events & EVENT_BIT(event))
+			kinds |= options_sensor_kinds(event);
+	return kinds;
+}
+
+/* What finds no room is still allowed, when its frames have been named. */
+static void add_ranges(struct image *image, struct object *object, uint32_t id)
+{
+	g_autoptr(GArray)
+		ranges = allow_ranges(image->monitor->options->allow, object);
+
+	for_each_item(const struct allow_range, range, ranges)
+		if (image->nr_ranges < RUN_RANGES)
+			image->record->ranges[image->nr_ranges++] =
+				(struct markpool_range){
+					MARKPOOL_CODE(id, range->start),
+					MIN(range->end - range->start,
+					    UINT32_MAX),
+					sensor_kinds(range)
+				};
+}
+
+static char *doubt_about(const struct traits *traits, const char *name,
+			 bool followed)
+{
+	if (traits->runtime)
+		return g_strdup_printf(
+			"%s allocates from a heap of its own, which markctl cannot see",
+			traits->runtime);
+	if (traits->unfollowed || (traits->allocator && !followed))
+		return g_strdup_printf(
+			"%s can allocate through %s, which markctl cannot follow",
+			name, traits->unfollowed ?: traits->allocator);
+	return NULL;
+}
+
+static void examine(struct image *image, struct object *object,
+		    const char *name, struct run_message *message)
+{
+	const struct traits *traits =
+		object_traits(object, !image->objects->len);
+	char *doubt = NULL;
+
+	message->object.own_allocators[0] = traits->own_malloc;
+	message->object.own_allocators[1] = traits->own_new;
+	if (!allow_accepts_object(image->monitor->options->allow, name,
+				  EVENT_ALLOC))
+		doubt = doubt_about(traits, name, message->object.followed);
+	/* Not even its seal would be seen. */
+	if (traits->own_libmark)
+		monitor_doubt(
+			image->monitor,
+			"%s has a static copy of libmark: link it with libmark.so",
+			name);
+	if (doubt)
+		g_ptr_array_add(image->doubts, doubt);
+}
+
+void image_add_object(struct member *member, struct run_message *message)
+{
+	struct image *image = member->image;
+	g_autofree char *name = name_object(member, message);
+	struct object *object = open_object(member, message, name);
+	uint32_t id = GPOINTER_TO_UINT(g_hash_table_lookup(image->ids, object));
+
+	if (!id && image->objects->len < UINT16_MAX) {
+		struct calltree_object listed = calltree_object(object, name);
+
+		examine(image, object, name, message);
+		add_ranges(image, object, image->objects->len);
+		id = g_array_append_val(image->objects, listed)->len;
+		g_hash_table_insert(image->ids, object, GUINT_TO_POINTER(id));
+	}
+	message->object.id = (uint16_t)(id - 1);
+	message->object.nr_ranges = image->nr_ranges;
+}
+
+static struct bytes nodes_of(const struct markpool_tree *tree,
+			     uint32_t capacity)
+{
+	uint32_t claimed = __atomic_load_n(&tree->claimed, __ATOMIC_ACQUIRE);
+
+	return (struct bytes){ (const char *)tree->nodes,
+			       CLAMP(claimed, 1, capacity) *
+				       sizeof(*tree->nodes) };
+}
+
+struct bytes image_tree(const struct image *image, enum run_tree tree)
+{
+	if (tree >= run_nr_trees(image->monitor->plan))
+		return (struct bytes){};
+	return nodes_of(run_tree(image->record, tree), run_tree_capacity(tree));
+}
+
+struct bytes image_module_tree(const struct image *image,
+			       enum markpool_monitor_tree which)
+{
+	const struct markpool_tree *tree;
+
+	if (!image->findings)
+		return (struct bytes){};
+	tree = (const struct markpool_tree *)((const char *)image->findings +
+					      image->findings
+						      ->tree_offsets[which]);
+	return nodes_of(tree, tree->capacity);
+}
+
+void image_make_private(struct image *image)
+{
+	void *copy = mmap(NULL, record_bytes(image), PROT_READ | PROT_WRITE,
+			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	if (copy == MAP_FAILED)
+		_exit(1);
+	image->record = memcpy(copy, image->record, record_bytes(image));
+}
+
+static struct bytes keep(struct bytes nodes)
+{
+	return (struct bytes){ g_memdup2(nodes.data, nodes.size), nodes.size };
+}
+
+void image_retire(struct image *image)
+{
+	g_autofree char *path = record_path(image);
+
+	for (enum run_tree tree = 0; tree < NR_RUN_TREES; tree++)
+		image->trees[tree] = keep(image_tree(image, tree));
+	for (int tree = 0; tree < MARKPOOL_NR_TREES; tree++)
+		image->module_trees[tree] =
+			keep(image_module_tree(image, tree));
+	if (image->findings && image->findings->untracked)
+		monitor_doubt(
+			image->monitor,
+			"%s had more threads at once than the module can follow",
+			image->program);
+	if (image->findings)
+		munmap((void *)image->findings, image->findings_bytes);
+	if (!image->monitor->is_copy)
+		unlink(path);
+	munmap(image->record, record_bytes(image));
+	image->record = NULL;
+	image->findings = NULL;
+	g_clear_pointer(&image->live, g_free);
+	g_clear_pointer(&image->calls_seen, g_free);
+	g_clear_pointer(&image->ids, g_hash_table_unref);
+	g_ptr_array_remove_fast(image->monitor->open_images, image);
+}

@@ -1,0 +1,123 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * What markctl knows of a run while it lasts. No frame is named here, as a
+ * process may be waiting for an answer: source/record.c does that afterwards.
+ */
+#ifndef MARKCTL_MONITOR_MONITOR_H
+#define MARKCTL_MONITOR_MONITOR_H
+
+#include "monitor/board.h"
+#include "monitor/options.h"
+#include "source/sysfs.h"
+
+/* A thread as its slot had it, and an amount that only markctl could count. */
+struct tally {
+	uint64_t thread; /* a MARKPOOL_THREAD() */
+	char name[16];
+	enum run_kind kind; /* RUN_POPULATED, RUN_CHECKED or RUN_CUT_SHORT */
+	uint32_t signal; /* the reprieve that it fell in, or 0 */
+	int64_t amount;
+};
+
+/* A process, from its fork or its exec until its exec or its end. */
+struct member {
+	struct image *image;
+	uint32_t index; /* of its slot, while it is live */
+	uint32_t pid;
+	int pidfd; /* or -1 */
+	int target; /* the module's descriptor for it, or -1 */
+	bool nested; /* whether it has a PID namespace of its own */
+	bool forked; /* whether it began with a fork, and not an exec */
+	bool replaced; /* whether it ended with one */
+	bool started; /* whether it got as far as main() */
+	bool pin_tried;
+	bool own_seal;
+	bool relaxed; /* whether --late took the place of its own policy */
+	bool uncounted; /* whether some of its faults may have gone uncounted */
+	uint64_t leaving_ns; /* when it announced an exec, or 0 */
+	uint64_t ended_ns; /* 0 while it is live */
+	uint64_t memlock_bytes; /* what its seal needs */
+	struct mark_seal_stats held;
+	GArray *tallies;
+	/* Copies of its slots, from when it ended. */
+	struct markpool_process_slot slot;
+	struct run_process process;
+	struct sysfs_profile profile;
+};
+
+/* A program that was run: its first process, and those that forked from that. */
+struct image {
+	struct monitor *monitor;
+	uint32_t id;
+	char *program;
+	uint64_t board_address;
+	GArray *objects; /* of struct calltree_object, by the id in a frame */
+	GHashTable *ids; /* from a struct object to that id plus one */
+	GHashTable *members; /* by number */
+	GPtrArray *doubts; /* why allocations may escape, as strings */
+
+	/* Until it is retired: */
+	struct run_record *record;
+	const struct markpool_findings *findings; /* NULL without the module */
+	size_t findings_bytes;
+	struct member **live; /* by the index of their slots */
+	uint64_t *calls_seen; /* by the index of a thread's slot */
+	uint32_t nr_live;
+	uint32_t nr_births;
+	uint32_t nr_ranges;
+	uint32_t faults_judged; /* the size of the module's late tree by then */
+	uint64_t nr_execs;
+	int watch; /* inotify's, while some process has the record mapped */
+
+	/* From then on: */
+	bool watched; /* whether the module followed it */
+	struct bytes trees[NR_RUN_TREES];
+	struct bytes module_trees[MARKPOOL_NR_TREES];
+};
+
+struct monitor {
+	struct run *run; /* for notes, until source/record.c fills it in */
+	const struct run_options *options;
+	const struct run_plan *plan;
+	struct board *board;
+	struct objects *objects;
+	struct pending_exec *pending;
+	GPtrArray *images; /* by id, less one */
+	GPtrArray *open_images; /* those that are not retired */
+	GHashTable *members; /* the live ones, by pid */
+	GPtrArray *doubts; /* what keeps a run with no finding from passing */
+	uint64_t matched; /* a bit for each --match that met a program */
+	uint64_t threads_matched; /* the same for --thread */
+	uint64_t signalled_ns;
+	uint64_t polled_ns;
+	uint64_t swept_ns;
+	uint64_t sweep_due_ns;
+	uint64_t due_ns; /* when a check next begins */
+	bool any_sealed;
+	bool memlock_short;
+	bool pool_failed;
+	bool is_copy; /* in a checkpoint, which must leave the run as it is */
+	int epoll; /* the bell, inotify and the members' pidfds */
+	int inotify;
+};
+
+/* Adds a sentence to the doubts, unless it is there already. */
+G_GNUC_PRINTF(2, 3)
+void monitor_doubt(struct monitor *monitor, const char *format, ...);
+
+/* The run cannot pass, because of @member. Says so now, as it may have hours to go. */
+G_GNUC_PRINTF(2, 3)
+void monitor_refuse(const struct member *member, const char *format, ...);
+
+static inline struct markpool_process_slot *
+member_slot(const struct member *member)
+{
+	return &member->image->record->slots.processes[member->index];
+}
+
+static inline struct run_process *member_process(const struct member *member)
+{
+	return &member->image->record->processes[member->index];
+}
+
+#endif /* MARKCTL_MONITOR_MONITOR_H */

@@ -1,0 +1,290 @@
+// SPDX-License-Identifier: MIT
+/* The options of `markctl run`. */
+#include "monitor/options.h"
+
+#include <errno.h>
+#include <mark/device.h>
+#include <mark/units.h>
+#include <unistd.h>
+
+#include "cli.h"
+#include "output.h"
+
+#define DEFAULT_GRACE_NS 500000000
+#define DEFAULT_SHUTDOWN_NS 3000000000
+#define DEFAULT_HZ 1000
+#define THREAD_NAME_MAX 15
+
+static struct run_options options;
+static struct run_plan *const plan = &options.plan;
+static char **threads, **matches, **no_pins, **allow_files, **forbids;
+static char *heap, *hz, *duration, *shutdown_time;
+static gboolean pin, profile, holders;
+
+#define TEXT(name, letter, place, help, what)                             \
+	{                                                                 \
+		name, letter, 0, G_OPTION_ARG_FILENAME, place, help, what \
+	}
+#define TEXTS(name, place, help, what)                                     \
+	{                                                                  \
+		name, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, place, help, what \
+	}
+#define SWITCH(name, place, help)                                \
+	{                                                        \
+		name, 0, 0, G_OPTION_ARG_NONE, place, help, NULL \
+	}
+
+const GOptionEntry run_option_entries[] = {
+	TEXT("seal", 0, &options.seal,
+	     "Check from: main, a time such as 2s, manual, realtime[:GRACE]",
+	     "WHEN"),
+	TEXTS("forbid", &forbids, "What fails the run: alloc, fault, all",
+	      "KIND,..."),
+	TEXT("for", 0, &duration,
+	     "End the command with SIGTERM after this long", "TIME"),
+	TEXT("shutdown", 0, &shutdown_time,
+	     "How long a process may take to end after a signal (3s)", "TIME"),
+	SWITCH("pin", &pin,
+	       "Protect the program: put it on a pool, and pin it"),
+	TEXTS("no-pin", &no_pins, "Leave such mappings out of the seal",
+	      "GLOB"),
+	TEXT("heap", 0, &heap, "Pin, with a pool of this size for each process",
+	     "SIZE"),
+	TEXT("late", 0, &options.late,
+	     "What a late allocation does: report, fail, abort, reuse",
+	     "POLICY"),
+	TEXTS("thread", &threads, "Blame only threads with such a name",
+	      "GLOB"),
+	TEXTS("match", &matches, "Check only programs with such a name",
+	      "PROGRAM"),
+	TEXTS("allow", &allow_files,
+	      "Accept what the functions and libraries in FILE do", "FILE"),
+	SWITCH("holders", &holders,
+	       "Pin, and track who holds the pool's memory"),
+	SWITCH("profile", &profile, "Sample where the CPU time goes"),
+	TEXT("hz", 0, &hz, "The same, N times a second and not 1000", "N"),
+	TEXT("output", 'o', &options.output, "Save the run for 'markctl show'",
+	     "FILE"),
+	G_OPTION_ENTRY_NULL
+};
+
+static const char *join_patterns(const char *option, char **patterns)
+{
+	char *joined;
+
+	if (!patterns)
+		return NULL;
+	for (char **at = patterns; *at; at++)
+		if (!**at || strchr(*at, '\n'))
+			quit("%s: '%s' is no name", option, *at);
+	joined = g_strjoinv("\n", patterns);
+	if (strlen(joined) >= RUN_PATTERNS_BYTES ||
+	    g_strv_length(patterns) > RUN_PATTERNS_MAX)
+		quit("%s: there may be %d patterns, with %d bytes in all",
+		     option, RUN_PATTERNS_MAX, RUN_PATTERNS_BYTES - 1);
+	return joined;
+}
+
+static void check_selection(void)
+{
+	for (char **at = threads; at && *at; at++)
+		if (strcspn(*at, "*?[\\") > THREAD_NAME_MAX)
+			quit("--thread: Linux keeps %d bytes of a thread's name: try '%.*s'",
+			     THREAD_NAME_MAX, THREAD_NAME_MAX, *at);
+	options.threads = join_patterns("--thread", threads);
+	options.match = join_patterns("--match", matches);
+	options.no_pin = join_patterns("--no-pin", no_pins);
+	g_strlcpy(plan->threads, options.threads ?: "", sizeof(plan->threads));
+}
+
+/* No time that anyone waits for comes near the end of the clock. */
+static uint64_t parse_time(const char *option, const char *text)
+{
+	uint64_t ns;
+
+	if (mark_parse_time(text, &ns))
+		quit("%s: %s", option, mark_last_error());
+	return MIN(ns, INT64_MAX / 2);
+}
+
+static void check_seal(void)
+{
+	static const char *const words[] = { "main", "manual", "realtime",
+					     NULL };
+	const char *text = options.seal, *colon = strchrnul(text, ':');
+	g_autofree char *word = g_strndup(text, colon - text);
+	int index = mark_parse_word(word, words);
+
+	if (index < 0 && strpbrk(word, "0123456789")) {
+		plan->when = WHEN_TIME;
+		plan->when_ns = parse_time("--seal", text);
+		return;
+	}
+	plan->when = WHEN_MAIN + index;
+	if (index < 0 || (*colon && plan->when != WHEN_REALTIME))
+		quit("--seal: '%s' is not main, manual, realtime[:GRACE] or a time such as 2s",
+		     text);
+	plan->when_ns = *colon ? parse_time("--seal", colon + 1) :
+				 DEFAULT_GRACE_NS;
+}
+
+static void check_times(void)
+{
+	if (options.seal)
+		check_seal();
+	plan->shutdown_ns = shutdown_time ?
+				    parse_time("--shutdown", shutdown_time) :
+				    DEFAULT_SHUTDOWN_NS;
+	options.for_ns = duration ? parse_time("--for", duration) : 0;
+	if (duration && !options.for_ns)
+		quit("--for: the command needs some time to run");
+}
+
+/* A variable that is empty counts as unset. */
+static const char *setting(const char *given, const char *variable)
+{
+	const char *text = g_getenv(variable);
+
+	return given ?: text && *text ? text : NULL;
+}
+
+static void check_heap(void)
+{
+	const char *text = setting(heap, "MARK_HEAP");
+	size_t bytes;
+
+	if (!text || !plan->pin)
+		return;
+	if (mark_parse_size(text, &bytes))
+		quit("%s: %s", heap ? "--heap" : "MARK_HEAP",
+		     mark_last_error());
+	if (!bytes && heap)
+		quit("--heap: a pool needs a size; give --pin for one that grows");
+	if (bytes)
+		g_snprintf(plan->heap, sizeof(plan->heap), "%zu", bytes);
+}
+
+static void check_policy(void)
+{
+	static const char *const words[] = { "fail", "report", "abort", "reuse",
+					     NULL };
+	const char *text = setting(options.late, "MARK_LATE");
+
+	if (text)
+		plan->late = MARK_LATE_FAIL +
+			     parse_choice(options.late ? "--late" : "MARK_LATE",
+					  text, words);
+	plan->holders = holders;
+	plan->pin = pin || heap || holders || plan->late == MARK_LATE_REUSE;
+	/* Its own seal would now refuse a malloc() that it does not have alone. */
+	if (plan->pin && !plan->late)
+		plan->late = MARK_LATE_REPORT;
+	options.late = words[(plan->late ?: MARK_LATE_REPORT) - MARK_LATE_FAIL];
+	check_heap();
+	if (plan->late == MARK_LATE_REUSE && !*plan->heap &&
+	    run_is_selective(plan))
+		quit("--late reuse freezes the pool for all threads: to check some, give --heap");
+}
+
+static void check_profile(void)
+{
+	guint64 rate = profile ? DEFAULT_HZ : 0;
+
+	if (hz && !g_ascii_string_to_unsigned(g_strstrip(hz), 10, 1,
+					      MARKPOOL_MAX_HZ, &rate, NULL))
+		quit("--hz: '%s' is not a whole number from 1 to %d", hz,
+		     MARKPOOL_MAX_HZ);
+	plan->hz = rate;
+}
+
+/* The EVENT_BIT()s that --forbid names, or 0. */
+static unsigned int parse_forbidden(void)
+{
+	g_autofree char *joined = forbids ? g_strjoinv(",", forbids) : NULL;
+	g_auto(GStrv) names = g_strsplit(joined ?: "", ",", -1);
+	const char *words[NR_EVENTS + 2] = { "all" };
+	unsigned int bits[NR_EVENTS + 1] = { LATE_EVENTS }, events = 0;
+	int count = 1;
+
+	for (enum event event = 0; event < NR_EVENTS; event++) {
+		if (LATE_EVENTS & EVENT_BIT(event)) {
+			bits[count] = EVENT_BIT(event);
+			words[count++] = event_names[event];
+		}
+	}
+	if (forbids && !*names)
+		parse_choice("--forbid", "", words);
+	for (char **at = names; *at; at++)
+		events |= bits[parse_choice("--forbid", *at, words)];
+	return events;
+}
+
+uint32_t options_sensor_kinds(enum event event)
+{
+	static const uint32_t kinds[NR_EVENTS] = {
+		[EVENT_ALLOC] = 1U << RUN_ALLOC | 1U << RUN_FREE |
+				1U << RUN_REFUSED,
+		[EVENT_FAULT] = 1U << MARKPOOL_EVENT_FAULT |
+				1U << RUN_POPULATED,
+		[EVENT_BLOCK] = 1U << MARKPOOL_EVENT_BLOCK,
+	};
+
+	return kinds[event];
+}
+
+/* A run that needs nothing of the module goes on without a device it cannot open. */
+static void check_kinds(void)
+{
+	unsigned int events = parse_forbidden();
+	GString *names = g_string_new(NULL);
+	int fd = mark_device_open();
+
+	plan->module = fd >= 0 && !close(fd);
+	if (fd == -ENODEV && plan->hz)
+		quit("a profile needs the module, but %s", mark_last_error());
+	if (fd < 0 && fd != -ENODEV &&
+	    (events != EVENT_BIT(EVENT_ALLOC) || plan->pin || plan->hz))
+		quit("%s", mark_last_error());
+	if (!events)
+		events = EVENT_BIT(EVENT_ALLOC) |
+			 (plan->module ? EVENT_BIT(EVENT_FAULT) : 0);
+	for (enum event event = 0; event < NR_EVENTS; event++) {
+		if (events & EVENT_BIT(event)) {
+			plan->forbidden |= options_sensor_kinds(event);
+			g_string_append_printf(names, "%s%s",
+					       names->len ? "," : "",
+					       event_names[event]);
+		}
+	}
+	options.forbid = g_string_free(names, false);
+}
+
+static void check_files(void)
+{
+	g_autoptr(GError) error = NULL;
+
+	options.allow = allow_new();
+	for (char **at = allow_files; at && *at; at++)
+		if (!allow_read(options.allow, *at, &error))
+			quit("%s", error->message);
+	plan->any_allowed = !allow_is_empty(options.allow);
+	if (options.output && !output_check(options.output, &error))
+		quit("%s", error->message);
+}
+
+const struct run_options *run_options_check(void)
+{
+	check_selection();
+	check_times();
+	check_policy();
+	check_profile();
+	check_files();
+	check_kinds();
+	return &options;
+}
+
+uint64_t options_match(const char *patterns, const char *path)
+{
+	return run_name_matches(patterns, path) |
+	       run_name_matches(patterns, basename(path));
+}

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: MIT */
+/* The options of `markctl run`. */
+#ifndef MARKCTL_MONITOR_OPTIONS_H
+#define MARKCTL_MONITOR_OPTIONS_H
+
+#include "judge/allow.h"
+#include "run/protocol.h"
+
+/* Each text is NULL unless it was given. Lists have one pattern a line. */
+struct run_options {
+	const char *seal;
+	const char *late; /* never NULL */
+	const char *forbid; /* never NULL: kinds, with commas between */
+	const char *threads;
+	const char *match;
+	const char *no_pin;
+	const char *output;
+	struct allow_list *allow;
+	uint64_t for_ns;
+	struct run_plan plan;
+};
+
+extern const GOptionEntry run_option_entries[];
+
+/* Quits with the cause if they make no sense, or cannot be met here. */
+const struct run_options *run_options_check(void);
+
+/* A bit for each of @patterns that @path, or its last part, matches. */
+uint64_t options_match(const char *patterns, const char *path);
+
+/* A bit for each of the sensors' kinds that makes up @event. */
+uint32_t options_sensor_kinds(enum event event);
+
+#endif /* MARKCTL_MONITOR_OPTIONS_H */

@@ -1,0 +1,201 @@
+// SPDX-License-Identifier: MIT
+/* Programs that have been started, and have not yet said hello. */
+#include "monitor/pending_exec.h"
+
+#include <unistd.h>
+
+#include "launch/inspect.h"
+#include "monitor/proc.h"
+
+struct program {
+	char *path;
+	char *reason; /* why it will not say hello, if that is known */
+	bool noticed; /* whether the module has seen it start */
+};
+
+struct pending_exec {
+	struct monitor *monitor;
+	GHashTable *programs; /* by the pid that the process knows itself by */
+	GHashTable *strays; /* those that a sweep found, by our pid for each */
+	GHashTable *greeted; /* from our pid to the program that said hello */
+	GHashTable *early; /* pids whose hello may come before RUN_SPAWNED */
+};
+
+static void program_free(void *data)
+{
+	struct program *program = data;
+
+	g_free(program->path);
+	g_free(program->reason);
+	g_free(program);
+}
+
+/* It is inspected now, as a program that was built for the occasion soon goes. */
+static struct program *program_new(const char *path, uint32_t obstacle)
+{
+	static const char *const obstacles[NR_OBSTACLES] = {
+		[OBSTACLE_ENVIRONMENT] =
+			"was started without markctl's environment" INSPECT_UNCHECKED
+			"keep LD_PRELOAD and " RUN_ENV_BOARD,
+		[OBSTACLE_PRIVILEGE] =
+			"was started with unequal real and effective ids" INSPECT_UNCHECKED
+			"set both",
+		[OBSTACLE_UNREADABLE] =
+			"may not read markctl's libraries" INSPECT_UNCHECKED
+			"install them where its user can",
+	};
+	struct program *program = g_new0(struct program, 1);
+
+	program->path = g_strdup(path);
+	if (*path == '/')
+		program->reason = inspect_program(path);
+	if (!program->reason && obstacle < NR_OBSTACLES)
+		program->reason = g_strdup(obstacles[obstacle]);
+	return program;
+}
+
+struct pending_exec *pending_exec_new(struct monitor *monitor)
+{
+	struct pending_exec *pending = g_new(struct pending_exec, 1);
+
+	*pending = (struct pending_exec){
+		monitor,
+		g_hash_table_new_full(NULL, NULL, NULL, program_free),
+		g_hash_table_new_full(NULL, NULL, NULL, program_free),
+		g_hash_table_new_full(NULL, NULL, NULL, g_free),
+		g_hash_table_new(NULL, NULL),
+	};
+	return pending;
+}
+
+static void give_up(struct monitor *monitor, const struct program *program)
+{
+	const char *match = monitor->options->match;
+
+	if (match && !options_match(match, program->path))
+		monitor->run->skipped++;
+	else if (program->reason)
+		run_note(monitor->run, NOTE_REFUSAL, "%s %s", program->path,
+			 program->reason);
+	else if (monitor->signalled_ns)
+		run_note(monitor->run, NOTE_UNCHECKED,
+			 "%s ended before it reported to markctl",
+			 program->path);
+	else
+		monitor_doubt(
+			monitor,
+			"%s never reported to markctl: it did not load, or cannot reach %s",
+			program->path, monitor->board->directory);
+}
+
+static void expect(struct pending_exec *pending, uint32_t inner,
+		   struct program *program)
+{
+	void *key = GUINT_TO_POINTER(inner);
+	const struct program *before =
+		g_hash_table_lookup(pending->programs, key);
+
+	if (before)
+		give_up(pending->monitor, before);
+	g_hash_table_insert(pending->programs, key, program);
+}
+
+void pending_exec_hear(struct pending_exec *pending,
+		       const struct run_message *message)
+{
+	void *key = GUINT_TO_POINTER(message->pid);
+	struct program *program;
+
+	if (message->kind != RUN_EXEC)
+		g_hash_table_remove(pending->programs, key);
+	if (message->kind == RUN_EXEC_FAILED)
+		return;
+	program = program_new(message->text, message->obstacle);
+	program->noticed = message->kind == RUN_SPAWNED;
+	/* No hello can be matched with a pid of 0, so only an obstacle tells. */
+	if (program->reason ||
+	    (message->pid && (message->kind == RUN_EXEC ||
+			      !g_hash_table_remove(pending->early, key))))
+		expect(pending, message->pid, program);
+	else
+		program_free(program);
+}
+
+void pending_exec_notice(struct pending_exec *pending, uint32_t inner,
+			 const char *path)
+{
+	struct program *program =
+		g_hash_table_lookup(pending->programs, GUINT_TO_POINTER(inner));
+
+	if (!program || program->noticed) {
+		program = program_new(path, OBSTACLE_NONE);
+		expect(pending, inner, program);
+	}
+	program->noticed = true;
+}
+
+void pending_exec_greet(struct pending_exec *pending, uint32_t pid,
+			const struct run_message *hello)
+{
+	void *key = GUINT_TO_POINTER(hello ? hello->pid : 0);
+	const struct program *program;
+
+	g_hash_table_remove(pending->strays, GUINT_TO_POINTER(pid));
+	g_hash_table_insert(pending->greeted, GUINT_TO_POINTER(pid),
+			    proc_program(pid));
+	if (!hello)
+		return;
+	/* A static launcher stays unchecked even if what it runs says hello. */
+	program = g_hash_table_lookup(pending->programs, key);
+	if (program && program->reason &&
+	    !g_str_equal(basename(program->path), basename(hello->text)))
+		give_up(pending->monitor, program);
+	if (!program || program->noticed)
+		g_hash_table_add(pending->early, key);
+	g_hash_table_remove(pending->programs, key);
+}
+
+/* A file that has been rebuilt meanwhile is "NAME (deleted)". */
+static bool is_same(const char *program, const char *known)
+{
+	return known && g_str_has_prefix(basename(program), basename(known));
+}
+
+static void find_strays(struct pending_exec *pending, uint32_t parent)
+{
+	g_autoptr(GArray) children = proc_children(parent);
+	g_autofree char *inherited = proc_program(parent);
+
+	for_each_item(const uint32_t, pid, children) {
+		g_autofree char *program = proc_program(*pid);
+		void *key = GUINT_TO_POINTER(*pid);
+
+		if (program && !is_same(program, inherited) &&
+		    !is_same(program,
+			     g_hash_table_lookup(pending->greeted, key)) &&
+		    !g_hash_table_contains(pending->programs, key) &&
+		    !g_hash_table_contains(pending->strays, key))
+			g_hash_table_insert(pending->strays, key,
+					    program_new(program,
+							OBSTACLE_NONE));
+		find_strays(pending, *pid);
+	}
+}
+
+void pending_exec_sweep(struct pending_exec *pending)
+{
+	find_strays(pending, getpid());
+}
+
+void pending_exec_finish(struct pending_exec *pending)
+{
+	GHashTable *const tables[] = { pending->programs, pending->strays };
+	const struct program *program;
+	GHashTableIter each;
+
+	for (size_t at = 0; at < G_N_ELEMENTS(tables); at++) {
+		g_hash_table_iter_init(&each, tables[at]);
+		while (g_hash_table_iter_next(&each, NULL, (void **)&program))
+			give_up(pending->monitor, program);
+	}
+}

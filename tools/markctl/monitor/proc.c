@@ -1,0 +1,214 @@
+// SPDX-License-Identifier: MIT
+/* What /proc says of processes and their threads. */
+#include "monitor/proc.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "cli.h"
+#include "model.h"
+
+/* The text of a file, to be freed; or NULL. */
+static G_GNUC_PRINTF(1, 2) char *read_file(const char *format, ...)
+{
+	g_autofree char *path = NULL;
+	char *text = NULL;
+	va_list arguments;
+
+	va_start(arguments, format);
+	path = g_strdup_vprintf(format, arguments);
+	va_end(arguments);
+	g_file_get_contents(path, &text, NULL, NULL);
+	return text;
+}
+
+/* The last number on the line of /proc/ID/status that starts with @key, or 0. */
+static uint32_t status_number(uint32_t id, const char *key)
+{
+	g_autofree char *text = read_file("/proc/%u/status", id);
+	char *line = text ? strstr(text, key) : NULL;
+
+	if (!line)
+		return 0;
+	*strchrnul(line + 1, '\n') = '\0';
+	return g_ascii_strtoull(strrchr(line, '\t') ?: "", NULL, 10);
+}
+
+static GArray *list_threads(uint32_t pid)
+{
+	GArray *tids = g_array_new(false, false, sizeof(pid));
+	g_autofree char *tasks = g_strdup_printf("/proc/%u/task", pid);
+	g_autoptr(GDir) directory = g_dir_open(tasks, 0, NULL);
+	const char *name;
+	uint32_t tid;
+
+	while (directory && (name = g_dir_read_name(directory)))
+		if (parse_pid(name, &tid))
+			g_array_append_val(tids, tid);
+	return tids;
+}
+
+GArray *proc_children(uint32_t pid)
+{
+	GArray *children = g_array_new(false, false, sizeof(pid));
+	g_autoptr(GArray) tids = list_threads(pid);
+
+	for_each_item(const uint32_t, tid, tids) {
+		g_autofree char *text =
+			read_file("/proc/%u/task/%u/children", pid, *tid);
+		g_auto(GStrv) words = g_strsplit(text ?: "", " ", -1);
+		uint32_t child;
+
+		for (char **at = words; *at; at++)
+			if (parse_pid(*at, &child))
+				g_array_append_val(children, child);
+	}
+	return children;
+}
+
+uint32_t proc_parent(uint32_t pid)
+{
+	return status_number(pid, "\nPPid:");
+}
+
+char *proc_program(uint32_t pid)
+{
+	g_autofree char *link = g_strdup_printf("/proc/%u/exe", pid);
+
+	return g_file_read_link(link, NULL);
+}
+
+uint32_t proc_inner_id(uint32_t id)
+{
+	return status_number(id, "\nNSpid:");
+}
+
+uint32_t proc_outer_tid(uint32_t pid, uint32_t inner)
+{
+	g_autoptr(GArray) tids = list_threads(pid);
+
+	for_each_item(const uint32_t, tid, tids)
+		if (proc_inner_id(*tid) == inner)
+			return *tid;
+	return 0;
+}
+
+bool proc_is_sandboxed(uint32_t pid)
+{
+	static const char key[] = "\nSeccomp_filters:";
+	uint32_t filters = status_number(pid, key);
+
+	return filters && filters > status_number(getpid(), key);
+}
+
+/* The line of @maps for the mapping that holds @address, cut off there; or NULL. */
+static char *find_mapping(char *maps, uint64_t address)
+{
+	for (char *line, *end; (line = strsep(&maps, "\n"));)
+		if (g_ascii_strtoull(line, &end, 16) <= address &&
+		    *end == '-' &&
+		    address < g_ascii_strtoull(end + 1, NULL, 16))
+			return line;
+	return NULL;
+}
+
+char *proc_mapped_file(uint32_t pid, uint64_t address)
+{
+	g_autofree char *maps = read_file("/proc/%u/maps", pid);
+	const char *line = find_mapping(maps, address);
+
+	return line ? g_strdup(strchr(line, '/')) : NULL;
+}
+
+GArray *proc_plain_mappings(void)
+{
+	GArray *ranges = g_array_new(false, false, sizeof(struct proc_range));
+	g_autofree char *maps = read_file("/proc/self/maps");
+
+	for (char *rest = maps, *line, *end; (line = strsep(&rest, "\n"));) {
+		struct proc_range range = { g_ascii_strtoull(line, &end, 16),
+					    0 };
+
+		if (*end != '-' ||
+		    (strpbrk(line, "/[") && !strstr(line, "[heap]")))
+			continue;
+		range.end = g_ascii_strtoull(end + 1, NULL, 16);
+		g_array_append_val(ranges, range);
+	}
+	return ranges;
+}
+
+/* A process that is not dumpable keeps its mappings to itself. */
+static bool is_it(uint32_t pid, uint32_t inner, uint64_t address,
+		  GHashTable *taken)
+{
+	g_autofree char *maps = NULL;
+	const char *line;
+
+	if (proc_inner_id(pid) != inner ||
+	    (taken && g_hash_table_contains(taken, GUINT_TO_POINTER(pid))))
+		return false;
+	maps = read_file("/proc/%u/maps", pid);
+	if (!maps || !*maps)
+		return true;
+	line = find_mapping(maps, address);
+	return line && g_ascii_strtoull(line, NULL, 16) == address;
+}
+
+static bool descends_from_us(uint32_t pid)
+{
+	while (pid && pid != (uint32_t)getpid())
+		pid = proc_parent(pid);
+	return pid;
+}
+
+static uint32_t search(uint32_t parent, uint32_t inner, uint64_t address,
+		       GHashTable *taken)
+{
+	g_autoptr(GArray) children = proc_children(parent);
+	uint32_t found = 0;
+
+	for_each_item(const uint32_t, pid, children)
+		found = found ?:
+				is_it(*pid, inner, address, taken) ?
+				*pid :
+				search(*pid, inner, address, taken);
+	return found;
+}
+
+uint32_t proc_find(uint32_t inner, uint64_t address, GHashTable *taken)
+{
+	if (descends_from_us(proc_parent(inner)) &&
+	    is_it(inner, inner, address, taken))
+		return inner;
+	return inner ? search(getpid(), inner, address, taken) : 0;
+}
+
+bool proc_thread_name(uint32_t pid, uint32_t tid, char name[16])
+{
+	g_autofree char *text = read_file("/proc/%u/task/%u/comm", pid, tid);
+
+	if (!text || !*text)
+		return false;
+	text[strlen(text) - 1] = '\0';
+	strncpy(name, text, 15);
+	name[15] = '\0';
+	return true;
+}
+
+bool proc_thread_faults(uint32_t pid, uint32_t tid, uint32_t *faults)
+{
+	g_autofree char *text = read_file("/proc/%u/task/%u/stat", pid, tid);
+	g_auto(GStrv) fields = NULL;
+
+	if (!text || !strchr(text, ')'))
+		return false;
+	/* After the name, the 8th and 10th fields are minor and major faults. */
+	fields = g_strsplit(strrchr(text, ')'), " ", 12);
+	if (g_strv_length(fields) < 12)
+		return false;
+	*faults = g_ascii_strtoull(fields[8], NULL, 10) +
+		  g_ascii_strtoull(fields[10], NULL, 10);
+	return true;
+}

@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: MIT */
+/* What /proc says of processes and their threads. */
+#ifndef MARKCTL_MONITOR_PROC_H
+#define MARKCTL_MONITOR_PROC_H
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* The children of any of @pid's threads, as uint32_t. */
+GArray *proc_children(uint32_t pid);
+
+/* 0 if @pid has no parent, or has gone. */
+uint32_t proc_parent(uint32_t pid);
+
+/* The path of its executable, to be freed; NULL if that cannot be read. */
+char *proc_program(uint32_t pid);
+
+/* The id that a process or a thread has in its own PID namespace, or 0. */
+uint32_t proc_inner_id(uint32_t id);
+
+/* The id by which we know the thread that @pid knows as @inner, or 0. */
+uint32_t proc_outer_tid(uint32_t pid, uint32_t inner);
+
+/* Whether @pid has a seccomp filter that we have not. */
+bool proc_is_sandboxed(uint32_t pid);
+
+/*
+ * The descendant of ours that knows itself as @inner and has a mapping that starts
+ * at @address, and whose id is no key of @taken, if that is given. Else 0.
+ */
+uint32_t proc_find(uint32_t inner, uint64_t address, GHashTable *taken);
+
+/* The path of the file that @pid has mapped at @address, to be freed; or NULL. */
+char *proc_mapped_file(uint32_t pid, uint64_t address);
+
+struct proc_range {
+	uintptr_t start;
+	uintptr_t end;
+};
+
+/* Our own heap and other nameless mappings, as struct proc_range. */
+GArray *proc_plain_mappings(void);
+
+/* These two return false if the thread has gone. */
+bool proc_thread_name(uint32_t pid, uint32_t tid, char name[16]);
+bool proc_thread_faults(uint32_t pid, uint32_t tid, uint32_t *faults);
+
+#endif /* MARKCTL_MONITOR_PROC_H */

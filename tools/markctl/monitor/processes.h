@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: MIT */
+/* Follows the command and all its descendants, while they run. */
+#ifndef MARKCTL_MONITOR_PROCESSES_H
+#define MARKCTL_MONITOR_PROCESSES_H
+
+#include "monitor/monitor.h"
+
+/* Makes the board, or quits with the cause. Notes go into @run. */
+struct monitor *monitor_new(struct run *run, const struct run_options *options);
+
+/* Begins to listen: @pid has been started, and is to run @path. */
+void monitor_begin(struct monitor *monitor, int pid, const char *path);
+
+/* Waits for a while, and does what is due. Returns whether @fd can be read. */
+bool monitor_tend(struct monitor *monitor, int fd, uint64_t until_ns);
+
+/* Takes in those that have ended. Do so before reaping: a zombie tells more. */
+void monitor_catch_up(struct monitor *monitor);
+
+/* The command has been told to end. */
+void monitor_signal(struct monitor *monitor);
+
+/* A number that grows whenever there is a new kind of finding to save. */
+uint64_t monitor_progress(const struct monitor *monitor);
+
+/* Ends every check, and fills in and judges the run. */
+void monitor_finish(struct monitor *monitor);
+
+/* The same in a child of markctl's, with no effect on the real run. */
+void monitor_finish_copy(struct monitor *monitor);
+
+#endif /* MARKCTL_MONITOR_PROCESSES_H */

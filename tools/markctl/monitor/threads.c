@@ -1,0 +1,293 @@
+// SPDX-License-Identifier: MIT
+/* What can be learnt of a process's threads only from outside. */
+#include "monitor/threads.h"
+
+#include <sched.h>
+#include <stdatomic.h>
+
+#include "monitor/proc.h"
+
+/* A thread that changes itself tells the kernel first, and its slot next. */
+#define SETTLE_US 1000
+
+/* A count that starts this long after the check may have missed something. */
+#define SLOW_START_NS 100000000
+
+/* One thread of a live member. */
+struct subject {
+	struct member *member;
+	struct run_record *record;
+	const struct run_plan *plan;
+	uint32_t index;
+	struct markpool_thread_slot *slot;
+	struct run_thread *thread;
+};
+
+/* Moves @at, which starts as { .member = ... }, to the next of its threads. */
+static bool next_thread(struct subject *at)
+{
+	struct run_record *record = at->member->image->record;
+
+	at->record = record;
+	at->plan = at->member->image->monitor->plan;
+	while (++at->index < MIN(record->threads_end, MARKPOOL_THREAD_SLOTS)) {
+		at->slot = &record->slots.threads[at->index];
+		at->thread = &record->threads[at->index];
+		if (at->thread->owner == at->member->index + 1)
+			return true;
+	}
+	return false;
+}
+
+/* 0 for a slot that is shared, or whose thread has yet to start. */
+static uint32_t tid_of(const struct subject *at)
+{
+	uint32_t tid = __atomic_load_n(&at->slot->tid, __ATOMIC_ACQUIRE);
+
+	return tid && at->member->nested ?
+		       proc_outer_tid(at->member->pid, tid) :
+		       tid;
+}
+
+static void tally(const struct subject *at, enum run_kind kind, uint32_t signal,
+		  int64_t amount)
+{
+	GArray *tallies = at->member->tallies;
+	uint32_t sched = at->thread->sched;
+	struct tally fresh = { MARKPOOL_THREAD(
+				       at->slot->listed ? at->slot->tid : 0,
+				       RUN_SCHED_POLICY(sched),
+				       RUN_SCHED_PRIORITY(sched)),
+			       "", kind, signal, amount };
+
+	memcpy(fresh.name, at->thread->checked_name, sizeof(fresh.name) - 1);
+	for_each_item(struct tally, known, tallies) {
+		if (kind == RUN_POPULATED &&
+		    !memcmp(known, &fresh, offsetof(struct tally, amount))) {
+			known->amount += amount;
+			return;
+		}
+	}
+	g_array_append_val(tallies, fresh);
+}
+
+static void review(const struct subject *at, bool ending, uint64_t now)
+{
+	int64_t checked_ns =
+		run_thread_review(at->record, at->plan, at->index, ending, now);
+
+	if (checked_ns >= 0)
+		tally(at, RUN_CHECKED, 0, checked_ns);
+}
+
+static void release(const struct subject *at, uint64_t now)
+{
+	review(at, true, now);
+	/* A launcher that goes on to exec has not ended. */
+	if (!at->member->replaced &&
+	    run_thread_cut_short(at->record, at->plan, at->index))
+		tally(at, RUN_CUT_SHORT, 0, 1);
+	run_thread_release(at->record, at->index);
+}
+
+static bool read_scheduling(uint32_t tid, uint32_t *sched)
+{
+	struct sched_param param = { 0 };
+	int policy = sched_getscheduler((pid_t)tid);
+
+	*sched = run_sched(policy, sched_getparam((pid_t)tid, &param) ?
+					   0 :
+					   param.sched_priority);
+	return policy >= 0;
+}
+
+struct run_heritage threads_describe(uint32_t pid)
+{
+	struct run_heritage heritage = { .process.sealed_ns = MARKPOOL_NEVER };
+
+	if (!read_scheduling(pid, &heritage.sched))
+		heritage.sched = 0;
+	proc_thread_name(pid, pid, heritage.name);
+	return heritage;
+}
+
+/* Whether the thread has not made the change itself, just now. */
+static bool stays_behind(const struct subject *at, uint32_t version)
+{
+	if (at->thread->version == version)
+		g_usleep(SETTLE_US);
+	return at->thread->version == version;
+}
+
+/* A change that we learn of late may have let heap calls by. */
+static void catch_up(const struct subject *at, uint64_t since_ns)
+{
+	bool was_selected = at->slot->due_ns != MARKPOOL_NEVER;
+	uint64_t now = run_now_ns();
+
+	review(at, false, now);
+	if (!was_selected &&
+	    markpool_check_start(member_slot(at->member), at->slot) <=
+		    now + (now - since_ns) &&
+	    at->member->image->calls_seen[at->index] !=
+		    at->thread->calls[0] + at->thread->calls[1])
+		member_process(at->member)->missed = true;
+}
+
+/* A demotion from outside leaves the thread real-time code all the same. */
+static void poll_policy(const struct subject *at, uint32_t tid)
+{
+	uint32_t version = at->thread->version, was = at->thread->sched, sched;
+
+	if (!read_scheduling(tid, &sched) || (uint16_t)sched == (uint16_t)was ||
+	    !stays_behind(at, version))
+		return;
+	sched |= was & ~(RUN_SCHED_RESET | UINT16_MAX);
+	if (atomic_compare_exchange_strong(&at->thread->sched, &was, sched))
+		catch_up(at, at->member->image->monitor->polled_ns);
+}
+
+static void poll_name(const struct subject *at, uint32_t tid)
+{
+	uint32_t version = at->thread->version;
+	char name[sizeof(at->thread->name)];
+
+	if (!proc_thread_name(at->member->pid, tid, name)) {
+		if (at->thread->foreign)
+			release(at, run_now_ns());
+	} else if (strncmp(name, at->thread->name, sizeof(name)) &&
+		   stays_behind(at, version)) {
+		memcpy(at->thread->name, name, sizeof(name));
+		catch_up(at, at->member->image->monitor->swept_ns);
+	}
+}
+
+static struct markpool_event fault_at(const struct subject *at, uint64_t now)
+{
+	return markpool_event_begin(&at->record->slots, at->index,
+				    MARKPOOL_EVENT_FAULT, now);
+}
+
+static bool may_count(const struct markpool_event *fault)
+{
+	return fault->phase == MARKPOOL_PHASE_LATE || fault->signal;
+}
+
+static void credit(const struct subject *at, uint32_t total, uint64_t now)
+{
+	struct markpool_event fault = fault_at(at, now);
+	uint32_t silent = total - MARKPOOL_PEEK(at->slot->faults_seen);
+	int32_t more =
+		silent - atomic_exchange(&at->thread->faults_base, silent);
+
+	if (more && may_count(&fault))
+		tally(at, RUN_POPULATED, fault.signal, more);
+}
+
+static void poll_faults(const struct subject *at, uint32_t tid, bool count)
+{
+	uint32_t seen = MARKPOOL_PEEK(at->slot->faults_seen), total;
+	uint32_t version = at->thread->version;
+	bool counting = at->thread->counting;
+	uint64_t now = run_now_ns();
+	struct markpool_event fault = fault_at(at, now);
+
+	if ((counting && !count) || !may_count(&fault) ||
+	    !proc_thread_faults(at->member->pid, tid, &total) ||
+	    at->thread->version != version)
+		return;
+	if (counting) {
+		credit(at, total, now);
+		return;
+	}
+	at->thread->faults_base = total - seen;
+	at->thread->counting = true;
+	if (!at->plan->pin && !at->member->own_seal &&
+	    now - MAX(markpool_check_start(fault.process, at->slot),
+		      at->thread->selected_ns) >
+		    SLOW_START_NS)
+		at->member->uncounted = true;
+}
+
+uint64_t threads_last_start(const struct member *member, uint64_t now)
+{
+	struct subject at = { .member = (struct member *)member };
+	struct monitor *monitor = member->image->monitor;
+	uint64_t last = 0;
+
+	while (next_thread(&at)) {
+		uint64_t start = monitor->plan->when == WHEN_REALTIME ?
+					 markpool_check_start(
+						 member_slot(member), at.slot) :
+					 member_slot(member)->sealed_ns;
+
+		if (start <= now)
+			last = MAX(last, start);
+		else
+			monitor->due_ns = MIN(monitor->due_ns, start);
+	}
+	return last;
+}
+
+void threads_poll(struct member *member, unsigned int tasks)
+{
+	struct subject at = { .member = member };
+
+	while (next_thread(&at)) {
+		uint32_t tid = tid_of(&at);
+
+		if (!tid || at.slot->ending)
+			continue;
+		if (tasks & THREADS_POLICIES)
+			poll_policy(&at, tid);
+		if (tasks & THREADS_NAMES)
+			poll_name(&at, tid);
+		poll_faults(&at, tid, tasks & THREADS_FAULTS);
+		if (tasks & (at.plan->when == WHEN_REALTIME ? THREADS_POLICIES :
+							      THREADS_NAMES))
+			member->image->calls_seen[at.index] =
+				at.thread->calls[0] + at.thread->calls[1];
+	}
+}
+
+/* The module has counted at the thread's exit. Without it, a zombie may tell. */
+static void count_last_faults(const struct subject *at, uint64_t now)
+{
+	struct markpool_event fault = fault_at(at, now);
+	uint32_t total = at->slot->faults_total;
+
+	if (!at->slot->tid || at->member->leaving_ns || !may_count(&fault))
+		return;
+	if (at->thread->counting &&
+	    (total ||
+	     (!at->member->replaced &&
+	      proc_thread_faults(at->member->pid, tid_of(at), &total))))
+		credit(at, total, now);
+	else if (!fault.signal)
+		at->member->uncounted = true;
+}
+
+void threads_finish(struct member *member, uint64_t now)
+{
+	struct subject at = { .member = member };
+	uint32_t shared = member_process(member)->shared_slot;
+
+	while (next_thread(&at)) {
+		if (at.index == shared) {
+			run_thread_release(at.record, at.index);
+			continue;
+		}
+		count_last_faults(&at, now);
+		release(&at, now);
+	}
+}
+
+void threads_forget_calls(struct member *member)
+{
+	struct subject at = { .member = member };
+
+	while (next_thread(&at)) {
+		memset(at.thread->calls, 0, sizeof(at.thread->calls));
+		member->image->calls_seen[at.index] = 0;
+	}
+}

@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: MIT */
+/* What can be learnt of a process's threads only from outside. */
+#ifndef MARKCTL_MONITOR_THREADS_H
+#define MARKCTL_MONITOR_THREADS_H
+
+#include "monitor/monitor.h"
+
+enum threads_task {
+	/* Notice a policy that another process has given, as rtkit does. */
+	THREADS_POLICIES = 1 << 0,
+	/* The same for names, and notice the end of threads that libc made. */
+	THREADS_NAMES = 1 << 1,
+	/* Count the faults that have raised no event since the last count. */
+	THREADS_FAULTS = 1 << 2,
+};
+
+/* The name and the scheduling of a new program's thread. */
+struct run_heritage threads_describe(uint32_t pid);
+
+/* When the latest check began that has begun, or 0. Notes when the next will. */
+uint64_t threads_last_start(const struct member *member, uint64_t now);
+
+/* Does the enum threads_task bits in @tasks, and starts counts that are due. */
+void threads_poll(struct member *member, unsigned int tasks);
+
+/* The heap calls that unchecked threads have made so far came before the seal. */
+void threads_forget_calls(struct member *member);
+
+/* @member has ended: closes its threads' checks, and frees their slots. */
+void threads_finish(struct member *member, uint64_t now);
+
+#endif /* MARKCTL_MONITOR_THREADS_H */

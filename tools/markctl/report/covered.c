@@ -1,0 +1,119 @@
+// SPDX-License-Identifier: MIT
+/* The part of the verdict that says what was checked, where and on what terms. */
+#include "report/covered.h"
+
+#include "report/words.h"
+#include "source/calltree.h"
+#include "text.h"
+
+#define THREADS_SHOWN 3
+
+/* The clock by which threads are timed may be this coarse. */
+#define TICK_NS 10000000
+
+unsigned int covered_events(const struct run *run)
+{
+	unsigned int events = run_forbidden(run);
+	bool counted = run->forbid;
+
+	for_each_process(process, run)
+		counted &= !process->module;
+	/* Without the module, faults are counted if they are asked for by name. */
+	for_each_process(process, run)
+		if (process->sealed && !process->module &&
+		    !(counted && process->roles->len))
+			events &= ~EVENT_BIT(EVENT_FAULT);
+	return events;
+}
+
+void print_conditions(const struct run *run, FILE *out)
+{
+	if (run->pin)
+		fputs(", when run with markctl's --pin", out);
+	if (run->relaxed)
+		fprintf(out,
+			"; --late %s took the place of its own seal's policy",
+			run->late);
+}
+
+static int compare_lengths(const void *a, const void *b)
+{
+	const struct thread *left = a, *right = b;
+
+	return compare(right->priority, left->priority) ?:
+		       compare(right->checked_ns, left->checked_ns);
+}
+
+static void print_checks(const struct thread *role, FILE *out)
+{
+	if (!role->tid)
+		fprintf(out, "%s x ", text_count(role->checks).text);
+	print_thread(out, role->tid, role);
+	fprintf(out, " for %s%s", role->checked_ns < TICK_NS ? "under " : "",
+		text_time(MAX(role->checked_ns, TICK_NS)).text);
+}
+
+void print_covered(const struct run *run, FILE *out)
+{
+	g_autoptr(GArray)
+		roles = g_array_new(false, false, sizeof(struct thread));
+	unsigned int events = covered_events(run);
+	uint64_t threads = 0, processes = 0;
+
+	for_each_process(process, run) {
+		guint before = roles->len;
+
+		for_each_item(const struct thread, role, process->roles) {
+			if (!role->checks || !process->sealed)
+				continue;
+			g_array_append_vals(roles, role, 1);
+			threads += role->tid ? 1 : role->checks;
+		}
+		processes += roles->len > before;
+	}
+	if (!threads)
+		return;
+	fputs("markctl: checked ", out);
+	for (enum event event = 0; event < NR_EVENTS; event++) {
+		if (!(events & EVENT_BIT(event)))
+			continue;
+		events &= ~EVENT_BIT(event);
+		fprintf(out, "%ss%s", event_nouns[event],
+			events ? " and " : "");
+	}
+	fprintf(out, " on %s thread%s", text_count(threads).text,
+		text_plural(threads));
+	if (processes > 1)
+		fprintf(out, " of %s processes", text_count(processes).text);
+	g_array_sort(roles, compare_lengths);
+	for (guint at = 0; at < MIN(roles->len, THREADS_SHOWN); at++) {
+		fputs(at ? ", " : ": ", out);
+		print_checks(&g_array_index(roles, struct thread, at), out);
+	}
+	fputs(roles->len > THREADS_SHOWN ? ", ...\n" : "\n", out);
+}
+
+static bool would_pinning_help(const struct process *process)
+{
+	for_each_item(const struct sample, fault, process->samples[EVENT_FAULT])
+		if (fault->phase == PHASE_CHECKED &&
+		    g_strcmp0(fault->mapping, CALLTREE_POPULATED))
+			return true;
+	return false;
+}
+
+void print_pinning_advice(const struct run *run, FILE *out)
+{
+	if (!only_watched(run) ||
+	    !(run_forbidden(run) & EVENT_BIT(EVENT_FAULT)))
+		return;
+	for_each_process(process, run) {
+		if (!process->own_seal && would_pinning_help(process)) {
+			fputs("\n  Nothing was pinned. What is mapped before the seal stops faulting if\n",
+			      out);
+			fputs("  the program calls mark_seal(), or runs with --pin.\n",
+			      out);
+			return;
+		}
+	}
+}

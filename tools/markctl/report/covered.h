@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: MIT */
+/* The part of the verdict that says what was checked, where and on what terms. */
+#ifndef MARKCTL_REPORT_COVERED_H
+#define MARKCTL_REPORT_COVERED_H
+
+#include <stdio.h>
+
+#include "model.h"
+
+/* Whether markctl left the program its own allocator, and pinned nothing. */
+static inline bool only_watched(const struct run *run)
+{
+	/* A saved run of version 1 names no kinds, and was always pinned. */
+	return run->forbid && !run->pin;
+}
+
+/* The EVENT_BIT()s of the kinds that were checked in every sealed process. */
+unsigned int covered_events(const struct run *run);
+
+/* Ends the verdict's first line with how markctl changed the program, if it did. */
+void print_conditions(const struct run *run, FILE *out);
+
+/* The second line: which kinds were checked, on which threads, for how long. */
+void print_covered(const struct run *run, FILE *out);
+
+/* Says how to get rid of the faults that pinning would prevent, if there were any. */
+void print_pinning_advice(const struct run *run, FILE *out);
+
+#endif /* MARKCTL_REPORT_COVERED_H */

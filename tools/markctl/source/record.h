@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: MIT */
+/* Turns what the sensors have recorded into a run, with every frame named. */
+#ifndef MARKCTL_SOURCE_RECORD_H
+#define MARKCTL_SOURCE_RECORD_H
+
+#include "monitor/monitor.h"
+
+/* Adds the processes of each image, all of which are retired, to the run. */
+void record_read_all(struct monitor *monitor);
+
+/*
+ * The process, if any, for which @node of the live tree in @nodes is late, once
+ * allow files and teardown have been seen to. A @node of 0 stands for any.
+ */
+const struct member *record_find_late(struct image *image, struct bytes nodes,
+				      uint32_t node);
+
+#endif /* MARKCTL_SOURCE_RECORD_H */
