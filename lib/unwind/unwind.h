@@ -67,8 +67,9 @@ void mark_backtrace_bounds(const void *low, const void *high);
 int mark_profile_call(unsigned long command, void *argument, const char *what);
 
 /*
- * MARKPOOL_IOC_WATCH, after mark_objects_upload() if this is the process's
- * first. Later calls are safe in a signal handler. Fails as mark_device_call().
+ * MARKPOOL_IOC_WATCH with MARKPOOL_WATCH_FAULTS_ONLY, after mark_objects_upload()
+ * if this is the process's first. Later calls are safe in a signal handler. Fails
+ * as mark_device_call().
  */
 int mark_watch(int tid, enum markpool_phase phase, unsigned int flags);
 

@@ -120,15 +120,21 @@ int mark_profile_call(unsigned long command, void *argument, const char *what)
 
 int mark_watch(int tid, enum markpool_phase phase, unsigned int flags)
 {
+	static const char what[] = "watch for page faults";
 	struct markpool_watch watch = {
 		.size = sizeof(watch),
-		.flags = flags,
+		.flags = flags | MARKPOOL_WATCH_FAULTS_ONLY,
 		.tid = tid,
 		.phase = phase,
 	};
 	int error = load(&uploader) == getpid() ? 0 : mark_objects_upload();
 
-	return error ? error :
-		       mark_profile_call(MARKPOOL_IOC_WATCH, &watch,
-					 "watch for page faults");
+	if (error)
+		return error;
+	error = mark_profile_call(MARKPOOL_IOC_WATCH, &watch, what);
+	if (error != -EOPNOTSUPP)
+		return error;
+	/* The module of 0.1 may still be loaded, and knows no cheaper way. */
+	watch.flags = flags;
+	return mark_profile_call(MARKPOOL_IOC_WATCH, &watch, what);
 }

@@ -43,6 +43,17 @@ int start_sampling(unsigned int hz, unsigned int nodes)
 			    .nodes = nodes);
 }
 
+int set_phase(int tid, enum markpool_phase phase, unsigned int flags)
+{
+	static pid_t uploader;
+	int err = uploader == getpid() ? 0 : mark_objects_upload();
+
+	uploader = getpid();
+	return err   ?:
+		       CALL(-1, WATCH, watch, .flags = flags, .tid = tid,
+			    .phase = phase);
+}
+
 /* A forked child's objects are where its parent's are. */
 static bool is_in(__u64 frame, const char *function)
 {

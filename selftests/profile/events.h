@@ -55,5 +55,7 @@ uint64_t own_id(void);
 uint64_t sysfs_number(uint64_t id, const char *file);
 /* Gives the module the tables, and starts sampling. */
 int start_sampling(unsigned int hz, unsigned int nodes);
+/* MARKPOOL_IOC_WATCH, after giving the module the tables if it has none. */
+int set_phase(int tid, enum markpool_phase phase, unsigned int flags);
 
 #endif /* SELFTESTS_PROFILE_EVENTS_H */

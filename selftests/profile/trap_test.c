@@ -53,7 +53,7 @@ static int prepare(void)
 TEST(trap_comes_before_the_instruction_completes)
 {
 	ASSERT_EQ(0, prepare());
-	ASSERT_EQ(0, mark_watch(0, LATE, MARKPOOL_WATCH_TRAP));
+	ASSERT_EQ(0, set_phase(0, LATE, MARKPOOL_WATCH_TRAP));
 	seen = -1;
 	touch_new_page(NULL);
 	EXPECT_EQ(1, traps);
@@ -61,7 +61,7 @@ TEST(trap_comes_before_the_instruction_completes)
 	touch_in_thread();
 	EXPECT_EQ(2, traps);
 
-	ASSERT_EQ(0, mark_watch(0, LATE, 0));
+	ASSERT_EQ(0, set_phase(0, LATE, 0));
 	touch_new_page(NULL);
 	EXPECT_EQ(2, traps);
 }
@@ -69,13 +69,13 @@ TEST(trap_comes_before_the_instruction_completes)
 TEST(trap_on_one_thread_spares_the_others_and_ends_at_shutdown)
 {
 	ASSERT_EQ(0, prepare());
-	ASSERT_EQ(0, mark_watch(gettid(), LATE, MARKPOOL_WATCH_TRAP));
+	ASSERT_EQ(0, set_phase(gettid(), LATE, MARKPOOL_WATCH_TRAP));
 	touch_new_page(NULL);
 	EXPECT_EQ(1, traps);
 	touch_in_thread();
 	EXPECT_EQ(1, traps);
 
-	ASSERT_EQ(0, mark_watch(0, MARKPOOL_PHASE_SHUTDOWN, 0));
+	ASSERT_EQ(0, set_phase(0, MARKPOOL_PHASE_SHUTDOWN, 0));
 	touch_new_page(NULL);
 	EXPECT_EQ(1, traps);
 }
@@ -86,7 +86,7 @@ TEST_SIGNAL(thread_that_blocks_the_signal_is_killed, SIGKILL)
 
 	sigfillset(&all);
 	sigprocmask(SIG_BLOCK, &all, NULL);
-	ASSERT_EQ(0, mark_watch(0, LATE, MARKPOOL_WATCH_TRAP));
+	ASSERT_EQ(0, set_phase(0, LATE, MARKPOOL_WATCH_TRAP));
 	touch_new_page(NULL);
 	/* On PREEMPT_RT a kernel thread sends it. */
 	sleep(60);

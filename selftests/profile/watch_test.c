@@ -33,7 +33,7 @@ NAMED(touch_new, int pages)
 
 static int unwatch(void)
 {
-	return mark_watch(0, MARKPOOL_PHASE_NONE, 0);
+	return set_phase(0, MARKPOOL_PHASE_NONE, 0);
 }
 
 TEST(faults_have_their_thread_stack_time_and_address)
@@ -42,7 +42,7 @@ TEST(faults_have_their_thread_stack_time_and_address)
 	uint64_t before, first;
 
 	prctl(PR_SET_NAME, "servo");
-	ASSERT_EQ(0, mark_watch(0, LATE, 0));
+	ASSERT_EQ(0, set_phase(0, LATE, 0));
 	before = clock_ns(CLOCK_MONOTONIC) / 1000;
 	touch(start, 16);
 	ASSERT_EQ(0, unwatch());
@@ -79,7 +79,7 @@ TEST(each_fault_is_labelled_by_its_mapping)
 	char *file, *heap;
 
 	ASSERT_EQ(0, ftruncate(fd, PAGES(1)));
-	ASSERT_EQ(0, mark_watch(0, LATE, 0));
+	ASSERT_EQ(0, set_phase(0, LATE, 0));
 	file = mmap(NULL, PAGES(1), READ_WRITE, MAP_SHARED, fd, 0);
 	touch(file, 1);
 	heap = sbrk(PAGES(2));
@@ -119,7 +119,7 @@ TEST(populated_pages_of_an_ended_thread_are_counted)
 {
 	pthread_t thread;
 
-	ASSERT_EQ(0, mark_watch(0, LATE, 0));
+	ASSERT_EQ(0, set_phase(0, LATE, 0));
 	pthread_create(&thread, NULL, populate_and_end, NULL);
 	while (read_field("/proc/self/status", "Threads:") > 1)
 		usleep(1000);
@@ -135,7 +135,7 @@ TEST(total_is_what_getrusage_counts_with_populated_pages)
 	/* So that nothing faults between the watch and the count. */
 	ASSERT_EQ(0, unwatch());
 	ASSERT_EQ(0, process_seal());
-	ASSERT_EQ(0, mark_watch(0, LATE, 0));
+	ASSERT_EQ(0, set_phase(0, LATE, 0));
 	before = thread_faults();
 	touch_new(5);
 	ASSERT_NE(MAP_FAILED, populate(NULL));
@@ -156,7 +156,7 @@ TEST(phases_are_told_apart)
 			       MARKPOOL_PHASE_IGNORED };
 
 	for (size_t i = 0; i < ARRAY_SIZE(phases); i++) {
-		ASSERT_EQ(0, mark_watch(0, phases[i], 0));
+		ASSERT_EQ(0, set_phase(0, phases[i], 0));
 		touch_new(1 << i);
 	}
 	EXPECT_EQ(2, TOUCHED(.phase = MARKPOOL_PHASE_WARMUP));
@@ -168,7 +168,7 @@ TEST(phases_are_told_apart)
 
 static void *toucher(void *phase)
 {
-	if (phase && mark_watch(gettid(), *(int *)phase, 0))
+	if (phase && set_phase(gettid(), *(int *)phase, 0))
 		abort();
 	touch_new(3);
 	return NULL;
@@ -186,12 +186,12 @@ TEST(thread_has_its_own_phase_until_shutdown)
 {
 	int late = LATE;
 
-	ASSERT_EQ(0, mark_watch(0, MARKPOOL_PHASE_UNCHECKED, 0));
+	ASSERT_EQ(0, set_phase(0, MARKPOOL_PHASE_UNCHECKED, 0));
 	run_toucher(&late);
 	/* A later call must not give an inherited watch a second event. */
 	run_toucher(NULL);
 	run_toucher(NULL);
-	ASSERT_EQ(0, mark_watch(0, MARKPOOL_PHASE_SHUTDOWN, 0));
+	ASSERT_EQ(0, set_phase(0, MARKPOOL_PHASE_SHUTDOWN, 0));
 	run_toucher(&late);
 	EXPECT_EQ(3, TOUCHED(.phase = LATE));
 	EXPECT_EQ(6, TOUCHED(.phase = MARKPOOL_PHASE_UNCHECKED));
@@ -213,11 +213,11 @@ NAMED(yields, void)
 
 TEST(blocking_is_recorded_only_when_late)
 {
-	ASSERT_EQ(0, mark_watch(0, MARKPOOL_PHASE_WARMUP, 0));
+	ASSERT_EQ(0, set_phase(0, MARKPOOL_PHASE_WARMUP, 0));
 	naps(1);
 	yields();
 	EXPECT_EQ(0, BLOCKS());
-	ASSERT_EQ(0, mark_watch(0, LATE, 0));
+	ASSERT_EQ(0, set_phase(0, LATE, 0));
 	while (BLOCKS(.in = "naps") < 3) {
 		naps(1);
 		yields();
@@ -250,14 +250,14 @@ static int blocks_bytes(void)
 TEST(faults_only_leaves_blocking_to_a_sampled_process)
 {
 	ASSERT_EQ(0, become_user(TEST_UID, 0));
-	ASSERT_EQ(0, mark_watch(0, LATE, MARKPOOL_WATCH_FAULTS_ONLY));
+	ASSERT_EQ(0, set_phase(0, LATE, MARKPOOL_WATCH_FAULTS_ONLY));
 	touch_new(3);
 	usleep(20000);
 	EXPECT_EQ(3, TOUCHED());
 	EXPECT_EQ(0, blocks_bytes());
 
 	ASSERT_EQ(0, start_sampling(1, MARKPOOL_MIN_NODES));
-	ASSERT_EQ(0, mark_watch(0, LATE, MARKPOOL_WATCH_FAULTS_ONLY));
+	ASSERT_EQ(0, set_phase(0, LATE, MARKPOOL_WATCH_FAULTS_ONLY));
 	usleep(20000);
 	EXPECT_LT(0, BLOCKS());
 }
@@ -268,7 +268,7 @@ TEST(cpu_that_comes_back_is_watched_again)
 	cpu_set_t second = { 0 };
 
 	CPU_SET(1, &second);
-	ASSERT_EQ(0, mark_watch(0, LATE, MARKPOOL_WATCH_FAULTS_ONLY));
+	ASSERT_EQ(0, set_phase(0, LATE, MARKPOOL_WATCH_FAULTS_ONLY));
 	ASSERT_EQ(0, write_file(online, "0"));
 	ASSERT_EQ(0, write_file(online, "1"));
 	ASSERT_EQ(0, sched_setaffinity(0, sizeof(second), &second));
@@ -283,7 +283,7 @@ TEST(forked_child_is_not_watched)
 {
 	pid_t child;
 
-	ASSERT_EQ(0, mark_watch(0, LATE, 0));
+	ASSERT_EQ(0, set_phase(0, LATE, 0));
 	child = fork();
 	if (!child) {
 		touch_new(4);

@@ -5,6 +5,7 @@
  */
 #include <fcntl.h>
 #include <pthread.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
@@ -89,6 +90,26 @@ TEST(configured_glob_leaves_a_mapping_out)
 	before = thread_faults();
 	touch_pages(start, PAGES(1));
 	EXPECT_LT(before, thread_faults());
+}
+
+TEST(faults_are_watched_and_sleeps_are_not)
+{
+	struct markpool_info info = { .size = sizeof(info) };
+	int device = open(MARKPOOL_DEVICE, O_RDWR);
+	char path[96], nodes[64];
+
+	for (int i = 0; i < 2; i++)
+		ASSERT_EQ(0, mark_seal(0));
+	touch_pages(map_private(PAGES(1)), PAGES(1));
+	usleep(1000);
+	ioctl(device, MARKPOOL_IOC_INFO, &info);
+	snprintf(path, sizeof(path), MARKPOOL_SYSFS "/%llu/late_faults",
+		 info.out_process_id);
+	EXPECT_EQ(device >= 0, read_field(path, "") > 0);
+	snprintf(path, sizeof(path), MARKPOOL_SYSFS "/%llu/profile/blocks",
+		 info.out_process_id);
+	EXPECT_EQ(device >= 0 ? 0 : -ENOENT,
+		  read_file(path, nodes, sizeof(nodes)));
 }
 
 TEST(bad_flags_change_nothing)
