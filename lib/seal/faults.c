@@ -11,8 +11,6 @@
 /* The kernel's TRAP_PERF, which glibc's headers lack. */
 #define CODE_PERF 6
 
-MARK_TLS bool mark_faults_excused;
-
 uint64_t mark_faults_taken(void)
 {
 	struct rusage usage;
@@ -23,8 +21,6 @@ uint64_t mark_faults_taken(void)
 
 static void trapped(int number, siginfo_t *info, void *context)
 {
-	if (info->si_code == CODE_PERF && mark_faults_excused)
-		return;
 	if (info->si_code == CODE_PERF)
 		mark_die("page fault at %p after the seal", info->si_addr);
 	signal(number, SIG_DFL);
@@ -42,10 +38,10 @@ static void explain_traps(void)
 		sigaction(SIGTRAP, &ours, NULL);
 }
 
-int mark_faults_forbid(int tid, enum mark_late policy)
+int mark_faults_forbid(enum mark_late policy)
 {
 	if (policy != MARK_LATE_ABORT)
-		return mark_watch(tid, MARKPOOL_PHASE_LATE, 0);
+		return mark_watch(0, MARKPOOL_PHASE_LATE, 0);
 	explain_traps();
-	return mark_watch(tid, MARKPOOL_PHASE_LATE, MARKPOOL_WATCH_TRAP);
+	return mark_watch(0, MARKPOOL_PHASE_LATE, MARKPOOL_WATCH_TRAP);
 }

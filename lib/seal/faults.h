@@ -5,16 +5,13 @@
 
 #include <mark/config.h>
 
-/* The process's trap reaches every thread. One that sets this runs on. */
-extern MARK_TLS bool mark_faults_excused;
-
 /* All that the process has taken. This needs no module. */
 uint64_t mark_faults_taken(void);
 
 /*
- * Has the module record the faults of thread @tid, or with 0 of the process, as
- * late; under abort, the first ends the program. Fails as mark_watch() does.
+ * Has the module record the process's faults as late; under abort, the first
+ * ends the program. Fails as mark_watch() does.
  */
-int mark_faults_forbid(int tid, enum mark_late policy);
+int mark_faults_forbid(enum mark_late policy);
 
 #endif /* MARK_SEAL_FAULTS_H */

@@ -125,7 +125,7 @@ static int seal(enum mark_late policy)
 		policy = supervisor->sealing(policy);
 	error = hold(policy);
 	if (!error && is_pinned())
-		error = mark_faults_forbid(0, policy);
+		error = mark_faults_forbid(policy);
 	if (!error)
 		mark_late_impose(policy);
 	if (supervisor)
