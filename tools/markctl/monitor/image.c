@@ -5,12 +5,12 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <mark/remote.h>
-#include <sys/inotify.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cli.h"
 #include "monitor/proc.h"
 #include "symbols/traits.h"
 
@@ -40,8 +40,6 @@ struct image *image_new(struct monitor *monitor, uint32_t pid,
 	for (enum run_tree tree = 0; tree < run_nr_trees(monitor->plan); tree++)
 		markpool_tree_init(run_tree(image.record, tree),
 				   run_tree_capacity(tree));
-	/* It fires when the last child that has the program's mapping has gone. */
-	image.watch = inotify_add_watch(monitor->inotify, path, IN_CLOSE_WRITE);
 	image.program = proc_program(pid) ?: g_strdup(hello->text);
 	image.objects =
 		g_array_new(false, false, sizeof(struct calltree_object));
@@ -280,6 +278,33 @@ struct bytes image_module_tree(const struct image *image,
 					      image->findings
 						      ->tree_offsets[which]);
 	return nodes_of(tree, tree->capacity);
+}
+
+static bool remap(const struct image *image, int fd, int protection)
+{
+	return mmap(image->record, record_bytes(image), protection,
+		    MAP_SHARED | MAP_FIXED, fd, 0) != MAP_FAILED;
+}
+
+/* Linux gives a lease only on a file that nobody has mapped for writing. */
+bool image_is_in_use(const struct image *image)
+{
+	g_autofree char *path = record_path(image);
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	bool in_use;
+
+	if (fd < 0 || !remap(image, fd, PROT_READ)) {
+		close(fd);
+		return false;
+	}
+	in_use = fcntl(fd, F_SETLEASE, F_RDLCK) && errno == EAGAIN;
+	fcntl(fd, F_SETLEASE, F_UNLCK);
+	close(fd);
+	fd = open(path, O_RDWR | O_CLOEXEC);
+	if (!remap(image, fd, PROT_READ | PROT_WRITE))
+		quit("cannot map %s: %s", path, g_strerror(errno));
+	close(fd);
+	return in_use;
 }
 
 void image_make_private(struct image *image)

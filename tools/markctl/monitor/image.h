@@ -20,6 +20,9 @@ struct bytes image_tree(const struct image *image, enum run_tree tree);
 struct bytes image_module_tree(const struct image *image,
 			       enum markpool_monitor_tree tree);
 
+/* Whether some process has the record mapped: a child may be yet to report. */
+bool image_is_in_use(const struct image *image);
+
 /* Makes the record this process's own, so that changes to it reach nobody. */
 void image_make_private(struct image *image);
 

@@ -67,7 +67,7 @@ struct image {
 	uint32_t nr_ranges;
 	uint32_t faults_judged; /* the size of the module's late tree by then */
 	uint64_t nr_execs;
-	int watch; /* inotify's, while some process has the record mapped */
+	uint64_t in_use_ns; /* when it was last found so, with no live member */
 
 	/* From then on: */
 	bool watched; /* whether the module followed it */
@@ -97,8 +97,7 @@ struct monitor {
 	bool memlock_short;
 	bool pool_failed;
 	bool is_copy; /* in a checkpoint, which must leave the run as it is */
-	int epoll; /* the bell, inotify and the members' pidfds */
-	int inotify;
+	int epoll; /* the bell and the members' pidfds */
 };
 
 /* Adds a sentence to the doubts, unless it is there already. */

@@ -7,7 +7,6 @@
 #include <stdio.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
-#include <sys/inotify.h>
 #include <unistd.h>
 
 #include "cli.h"
@@ -67,16 +66,10 @@ void monitor_refuse(const struct member *member, const char *format, ...)
 			(const char *)refusals->pdata[0]);
 }
 
-static void listen_to(const struct monitor *monitor, int fd)
-{
-	struct epoll_event event = { EPOLLIN, { .ptr = NULL } };
-
-	epoll_ctl(monitor->epoll, EPOLL_CTL_ADD, fd, &event);
-}
-
 struct monitor *monitor_new(struct run *run, const struct run_options *options)
 {
 	struct monitor *monitor = g_new0(struct monitor, 1);
+	struct epoll_event bell = { EPOLLIN, { .ptr = NULL } };
 
 	monitor->run = run;
 	monitor->options = options;
@@ -94,10 +87,8 @@ struct monitor *monitor_new(struct run *run, const struct run_options *options)
 	monitor->epoll = epoll_create1(EPOLL_CLOEXEC);
 	if (monitor->epoll < 0)
 		quit("cannot follow the command: %s", g_strerror(errno));
-	monitor->inotify = inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
 	monitor->board = board_new(monitor->plan);
-	listen_to(monitor, monitor->board->bell);
-	listen_to(monitor, monitor->inotify);
+	epoll_ctl(monitor->epoll, EPOLL_CTL_ADD, monitor->board->bell, &bell);
 	return monitor;
 }
 
@@ -198,16 +189,6 @@ static void answer_requests(struct monitor *monitor)
 	}
 }
 
-static void notice_closed_records(struct monitor *monitor)
-{
-	struct inotify_event event;
-
-	while (read(monitor->inotify, &event, sizeof(event)) > 0)
-		for_each_image(image, monitor->open_images)
-			if (image->watch == event.wd)
-				image->watch = -1;
-}
-
 static void finish_image(struct image *image)
 {
 	admit_children(image);
@@ -223,7 +204,6 @@ void monitor_catch_up(struct monitor *monitor)
 	struct epoll_event events[64];
 	int count;
 
-	notice_closed_records(monitor);
 	read_news(monitor);
 	do {
 		count = epoll_wait(monitor->epoll, events, G_N_ELEMENTS(events),
@@ -235,7 +215,11 @@ void monitor_catch_up(struct monitor *monitor)
 	answer_requests(monitor);
 	for_each_image(image, monitor->open_images) {
 		admit_children(image);
-		if (image->watch < 0 && !image->nr_live)
+		if (image->nr_live || image->in_use_ns > monitor->swept_ns)
+			continue;
+		if (image_is_in_use(image))
+			image->in_use_ns = run_now_ns() + 1;
+		else
 			finish_image(image);
 	}
 }
