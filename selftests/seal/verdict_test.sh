@@ -71,7 +71,7 @@ test_more_children_than_slots_are_all_checked() {
 		steps+=(fork calloc=1 end)
 	done
 	check 3 script seal "${steps[@]}"
-	assert_match "$stderr" 'LATE: 1,100 allocations'
+	assert_match "$stderr" 'step_calloc: 1,100 allocations.* and 1,099 more processes'
 }
 
 test_siblings_that_load_different_plugins_keep_their_names() {

@@ -6,6 +6,8 @@
 #include "report/projection.h"
 
 struct entry {
+	const struct process *process;
+	guint rank; /* of that process, among those of its sites */
 	const struct sample *sample;
 	uint32_t lines; /* its stack's node in the projection */
 	const char *callee; /* with BY_OWN_STACK */
@@ -52,12 +54,14 @@ static int compare_entries(const void *a, const void *b)
 	const struct entry *left = a, *right = b;
 
 	return compare_places(left, right)			      ?:
+		       compare(left->rank, right->rank)		      ?:
 		       compare(left->sample->tid, right->sample->tid) ?:
 		       compare(left->sample->role, right->sample->role);
 }
 
-static void site_add(struct site *site, const struct sample *sample)
+static void site_add(struct site *site, const struct entry *entry)
 {
+	const struct sample *sample = entry->sample;
 	struct sample *sum = &site->sum;
 
 	if (sample_weight(sample, site->event) > site->heaviest) {
@@ -70,7 +74,9 @@ static void site_add(struct site *site, const struct sample *sample)
 	if (sample->first_ns &&
 	    (!sum->first_ns || sample->first_ns < sum->first_ns))
 		sum->first_ns = sample->first_ns;
-	if (sample->tid != sum->tid || sample->role != sum->role)
+	if (entry->process != site->process)
+		site->other_processes += entry->process != entry[-1].process;
+	else if (sample->tid != sum->tid || sample->role != sum->role)
 		g_array_append_vals(site->threads, sample, 1);
 	sum->tid = sample->tid;
 	sum->role = sample->role;
@@ -96,17 +102,23 @@ static struct entry entry_for(const struct sample *sample,
 	return entry;
 }
 
+/* The sites of @event in @count processes, which are taken as one. */
 static void add_sites(GArray *sites, struct projection *lines,
-		      const struct process *process, enum event event,
-		      enum grouping grouping)
+		      struct process *const *processes, guint count,
+		      enum event event, enum grouping grouping)
 {
 	g_autoptr(GArray)
 		entries = g_array_new(false, false, sizeof(struct entry));
 
-	for_each_item(const struct sample, sample, process->samples[event]) {
-		struct entry entry = entry_for(sample, lines, grouping);
+	for (guint rank = 0; rank < count; rank++) {
+		for_each_item(const struct sample, sample,
+			      processes[rank]->samples[event]) {
+			struct entry entry = entry_for(sample, lines, grouping);
 
-		g_array_append_val(entries, entry);
+			entry.process = processes[rank];
+			entry.rank = rank;
+			g_array_append_val(entries, entry);
+		}
 	}
 	g_array_sort(entries, compare_entries);
 	for_each_item(const struct entry, entry, entries) {
@@ -115,7 +127,7 @@ static void add_sites(GArray *sites, struct projection *lines,
 		if (entry == (struct entry *)entries->data ||
 		    compare_places(entry - 1, entry)) {
 			struct site site = {
-				.process = process,
+				.process = entry->process,
 				.event = event,
 				.sum.stack = sample->stack,
 				.sum.mapping = sample->mapping,
@@ -128,7 +140,7 @@ static void add_sites(GArray *sites, struct projection *lines,
 			g_array_append_val(sites, site);
 		}
 		site_add(&g_array_index(sites, struct site, sites->len - 1),
-			 sample);
+			 entry);
 	}
 }
 
@@ -166,15 +178,24 @@ GArray *sites_new(const struct run *run, unsigned int events,
 		  enum grouping grouping)
 {
 	GArray *sites = g_array_new(false, false, sizeof(struct site));
+	struct process *const *processes =
+		(struct process **)run->processes->pdata;
+	guint count = run->processes->len;
 	struct projection lines;
 
 	g_array_set_clear_func(sites, site_clear);
 	projection_init(&lines, run, line_hash, line_equal);
-	for_each_process(process, run)
-		for (enum event event = 0; event < NR_EVENTS; event++)
-			if (events & EVENT_BIT(event))
-				add_sites(sites, &lines, process, event,
-					  grouping);
+	for (enum event event = 0; event < NR_EVENTS; event++) {
+		/* A server's workers all have the same lines, but each its own heap. */
+		guint step = grouping == BY_OWN_STACK && event != EVENT_HELD ?
+				     count :
+				     1;
+
+		for (guint at = 0; events & EVENT_BIT(event) && at < count;
+		     at += step)
+			add_sites(sites, &lines, processes + at, step, event,
+				  grouping);
+	}
 	projection_clear(&lines);
 	g_array_sort(sites, compare_sites);
 	return sites;

@@ -7,6 +7,7 @@
 
 struct site {
 	const struct process *process;
+	guint other_processes; /* that have it too, with BY_OWN_STACK */
 	enum event event;
 	/* The sum of its samples, with the earliest time. */
 	struct sample sum;

@@ -131,6 +131,10 @@ static void print_circumstances(const struct printer *printer,
 		fputs("in ", out);
 		print_process(printer, site->process);
 	}
+	if (site->other_processes)
+		fprintf(out, " and %s more process%s",
+			text_count(site->other_processes).text,
+			site->other_processes > 1 ? "es" : "");
 	if (started)
 		fputc('\n', out);
 }
