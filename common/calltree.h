@@ -185,6 +185,25 @@ static inline void markpool_tree_sum(struct markpool_tree *tree, __u32 node,
 		;
 }
 
+/* Raises @node's note of @kind to @value, if that is more. */
+static inline void markpool_tree_max(struct markpool_tree *tree, __u32 node,
+				     enum markpool_kind kind, __u64 value)
+{
+	__u32 note = markpool_tree_note(tree, node, kind, 0);
+	const __u64 wanted = MARKPOOL_FRAME(kind, value);
+	__u64 *frame;
+	__u64 old;
+
+	if (note == MARKPOOL_NO_NODE)
+		return;
+	frame = &tree->nodes[note].frame;
+	old = __atomic_load_n(frame, __ATOMIC_RELAXED);
+	while (old < wanted &&
+	       !__atomic_compare_exchange_n(frame, &old, wanted, 0,
+					    __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+		;
+}
+
 /*
  * Counts @events at @node, or as dropped if that is MARKPOOL_NO_NODE. Returns
  * nonzero if they are the node's first, which is the time to add its notes.

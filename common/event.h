@@ -4,6 +4,10 @@
  *
  * A sensor asks markpool_event_begin() whether the event matters, unwinds the
  * stack if it does, and calls markpool_event_place() and markpool_event_count().
+ * Between those two it may step down through a detail: a MARKPOOL_KIND_SYSCALL,
+ * say. Waits and system calls can fail a run only in real-time code, which the
+ * event's context tells. scope.h has how a thread enters a scope.
+ *
  * The slots lie in shared memory, so nothing here trusts what they hold.
  */
 #ifndef MARKPOOL_EVENT_H
@@ -20,14 +24,17 @@
  * @process: Its process's slot.
  * @kind: An enum markpool_event_kind, or a kind of the preload's own.
  * @phase: How it is to be judged.
+ * @context: What kind of code the thread is running.
  * @signal: In a reprieve, the process's count of signals; else 0.
- * @allowed: Whether its stack passes through a range that allows its kind.
+ * @allowed: Whether it is in a MARK_ALLOW_SCOPE. A sensor also sets this if its
+ *	stack passes through a range that allows its kind.
  */
 struct markpool_event {
 	struct markpool_thread_slot *thread;
 	struct markpool_process_slot *process;
 	unsigned int kind;
 	enum markpool_phase phase;
+	enum markpool_context context;
 	__u16 signal;
 	__u16 allowed;
 };
@@ -43,14 +50,40 @@ markpool_check_start(const struct markpool_process_slot *process,
 	return sealed > due ? sealed : due;
 }
 
+/*
+ * When the check of its scopes begins. They are checked on any thread, so only a
+ * grace can put that off beyond the seal.
+ */
+static inline __u64
+markpool_scope_start(const struct markpool_process_slot *process,
+		     const struct markpool_thread_slot *thread)
+{
+	if (MARKPOOL_PEEK(process->early_scopes))
+		return 0;
+	return MARKPOOL_PEEK(thread->due_ns) == MARKPOOL_NEVER ?
+		       MARKPOOL_PEEK(process->sealed_ns) :
+		       markpool_check_start(process, thread);
+}
+
+static inline enum markpool_context
+markpool_context_of(const struct markpool_thread_slot *thread)
+{
+	if (MARKPOOL_PEEK(thread->scope.depth))
+		return MARKPOOL_CONTEXT_SCOPE;
+	return MARKPOOL_PEEK(thread->realtime) ? MARKPOOL_CONTEXT_REALTIME :
+						 MARKPOOL_CONTEXT_ORDINARY;
+}
+
 /* This is the one rule for whether an event counts. */
 static inline enum markpool_phase
 markpool_event_phase(struct markpool_event *event, __u64 now)
 {
 	const struct markpool_process_slot *process = event->process;
-	__u64 start = markpool_check_start(process, event->thread);
+	__u64 start = event->context == MARKPOOL_CONTEXT_SCOPE ?
+			      markpool_scope_start(process, event->thread) :
+			      markpool_check_start(process, event->thread);
 
-	if (now < MARKPOOL_PEEK(process->sealed_ns))
+	if (now < start && now < MARKPOOL_PEEK(process->sealed_ns))
 		return MARKPOOL_PHASE_NONE;
 	if (start == MARKPOOL_NEVER)
 		return MARKPOOL_PHASE_UNCHECKED;
@@ -67,18 +100,52 @@ markpool_event_phase(struct markpool_event *event, __u64 now)
 	return MARKPOOL_PHASE_SHUTDOWN;
 }
 
+/* An event that so far has only its slots: those of the thread at @index. */
+static inline struct markpool_event
+markpool_event_of(struct markpool_slots *slots, __u32 index)
+{
+	struct markpool_event event = {
+		.thread = &slots->threads[index % MARKPOOL_THREAD_SLOTS]
+	};
+
+	event.process = &slots->processes[MARKPOOL_PEEK(event.thread->process) %
+					  MARKPOOL_PROCESS_SLOTS];
+	return event;
+}
+
 /* An event of @kind at the time @now, by the thread that has slot @index. */
 static inline struct markpool_event
 markpool_event_begin(struct markpool_slots *slots, __u32 index,
 		     unsigned int kind, __u64 now)
 {
-	struct markpool_event event = { .kind = kind };
+	struct markpool_event event = markpool_event_of(slots, index);
 
-	event.thread = &slots->threads[index % MARKPOOL_THREAD_SLOTS];
-	event.process = &slots->processes[MARKPOOL_PEEK(event.thread->process) %
-					  MARKPOOL_PROCESS_SLOTS];
+	event.kind = kind;
+	event.context = markpool_context_of(event.thread);
+	event.allowed = !!MARKPOOL_PEEK(event.thread->scope.allow_depth);
 	event.phase = markpool_event_phase(&event, now);
 	return event;
+}
+
+/*
+ * @event stands for @faults minor faults. Returns how many of them the first call
+ * of a scope may take, for its code and its stack. If any, that is now its phase.
+ */
+static inline __u32 markpool_event_spare(struct markpool_event *event,
+					 __u32 faults)
+{
+	__u32 spare = MARKPOOL_PEEK(event->thread->scope.spare_faults);
+
+	if (event->context != MARKPOOL_CONTEXT_SCOPE || !spare || !faults ||
+	    event->allowed ||
+	    (event->phase != MARKPOOL_PHASE_LATE && !event->signal))
+		return 0;
+	if (faults > spare)
+		faults = spare;
+	event->thread->scope.spare_faults = spare - faults;
+	event->phase = MARKPOOL_PHASE_FIRST_CALL;
+	event->signal = 0;
+	return faults;
 }
 
 /* Whether the event fails the run, as far as a sensor can tell. */
@@ -91,7 +158,8 @@ static inline __u64 markpool_event_tag(const struct markpool_event *event)
 {
 	return MARKPOOL_EVENT(event->kind,
 			      MARKPOOL_PEEK(event->process->number),
-			      event->allowed, event->signal);
+			      event->allowed, event->signal) |
+	       MARKPOOL_EVENT_IN(event->context);
 }
 
 /*
@@ -129,6 +197,10 @@ static inline int markpool_event_count(const struct markpool_event *event,
 {
 	struct markpool_process_slot *process = event->process;
 
+	if (event->kind < MARKPOOL_EVENT_USER &&
+	    event->context == MARKPOOL_CONTEXT_SCOPE &&
+	    markpool_event_is_late(event))
+		event->thread->scope.late[event->kind]++;
 	if (!event->allowed && event->phase == MARKPOOL_PHASE_WARMUP)
 		__atomic_fetch_or(&event->thread->warm_up, 1U << event->kind,
 				  __ATOMIC_RELAXED);
@@ -140,6 +212,14 @@ static inline int markpool_event_count(const struct markpool_event *event,
 		return 0;
 	markpool_tree_note(tree, node, MARKPOOL_NOTE_FIRST, now / 1000);
 	return 1;
+}
+
+/* A wait that was counted at @node has ended, after @ns. */
+static inline void markpool_event_waited(struct markpool_tree *tree, __u32 node,
+					 __u64 ns)
+{
+	markpool_tree_sum(tree, node, MARKPOOL_NOTE_TOTAL, ns);
+	markpool_tree_max(tree, node, MARKPOOL_NOTE_LONGEST, ns);
 }
 
 #endif /* MARKPOOL_EVENT_H */

@@ -12,7 +12,7 @@
 /* The frames lie on the program's stack, which may be a small one. */
 #define DEPTH 128
 
-#define KIND_BITS 4
+#define KIND_BITS 5
 
 /* No page is smaller. */
 #define PAGE_BYTES 4096
@@ -65,12 +65,12 @@ struct markpool_event event_begin(enum run_kind kind)
 		run_now_ns());
 	event.kind = kind;
 	/* A scope forbids allocation alone, whatever the phase. */
-	if (mark_no_alloc_depth && kind != RUN_POPULATED) {
+	if (mark_no_alloc_depth && kind <= RUN_REFUSED) {
 		event.phase = MARKPOOL_PHASE_LATE;
 		event.signal = 0;
 	}
 	if (event.phase == MARKPOOL_PHASE_UNCHECKED) {
-		if (kind != RUN_POPULATED)
+		if (kind <= RUN_REFUSED)
 			self.thread->calls[kind == RUN_FREE]++;
 		event.phase = MARKPOOL_PHASE_NONE;
 	}
@@ -79,7 +79,7 @@ struct markpool_event event_begin(enum run_kind kind)
 
 static bool is_forbidden(const struct markpool_event *event)
 {
-	return sensor.plan.forbidden & 1U << event->kind;
+	return run_forbids(&sensor.plan, event);
 }
 
 static struct markpool_tree *tree_of(const struct markpool_event *event)
@@ -105,7 +105,7 @@ static uint32_t place(struct markpool_event *event, const __u64 *frames,
 	const struct run_thread *thread = thread_of(event);
 	uint32_t sched = thread->sched;
 
-	event->allowed =
+	event->allowed |=
 		markpool_stack_allows(&sensor.view, frames, depth, event->kind);
 	return markpool_event_place(
 		event, tree_of(event), frames, depth,
@@ -185,7 +185,9 @@ static bool count_again(const struct markpool_event *event, union place known,
 static uint32_t key_of(const struct markpool_event *event)
 {
 	struct context *context = &contexts[event->kind > RUN_POPULATED];
-	uint64_t summary = (uint64_t)self.thread->version << 32 |
+	uint64_t summary = (uint64_t)self.thread->version << 35 |
+			   (uint64_t)event->allowed << 34 |
+			   (uint64_t)event->context << 32 |
 			   (uint32_t)event->signal << 16 |
 			   self.local.slot << 4 | event->phase;
 
@@ -225,6 +227,7 @@ uint32_t event_note(enum run_kind kind, uint32_t slot, size_t bytes,
 
 	event.phase = MARKPOOL_PHASE_LATE;
 	event.signal = 0;
+	event.allowed = false;
 	return event_add(&event, bytes, from);
 }
 

@@ -36,10 +36,14 @@ enum run_kind {
 	RUN_ALLOC = MARKPOOL_EVENT_USER,
 	RUN_FREE,
 	RUN_REFUSED,
+	RUN_LOCK, /* a lock that was taken */
+	RUN_WAIT, /* in a scope, a call of libc's that sleeps */
+	RUN_CALL, /* in a scope, one that enters the kernel */
 	RUN_POPULATED, /* its bytes are a number of page faults */
 	RUN_FOUND_FULL,
 	RUN_FORKED,
 	RUN_HOLDING,
+	RUN_CALLED, /* a thread, and as its bytes its calls of scopes */
 	RUN_CHECKED, /* a thread, and as its bytes for how many nanoseconds */
 	RUN_CUT_SHORT, /* a thread that had findings, and never left warm-up */
 	NR_RUN_KINDS
@@ -60,7 +64,10 @@ struct run_plan {
 	uint64_t shutdown_ns;
 	enum mark_late late; /* 0 leaves the program's own seal its policy */
 	uint32_t forbidden; /* a bit for each kind that fails the run */
+	uint32_t forbidden_in_scope; /* the same, inside a scope */
+	uint32_t first_faults; /* see struct markpool_process_slot */
 	uint32_t hz;
+	bool within; /* threads are checked only if an option selects them */
 	bool pin;
 	bool holders;
 	bool module;
@@ -167,6 +174,7 @@ struct run_process {
 	uint64_t signal_ns[RUN_SIGNAL_TIMES]; /* by its count of signals */
 	_Atomic uint64_t unchecked[3]; /* allocations, frees, faults */
 	_Atomic uint64_t patterns; /* of --thread, that a checked thread met */
+	_Atomic uint64_t longest_call; /* of its threads that have ended */
 	uint64_t sysfs_id;
 	uint64_t pinned_bytes; /* by its own pools and seal */
 	uint64_t
@@ -290,7 +298,17 @@ static inline struct markpool_tree *run_tree(struct run_record *record,
 /* Whether only some of a sealed process's threads are checked. */
 static inline bool run_is_selective(const struct run_plan *plan)
 {
-	return *plan->threads || plan->when == WHEN_REALTIME;
+	return *plan->threads || plan->when == WHEN_REALTIME || plan->within;
+}
+
+/* Whether the plan forbids @event, which may yet be allowed or excused. */
+static inline bool run_forbids(const struct run_plan *plan,
+			       const struct markpool_event *event)
+{
+	return (event->context == MARKPOOL_CONTEXT_SCOPE ?
+			plan->forbidden_in_scope :
+			plan->forbidden) &
+	       1U << event->kind;
 }
 
 /*

@@ -69,7 +69,9 @@ uint32_t run_thread_claim(struct run_record *record,
 	}
 	record->slots.threads[index].listed =
 		record->nr_listed < RUN_LISTED_THREADS && ++record->nr_listed;
-	thread->attention = plan->holders ? ATTENTION_ALWAYS : 0;
+	/* No code of ours runs as a thread calls a function of --within. */
+	thread->attention = plan->holders || plan->within ? ATTENTION_ALWAYS :
+							    0;
 	thread->sched = heritage->sched;
 	thread->realtime_ns = heritage->realtime_ns;
 	thread->checked = false;
@@ -90,6 +92,7 @@ void run_thread_release(struct run_record *record, uint32_t index)
 	struct markpool_thread_slot *slot = &record->slots.threads[index];
 	struct run_thread *thread = &record->threads[index];
 	uint32_t process = process_of(record, index);
+	uint64_t longest = 0;
 
 	if (record->slots.processes[process].sealed_ns <= run_now_ns()) {
 		_Atomic uint64_t *totals = record->processes[process].unchecked;
@@ -98,6 +101,11 @@ void run_thread_release(struct run_record *record, uint32_t index)
 		totals[1] += thread->calls[1];
 		totals[2] += slot->faults_unchecked;
 	}
+	while (longest < slot->scope.longest &&
+	       !atomic_compare_exchange_weak(
+		       &record->processes[process].longest_call, &longest,
+		       slot->scope.longest))
+		;
 	memset(thread->calls, 0, sizeof(thread->calls));
 	STORE(slot->tid, 0);
 	STORE(slot->due_ns, MARKPOOL_NEVER);
@@ -111,6 +119,8 @@ static void fill_process_slot(struct markpool_process_slot *slot,
 {
 	*slot = heritage->process;
 	slot->lost = 0;
+	slot->first_faults = plan->first_faults;
+	slot->early_scopes = plan->when == WHEN_CALLED;
 	/* The child of a sealed process is sealed. Any other has its own wait. */
 	if (slot->sealed_ns <= now)
 		return;
@@ -177,7 +187,7 @@ static uint64_t due_time(const struct run_plan *plan, struct run_thread *thread,
 	if (*plan->threads && !patterns_met(plan, thread))
 		return MARKPOOL_NEVER;
 	if (plan->when != WHEN_REALTIME)
-		return 0;
+		return plan->within && !*plan->threads ? MARKPOOL_NEVER : 0;
 	if (!(thread->sched & RUN_SCHED_REALTIME))
 		return MARKPOOL_NEVER;
 	atomic_compare_exchange_strong(&thread->realtime_ns, &none, now);
@@ -209,6 +219,8 @@ int64_t run_thread_review(struct run_record *record,
 	uint64_t start, end, was;
 
 	thread->version++;
+	STORE(slot->realtime,
+	      *plan->threads || thread->sched & RUN_SCHED_REALTIME);
 	if (due != MARKPOOL_NEVER) {
 		thread->attention |= ATTENTION_SELECTED;
 		if (__atomic_exchange_n(&slot->due_ns, due, __ATOMIC_SEQ_CST) ==

@@ -306,6 +306,8 @@ void threads_end(void *unused)
 	if (!slot)
 		return;
 	review(slot, true);
+	if (slot_at(slot)->scope.calls)
+		event_note(RUN_CALLED, slot, slot_at(slot)->scope.calls, NULL);
 	if (run_thread_cut_short(sensor.record, &sensor.plan, slot)) {
 		sensor.process->cut_short = true;
 		event_note(RUN_CUT_SHORT, slot, 0, NULL);

@@ -14,7 +14,7 @@
 #include "sensors.h"
 
 static_assert(sizeof(struct markpool_process_slot) == 48);
-static_assert(sizeof(struct markpool_thread_slot) == 32);
+static_assert(sizeof(struct markpool_thread_slot) == 96);
 static_assert(sizeof(struct markpool_local) == 8);
 static_assert(sizeof(struct markpool_range) == 16);
 static_assert(sizeof(struct markpool_view) == 32);

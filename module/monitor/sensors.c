@@ -107,7 +107,7 @@ static void unwind(struct sensing *sensing, unsigned int max, bool in_kernel)
 	frames[0] = MARKPOOL_FRAME(MARKPOOL_KIND_KERNEL, 0);
 	depth = markpool_view_unwind(&sensing->view, &sensing->monitor->hints,
 				     frames + in_kernel, max - in_kernel);
-	sensing->event.allowed = markpool_view_allows(
+	sensing->event.allowed |= markpool_view_allows(
 		&sensing->view, frames + in_kernel, depth, sensing->event.kind);
 	sensing->frames = frames;
 	sensing->depth = depth + in_kernel;
@@ -146,6 +146,8 @@ static void record_fault(struct sensing *sensing, u64 address, u32 flags,
 	u32 node;
 
 	unwind(sensing, MARKPOOL_MAX_DEPTH, in_kernel);
+	if (!(flags & MARKPOOL_MAPPING_MAJOR))
+		markpool_event_spare(&sensing->event, 1);
 	late = markpool_event_is_late(&sensing->event);
 	tree = monitor->trees[late ? MARKPOOL_TREE_LATE :
 				     MARKPOOL_TREE_EXCUSED];

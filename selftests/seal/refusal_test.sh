@@ -98,7 +98,7 @@ test_bad_options_name_the_cause() {
 		--seal realtime:x|--seal: .x. is no time
 		--late never|--late: .*never
 		--late reuse --thread a|give --heap
-		--forbid alloc,lock|--forbid: .*lock
+		--forbid alloc,sleep|--forbid: .*sleep
 		--forbid=|--forbid
 		--for 0s|--for: the command needs
 		--for 3|--for: .*unit

@@ -21,6 +21,11 @@ $(O)/gen/%.pb-c.c $(O)/gen/%.pb-c.h: tools/markctl/report/%.proto
 $(O)/gen/%.o: $(O)/gen/%.c
 	$(call say,CC) $(CC) $(CPPFLAGS) $(CFLAGS) $(MARKCTL_FLAGS) -c -o $@ $<
 
+$(O)/gen/syscalls.inc:
+	$(call say,GEN) $(CC) -dM -E -include asm/unistd.h -x c /dev/null | \
+		sed -n 's/^.define __NR_\([a-z0-9_]*\) .*/SYSCALL(\1)/p' | sort >$@
+
+$(O)/obj/tools/markctl/source/syscalls.o: $(O)/gen/syscalls.inc
 $(O)/obj/tools/markctl/report/pprof.o: $(O)/gen/pprof.pb-c.h
 $(O)/obj/tools/markctl/report/svg.o: tools/markctl/report/flame.js
 

@@ -18,7 +18,14 @@ const char *const action_names[NR_ACTIONS] = {
 const char *const phase_names[NR_PHASES + 1] = {
 	[PHASE_CHECKED] = "checked",   [PHASE_WARM_UP] = "warm-up",
 	[PHASE_SHUTDOWN] = "shutdown", [PHASE_OTHER_THREAD] = "other-thread",
-	[PHASE_ALLOWED] = "allowed",
+	[PHASE_ALLOWED] = "allowed",   [PHASE_FIRST_CALL] = "first-call",
+	[PHASE_CYCLE] = "cycle",       [PHASE_INHERITING] = "inheriting",
+};
+
+const char *const context_names[NR_CONTEXTS] = {
+	[CONTEXT_ORDINARY] = "ordinary",
+	[CONTEXT_REALTIME] = "realtime",
+	[CONTEXT_SCOPE] = "scope",
 };
 
 static void process_free(void *data)
@@ -202,19 +209,61 @@ bool run_has_event(const struct run *run, enum event event)
 	return false;
 }
 
-unsigned int run_forbidden(const struct run *run)
+static unsigned int parse_events(const char *list)
 {
-	g_auto(GStrv) names = NULL;
+	g_auto(GStrv) names = g_strsplit(list, ",", -1);
 	unsigned int events = 0;
 
-	if (!run->forbid)
-		return LATE_EVENTS;
-	names = g_strsplit(run->forbid, ",", -1);
 	for (enum event event = 0; event < NR_EVENTS; event++)
 		if (g_strv_contains((const char *const *)names,
 				    event_names[event]))
 			events |= EVENT_BIT(event);
 	return events;
+}
+
+/* Version 1 of a saved run has no list. */
+unsigned int run_forbidden(const struct run *run)
+{
+	return parse_events(run->forbid ?: "alloc,fault");
+}
+
+struct forbidden run_forbidden_by_context(const struct run *run)
+{
+	unsigned int events = run_forbidden(run);
+
+	return (struct forbidden){ {
+		[CONTEXT_ORDINARY] = events & ~REALTIME_EVENTS,
+		[CONTEXT_REALTIME] = events,
+		[CONTEXT_SCOPE] = run->forbid_in_scope ?
+					  parse_events(run->forbid_in_scope) :
+					  events,
+	} };
+}
+
+unsigned int run_forbidden_anywhere(const struct run *run)
+{
+	const struct forbidden forbidden = run_forbidden_by_context(run);
+
+	return forbidden.events[CONTEXT_REALTIME] |
+	       (run_calls(run) ? forbidden.events[CONTEXT_SCOPE] : 0);
+}
+
+uint64_t process_calls(const struct process *process)
+{
+	uint64_t calls = 0;
+
+	for_each_item(const struct thread, role, process->roles)
+		calls += role->calls;
+	return calls;
+}
+
+uint64_t run_calls(const struct run *run)
+{
+	uint64_t calls = 0;
+
+	for_each_process(process, run)
+		calls += process_calls(process);
+	return calls;
 }
 
 uint64_t run_dropped(const struct run *run, enum event event)

@@ -17,14 +17,16 @@
 /*
  * The kinds of event, each with its name in options and in JSON, what people
  * call one, and whether --forbid can make it fail a run. Saved runs hold the
- * values of this enum and the next two: only add at the end.
+ * values of this enum and the next three: only add at the end.
  */
 #define EVENT_KINDS(X)                        \
 	X(CPU, "cpu", "sample", false)        \
 	X(ALLOC, "alloc", "heap call", true)  \
 	X(FAULT, "fault", "page fault", true) \
-	X(BLOCK, "block", "wait", false)      \
-	X(HELD, "held", "live block", false)
+	X(BLOCK, "block", "wait", true)       \
+	X(HELD, "held", "live block", false)  \
+	X(LOCK, "lock", "lock", true)         \
+	X(SYSCALL, "syscall", "system call", true)
 
 #define EVENT_ENUM(id, name, noun, can_fail) EVENT_##id,
 enum event {
@@ -35,14 +37,30 @@ enum event {
 #define EVENT_CAN_FAIL(id, name, noun, can_fail) | (can_fail) << EVENT_##id
 #define LATE_EVENTS (0U EVENT_KINDS(EVENT_CAN_FAIL))
 
-/* Only forbidden events that are PHASE_CHECKED fail a run. */
+/* These fail a run only in real-time code. */
+#define REALTIME_EVENTS                                   \
+	(EVENT_BIT(EVENT_BLOCK) | EVENT_BIT(EVENT_LOCK) | \
+	 EVENT_BIT(EVENT_SYSCALL))
+
+/* Only events that are PHASE_CHECKED can fail a run: see sample_fails(). */
 enum phase {
 	PHASE_CHECKED,
 	PHASE_WARM_UP,
 	PHASE_SHUTDOWN,
 	PHASE_OTHER_THREAD, /* on a thread that was not selected */
 	PHASE_ALLOWED, /* hidden by --allow */
+	PHASE_FIRST_CALL, /* a fault that a scope's first call may take */
+	PHASE_CYCLE, /* a wait that makes up its loop's cycle, or its system call */
+	PHASE_INHERITING, /* a wait for a lock that inherits priority */
 	NR_PHASES
+};
+
+/* As enum markpool_context. */
+enum context {
+	CONTEXT_ORDINARY,
+	CONTEXT_REALTIME,
+	CONTEXT_SCOPE,
+	NR_CONTEXTS
 };
 
 enum action {
@@ -55,6 +73,7 @@ enum action {
 /* For options and JSON. Each ends in NULL, as mark_parse_word() wants. */
 extern const char *const event_names[NR_EVENTS + 1];
 extern const char *const phase_names[NR_PHASES + 1];
+extern const char *const context_names[NR_CONTEXTS];
 
 /* NULL for ACTION_DEFAULT. */
 extern const char *const action_names[NR_ACTIONS];
@@ -93,8 +112,16 @@ struct sample {
 	uint64_t bytes; /* of all @count together */
 	uint64_t first_ns; /* since the process started */
 	const char *mapping; /* what a fault touched */
+	const char *call; /* the system call, or the function of libc's */
+	uint64_t
+		total_ns; /* of @count waits together; 0 if they were not timed */
+	uint64_t longest_ns;
+	/* For a lock, where a thread of lower priority took it, and its role. */
+	uint32_t other_stack;
+	uint32_t other_role;
 	enum phase phase;
 	enum action action;
+	enum context context;
 };
 
 struct thread {
@@ -106,6 +133,7 @@ struct thread {
 	bool cut_short; /* it never left warm-up; only while being read */
 	uint64_t checks; /* how many times a check of such a thread began */
 	uint64_t checked_ns; /* for how long; for several threads, the mean */
+	uint64_t calls; /* of scopes, that were checked */
 };
 
 /* A pool of the module's. */
@@ -173,7 +201,8 @@ struct run {
 	const char *late; /* the policy */
 	const char *thread; /* the GLOB of --thread */
 	const char *match; /* the PROGRAM of --match */
-	const char *forbid; /* the kinds that fail it; NULL for all that can */
+	const char *forbid; /* the kinds that fail it; NULL for alloc,fault */
+	const char *forbid_in_scope; /* the same inside a scope */
 	bool pin; /* whether markctl protected it, as well as watching */
 	bool relaxed; /* whether @late took the place of a seal's own policy */
 	bool stopped; /* whether --for ended it */
@@ -183,6 +212,9 @@ struct run {
 	uint32_t exit_code;
 	uint32_t signal; /* what killed the command, or 0 */
 	uint64_t duration_ns;
+	/* Of the calls of scopes. Both are 0 if none was timed. */
+	uint64_t median_call_ns;
+	uint64_t longest_call_ns;
 
 	GPtrArray *processes; /* of struct process; ends in NULL */
 	GPtrArray *notes[NR_NOTE_KINDS]; /* of strings */
@@ -249,8 +281,30 @@ double process_rate(const struct process *process);
 /* Whether any process has a sample of @event; for EVENT_CPU, was profiled. */
 bool run_has_event(const struct run *run, enum event event);
 
-/* The EVENT_BIT()s of the kinds that fail @run. */
+/* The EVENT_BIT()s of the kinds that fail @run outside its scopes. */
 unsigned int run_forbidden(const struct run *run);
+
+/* The same for each context. To look it up is slow, so keep it. */
+struct forbidden {
+	unsigned int events[NR_CONTEXTS];
+};
+
+struct forbidden run_forbidden_by_context(const struct run *run);
+
+/* The kinds that fail @run in any context that it had. */
+unsigned int run_forbidden_anywhere(const struct run *run);
+
+/* This is the one rule for whether a sample is a finding. */
+static inline bool sample_fails(const struct sample *sample, enum event event,
+				const struct forbidden *forbidden)
+{
+	return sample->phase == PHASE_CHECKED &&
+	       forbidden->events[sample->context] & EVENT_BIT(event);
+}
+
+/* How many calls of scopes were checked. */
+uint64_t process_calls(const struct process *process);
+uint64_t run_calls(const struct run *run);
 
 uint64_t run_dropped(const struct run *run, enum event event);
 

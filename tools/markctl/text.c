@@ -55,7 +55,10 @@ struct short_text text_time(uint64_t ns)
 {
 	struct short_text result;
 
-	if (ns < 1000000)
+	if (ns && ns < 1000)
+		snprintf(result.text, sizeof(result.text), "%" PRIu64 " ns",
+			 ns);
+	else if (ns < 1000000)
 		snprintf(result.text, sizeof(result.text), "%.0f us", ns / 1e3);
 	else if (ns < 1000000000)
 		snprintf(result.text, sizeof(result.text), "%.1f ms", ns / 1e6);

@@ -36,6 +36,32 @@ struct markpool_attach {
 #define MARKPOOL_THREAD_SLOTS 4096
 
 /**
+ * enum markpool_event_kind - What a thread did
+ * @MARKPOOL_EVENT_FAULT: It took a page fault.
+ * @MARKPOOL_EVENT_BLOCK: It went to sleep.
+ * @MARKPOOL_EVENT_SYSCALL: It made a system call.
+ * @MARKPOOL_EVENT_USER: The first kind that the module does not record.
+ */
+enum markpool_event_kind {
+	MARKPOOL_EVENT_FAULT,
+	MARKPOOL_EVENT_BLOCK,
+	MARKPOOL_EVENT_SYSCALL,
+	MARKPOOL_EVENT_USER,
+};
+
+/**
+ * enum markpool_context - What kind of code a thread was running
+ * @MARKPOOL_CONTEXT_ORDINARY: Code that may wait, lock and make system calls.
+ * @MARKPOOL_CONTEXT_REALTIME: Real-time code: see &markpool_thread_slot.realtime.
+ * @MARKPOOL_CONTEXT_SCOPE: Real-time code in a scope, where every event counts.
+ */
+enum markpool_context {
+	MARKPOOL_CONTEXT_ORDINARY,
+	MARKPOOL_CONTEXT_REALTIME,
+	MARKPOOL_CONTEXT_SCOPE,
+};
+
+/**
  * struct markpool_process_slot - When a process is checked
  * @sealed_ns: From when, which may lie ahead.
  * @pinned_ns: A thread's page faults are late only if its check began by then.
@@ -45,7 +71,8 @@ struct markpool_attach {
  * @exiting: Nonzero once it has begun to exit.
  * @lost: Events in a reprieve that were not allowed, and found no room.
  * @lost_signal: What @signals was at the first of those.
- * @reserved: 0.
+ * @first_faults: How many minor faults a scope's first call on a thread may take.
+ * @early_scopes: Nonzero if scopes are checked before the seal too.
  */
 struct markpool_process_slot {
 	__aligned_u64 sealed_ns;
@@ -56,7 +83,30 @@ struct markpool_process_slot {
 	__u32 exiting;
 	__u32 lost;
 	__u32 lost_signal;
-	__u32 reserved;
+	__u16 first_faults;
+	__u16 early_scopes;
+};
+
+/**
+ * struct markpool_scope - A thread's calls of code that is marked as real-time
+ * @depth: How many scopes it is in.
+ * @allow_depth: How many MARK_ALLOW_SCOPE blocks. In one, all is allowed.
+ * @site: Which scope its latest call was of.
+ * @entered: When that began, by the CPU's counter, or 0 if it is not timed.
+ * @calls: How many of its calls have been checked.
+ * @longest: The longest of those, by the same counter.
+ * @spare_faults: How many more minor faults this call may take.
+ * @late: For each of the module's kinds, its late events in scopes.
+ */
+struct markpool_scope {
+	__u32 depth;
+	__u32 allow_depth;
+	__aligned_u64 site;
+	__aligned_u64 entered;
+	__aligned_u64 calls;
+	__aligned_u64 longest;
+	__u32 spare_faults;
+	__u32 late[MARKPOOL_EVENT_USER];
 };
 
 /**
@@ -70,6 +120,10 @@ struct markpool_process_slot {
  * @faults_seen: Its page faults that raised an event, in any phase or none.
  * @faults_total: All that the kernel had counted for it when its process ended.
  * @faults_unchecked: Those that came after the seal, while it was not selected.
+ * @realtime: Nonzero if it is real-time code whenever it is checked: it has a
+ *	real-time policy or has asked for one, or it was selected by name.
+ * @reserved: 0.
+ * @scope: Its scopes.
  */
 struct markpool_thread_slot {
 	__aligned_u64 due_ns;
@@ -81,12 +135,23 @@ struct markpool_thread_slot {
 	__u32 faults_seen;
 	__u32 faults_total;
 	__u32 faults_unchecked;
+	__u32 realtime;
+	__u32 reserved;
+	struct markpool_scope scope;
 };
+
+#define MARKPOOL_SCOPE_SITES 8192
+#define MARKPOOL_DURATION_TABLES 16
+#define MARKPOOL_DURATIONS 496
 
 /* In memory that the monitor's owner shares with the processes. */
 struct markpool_slots {
 	struct markpool_process_slot processes[MARKPOOL_PROCESS_SLOTS];
 	struct markpool_thread_slot threads[MARKPOOL_THREAD_SLOTS];
+	/* A set of the scopes that each thread has entered. */
+	__u64 sites[MARKPOOL_SCOPE_SITES];
+	/* Histograms of how long calls took, which are to be added up. */
+	__u64 durations[MARKPOOL_DURATION_TABLES][MARKPOOL_DURATIONS];
 };
 
 /**
@@ -99,28 +164,19 @@ struct markpool_local {
 	__u32 bypass;
 };
 
-/**
- * enum markpool_event_kind - What a thread did
- * @MARKPOOL_EVENT_FAULT: It took a page fault.
- * @MARKPOOL_EVENT_BLOCK: It went to sleep.
- * @MARKPOOL_EVENT_USER: The first kind that the module does not record.
- */
-enum markpool_event_kind {
-	MARKPOOL_EVENT_FAULT,
-	MARKPOOL_EVENT_BLOCK,
-	MARKPOOL_EVENT_USER,
-};
-
 /*
  * The value of an event's TAG: its kind, its process's number, whether it was
- * allowed, and in a reprieve the process's count of signals, else 0.
+ * allowed, and in a reprieve the process's count of signals, else 0. Add
+ * MARKPOOL_EVENT_IN() of its enum markpool_context.
  */
 #define MARKPOOL_EVENT(kind, number, allowed, signal)     \
 	((__u32)(number) | (__u64)(__u16)(signal) << 32 | \
 	 (__u64)(kind) << 48 | (__u64) !!(allowed) << 55)
+#define MARKPOOL_EVENT_IN(context) ((__u64)(context) << 53)
 #define MARKPOOL_EVENT_NUMBER(tag) ((__u32)(tag))
 #define MARKPOOL_EVENT_SIGNAL(tag) ((__u16)((tag) >> 32))
-#define MARKPOOL_EVENT_KIND(tag) ((unsigned int)((tag) >> 48) & 0x7f)
+#define MARKPOOL_EVENT_KIND(tag) ((unsigned int)((tag) >> 48) & 0x1f)
+#define MARKPOOL_EVENT_CONTEXT(tag) ((unsigned int)((tag) >> 53) & 3)
 #define MARKPOOL_EVENT_ALLOWED(tag) ((tag) >> 55 & 1)
 
 /* In the kinds of a range: it counts for a stack's innermost frame alone. */
@@ -164,7 +220,9 @@ struct markpool_view {
  *
  * An event's path has the stack first, so that threads share those nodes::
  *
- *   [CUT] frames... [KERNEL] THREAD TEXT... PHASE TAG [MAPPING TEXT...]
+ *   [CUT] frames... [KERNEL] THREAD TEXT... PHASE TAG [DETAIL]
+ *
+ * The detail is a fault's MAPPING and TEXT, a SYSCALL, or a CALL and TEXT.
  */
 enum markpool_monitor_tree {
 	MARKPOOL_TREE_LATE,

@@ -43,6 +43,8 @@ struct markpool_node {
  * @MARKPOOL_KIND_CODE: See MARKPOOL_CODE().
  * @MARKPOOL_KIND_ADDRESS: An address in code that belongs to no known object.
  * @MARKPOOL_KIND_KERNEL: The thread was in the kernel, on the stack's behalf.
+ * @MARKPOOL_KIND_SYSCALL: The number of the system call that the thread was in.
+ * @MARKPOOL_KIND_CALL: It called a function of libc's, whose name follows.
  * @MARKPOOL_NOTE_CARRY: The parent's count has wrapped this many times. This
  *	kind and those after it are notes: leaves whose value says more about
  *	the events that their parent counts.
@@ -50,6 +52,8 @@ struct markpool_node {
  * @MARKPOOL_NOTE_BYTES: The sum of their sizes.
  * @MARKPOOL_NOTE_TOUCHED: The address that the first fault touched.
  * @MARKPOOL_NOTE_EXTENT: The length of its mapping.
+ * @MARKPOOL_NOTE_TOTAL: How long they waited in all, in nanoseconds.
+ * @MARKPOOL_NOTE_LONGEST: The longest of those waits.
  *
  * A frame's address lies within the instruction meant: a return address has
  * already been moved back by one, and an interrupted one has not.
@@ -66,11 +70,15 @@ enum markpool_kind {
 	MARKPOOL_KIND_CODE,
 	MARKPOOL_KIND_ADDRESS,
 	MARKPOOL_KIND_KERNEL,
+	MARKPOOL_KIND_SYSCALL,
+	MARKPOOL_KIND_CALL,
 	MARKPOOL_NOTE_CARRY = 0x80,
 	MARKPOOL_NOTE_FIRST,
 	MARKPOOL_NOTE_BYTES,
 	MARKPOOL_NOTE_TOUCHED,
 	MARKPOOL_NOTE_EXTENT,
+	MARKPOOL_NOTE_TOTAL,
+	MARKPOOL_NOTE_LONGEST,
 };
 
 #define MARKPOOL_TREE_VERSION 1
@@ -106,6 +114,8 @@ enum markpool_kind {
  *	it overrides every thread's own phase.
  * @MARKPOOL_PHASE_UNCHECKED: Recorded, in a thread that is never blamed.
  * @MARKPOOL_PHASE_IGNORED: Not recorded: the checker's own work.
+ * @MARKPOOL_PHASE_FIRST_CALL: A monitor's: a fault that a scope's first call may
+ *	take.
  */
 enum markpool_phase {
 	MARKPOOL_PHASE_NONE,
@@ -114,6 +124,7 @@ enum markpool_phase {
 	MARKPOOL_PHASE_SHUTDOWN,
 	MARKPOOL_PHASE_UNCHECKED,
 	MARKPOOL_PHASE_IGNORED,
+	MARKPOOL_PHASE_FIRST_CALL,
 };
 
 /**

@@ -41,6 +41,7 @@ static struct run *describe(const struct run_options *options, char **argv)
 	run->command = quote_command(run, argv);
 	run->seal = run_text(run, options->seal);
 	run->forbid = run_text(run, options->forbid);
+	run->forbid_in_scope = run_text(run, options->forbid_in_scope);
 	run->pin = options->plan.pin;
 	run->late = run_text(run, options->late);
 	run->thread = one_line(run, options->threads);

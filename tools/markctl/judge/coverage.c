@@ -137,7 +137,8 @@ void coverage_describe(struct process *process, const struct member *member)
 	struct run *run = monitor->run;
 
 	process->sealed = monitor->plan->when == WHEN_REALTIME ?
-				  has_checked_thread(process) :
+				  has_checked_thread(process) ||
+					  process_calls(process) :
 				  sealed_ns <= shutdown_time(member);
 	process->cut_short |= member->process.cut_short;
 	note_threads(process, member);
@@ -154,6 +155,9 @@ void coverage_describe(struct process *process, const struct member *member)
 					     0;
 		note_memory(run, process, member);
 		note_fork(run, process);
+	} else if (process_calls(process)) {
+		monitor->any_sealed = true;
+		process->sealed = true;
 	} else if (member->process.scoped) {
 		/* The verdict must not speak of faults. */
 		process->sealed = true;

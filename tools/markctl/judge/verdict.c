@@ -12,21 +12,19 @@ const char *const verdict_names[NR_VERDICTS] = {
 	[VERDICT_NONE] = "none",
 };
 
-static bool came_late(const struct process *process, enum event event)
-{
-	for_each_item(const struct sample, sample, process->samples[event])
-		if (sample->phase == PHASE_CHECKED)
-			return true;
-	return process->dropped[event];
-}
-
 bool verdict_came_late(const struct run *run, const struct process *process)
 {
-	unsigned int forbidden = run_forbidden(run);
+	const struct forbidden forbidden = run_forbidden_by_context(run);
+	unsigned int if_dropped = run_forbidden_anywhere(run);
 
-	for (enum event event = 0; event < NR_EVENTS; event++)
-		if (forbidden & EVENT_BIT(event) && came_late(process, event))
+	for (enum event event = 0; event < NR_EVENTS; event++) {
+		if (process->dropped[event] && if_dropped & EVENT_BIT(event))
 			return true;
+		for_each_item(const struct sample, sample,
+			      process->samples[event])
+			if (sample_fails(sample, event, &forbidden))
+				return true;
+	}
 	return false;
 }
 

@@ -331,6 +331,7 @@ void image_retire(struct image *image)
 	for (int tree = 0; tree < MARKPOOL_NR_TREES; tree++)
 		image->module_trees[tree] =
 			keep(image_module_tree(image, tree));
+	call_times_add(&image->monitor->call_times, &image->record->slots);
 	if (image->findings && image->findings->untracked)
 		monitor_doubt(
 			image->monitor,

@@ -205,6 +205,8 @@ void member_finish(struct member *member)
 	member->slot = *member_slot(member);
 	member->process = *member_process(member);
 	member->process.name[sizeof(member->process.name) - 1] = '\0';
+	monitor->call_times.longest =
+		MAX(monitor->call_times.longest, member->process.longest_call);
 	take_profile(member);
 	monitor->pool_failed |= member->process.making_pool &&
 				!monitor->is_copy;

@@ -8,14 +8,19 @@
 
 #include "monitor/board.h"
 #include "monitor/options.h"
+#include "source/calls.h"
 #include "source/sysfs.h"
 
 /* A thread as its slot had it, and an amount that only markctl could count. */
 struct tally {
 	uint64_t thread; /* a MARKPOOL_THREAD() */
 	char name[16];
-	enum run_kind kind; /* RUN_POPULATED, RUN_CHECKED or RUN_CUT_SHORT */
+	enum run_kind
+		kind; /* RUN_POPULATED, or RUN_CALLED and those after it */
 	uint32_t signal; /* the reprieve that it fell in, or 0 */
+	enum markpool_context context;
+	uint32_t
+		first_call; /* whether they are faults that such a call may take */
 	int64_t amount;
 };
 
@@ -88,6 +93,7 @@ struct monitor {
 	GPtrArray *doubts; /* what keeps a run with no finding from passing */
 	uint64_t matched; /* a bit for each --match that met a program */
 	uint64_t threads_matched; /* the same for --thread */
+	struct call_times call_times;
 	uint64_t signalled_ns;
 	uint64_t polled_ns;
 	uint64_t swept_ns;

@@ -15,6 +15,9 @@
 #define DEFAULT_HZ 1000
 #define THREAD_NAME_MAX 15
 
+/* Enough for the code and the stack that a sound callback first touches. */
+#define FIRST_CALL_FAULTS 16
+
 static struct run_options options;
 static struct run_plan *const plan = &options.plan;
 static char **threads, **matches, **no_pins, **allow_files, **forbids;
@@ -38,7 +41,8 @@ const GOptionEntry run_option_entries[] = {
 	TEXT("seal", 0, &options.seal,
 	     "Check from: main, a time such as 2s, manual, realtime[:GRACE]",
 	     "WHEN"),
-	TEXTS("forbid", &forbids, "What fails the run: alloc, fault, all",
+	TEXTS("forbid", &forbids,
+	      "What fails the run: alloc, fault, block, lock, syscall, all",
 	      "KIND,..."),
 	TEXT("for", 0, &duration,
 	     "End the command with SIGTERM after this long", "TIME"),
@@ -197,13 +201,13 @@ static void check_profile(void)
 	plan->hz = rate;
 }
 
-/* The EVENT_BIT()s that --forbid names, or 0. */
-static unsigned int parse_forbidden(void)
+/* The EVENT_BIT()s that --forbid names, and @all if it has that word. */
+static unsigned int parse_forbidden(unsigned int all)
 {
 	g_autofree char *joined = forbids ? g_strjoinv(",", forbids) : NULL;
 	g_auto(GStrv) names = g_strsplit(joined ?: "", ",", -1);
 	const char *words[NR_EVENTS + 2] = { "all" };
-	unsigned int bits[NR_EVENTS + 1] = { LATE_EVENTS }, events = 0;
+	unsigned int bits[NR_EVENTS + 1] = { all }, events = 0;
 	int count = 1;
 
 	for (enum event event = 0; event < NR_EVENTS; event++) {
@@ -226,37 +230,69 @@ uint32_t options_sensor_kinds(enum event event)
 				1U << RUN_REFUSED,
 		[EVENT_FAULT] = 1U << MARKPOOL_EVENT_FAULT |
 				1U << RUN_POPULATED,
-		[EVENT_BLOCK] = 1U << MARKPOOL_EVENT_BLOCK,
+		[EVENT_BLOCK] = 1U << MARKPOOL_EVENT_BLOCK | 1U << RUN_WAIT,
+		[EVENT_LOCK] = 1U << RUN_LOCK,
+		[EVENT_SYSCALL] = 1U << MARKPOOL_EVENT_SYSCALL | 1U << RUN_CALL,
 	};
 
 	return kinds[event];
 }
 
+/* Adds @events to @kinds as the sensors have them, and returns their names. */
+static const char *forbid(unsigned int events, uint32_t *kinds)
+{
+	GString *names = g_string_new(NULL);
+
+	for (enum event event = 0; event < NR_EVENTS; event++) {
+		if (events & EVENT_BIT(event)) {
+			*kinds |= options_sensor_kinds(event);
+			g_string_append_printf(names, "%s%s",
+					       names->len ? "," : "",
+					       event_names[event]);
+		}
+	}
+	return g_string_free(names, false);
+}
+
+/* The kinds that some sensor can check outside scopes. */
+static unsigned int sensed_kinds(void)
+{
+	return EVENT_BIT(EVENT_ALLOC) | EVENT_BIT(EVENT_FAULT);
+}
+
+static unsigned int default_kinds(void)
+{
+	return EVENT_BIT(EVENT_ALLOC) | EVENT_BIT(EVENT_LOCK) |
+	       (plan->module ? EVENT_BIT(EVENT_FAULT) | EVENT_BIT(EVENT_BLOCK) :
+			       0);
+}
+
 /* A run that needs nothing of the module goes on without a device it cannot open. */
 static void check_kinds(void)
 {
-	unsigned int events = parse_forbidden();
-	GString *names = g_string_new(NULL);
+	const unsigned int preloads = EVENT_BIT(EVENT_ALLOC) |
+				      EVENT_BIT(EVENT_LOCK);
+	unsigned int asked = parse_forbidden(sensed_kinds());
 	int fd = mark_device_open();
 
 	plan->module = fd >= 0 && !close(fd);
 	if (fd == -ENODEV && plan->hz)
 		quit("a profile needs the module, but %s", mark_last_error());
 	if (fd < 0 && fd != -ENODEV &&
-	    (events != EVENT_BIT(EVENT_ALLOC) || plan->pin || plan->hz))
+	    (!asked || asked & ~preloads || plan->pin || plan->hz))
 		quit("%s", mark_last_error());
-	if (!events)
-		events = EVENT_BIT(EVENT_ALLOC) |
-			 (plan->module ? EVENT_BIT(EVENT_FAULT) : 0);
-	for (enum event event = 0; event < NR_EVENTS; event++) {
-		if (events & EVENT_BIT(event)) {
-			plan->forbidden |= options_sensor_kinds(event);
-			g_string_append_printf(names, "%s%s",
-					       names->len ? "," : "",
-					       event_names[event]);
-		}
-	}
-	options.forbid = g_string_free(names, false);
+	for (enum event event = 0; event < NR_EVENTS; event++)
+		if (asked & ~sensed_kinds() & EVENT_BIT(event))
+			quit("--forbid: %s cannot be checked here",
+			     event_names[event]);
+	options.asked = asked;
+	options.forbid = forbid(asked ?: default_kinds() & sensed_kinds(),
+				&plan->forbidden);
+	options.forbid_in_scope =
+		forbid(parse_forbidden(LATE_EVENTS) ?: LATE_EVENTS,
+		       &plan->forbidden_in_scope);
+	if (!(parse_forbidden(0) & EVENT_BIT(EVENT_FAULT)))
+		plan->first_faults = FIRST_CALL_FAULTS;
 }
 
 static void check_files(void)

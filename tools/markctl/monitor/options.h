@@ -11,11 +11,13 @@ struct run_options {
 	const char *seal;
 	const char *late; /* never NULL */
 	const char *forbid; /* never NULL: kinds, with commas between */
+	const char *forbid_in_scope; /* the same inside a scope */
 	const char *threads;
 	const char *match;
 	const char *no_pin;
 	const char *output;
 	struct allow_list *allow;
+	unsigned int asked; /* the EVENT_BIT()s that --forbid gave, or 0 */
 	uint64_t for_ns;
 	struct run_plan plan;
 };

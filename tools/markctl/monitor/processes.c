@@ -84,6 +84,7 @@ struct monitor *monitor_new(struct run *run, const struct run_options *options)
 	monitor->polled_ns = monitor->swept_ns;
 	monitor->sweep_due_ns = monitor->swept_ns + SWEEP_NS;
 	monitor->due_ns = MARKPOOL_NEVER;
+	call_times_init(&monitor->call_times);
 	monitor->epoll = epoll_create1(EPOLL_CLOEXEC);
 	if (monitor->epoll < 0)
 		quit("cannot follow the command: %s", g_strerror(errno));

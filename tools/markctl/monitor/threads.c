@@ -49,18 +49,29 @@ static uint32_t tid_of(const struct subject *at)
 		       tid;
 }
 
-static void tally(const struct subject *at, enum run_kind kind, uint32_t signal,
+/* Only the kind of @event need be set. */
+static void tally(const struct subject *at, struct markpool_event event,
 		  int64_t amount)
 {
+	enum run_kind kind = event.kind;
 	GArray *tallies = at->member->tallies;
 	uint32_t sched = at->thread->sched;
 	struct tally fresh = { MARKPOOL_THREAD(
 				       at->slot->listed ? at->slot->tid : 0,
 				       RUN_SCHED_POLICY(sched),
 				       RUN_SCHED_PRIORITY(sched)),
-			       "", kind, signal, amount };
+			       "",
+			       kind,
+			       event.signal,
+			       event.context,
+			       event.phase == MARKPOOL_PHASE_FIRST_CALL,
+			       amount };
 
-	memcpy(fresh.name, at->thread->checked_name, sizeof(fresh.name) - 1);
+	memcpy(fresh.name,
+	       kind == RUN_CALLED || event.context == MARKPOOL_CONTEXT_SCOPE ?
+		       at->thread->name :
+		       at->thread->checked_name,
+	       sizeof(fresh.name) - 1);
 	for_each_item(struct tally, known, tallies) {
 		if (kind == RUN_POPULATED &&
 		    !memcmp(known, &fresh, offsetof(struct tally, amount))) {
@@ -77,7 +88,8 @@ static void review(const struct subject *at, bool ending, uint64_t now)
 		run_thread_review(at->record, at->plan, at->index, ending, now);
 
 	if (checked_ns >= 0)
-		tally(at, RUN_CHECKED, 0, checked_ns);
+		tally(at, (struct markpool_event){ .kind = RUN_CHECKED },
+		      checked_ns);
 }
 
 static void release(const struct subject *at, uint64_t now)
@@ -86,7 +98,10 @@ static void release(const struct subject *at, uint64_t now)
 	/* A launcher that goes on to exec has not ended. */
 	if (!at->member->replaced &&
 	    run_thread_cut_short(at->record, at->plan, at->index))
-		tally(at, RUN_CUT_SHORT, 0, 1);
+		tally(at, (struct markpool_event){ .kind = RUN_CUT_SHORT }, 1);
+	if (at->slot->scope.calls)
+		tally(at, (struct markpool_event){ .kind = RUN_CALLED },
+		      (int64_t)MIN(at->slot->scope.calls, 1ULL << 47));
 	run_thread_release(at->record, at->index);
 }
 
@@ -162,10 +177,16 @@ static void poll_name(const struct subject *at, uint32_t tid)
 	}
 }
 
+/* A count from outside is of the whole thread, whatever it is in just now. */
 static struct markpool_event fault_at(const struct subject *at, uint64_t now)
 {
-	return markpool_event_begin(&at->record->slots, at->index,
-				    MARKPOOL_EVENT_FAULT, now);
+	struct markpool_event fault =
+		markpool_event_of(&at->record->slots, at->index);
+
+	fault.kind = MARKPOOL_EVENT_FAULT;
+	fault.phase = markpool_event_phase(&fault, now);
+	fault.kind = RUN_POPULATED;
+	return fault;
 }
 
 static bool may_count(const struct markpool_event *fault)
@@ -181,7 +202,31 @@ static void credit(const struct subject *at, uint32_t total, uint64_t now)
 		silent - atomic_exchange(&at->thread->faults_base, silent);
 
 	if (more && may_count(&fault))
-		tally(at, RUN_POPULATED, fault.signal, more);
+		tally(at, fault, more);
+}
+
+void threads_count_scope_faults(struct member *member, uint32_t index,
+				uint32_t minor, uint32_t major)
+{
+	struct subject at = { .member = member, .index = index - 1 };
+	struct markpool_event fault, spared;
+	uint32_t spare;
+
+	if (!next_thread(&at) || at.index != index)
+		return;
+	fault = markpool_event_begin(&at.record->slots, index,
+				     MARKPOOL_EVENT_FAULT, run_now_ns());
+	fault.kind = RUN_POPULATED;
+	__atomic_fetch_add(&at.slot->faults_seen, minor + major,
+			   __ATOMIC_RELAXED);
+	if (!may_count(&fault) || fault.allowed)
+		return;
+	spared = fault;
+	spare = markpool_event_spare(&spared, minor);
+	if (spare)
+		tally(&at, spared, spare);
+	if (minor + major > spare)
+		tally(&at, fault, minor + major - spare);
 }
 
 static void poll_faults(const struct subject *at, uint32_t tid, bool count)

@@ -11,7 +11,8 @@
 /* The clock by which threads are timed may be this coarse. */
 #define TICK_NS 10000000
 
-unsigned int covered_events(const struct run *run)
+/* The EVENT_BIT()s of the kinds that were checked outside scopes. */
+static unsigned int covered_events(const struct run *run)
 {
 	unsigned int events = run_forbidden(run);
 	bool counted = run->forbid;
@@ -24,6 +25,55 @@ unsigned int covered_events(const struct run *run)
 		    !(counted && process->roles->len))
 			events &= ~EVENT_BIT(EVENT_FAULT);
 	return events;
+}
+
+/* "heap calls and locks"; or with a name for @allocation, "allocation or lock" */
+static void print_kinds(unsigned int events, const char *allocation, FILE *out)
+{
+	for (enum event event = 0; event < NR_EVENTS; event++) {
+		if (!(events & EVENT_BIT(event)))
+			continue;
+		events &= ~EVENT_BIT(event);
+		fputs(allocation && event == EVENT_ALLOC ? allocation :
+							   event_nouns[event],
+		      out);
+		fputs(allocation ? "" : "s", out);
+		if (events & (events - 1))
+			fputs(", ", out);
+		else if (events)
+			fputs(allocation ? " or " : " and ", out);
+	}
+}
+
+static bool has_checked_threads(const struct run *run)
+{
+	for_each_process(process, run)
+		for_each_item(const struct thread, role, process->roles)
+			if (role->checks)
+				return true;
+	return false;
+}
+
+void print_absent(const struct run *run, bool others, FILE *out)
+{
+	const char *allocation = g_strcmp0(run->late, "reuse") ? "allocation" :
+								 "heap growth";
+
+	if (run_calls(run)) {
+		fputs("no ", out);
+		print_kinds(run_forbidden_by_context(run).events[CONTEXT_SCOPE],
+			    allocation, out);
+		fputs(" in scopes", out);
+		if (!has_checked_threads(run))
+			return;
+		fputs(", and ", out);
+	}
+	fputs("no ", out);
+	print_kinds(covered_events(run), allocation, out);
+	fputs(" after the seal", out);
+	if (run->thread || others ||
+	    (run->seal && g_str_has_prefix(run->seal, "realtime")))
+		fputs(" on the checked threads", out);
 }
 
 void print_conditions(const struct run *run, FILE *out)
@@ -53,11 +103,10 @@ static void print_checks(const struct thread *role, FILE *out)
 		text_time(MAX(role->checked_ns, TICK_NS)).text);
 }
 
-void print_covered(const struct run *run, FILE *out)
+static void print_threads(const struct run *run, FILE *out)
 {
 	g_autoptr(GArray)
 		roles = g_array_new(false, false, sizeof(struct thread));
-	unsigned int events = covered_events(run);
 	uint64_t threads = 0, processes = 0;
 
 	for_each_process(process, run) {
@@ -74,13 +123,7 @@ void print_covered(const struct run *run, FILE *out)
 	if (!threads)
 		return;
 	fputs("markctl: checked ", out);
-	for (enum event event = 0; event < NR_EVENTS; event++) {
-		if (!(events & EVENT_BIT(event)))
-			continue;
-		events &= ~EVENT_BIT(event);
-		fprintf(out, "%ss%s", event_nouns[event],
-			events ? " and " : "");
-	}
+	print_kinds(covered_events(run), NULL, out);
 	fprintf(out, " on %s thread%s", text_count(threads).text,
 		text_plural(threads));
 	if (processes > 1)
@@ -91,6 +134,37 @@ void print_covered(const struct run *run, FILE *out)
 		print_checks(&g_array_index(roles, struct thread, at), out);
 	}
 	fputs(roles->len > THREADS_SHOWN ? ", ...\n" : "\n", out);
+}
+
+/* "checked 10 calls (median 2 us, longest 9 us) on 4711 "audio" (SCHED_OTHER)" */
+static void print_calls(const struct run *run, FILE *out)
+{
+	uint64_t calls = run_calls(run);
+	unsigned int shown = 0;
+
+	if (!calls)
+		return;
+	fprintf(out, "markctl: checked %s call%s", text_count(calls).text,
+		text_plural(calls));
+	if (run->longest_call_ns)
+		fprintf(out, " (median %s, longest %s)",
+			text_time(run->median_call_ns).text,
+			text_time(run->longest_call_ns).text);
+	for_each_process(process, run) {
+		for_each_item(const struct thread, role, process->roles) {
+			if (!role->calls || shown++ >= THREADS_SHOWN)
+				continue;
+			fputs(shown > 1 ? ", " : " on ", out);
+			print_thread(out, role->tid, role);
+		}
+	}
+	fputs(shown > THREADS_SHOWN ? ", ...\n" : "\n", out);
+}
+
+void print_covered(const struct run *run, FILE *out)
+{
+	print_threads(run, out);
+	print_calls(run, out);
 }
 
 static bool would_pinning_help(const struct process *process)

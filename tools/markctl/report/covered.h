@@ -14,13 +14,19 @@ static inline bool only_watched(const struct run *run)
 	return run->forbid && !run->pin;
 }
 
-/* The EVENT_BIT()s of the kinds that were checked in every sealed process. */
-unsigned int covered_events(const struct run *run);
+/*
+ * "no allocation after the seal": what a clean run is free of, and where. @others
+ * says whether threads that were not checked had events.
+ */
+void print_absent(const struct run *run, bool others, FILE *out);
 
 /* Ends the verdict's first line with how markctl changed the program, if it did. */
 void print_conditions(const struct run *run, FILE *out);
 
-/* The second line: which kinds were checked, on which threads, for how long. */
+/*
+ * The next lines: which kinds were checked, on which threads, for how long,
+ * and how many calls of scopes.
+ */
 void print_covered(const struct run *run, FILE *out);
 
 /* Says how to get rid of the faults that pinning would prevent, if there were any. */

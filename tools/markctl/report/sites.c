@@ -45,6 +45,10 @@ static int compare_places(const struct entry *left, const struct entry *right)
 		return g_strcmp0(left->callee, right->callee);
 	if (a->phase != b->phase)
 		return compare(a->phase, b->phase);
+	if (a->context != b->context)
+		return compare(a->context, b->context);
+	if (a->call != b->call)
+		return g_strcmp0(a->call, b->call);
 	return compare(a->action, b->action) ?:
 					       g_strcmp0(a->mapping, b->mapping);
 }
@@ -67,10 +71,16 @@ static void site_add(struct site *site, const struct entry *entry)
 	if (sample_weight(sample, site->event) > site->heaviest) {
 		site->heaviest = sample_weight(sample, site->event);
 		sum->stack = sample->stack;
+		sum->other_stack = sample->other_stack;
+		sum->other_role = sample->other_role;
 	}
 	sum->count += sample->count;
 	if (__builtin_add_overflow(sum->bytes, sample->bytes, &sum->bytes))
 		sum->bytes = UINT64_MAX;
+	if (__builtin_add_overflow(sum->total_ns, sample->total_ns,
+				   &sum->total_ns))
+		sum->total_ns = UINT64_MAX;
+	sum->longest_ns = MAX(sum->longest_ns, sample->longest_ns);
 	if (sample->first_ns &&
 	    (!sum->first_ns || sample->first_ns < sum->first_ns))
 		sum->first_ns = sample->first_ns;
@@ -131,6 +141,8 @@ static void add_sites(GArray *sites, struct projection *lines,
 				.event = event,
 				.sum.stack = sample->stack,
 				.sum.mapping = sample->mapping,
+				.sum.call = sample->call,
+				.sum.context = sample->context,
 				.sum.phase = sample->phase,
 				.sum.action = sample->action,
 				.threads = g_array_new(false, false,
@@ -144,10 +156,12 @@ static void add_sites(GArray *sites, struct projection *lines,
 	}
 }
 
-/* A free mostly goes away with its allocation, and blocking is no failure. */
+/* A free mostly goes away with its allocation, and ordinary code may wait. */
 static unsigned int urgency_rank(const struct site *site)
 {
-	if (!(EVENT_BIT(site->event) & LATE_EVENTS))
+	if (!(EVENT_BIT(site->event) & LATE_EVENTS) ||
+	    (EVENT_BIT(site->event) & REALTIME_EVENTS &&
+	     site->sum.context == CONTEXT_ORDINARY))
 		return site->event;
 	return site->sum.action == ACTION_FREE;
 }
@@ -162,6 +176,8 @@ static int compare_sites(const void *a, const void *b)
 		return compare(left->sum.phase, right->sum.phase);
 	if (urgency_rank(left) != urgency_rank(right))
 		return compare(urgency_rank(left), urgency_rank(right));
+	if (left->sum.longest_ns != right->sum.longest_ns)
+		return compare(right->sum.longest_ns, left->sum.longest_ns);
 	if (left_weight != right_weight)
 		return compare(right_weight, left_weight);
 	if (left->sum.bytes != right->sum.bytes)

@@ -16,8 +16,7 @@ struct site {
 	GArray *threads;
 };
 
-#define SITE_EVENTS \
-	(LATE_EVENTS | EVENT_BIT(EVENT_BLOCK) | EVENT_BIT(EVENT_HELD))
+#define SITE_EVENTS (LATE_EVENTS | EVENT_BIT(EVENT_HELD))
 
 enum grouping {
 	BY_WHOLE_STACK,

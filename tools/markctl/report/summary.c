@@ -23,21 +23,17 @@ struct summary {
 	const struct run *run;
 	FILE *out;
 	GArray *sites;
-	unsigned int forbidden;
+	struct forbidden forbidden;
+	unsigned int
+		anywhere; /* the kinds that are forbidden in some context */
 	/* The heading of the part in hand, until it has something under it. */
 	const char *heading;
 };
 
 /* How many there were of each thing that can come late. */
-enum {
-	ALLOCATIONS,
-	FREES,
-	FAULTS,
-	NR_TOTALS
-};
-
 struct totals {
-	uint64_t counts[NR_TOTALS];
+	uint64_t counts[NR_EVENTS][2]; /* frees are second, and counted apart */
+	unsigned int events; /* the EVENT_BIT()s of those that there were */
 	unsigned int kinds; /* how many of those are not 0 */
 	const struct site *worst;
 };
@@ -57,35 +53,46 @@ static void print_rest(struct summary *summary, guint count, guint shown)
 			text_count(count - shown).text);
 }
 
-static bool is_among(const struct site *site, enum phase phase,
-		     unsigned int events)
+static bool is_finding(const struct summary *summary, const struct site *site)
 {
-	return site->sum.phase == phase && EVENT_BIT(site->event) & events;
+	return sample_fails(&site->sum, site->event, &summary->forbidden);
 }
 
-static struct totals add_up(const struct summary *summary, enum phase phase,
-			    unsigned int events)
+/* A sleep that fails nothing has a line of its own, and is in no total. */
+static bool is_aside(const struct summary *summary, const struct site *site)
 {
+	return site->event == EVENT_HELD ||
+	       (site->event == EVENT_BLOCK && !is_finding(summary, site) &&
+		(site->sum.phase == PHASE_CHECKED ||
+		 site->sum.phase >= PHASE_CYCLE ||
+		 site->sum.context == CONTEXT_ORDINARY));
+}
+
+/* The findings, or else all that is in @phase and is no finding. */
+static struct totals add_up(const struct summary *summary, enum phase phase,
+			    bool findings)
+{
+	unsigned int dropped = findings ? summary->anywhere :
+					  ~summary->anywhere & LATE_EVENTS;
 	struct totals totals = {};
 
 	for_each_item(const struct site, site, summary->sites) {
-		int kind = site->sum.action == ACTION_FREE ? FREES :
-							     ALLOCATIONS;
-
-		if (!is_among(site, phase, events))
+		if (site->sum.phase != phase || is_aside(summary, site) ||
+		    is_finding(summary, site) != findings)
 			continue;
-		totals.counts[site->event == EVENT_FAULT ? FAULTS : kind] +=
+		totals.counts[site->event][site->sum.action == ACTION_FREE] +=
 			site->sum.count;
 		if (!totals.worst && site->sum.stack)
 			totals.worst = site;
 	}
-	if (phase == PHASE_CHECKED && events & EVENT_BIT(EVENT_ALLOC))
-		totals.counts[ALLOCATIONS] +=
-			run_dropped(summary->run, EVENT_ALLOC);
-	if (phase == PHASE_CHECKED && events & EVENT_BIT(EVENT_FAULT))
-		totals.counts[FAULTS] += run_dropped(summary->run, EVENT_FAULT);
-	for (int kind = 0; kind < NR_TOTALS; kind++)
-		totals.kinds += totals.counts[kind] > 0;
+	for (enum event event = 0; event < NR_EVENTS; event++) {
+		uint64_t *counts = totals.counts[event];
+
+		if (phase == PHASE_CHECKED && dropped & EVENT_BIT(event))
+			counts[0] += run_dropped(summary->run, event);
+		totals.kinds += (counts[0] > 0) + (counts[1] > 0);
+		totals.events |= counts[0] || counts[1] ? EVENT_BIT(event) : 0;
+	}
 	return totals;
 }
 
@@ -95,12 +102,11 @@ static void print_totals(const struct summary *summary,
 {
 	unsigned int left = totals->kinds;
 
-	for (int kind = 0; kind < NR_TOTALS; kind++) {
-		if (!totals->counts[kind])
+	for (int at = 0; at < 2 * NR_EVENTS; at++) {
+		if (!totals->counts[at / 2][at % 2])
 			continue;
-		print_amount(&summary->printer, totals->counts[kind],
-			     kind == FAULTS ? EVENT_FAULT : EVENT_ALLOC,
-			     kind == FREES ? ACTION_FREE : ACTION_DEFAULT);
+		print_amount(&summary->printer, totals->counts[at / 2][at % 2],
+			     at / 2, at % 2 ? ACTION_FREE : ACTION_DEFAULT);
 		if (--left)
 			fputs(left > 1 ? ", " : " and ", summary->out);
 	}
@@ -109,32 +115,34 @@ static void print_totals(const struct summary *summary,
 /* Claims no more than was checked. */
 static void print_clean(const struct summary *summary)
 {
-	const struct run *run = summary->run;
-	unsigned int checked = covered_events(run);
-
-	fputs("no ", summary->out);
-	if (checked & EVENT_BIT(EVENT_ALLOC))
-		fputs(g_strcmp0(run->late, "reuse") ? "allocation" :
-						      "heap growth",
-		      summary->out);
-	if (checked & EVENT_BIT(EVENT_FAULT))
-		fputs(checked & EVENT_BIT(EVENT_ALLOC) ? " or page fault" :
-							 "page fault",
-		      summary->out);
-	fputs(" after the seal", summary->out);
-	if (run->thread ||
-	    add_up(summary, PHASE_OTHER_THREAD, LATE_EVENTS).kinds ||
-	    (run->seal && g_str_has_prefix(run->seal, "realtime")))
-		fputs(" on the checked threads", summary->out);
-	if (add_up(summary, PHASE_ALLOWED, checked).kinds)
+	print_absent(summary->run,
+		     add_up(summary, PHASE_OTHER_THREAD, false).kinds,
+		     summary->out);
+	if (add_up(summary, PHASE_ALLOWED, false).events & summary->anywhere)
 		fputs(", but for those allowed", summary->out);
+}
+
+/* " after the seal", or " in scopes" if that is where all the findings are. */
+static const char *where_late(const struct summary *summary)
+{
+	bool inside = false, outside = false;
+
+	for_each_item(const struct site, site, summary->sites) {
+		inside |= is_finding(summary, site) &&
+			  site->sum.context == CONTEXT_SCOPE;
+		outside |= is_finding(summary, site) &&
+			   site->sum.context != CONTEXT_SCOPE;
+	}
+	if (!inside)
+		return " after the seal";
+	return outside ? " in scopes and after the seal" : " in scopes";
 }
 
 static void print_verdict(const struct summary *summary, enum verdict verdict)
 {
 	const struct printer *printer = &summary->printer;
 	const GPtrArray *refusals = summary->run->notes[NOTE_REFUSAL];
-	struct totals late = add_up(summary, PHASE_CHECKED, summary->forbidden);
+	struct totals late = add_up(summary, PHASE_CHECKED, true);
 	FILE *out = summary->out;
 
 	fputs("markctl: ", out);
@@ -142,7 +150,7 @@ static void print_verdict(const struct summary *summary, enum verdict verdict)
 	case VERDICT_LATE:
 		print_styled(printer, STYLE_BAD, "LATE: ");
 		print_totals(summary, &late);
-		fputs(" after the seal", out);
+		fputs(where_late(summary), out);
 		print_conditions(summary->run, out);
 		break;
 	case VERDICT_CLEAN:
@@ -191,8 +199,7 @@ static void print_late(struct summary *summary)
 	guint count = 0;
 
 	for_each_item(const struct site, site, summary->sites) {
-		if (!is_among(site, PHASE_CHECKED, summary->forbidden) ||
-		    count++ >= SITES_SHOWN)
+		if (!is_finding(summary, site) || count++ >= SITES_SHOWN)
 			continue;
 		if (count <= SITES_IN_DETAIL + 1)
 			fputc('\n', out);
@@ -229,7 +236,9 @@ static void print_asides(struct summary *summary, const struct process *process,
 	guint count = 0;
 
 	for_each_item(const struct site, site, summary->sites) {
-		if (site->event != event || site->sum.phase != PHASE_CHECKED ||
+		if (site->event != event || !is_aside(summary, site) ||
+		    (site->sum.phase != PHASE_CHECKED &&
+		     site->sum.phase < PHASE_CYCLE) ||
 		    (process && site->process != process) ||
 		    count++ >= ASIDES_SHOWN)
 			continue;
@@ -273,16 +282,15 @@ static void print_harmless(struct summary *summary)
 		[PHASE_SHUTDOWN] = "in shutdown",
 		[PHASE_OTHER_THREAD] = "on other threads",
 		[PHASE_ALLOWED] = "hidden by --allow",
+		[PHASE_FIRST_CALL] = "in a scope's first call",
+		[PHASE_CYCLE] = "for the loop's own waits",
+		[PHASE_INHERITING] = "for locks that inherit priority",
 	};
 	uint64_t unwatched = 0;
 
 	summary->heading = "Did not fail the run";
 	for (enum phase phase = 0; phase < NR_PHASES; phase++) {
-		struct totals totals =
-			add_up(summary, phase,
-			       LATE_EVENTS & ~(phase == PHASE_CHECKED ?
-						       summary->forbidden :
-						       0));
+		struct totals totals = add_up(summary, phase, false);
 
 		if (!totals.kinds)
 			continue;
@@ -416,8 +424,13 @@ static void print_memory(struct summary *summary)
 void summary_print_checks(const struct run *run, FILE *out)
 {
 	g_autoptr(GArray) sites = sites_new(run, SITE_EVENTS, BY_OWN_STACK);
-	struct summary summary = { printer_for(run, out), run, out, sites,
-				   run_forbidden(run),	  NULL };
+	struct summary summary = { printer_for(run, out),
+				   run,
+				   out,
+				   sites,
+				   run_forbidden_by_context(run),
+				   run_forbidden_anywhere(run),
+				   NULL };
 	guint full = 0;
 
 	print_verdict(&summary, run_verdict(run));
@@ -425,7 +438,7 @@ void summary_print_checks(const struct run *run, FILE *out)
 	print_ending(&summary);
 	print_late(&summary);
 	for (enum event event = 0; event < NR_EVENTS; event++)
-		if (summary.forbidden & EVENT_BIT(event))
+		if (summary.anywhere & EVENT_BIT(event))
 			print_dropped(&summary, event);
 	print_pinning_advice(run, out);
 	for_each_process(process, run)

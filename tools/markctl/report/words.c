@@ -80,6 +80,12 @@ void print_site_line(const struct printer *printer, const struct site *site)
 			mark_format_size(site->sum.bytes).text);
 	if (site->sum.mapping)
 		fprintf(printer->out, " in %s", site->sum.mapping);
+	if (site->sum.call)
+		fprintf(printer->out, " (%s)", site->sum.call);
+	if (site->sum.total_ns)
+		fprintf(printer->out, ", %s in all, longest %s",
+			text_time(site->sum.total_ns).text,
+			text_time(site->sum.longest_ns).text);
 }
 
 void print_thread(FILE *out, uint32_t tid, const struct thread *thread)

@@ -30,11 +30,24 @@ struct field {
 
 /* Users' files and scripts hold these names: a member here keeps its own. */
 static const struct field run_fields[] = {
-	FIELD(run, command), FIELD(run, seal),	      FIELD(run, late),
-	FIELD(run, thread),  FIELD(run, match),	      FIELD(run, forbid),
-	FIELD(run, pin),     FIELD(run, relaxed),     FIELD(run, stopped),
-	FIELD(run, skipped), FIELD(run, ended),	      FIELD(run, exit_code),
-	FIELD(run, signal),  FIELD(run, duration_ns), {},
+	FIELD(run, command),
+	FIELD(run, seal),
+	FIELD(run, late),
+	FIELD(run, thread),
+	FIELD(run, match),
+	FIELD(run, forbid),
+	FIELD(run, pin),
+	FIELD(run, relaxed),
+	FIELD(run, stopped),
+	FIELD(run, skipped),
+	FIELD(run, ended),
+	FIELD(run, exit_code),
+	FIELD(run, signal),
+	FIELD(run, duration_ns),
+	FIELD(run, forbid_in_scope),
+	FIELD(run, median_call_ns),
+	FIELD(run, longest_call_ns),
+	{},
 };
 
 static const struct field process_fields[] = {
@@ -69,13 +82,10 @@ static const struct field thread_fields[] = {
 };
 
 static const struct field role_fields[] = {
-	FIELD(thread, tid),
-	FIELD(thread, name),
-	FIELD(thread, policy),
-	FIELD(thread, priority),
-	FIELD(thread, checks),
-	FIELD(thread, checked_ns),
-	{},
+	FIELD(thread, tid),    FIELD(thread, name),
+	FIELD(thread, policy), FIELD(thread, priority),
+	FIELD(thread, checks), FIELD(thread, checked_ns),
+	FIELD(thread, calls),  {},
 };
 
 static const struct field pool_fields[] = {

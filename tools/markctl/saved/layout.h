@@ -7,7 +7,7 @@
 
 #define SAVED_MAGIC "MARKRUN\n"
 
-/* Version 1 has the same layout, with no "forbid" and a zero for each role. */
+/* Version 1 has no "forbid", a zero for each role, and shorter samples. */
 #define SAVED_VERSION 2
 
 enum saved_part {
@@ -49,14 +49,23 @@ struct saved_sample {
 	uint8_t event;
 	uint8_t phase;
 	uint8_t action;
-	uint8_t reserved;
+	uint8_t context;
 	uint32_t role;
+	/* In version 1 a sample ends here. */
+	uint64_t total_ns;
+	uint64_t longest_ns;
+	uint32_t call;
+	uint32_t other_stack;
+	uint32_t other_role;
+	uint32_t reserved;
 };
+
+#define SAVED_SAMPLE_V1_BYTES 48
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
 	       "saved runs are little-endian");
 _Static_assert(sizeof(struct saved_header) == 56, "the layout is fixed");
 _Static_assert(sizeof(struct saved_frame) == 40, "the layout is fixed");
-_Static_assert(sizeof(struct saved_sample) == 48, "the layout is fixed");
+_Static_assert(sizeof(struct saved_sample) == 80, "the layout is fixed");
 
 #endif /* MARKCTL_SAVED_LAYOUT_H */

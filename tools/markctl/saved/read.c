@@ -15,6 +15,7 @@ struct reader {
 	struct run *run;
 	struct bytes parts[NR_SAVED_PARTS];
 	GPtrArray *texts;
+	size_t sample_bytes;
 };
 
 /* Copies out the next record of a part, if there is a whole one. */
@@ -41,6 +42,9 @@ static bool split(struct reader *reader, const GString *file, GError **error)
 			error,
 			"the saved run has version %u, and this markctl reads up to version %d",
 			header.version, SAVED_VERSION);
+	reader->sample_bytes = header.version == 1 ?
+				       SAVED_SAMPLE_V1_BYTES :
+				       sizeof(struct saved_sample);
 	checksum = crc32_z(0, (const Bytef *)rest.data, rest.size);
 	for (int part = 0; part < NR_SAVED_PARTS; part++) {
 		if (header.part_bytes[part] > rest.size)
@@ -137,10 +141,10 @@ static bool read_samples(struct reader *reader, GError **error)
 {
 	struct bytes rest = reader->parts[SAVED_SAMPLES];
 	const struct run *run = reader->run;
-	struct saved_sample saved;
+	struct saved_sample saved = {};
 	int64_t total = 0;
 
-	while (take(&rest, &saved, sizeof(saved))) {
+	while (take(&rest, &saved, reader->sample_bytes)) {
 		struct sample sample = {
 			.stack = saved.stack,
 			.tid = saved.tid,
@@ -150,15 +154,23 @@ static bool read_samples(struct reader *reader, GError **error)
 			.first_ns = saved.first_ns,
 			.phase = saved.phase,
 			.action = saved.action,
+			.context = saved.context,
+			.total_ns = saved.total_ns,
+			.longest_ns = saved.longest_ns,
+			.other_stack = saved.other_stack,
+			.other_role = saved.other_role,
 		};
 
 		if (saved.process >= run->processes->len ||
-		    saved.role > ((const struct process *)
-					  run->processes->pdata[saved.process])
-					 ->roles->len ||
-		    saved.stack >= run->stacks.count ||
+		    MAX(saved.role, saved.other_role) >
+			    ((const struct process *)
+				     run->processes->pdata[saved.process])
+				    ->roles->len ||
+		    MAX(saved.stack, saved.other_stack) >= run->stacks.count ||
 		    saved.event >= NR_EVENTS || saved.phase >= NR_PHASES ||
 		    saved.action >= NR_ACTIONS ||
+		    saved.context >= NR_CONTEXTS ||
+		    !find_text(reader, saved.call, &sample.call) ||
 		    !find_text(reader, saved.mapping, &sample.mapping))
 			return fail(error, "a sample names what is not there");
 		if (__builtin_add_overflow(total, saved.count, &total))

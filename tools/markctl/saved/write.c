@@ -72,8 +72,14 @@ static void write_samples(struct writer *writer, const struct process *process,
 			.event = event,
 			.phase = sample->phase,
 			.action = sample->action,
+			.context = sample->context,
+			.total_ns = sample->total_ns,
+			.longest_ns = sample->longest_ns,
+			.other_stack = sample->other_stack,
+			.other_role = sample->other_role,
 		};
 
+		saved.call = text_number(writer, sample->call);
 		append(writer, SAVED_SAMPLES, &saved, sizeof(saved));
 	}
 }

@@ -6,6 +6,7 @@
 #include <sched.h>
 
 #include "cli.h"
+#include "source/syscalls.h"
 #include "text.h"
 
 /* A stack, and before it the names of a thread and of a mapping. */
@@ -132,6 +133,8 @@ static enum phase phase_of(uint64_t value)
 		return PHASE_SHUTDOWN;
 	case MARKPOOL_PHASE_UNCHECKED:
 		return PHASE_OTHER_THREAD;
+	case MARKPOOL_PHASE_FIRST_CALL:
+		return PHASE_FIRST_CALL;
 	default:
 		return PHASE_CHECKED;
 	}
@@ -199,6 +202,12 @@ static struct heading *read_heading(struct reader *reader, uint32_t index)
 			heading->sample.mapping =
 				mapping_text(reader->run, frame, text->str);
 			break;
+		case MARKPOOL_KIND_SYSCALL:
+			heading->sample.call = syscall_name(reader->run, frame);
+			break;
+		case MARKPOOL_KIND_CALL:
+			heading->sample.call = run_text(reader->run, text->str);
+			break;
 		case MARKPOOL_KIND_PHASE:
 			heading->sample.phase =
 				phase_of(MARKPOOL_FRAME_VALUE(frame));
@@ -264,6 +273,12 @@ static void read_note(struct reader *reader, struct state *parent,
 		break;
 	case MARKPOOL_NOTE_BYTES:
 		sample->bytes += value;
+		break;
+	case MARKPOOL_NOTE_TOTAL:
+		sample->total_ns += value;
+		break;
+	case MARKPOOL_NOTE_LONGEST:
+		sample->longest_ns = MAX(sample->longest_ns, value);
 		break;
 	case MARKPOOL_NOTE_EXTENT:
 		add_extent(reader->run, counted, value);

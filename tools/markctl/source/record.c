@@ -84,6 +84,15 @@ static void add_check(const struct calltree_events *events)
 	}
 }
 
+static void add_calls(const struct calltree_events *events)
+{
+	struct process *process = events->process;
+	uint32_t number = process_role(process, &events->thread);
+
+	g_array_index(process->roles, struct thread, number - 1).calls +=
+		events->sample.bytes;
+}
+
 /* The trees of its events have been read already. */
 static void add_cut_short(const struct calltree_events *events)
 {
@@ -106,7 +115,8 @@ static bool add_counted_faults(const struct reader *reader,
 	if (reader->image->watched || sample->stack)
 		sample->mapping = CALLTREE_POPULATED;
 	if (reader->image->watched ||
-	    run_forbidden(reader->run) & EVENT_BIT(EVENT_FAULT))
+	    run_forbidden_by_context(reader->run).events[sample->context] &
+		    EVENT_BIT(EVENT_FAULT))
 		return sample->count;
 	if (sample->phase == PHASE_CHECKED)
 		events->process->unwatched_faults += sample->count;
@@ -125,8 +135,19 @@ static bool interpret(const struct reader *reader, unsigned int kind,
 		events->event = EVENT_FAULT;
 		return true;
 	case MARKPOOL_EVENT_BLOCK:
+	case RUN_WAIT:
 		events->event = EVENT_BLOCK;
 		return true;
+	case MARKPOOL_EVENT_SYSCALL:
+	case RUN_CALL:
+		events->event = EVENT_SYSCALL;
+		return true;
+	case RUN_LOCK:
+		events->event = EVENT_LOCK;
+		return true;
+	case RUN_CALLED:
+		add_calls(events);
+		return false;
 	case RUN_FREE:
 		sample->action = ACTION_FREE;
 		return true;
@@ -170,6 +191,8 @@ static bool untag(const struct calltree_source *source,
 	/* A child that died as it took its slots has its first events all the same. */
 	member = member ?: g_hash_table_lookup(reader->image->members, NULL);
 	events->process = process_of(reader, member);
+	events->sample.context =
+		MIN(MARKPOOL_EVENT_CONTEXT(events->tag), CONTEXT_SCOPE);
 	if (signal && !coverage_is_shutdown(member, signal))
 		*phase = PHASE_CHECKED;
 	if (MARKPOOL_EVENT_ALLOWED(events->tag) && *phase <= PHASE_WARM_UP)
@@ -198,10 +221,13 @@ static void read_tally(struct reader *reader, const struct member *member,
 		.thread = calltree_thread(reader->run, tally->thread,
 					  tally->name),
 		.tag = MARKPOOL_EVENT(tally->kind, member->slot.number, false,
-				      tally->signal),
+				      tally->signal) |
+		       MARKPOOL_EVENT_IN(tally->context),
 	};
 
 	events.sample.phase = tally->signal ? PHASE_SHUTDOWN : PHASE_CHECKED;
+	if (tally->first_call)
+		events.sample.phase = PHASE_FIRST_CALL;
 	if (untag(&reader->source, &events))
 		calltree_add(&events);
 }
@@ -315,6 +341,7 @@ void record_read_all(struct monitor *monitor)
 	for (guint at = 0; at < monitor->images->len; at++)
 		read_image(monitor->images->pdata[at], symbols);
 	symbols_free(symbols);
+	call_times_describe(&monitor->call_times, monitor->run);
 	g_ptr_array_sort(monitor->run->processes, compare_starts);
 }
 
@@ -330,6 +357,7 @@ const struct member *record_find_late(struct image *image, struct bytes nodes,
 	GHashTableIter each;
 
 	run->forbid = image->monitor->run->forbid;
+	run->forbid_in_scope = image->monitor->run->forbid_in_scope;
 	reader.only_node = node;
 	read_tree(&reader, (struct bytes){ copy, nodes.size });
 	teardown_excuse(run);

@@ -1,0 +1,26 @@
+// SPDX-License-Identifier: MIT
+/* The names of this machine's system calls. */
+#include "source/syscalls.h"
+
+#include <asm/unistd.h>
+
+#define SYSCALL(name) { __NR_##name, #name },
+
+/* The build lists what <asm/unistd.h> defines. */
+static const struct {
+	uint32_t number;
+	const char *name;
+} syscalls[] = {
+#include <syscalls.inc>
+};
+
+const char *syscall_name(struct run *run, uint32_t number)
+{
+	char unknown[32];
+
+	for (size_t at = 0; at < G_N_ELEMENTS(syscalls); at++)
+		if (syscalls[at].number == number)
+			return run_text(run, syscalls[at].name);
+	g_snprintf(unknown, sizeof(unknown), "syscall %u", number);
+	return run_text(run, unknown);
+}
