@@ -2,7 +2,7 @@
 # The targets that people type. Each directory's build.mk has its own rules.
 
 VERSION := 0.1.0
-SOVERSION := 0
+SOVERSION := 1
 
 # All output goes under $(O). A second build, such as a sanitised or a cross
 # one, takes a directory of its own: make O=build/asan SANITIZE=address

@@ -4,19 +4,18 @@
 
 #include "heap/bypass.h"
 #include "heap/divert.h"
-#include "heap/no_cache.h"
 #include "pool/default.h"
 
 #pragma weak mark_heap_close_caches
 
 struct mark_heap_cache mark_no_cache;
-MARK_TLS struct mark_routing mark_routing = { .cache = NO_CACHE };
+MARK_TLS struct mark_routing mark_routing = { .cache = &mark_no_cache };
 _Atomic bool mark_all_diverted;
 
 void mark_bypass_begin(void)
 {
 	mark_routing.bypass_depth++;
-	mark_routing.cache = NO_CACHE;
+	mark_routing.cache = &mark_no_cache;
 }
 
 void mark_bypass_end(void)
@@ -27,7 +26,7 @@ void mark_bypass_end(void)
 void mark_divert_begin(void)
 {
 	mark_routing.divert_depth++;
-	mark_routing.cache = NO_CACHE;
+	mark_routing.cache = &mark_no_cache;
 }
 
 void mark_divert_end(void)

@@ -20,6 +20,9 @@ struct mark_routing {
 
 extern MARK_TLS struct mark_routing mark_routing;
 
+/* A cache that is closed for good, so that no fast path tests for NULL. */
+extern struct mark_heap_cache mark_no_cache;
+
 /* Whether mark_divert_all() has been called. */
 extern _Atomic bool mark_all_diverted;
 

@@ -18,10 +18,10 @@ struct mark_usage {
 };
 
 /* Weak, so that a static link with no heap gains none by asking. */
-#pragma weak mark_heap_move_usage
-#pragma weak mark_heap_keep_pages
-bool mark_heap_move_usage(struct mark_pool *pool, struct mark_usage *usage);
-bool mark_heap_keep_pages(struct mark_pool *pool, size_t headroom);
+#pragma weak mark_heap_publish_pool
+#pragma weak mark_heap_settle_pool
+bool mark_heap_publish_pool(struct mark_pool *pool, struct mark_usage *usage);
+bool mark_heap_settle_pool(struct mark_pool *pool, size_t headroom);
 
 /*
  * Keeps the counters in @usage from now on: in shared memory they outlive the
@@ -31,7 +31,7 @@ bool mark_heap_keep_pages(struct mark_pool *pool, size_t headroom);
 static inline bool mark_heap_publish(struct mark_pool *pool,
 				     struct mark_usage *usage)
 {
-	return mark_heap_move_usage && mark_heap_move_usage(pool, usage);
+	return mark_heap_publish_pool && mark_heap_publish_pool(pool, usage);
 }
 
 /*
@@ -40,7 +40,7 @@ static inline bool mark_heap_publish(struct mark_pool *pool,
  */
 static inline bool mark_heap_settle(struct mark_pool *pool, size_t headroom)
 {
-	return mark_heap_keep_pages && mark_heap_keep_pages(pool, headroom);
+	return mark_heap_settle_pool && mark_heap_settle_pool(pool, headroom);
 }
 
 #endif /* MARK_HEAP_USAGE_H */

@@ -49,6 +49,7 @@ static struct {
 } epochs = { .now = 1 };
 
 static bool frozen;
+static bool overcommitting;
 
 size_t mark_page_size(void)
 {
@@ -82,12 +83,13 @@ void mark_regions_held(unsigned int guarantees)
 unsigned int mark_region_guarantees(const struct mark_region *region)
 {
 	unsigned int guarantees = region->guarantees;
+	unsigned int epoch = __atomic_load_n(&region->epoch, __ATOMIC_RELAXED);
 
-	if (!region->epoch)
+	if (!epoch)
 		return guarantees;
-	if (region->epoch < epochs.forked)
+	if (epoch < epochs.forked)
 		guarantees &= ~HELD;
-	if (region->epoch < __atomic_load_n(&epochs.sealed, __ATOMIC_RELAXED))
+	if (epoch < __atomic_load_n(&epochs.sealed, __ATOMIC_RELAXED))
 		guarantees |= __atomic_load_n(&epochs.held, __ATOMIC_RELAXED);
 	return guarantees;
 }
@@ -225,30 +227,76 @@ static int renew_allowance(struct mark_region *region, size_t size)
 	return 0;
 }
 
-int mark_region_grow(struct mark_region *region, size_t bytes)
+void mark_region_overcommit(void)
+{
+	__atomic_store_n(&overcommitting, true, __ATOMIC_RELAXED);
+}
+
+bool mark_region_is_frozen(const struct mark_region *region)
+{
+	return region->freezable && __atomic_load_n(&frozen, __ATOMIC_RELAXED);
+}
+
+static long map_beyond(const struct mark_region *region, size_t bytes)
 {
 	char *end = region->base + region->size;
+	long address = mark_sys_mmap(end, bytes, READ_WRITE,
+				     ANONYMOUS | MAP_FIXED_NOREPLACE, -1);
+
+	/* Emulators take the flag for a hint. */
+	if (address >= 0 && (char *)address != end) {
+		mark_sys(munmap, address, bytes);
+		return -EEXIST;
+	}
+	return address;
+}
+
+int mark_region_grow(struct mark_region *region, size_t bytes)
+{
 	long address;
 
-	if (region->freezable && __atomic_load_n(&frozen, __ATOMIC_RELAXED))
+	if (mark_region_is_frozen(region))
 		return mark_fail(ENOMEM, "cannot grow a pool: it is sealed");
 	bytes = mark_align_up(bytes < REGION_MAX ? bytes : REGION_MAX,
 			      mark_page_size());
 	if (region->size + bytes > region->allowance &&
+	    !__atomic_load_n(&overcommitting, __ATOMIC_RELAXED) &&
 	    renew_allowance(region, region->size + bytes))
 		return -ENOMEM;
-	address = mark_sys_mmap(end, bytes, READ_WRITE,
-				ANONYMOUS | MAP_FIXED_NOREPLACE, -1);
-	/* Emulators take the flag for a hint. */
-	if (address >= 0 && (char *)address != end) {
-		mark_sys(munmap, address, bytes);
-		address = -EEXIST;
-	}
-	if (address < 0)
+	region->intended = region->size + bytes;
+	address = map_beyond(region, bytes);
+	if (address < 0) {
+		region->intended = region->size;
 		return explain_mmap(address);
+	}
 	region->size += bytes;
-	region->epoch = current_epoch();
+	/* Statistics read it without the pool's lock. */
+	__atomic_store_n(&region->epoch, current_epoch(), __ATOMIC_RELAXED);
 	return 0;
+}
+
+void mark_region_finish_growth(struct mark_region *region)
+{
+	long address;
+
+	if (region->intended <= region->size)
+		return;
+	address = map_beyond(region, region->intended - region->size);
+	if (address >= 0 || address == -EEXIST)
+		region->size = region->intended;
+}
+
+int mark_region_create_beyond(struct mark_region *region,
+			      const struct mark_region *first, size_t offset,
+			      size_t size)
+{
+	int err;
+
+	*region = (struct mark_region){ .base = first->base + offset,
+					.allowance = FIRST_ALLOWANCE };
+	err = mark_region_grow(region, size);
+	region->freezable = true;
+	return err;
 }
 
 /*

@@ -14,6 +14,7 @@
  * @epoch: When it was made or last grew, on a clock that forks and process
  *	seals advance. 0 for a caller's buffer.
  * @allowance: How large it may grow before the limits are read again.
+ * @intended: The size that it is growing to, or last grew to.
  * @freezable: Whether mark_region_freeze() stops its growth.
  * @read_only: Whether it is write-sealed.
  *
@@ -28,6 +29,7 @@ struct mark_region {
 	unsigned int guarantees;
 	unsigned int epoch;
 	size_t allowance;
+	size_t intended;
 	bool freezable;
 	bool read_only;
 };
@@ -55,8 +57,23 @@ int mark_region_create_growing(struct mark_region *region, size_t size,
 			       size_t header);
 int mark_region_grow(struct mark_region *region, size_t bytes);
 
+/* Another growing region, in the space that @first has to grow into. */
+int mark_region_create_beyond(struct mark_region *region,
+			      const struct mark_region *first, size_t offset,
+			      size_t size);
+
+/* In the child of a fork, completes a growth that another thread had begun. */
+void mark_region_finish_growth(struct mark_region *region);
+
+/*
+ * From now on regions grow as far as the kernel lets them, and no limit is read.
+ * Programs expect that of malloc(): they ask for more than they will touch.
+ */
+void mark_region_overcommit(void);
+
 /* While @frozen, no freezable region grows. */
 void mark_region_freeze(bool frozen);
+bool mark_region_is_frozen(const struct mark_region *region);
 
 /*
  * Applies @seals, and gives back the whole pages among the @unused_bytes at

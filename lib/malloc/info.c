@@ -8,21 +8,19 @@
 #include <mark/operations.h>
 
 #include "malloc/route.h"
-#include "pool/default.h"
-#include "heap/heap.h"
 
 /* Real-time programs set these two so that freed memory stays resident. */
 int mallopt(int parameter, int value)
 {
 	if ((parameter == M_TRIM_THRESHOLD && value < 0) ||
 	    (parameter == M_MMAP_MAX && !value))
-		mark_heap_settle(mark_default_target(), 0);
+		route_keep_pages();
 	return 1;
 }
 
 int malloc_trim(size_t pad __attribute__((unused)))
 {
-	struct heap *heap = route_heap();
+	struct mark_heap *heap = route_heap();
 
 	return heap && mark_heap_trim(heap);
 }

@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "kernel/region.h"
 #include "malloc/route.h"
-#include "heap/heap_realloc.h"
 
 #define UNUSED __attribute__((unused))
 
@@ -20,7 +20,7 @@ void free_aligned_sized(void *block, size_t align, size_t bytes);
 
 void *malloc(size_t bytes)
 {
-	void *block = route_alloc_fast(bytes);
+	void *block = heap_fast_alloc(bytes);
 
 	return mark_likely(block) ? block : route_alloc(bytes, MARK_ALIGN);
 }
@@ -51,7 +51,7 @@ static size_t product(size_t count, size_t size)
 void *calloc(size_t count, size_t size)
 {
 	size_t bytes = product(count, size);
-	void *block = route_alloc_fast(bytes);
+	void *block = heap_fast_alloc(bytes);
 
 	return block ? memset(block, 0, bytes) : route_alloc_zeroed(bytes);
 }
@@ -64,8 +64,7 @@ void *realloc(void *block, size_t bytes)
 		free(block);
 		return NULL;
 	}
-	return heap_cache_realloc(mark_routing.cache, block, bytes) ?:
-		       route_realloc(block, bytes);
+	return heap_fast_realloc(block, bytes) ?: route_realloc(block, bytes);
 }
 
 void *reallocarray(void *block, size_t count, size_t size)
@@ -82,7 +81,9 @@ void *memalign(size_t align, size_t bytes)
 		errno = EINVAL;
 		return NULL;
 	}
-	return route_alloc(bytes, 2UL << (63 - __builtin_clzl(align - 1)));
+	align = 2UL << (63 - __builtin_clzl(align - 1));
+	return heap_fast_alloc_aligned(bytes, align) ?:
+						       route_alloc(bytes, align);
 }
 
 void *aligned_alloc(size_t align, size_t bytes)
@@ -117,12 +118,9 @@ void *pvalloc(size_t bytes)
 
 size_t malloc_usable_size(void *block)
 {
-	struct mark_heap_cache *cache = mark_routing.cache;
-	size_t cls = heap_cache_class(cache, block);
-
-	if (cls < MARK_HEAP_CLASSES)
-		return cache->size[cls] - CELL;
-	return block ? route_usable_size(block) : 0;
+	return block ? heap_fast_usable_size(block) ?:
+						      route_usable_size(block) :
+		       0;
 }
 
 ALIAS(cfree, free);

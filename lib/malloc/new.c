@@ -12,6 +12,7 @@
 #include <stdlib.h>
 
 #include "core/error.h"
+#include "heap/bypass.h"
 #include "malloc/route.h"
 
 #define GET_NEW_HANDLER "_ZSt15get_new_handlerv"
@@ -83,7 +84,8 @@ static MARK_COLD void handle_failure(const void *caller)
 MARK_INLINE void *allocate(size_t bytes, size_t align)
 {
 	if (!wrapper.malloc)
-		return route_alloc(bytes, align);
+		return (align > MARK_ALIGN ? heap_fast_alloc_aligned(bytes, align) : NULL) ?:
+			       route_alloc(bytes, align);
 	return align <= MARK_ALIGN ? wrapper.malloc(bytes) :
 				     wrapper.aligned_alloc(align, bytes);
 }
@@ -108,7 +110,7 @@ static __attribute__((noinline)) void *new_slow(size_t bytes, size_t align,
 
 void *cxx_new(size_t bytes)
 {
-	void *block = mark_likely(!wrapper.malloc) ? route_alloc_fast(bytes) :
+	void *block = mark_likely(!wrapper.malloc) ? heap_fast_alloc(bytes) :
 						     NULL;
 
 	if (mark_likely(block))

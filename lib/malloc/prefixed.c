@@ -3,13 +3,14 @@
 #include "malloc/prefixed.h"
 
 #include <errno.h>
+#include <string.h>
 
 #include <mark/operations.h>
 
 #include "core/error.h"
 #include "heap/bypass.h"
 
-/* It lies where a heap keeps its tag, and no held block's tag is so low. */
+/* It lies where the bypass heap keeps its tag, and no held block's tag is so low. */
 #define MAGIC 0x6d61726b
 
 /* Before each block. The pool's own block starts 2^@shift bytes before it. */
@@ -69,4 +70,20 @@ void prefixed_free(struct mark_pool *pool, void *block)
 size_t prefixed_size(const void *block)
 {
 	return prefix_of(block)->bytes;
+}
+
+void *prefixed_resize(struct mark_pool *pool, void *block, size_t bytes,
+		      void (*freeing)(void *block))
+{
+	size_t have = prefixed_size(block);
+	void *result = bytes <= have ? block :
+				       prefixed_alloc(pool, bytes, MARK_ALIGN);
+
+	if (result && freeing)
+		freeing(block);
+	if (result && result != block) {
+		memcpy(result, block, have);
+		prefixed_free(pool, block);
+	}
+	return result;
 }

@@ -9,9 +9,13 @@
 
 void *prefixed_alloc(struct mark_pool *pool, size_t bytes, size_t align);
 
-/* These two end the program unless is_prefixed(). */
+/* These three end the program unless is_prefixed(). */
 void prefixed_free(struct mark_pool *pool, void *block);
 size_t prefixed_size(const void *block);
+
+/* As mark_heap_resize(). */
+void *prefixed_resize(struct mark_pool *pool, void *block, size_t bytes,
+		      void (*freeing)(void *block));
 
 bool is_prefixed(const void *block);
 

@@ -3,17 +3,19 @@
 #include "malloc/route.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <string.h>
 
 #include "core/error.h"
+#include "heap/bypass.h"
 #include "heap/divert.h"
+#include "kernel/region.h"
 #include "malloc/prefixed.h"
 #include "pool/default.h"
-#include "heap/heap_realloc.h"
 
 /* Set once each, and last. @heap stays NULL if the pool is of another kind. */
-static struct heap *heap;
-static struct heap *bypass;
+static struct mark_heap *heap;
+static struct mark_heap *bypass;
 static bool in_use;
 
 #define ACQUIRE(x) __atomic_load_n(&(x), __ATOMIC_ACQUIRE)
@@ -21,10 +23,11 @@ static bool in_use;
 
 static void bind_default(void)
 {
+	mark_region_overcommit();
 	mark_bypass_begin();
-	heap = heap_of(mark_default_target());
+	heap = mark_heap_of(mark_default_target());
 	mark_bypass_end();
-	if (heap && !heap->shared)
+	if (heap && !mark_heap_is_shared(heap))
 		mark_quit("malloc cannot use a heap that is MARK_POOL_LOCAL");
 	mark_default.serves_malloc = true;
 	if (mark_all_diverted)
@@ -45,23 +48,28 @@ bool route_in_use(void)
 	return ACQUIRE(in_use);
 }
 
-struct heap *route_heap(void)
+struct mark_heap *route_heap(void)
 {
 	need_default();
 	return heap;
 }
 
+void route_keep_pages(void)
+{
+	if (route_heap())
+		mark_heap_keep_pages(heap);
+}
+
 static void create_bypass(void)
 {
-	struct heap *made = (struct heap *)mark_kind_slim.create(NULL, 0);
+	struct mark_heap *made = mark_heap_create_bypass();
 
 	if (!made)
 		mark_quit("no bypass heap: %s", mark_last_error());
-	made->region.freezable = false;
 	RELEASE(bypass, made);
 }
 
-static struct heap *need_bypass(void)
+static struct mark_heap *need_bypass(void)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 
@@ -70,30 +78,24 @@ static struct heap *need_bypass(void)
 }
 
 /* The heap that @block is from, or NULL for a pool of another kind. */
-static inline struct heap *owner(const void *block)
+static inline struct mark_heap *owner(const void *block)
 {
-	struct heap *from = ACQUIRE(bypass);
+	struct mark_heap *from = ACQUIRE(bypass);
 
 	/* Such a pool may get its own memory from the bypass heap. */
-	if (from && heap_contains(from, block) && !is_prefixed(block))
+	if (from && mark_heap_contains(from, block) && !is_prefixed(block))
 		return from;
 	return route_heap();
 }
 
-static inline const struct mark_observer *observer_of(const struct heap *from)
+static inline const struct mark_observer *
+observer_of(const struct mark_heap *from)
 {
 	if (mark_routing.bypass_depth || (from && from != heap))
 		return NULL;
 	return mark_routing.divert_depth || mark_all_diverted ?
 		       mark_default.observer :
 		       NULL;
-}
-
-/* From now on this thread's calls try its cache first. */
-static inline void adopt_cache(void)
-{
-	if (heap && !mark_routing.bypass_depth && !mark_routing.divert_depth)
-		mark_routing.cache = mark_heap_cache_of(&heap->handle);
 }
 
 static inline bool admit(const struct mark_observer *observer, size_t bytes)
@@ -116,17 +118,17 @@ static inline void *report(const struct mark_observer *observer, void *block,
 	return block;
 }
 
-MARK_INLINE void *take(struct heap *from, size_t bytes, size_t align, bool zero)
+MARK_INLINE void *take(struct mark_heap *from, size_t bytes, size_t align,
+		       bool zero)
 {
 	void *block;
 
 	if (from && zero)
 		return mark_heap_alloc_zeroed(from, bytes);
 	if (from && align <= MARK_ALIGN)
-		return heap_alloc(from, bytes);
+		return heap_slow_alloc(from, bytes);
 	if (from)
-		return mark_heap_alloc_aligned_slow(&from->handle, bytes,
-						    align);
+		return mark_heap_alloc_aligned_slow(from, bytes, align);
 	block = prefixed_alloc(mark_default.target, bytes, align);
 	return block && zero ? memset(block, 0, bytes) : block;
 }
@@ -143,7 +145,8 @@ MARK_INLINE void *serve(size_t bytes, size_t align, bool zero)
 	if (!admit(observer, bytes))
 		return NULL;
 	block = take(heap, bytes, align, zero);
-	adopt_cache();
+	if (heap)
+		heap_fast_adopt(heap);
 	return report(observer, block, bytes);
 }
 
@@ -157,17 +160,9 @@ void *route_alloc_zeroed(size_t bytes)
 	return serve(bytes, MARK_ALIGN, true);
 }
 
-static inline void release(struct heap *from, void *block)
-{
-	if (from)
-		heap_free(from, block);
-	else
-		prefixed_free(mark_default.target, block);
-}
-
 void route_free(void *block)
 {
-	struct heap *from = owner(block);
+	struct mark_heap *from = owner(block);
 	const struct mark_observer *observer = observer_of(from);
 
 	if (observer) {
@@ -176,48 +171,35 @@ void route_free(void *block)
 		observer->freeing(block);
 		errno = saved_errno;
 	}
-	release(from, block);
+	if (!from) {
+		prefixed_free(mark_default.target, block);
+		return;
+	}
+	heap_slow_free(from, block);
 	if (from == heap)
-		adopt_cache();
+		heap_fast_adopt(heap);
 }
 
 size_t route_usable_size(const void *block)
 {
-	struct heap *from = owner(block);
+	struct mark_heap *from = owner(block);
 
-	return from ? mark_heap_usable_size(&from->handle, block) :
-		      prefixed_size(block);
-}
-
-/* Returns @block if it can hold @bytes, or else a copy; or NULL. */
-static void *resize_or_copy(struct heap *from, void *block, size_t bytes)
-{
-	size_t have;
-	void *copy;
-
-	if (from)
-		return mark_heap_resize_or_copy(from, block, bytes);
-	have = prefixed_size(block);
-	if (bytes <= have)
-		return block;
-	copy = prefixed_alloc(mark_default.target, bytes, MARK_ALIGN);
-	return copy ? memcpy(copy, block, have) : NULL;
+	return from ? mark_heap_usable_size(from, block) : prefixed_size(block);
 }
 
 void *route_realloc(void *block, size_t bytes)
 {
-	struct heap *from = owner(block);
+	struct mark_heap *from = owner(block);
 	const struct mark_observer *observer = observer_of(from);
+	void (*freeing)(void *block) = observer ? observer->freeing : NULL;
 	void *result;
 
 	if (from && from != heap)
-		return mark_heap_realloc(&from->handle, block, bytes);
+		return mark_heap_realloc(from, block, bytes);
 	if (!admit(observer, bytes))
 		return NULL;
-	result = resize_or_copy(from, block, bytes);
-	if (result && observer)
-		observer->freeing(block);
-	if (result && result != block)
-		release(from, block);
+	result = from ? mark_heap_resize(from, block, bytes, freeing) :
+			prefixed_resize(mark_default.target, block, bytes,
+					freeing);
 	return report(observer, result, bytes);
 }

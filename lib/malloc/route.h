@@ -3,8 +3,7 @@
 #ifndef MARK_MALLOC_ROUTE_H
 #define MARK_MALLOC_ROUTE_H
 
-#include "heap/bypass.h"
-#include "heap/routing.h"
+#include "heap/backend.h"
 
 #pragma GCC visibility push(hidden)
 
@@ -19,18 +18,16 @@ size_t route_usable_size(const void *block);
 bool route_in_use(void);
 
 /* The default pool if it is a heap, else NULL. */
-struct heap *route_heap(void);
+struct mark_heap *route_heap(void);
+
+/* Has the default pool keep what is freed resident, if it is a heap. */
+void route_keep_pages(void);
 
 #pragma GCC visibility pop
 
-MARK_INLINE void *route_alloc_fast(size_t bytes)
-{
-	return mark_heap_cache_alloc(mark_routing.cache, bytes);
-}
-
 MARK_INLINE void route_free_fast(void *block)
 {
-	if (!mark_heap_cache_free(mark_routing.cache, block) && block)
+	if (!heap_fast_free(block) && block)
 		route_free(block);
 }
 

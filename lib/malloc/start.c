@@ -6,6 +6,7 @@
 #include "core/fork.h"
 #include "malloc/deepbind.h"
 #include "malloc/new.h"
+#include "malloc/realtime.h"
 #include "malloc/route.h"
 
 /* glibc exports the lock on its list of streams, but declares it nowhere. */
@@ -37,9 +38,14 @@ static const struct mark_fork_handlers fork_handlers = {
 
 static __attribute__((constructor)) void start(void)
 {
+	struct mark_heap *heap;
+
 	if (!in_control())
 		return;
 	deepbind_redirect();
 	new_follow_wrapper();
-	mark_fork_register(MARK_FORK_STREAMS, &fork_handlers);
+	heap = route_heap();
+	realtime_start(heap);
+	if (!heap || mark_heap_may_wait(heap))
+		mark_fork_register(MARK_FORK_STREAMS, &fork_handlers);
 }

@@ -5,3 +5,13 @@ selftests/heap: $(O)/selftests/heap/faulty-asan
 
 $(O)/selftests/heap/faulty-asan: selftests/heap/programs/faulty.c $(O)/libmark.a
 	$(call say,CC) $(CC) $(CPPFLAGS) $(CFLAGS) -fsanitize=address -o $@ $^
+
+# The fat heap once more, with its assertions and a call at each atomic step.
+STEPPED_FLAGS := -DMARK_DEBUG -include selftests/heap/step.h
+STEPPED_OBJECTS := $(patsubst %.c,$(O)/obj/stepped/%.o,$(wildcard lib/heap/fat/*.c))
+
+$(O)/obj/stepped/%.o: %.c
+	$(call say,CC) $(CC) $(CPPFLAGS) $(CFLAGS) $(STEPPED_FLAGS) -MMD -MP -c -o $@ $<
+
+$(O)/obj/selftests/heap/scheduler_test.o: private EXTRA_FLAGS := $(STEPPED_FLAGS)
+$(O)/selftests/heap/scheduler_test: $(STEPPED_OBJECTS)

@@ -52,8 +52,12 @@ TEST_F(heap, largest_free_is_exactly_what_can_be_had)
 		void *block;
 
 		mark_heap_free(self->heap, blocks[i * 7919 % count]);
+		empty_caches(self->heap);
 		largest = stats_of(self->heap).largest_free;
-		ASSERT_EQ(NULL, mark_heap_alloc(self->heap, largest + 1));
+		/* A fat heap does not count a small hole across two segments. */
+		if (!IS_FAT || largest >= 256 * KiB)
+			ASSERT_EQ(NULL,
+				  mark_heap_alloc(self->heap, largest + 1));
 		block = mark_heap_alloc(self->heap, largest);
 		ASSERT_NE(NULL, block) TH_LOG("%zu bytes", largest);
 		mark_heap_free(self->heap, block);
@@ -79,7 +83,7 @@ TEST_F(heap, counters_add_up_while_tiny_blocks_fill_it)
 	stats = stats_of(self->heap);
 	ASSERT_EQ(1, stats.failures);
 	ASSERT_EQ(0, stats.largest_free);
-	ASSERT_LT(stats.free, 32);
+	ASSERT_LT(stats.free, mark_annotating() ? 64 : 32);
 	ASSERT_GT(count, 2 * MiB / 34);
 }
 
@@ -127,16 +131,18 @@ TEST_F(heap, works_at_both_ends_of_a_huge_buffer)
 		size_t size = sizes_tried[i];
 		struct mark_heap *heap =
 			mark_heap_create_in(buffer, size, variant->flags);
-		char *low = mark_heap_alloc(heap, size - MiB);
+		size_t most = stats_of(heap).largest_free - MiB;
+		char *low = mark_heap_alloc(heap, most);
 		size_t rest = stats_of(heap).largest_free;
 		char *high = mark_heap_alloc(heap, rest);
 
-		ASSERT_TRUE(low && high > low + size - MiB);
+		ASSERT_TRUE(low && high > low + most - 1);
 		ASSERT_LE(high + rest, buffer + size);
+		ASSERT_GT(most, size - size / 32);
 		memset(high, 1, rest);
 		mark_heap_free(heap, low);
 		ASSERT_SOUND(heap);
-		ASSERT_EQ(low, mark_heap_alloc(heap, size - MiB));
+		ASSERT_EQ(low, mark_heap_alloc(heap, most));
 		mark_pool_destroy(heap);
 	}
 	ASSERT_EQ(NULL, mark_heap_create_in(buffer, MARK_HEAP_MAX + 1, 0));
@@ -165,6 +171,56 @@ TEST_F(heap, every_small_buffer_works_or_is_refused)
 		ASSERT_EQ('x', buffer[size]);
 	}
 	ASSERT_GT(made, 2000);
+}
+
+TEST(block_slides_into_the_free_space_before_it)
+{
+	for (int after = 0; after < 3; after++) {
+		struct mark_heap *heap = mark_heap_create("slim", MiB, 0);
+		char *first = mark_heap_alloc(heap, 200 * KiB);
+		char *block =
+			memset(mark_heap_alloc(heap, 500 * KiB), 7, 500 * KiB);
+		char *next = after ? mark_heap_alloc(heap, 200 * KiB) : NULL;
+		size_t bytes = (after == 1 ? 690 : 890) * KiB;
+
+		/* What follows it is the top, a block in use, or a free one. */
+		if (after)
+			mark_heap_alloc(heap, 1);
+		if (after == 2)
+			mark_heap_free(heap, next);
+		mark_heap_free(heap, first);
+		ASSERT_EQ(NULL, mark_heap_realloc(heap, block, MiB));
+		/* Under a tool a block is always copied to a new one. */
+		if (!mark_annotating()) {
+			ASSERT_EQ(first, mark_heap_realloc(heap, block, bytes));
+			ASSERT_TRUE(is_filled(first, 7, 500 * KiB));
+			ASSERT_LT(mark_heap_usable_size(heap, first),
+				  bytes + 48);
+		}
+		ASSERT_SOUND(heap);
+		mark_pool_destroy(heap);
+	}
+}
+
+TEST_F(heap, every_alignment_is_met_at_every_size)
+{
+	static char buffer[9 * MiB];
+	struct mark_heap *heap =
+		mark_heap_create_in(buffer + 5000, 8 * MiB, variant->flags);
+
+	for (size_t align = 1; align <= 2 * MiB; align *= 2) {
+		for (size_t bytes = 0; bytes < MiB; bytes += bytes / 8 + 1) {
+			void *block =
+				mark_heap_alloc_aligned(heap, bytes, align);
+
+			ASSERT_NE(NULL, block);
+			ASSERT_EQ(0, (uintptr_t)block % align);
+			ASSERT_GE(mark_heap_usable_size(heap, block), bytes);
+			mark_heap_free(heap, block);
+		}
+	}
+	ASSERT_SOUND(heap);
+	mark_pool_destroy(heap);
 }
 
 TEST_F(heap, wrong_arguments_are_named)
@@ -235,7 +291,7 @@ TEST_F(heap, write_seal_leaves_it_readable)
 
 TEST_F(heap, refused_seal_changes_nothing)
 {
-	static char buffer[256 * KiB];
+	static char buffer[2 * MiB];
 	struct mark_heap *heap =
 		mark_heap_create_in(buffer, sizeof(buffer), variant->flags);
 

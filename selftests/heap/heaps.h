@@ -44,7 +44,7 @@ static inline void *do_nothing(void *unused)
 	return unused;
 }
 
-/* A shared heap takes no lock until the process has had a second thread. */
+/* A shared slim heap takes no lock until the process has had a second thread. */
 static inline void become_threaded(void)
 {
 	pthread_t thread;
@@ -70,6 +70,8 @@ FIXTURE_TEARDOWN(heap)
 #define ASSERT_SOUND(heap) \
 	ASSERT_EQ(0, mark_pool_check(heap)) TH_LOG("%s", mark_last_error())
 
+#define IS_FAT (variant->flags & MARK_HEAP_FAT)
+
 static inline struct mark_pool_stats stats_of(struct mark_heap *heap)
 {
 	struct mark_pool_stats stats;
@@ -85,6 +87,15 @@ static inline struct mark_heap *growing_heap(unsigned int flags)
 		flags & MARK_HEAP_FAT ? &mark_kind_fat : &mark_kind_slim;
 
 	return (struct mark_heap *)kind->create(NULL, 0);
+}
+
+/* A request that cannot be met, and on its way empties every cache. */
+static inline void empty_caches(struct mark_heap *heap)
+{
+	struct mark_pool_stats stats = stats_of(heap);
+
+	mark_heap_free(heap,
+		       mark_heap_alloc(heap, stats.size - stats.overhead - 16));
 }
 
 /* Enough calls for this thread to have its cache. */

@@ -129,7 +129,8 @@ static void check_counters(struct __test_metadata *_metadata, struct model *m)
 
 	/* Under a tool, what is usable is no longer the whole block. */
 	if (!mark_annotating())
-		ASSERT_EQ(m->usable + 8 * m->live, stats.used);
+		ASSERT_EQ(m->usable + (m->heap->caches ? 0 : 8 * m->live),
+			  stats.used);
 	ASSERT_GE(stats.used, m->usable);
 	ASSERT_GE(stats.peak, m->peak);
 	ASSERT_LE(stats.used + stats.overhead, stats.size);
@@ -148,13 +149,12 @@ static void run(struct __test_metadata *_metadata, struct mark_heap *heap,
 	m = (struct model){ .heap = heap, .seed = seed };
 	for (uint64_t i = 0; i < steps; i++) {
 		if (i % PHASE == 0) {
-			m.size_bits = 4 + seeded_below(&m.seed, 15);
+			m.size_bits = 4 + seeded_below(&m.seed, 17);
 			m.free_odds = 1 + seeded_below(&m.seed, 7);
 			ASSERT_SOUND(heap);
 		}
 		ASSERT_TRUE(step(&m)) TH_LOG("at step %ju", (uintmax_t)i);
-		/* Seldom, as reading them empties the cache. */
-		if (i % (3 * PHASE) == 1234)
+		if (i % 512 == 0)
 			check_counters(_metadata, &m);
 	}
 	for (size_t i = 0; i < SLOTS; i++)

@@ -7,14 +7,12 @@
  */
 #include "heaps.h"
 
-#include "kernel/region.h"
-#include "heap/usage.h"
+#include "heap/fat/fat.h"
 
 #define RECORDS (8 * KiB)
-#define PAGE (16 * KiB + 64)
 
-static char buffer[64 * MiB];
-static void *blocks[sizeof(buffer) / 32];
+static char buffer[96 * MiB];
+static void *blocks[sizeof(buffer) / 100];
 
 static size_t block_bytes(size_t request)
 {
@@ -26,12 +24,20 @@ static size_t slim_bound(size_t live_bytes, size_t count, size_t largest)
 	return RECORDS + live_bytes + count * (block_bytes(largest) * 17 / 16);
 }
 
+static size_t fat_pinned(size_t largest)
+{
+	return largest <= KiB	   ? 20 * KiB :
+	       largest <= 26 * KiB ? 52 * KiB :
+				     2 * largest;
+}
+
 static size_t fat_bound(size_t count, size_t largest)
 {
-	size_t block = block_bytes(largest) * 7 / 4;
+	size_t pinned = fat_pinned(largest);
+	size_t hole = largest <= 256 * KiB ? 2 * pinned :
+					     4 * largest + 3 * MiB / 2;
 
-	return slim_bound(count * (block > PAGE ? block : PAGE), count + 1,
-			  largest);
+	return 2 * MiB + (count + 1) * (pinned + hole) / 32 * 33;
 }
 
 /* Each large block shrinks to a pin, and leaves a hole that is just too small. */
@@ -84,19 +90,32 @@ static bool survives_spread(size_t size, size_t count, size_t largest)
 	return large;
 }
 
-TEST(fat_bound_holds_and_a_third_of_it_fails)
+TEST(fat_bound_holds_and_a_sixth_of_it_fails)
 {
-	const size_t count = 500;
-
-	for (size_t largest = 800; largest <= 20000; largest *= 5) {
+	for (size_t largest = 800; largest <= 2500000; largest *= 5) {
+		size_t count = 80 * MiB / (fat_bound(99, largest) / 100) - 1;
 		size_t bound = fat_bound(count + 1, largest);
 
+		ASSERT_LE(bound, sizeof(buffer));
 		ASSERT_TRUE(
 			survives_pins(bound, count, largest, MARK_HEAP_FAT));
 		ASSERT_TRUE(survives_spread(bound, count, largest));
 	}
 	ASSERT_FALSE(
-		survives_spread(fat_bound(count, 20000) / 3, count, 20000));
+		survives_spread(fat_bound(500, 26 * KiB) / 6, 500, 26 * KiB));
+}
+
+/* The figures in the bound. */
+TEST(no_slab_is_larger_than_the_bound_allows)
+{
+	mark_fat_init_classes();
+	for (size_t cls = 1; cls < MARK_HEAP_CLASSES; cls++) {
+		const struct fat_class *shape = &mark_fat_classes[cls];
+		size_t least = mark_fat_classes[cls - 1].size + 1;
+
+		/* A resize may leave a block half as large again as was asked. */
+		ASSERT_LE(shape->granules * GRANULE, fat_pinned(least * 2 / 3));
+	}
 }
 
 static bool churn(struct mark_heap *heap, uint64_t seed)

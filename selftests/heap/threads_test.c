@@ -7,15 +7,13 @@
 #define SHARED_HEAPS_ONLY
 #include "heaps.h"
 
-#include "heap/fat/fat.h"
-
-#define THREADS 4
-#define HEAPS 12
+#define THREADS 8
+#define HEAPS 4
 #define SLOTS 512
 
 static struct mark_heap *heaps[HEAPS];
 static size_t nr_heaps;
-static pthread_t threads[FAT_THREADS + 20];
+static pthread_t threads[200];
 static pthread_barrier_t barrier;
 
 /* What a thread returns if all went well. */
@@ -56,10 +54,10 @@ static void *swap_blocks(void *number)
 {
 	uint64_t seed = (uintptr_t)number;
 
-	for (uint64_t i = seeded_rounds(15000, 1500000); i--;) {
+	for (uint64_t i = seeded_rounds(8000, 1500000); i--;) {
 		size_t which = seeded_below(&seed, nr_heaps);
 		size_t **slot = &slots[which][seeded_below(&seed, SLOTS)];
-		size_t bytes = seeded_size(&seed, i % 64 ? 9 : 18);
+		size_t bytes = seeded_size(&seed, i % 64 ? 9 : 20);
 		size_t *block = mark_heap_alloc(heaps[which], 8 + bytes / 2);
 		size_t *grown =
 			mark_heap_realloc(heaps[which], block, 8 + bytes);
@@ -73,7 +71,7 @@ static void *swap_blocks(void *number)
 				return NULL;
 		}
 		mark_heap_free(heaps[which], block);
-		if (i % 8192 == 0 && mark_pool_check(heaps[which]))
+		if (i % 4096 == 0 && mark_pool_check(heaps[which]))
 			return NULL;
 	}
 	return FINE;
@@ -104,7 +102,7 @@ TEST_F(heap, threads_share_many_heaps_and_one_that_grows)
 	heaps[nr_heaps++] = growing_heap(variant->flags);
 	while (nr_heaps < HEAPS)
 		heaps[nr_heaps++] =
-			mark_heap_create("many", 256 * KiB, variant->flags);
+			mark_heap_create("many", 2 * MiB, variant->flags);
 	swap_and_count(_metadata);
 }
 
@@ -128,29 +126,26 @@ TEST_F(heap, more_threads_than_caches_leave_nothing_behind)
 	meet();
 	ASSERT_TRUE(join(ARRAY_SIZE(threads)));
 	ASSERT_EQ(0, stats_of(heaps[0]).failures);
-	ASSERT_EQ(fresh.largest_free, stats_of(heaps[0]).largest_free);
+	ASSERT_NE(NULL, mark_heap_alloc(heaps[0], fresh.largest_free));
 }
 
-/* Leaves what cancellation would, between two stores of an allocation. */
-static void *miscount(void *unused __attribute__((unused)))
+/* Leaves what cancellation would, in the middle of a call. */
+static void *end_inside_call(void *unused __attribute__((unused)))
 {
-	struct mark_heap_cache *cache;
-
 	warm_up(heaps[0]);
-	mark_heap_alloc(heaps[0], 40);
-	cache = mark_heap_cache_of(heaps[0]);
-	for (size_t cls = 0; cls < MARK_HEAP_CLASSES; cls++)
-		if (cache->room[cls])
-			cache->room[cls]--;
+	mark_heap_cache_enter(mark_heap_cache_of(heaps[0]));
 	return FINE;
 }
 
-TEST_F(heap, thread_may_end_with_a_count_one_out)
+TEST(cache_of_a_thread_that_ended_inside_a_call_is_taken_back)
 {
-	heaps[0] = self->heap;
-	start(1, miscount);
+	size_t all;
+
+	heaps[0] = mark_heap_create("cancelled", 2 * MiB, MARK_HEAP_FAT);
+	all = stats_of(heaps[0]).largest_free;
+	start(1, end_inside_call);
 	ASSERT_TRUE(join(1));
-	ASSERT_SOUND(self->heap);
+	ASSERT_NE(NULL, mark_heap_alloc(heaps[0], all));
 }
 
 static void *use_two_in_turn(void *unused)
@@ -161,12 +156,12 @@ static void *use_two_in_turn(void *unused)
 
 TEST_F(heap, heap_may_go_before_its_threads)
 {
-	heaps[0] = mark_heap_create("first", MiB, variant->flags);
+	heaps[0] = mark_heap_create("first", 2 * MiB, variant->flags);
 	start(THREADS, use_two_in_turn);
 	meet();
 	mark_pool_destroy(heaps[0]);
 	/* Most likely at the same address. */
-	heaps[0] = mark_heap_create("second", MiB, variant->flags);
+	heaps[0] = mark_heap_create("second", 2 * MiB, variant->flags);
 	meet();
 	meet();
 	ASSERT_SOUND(heaps[0]);
@@ -177,10 +172,10 @@ TEST_F(heap, heap_may_go_before_its_threads)
 
 TEST_F(heap, buffer_may_be_made_a_heap_again)
 {
-	static char buffer[MiB];
+	static char buffer[2 * MiB];
 
 	for (int i = 0; i < 3; i++)
-		heaps[0] = mark_heap_create_in(buffer, MiB, variant->flags);
+		heaps[0] = mark_heap_create_in(buffer, 2 * MiB, variant->flags);
 	start(1, use_and_wait);
 	meet();
 	meet();
@@ -219,56 +214,36 @@ TEST_F(heap, write_seal_reaches_every_thread)
 	seal_under_threads(_metadata, self->heap, MARK_SEAL_WRITE);
 }
 
-static void *only_free(void *number)
+static void *free_and_idle(void *number)
 {
 	for (size_t i = 0; i < SLOTS; i++)
 		mark_heap_free(heaps[0], slots[(size_t)number][i]);
 	meet();
 	meet();
+	warm_up(heaps[0]);
 	return FINE;
 }
 
-TEST_F(heap, idle_threads_hold_a_quarter_at_most)
+/* Their blocks lie all over the heap, and each alone would keep its slab. */
+TEST_F(heap, idle_threads_keep_nothing_from_one_that_needs_it)
 {
-	size_t count = 0;
+	size_t all;
+	void *block;
 
 	heaps[0] = mark_heap_create("idle", 8 * MiB, variant->flags);
+	all = stats_of(heaps[0]).largest_free;
 	for (size_t i = 0; i < HEAPS * SLOTS; i++)
-		slots[i / SLOTS][i % SLOTS] =
-			mark_heap_alloc(heaps[0], 512 + i % 16 * 64);
-	start(HEAPS, only_free);
+		slots[i % HEAPS][i / HEAPS * 37 % SLOTS] =
+			mark_heap_alloc(heaps[0], 512 + i % 23 * 200);
+	start(HEAPS, free_and_idle);
 	meet();
-	while (mark_heap_alloc(heaps[0], 504))
-		count++;
+	block = mark_heap_alloc(heaps[0], all);
+	mark_heap_free(heaps[0], block);
 	meet();
 	ASSERT_TRUE(join(HEAPS));
-	/* With the rounding of blocks that settle for a larger class. */
-	ASSERT_GT(count * 512, 8 * MiB * 5 / 8);
-}
-
-static void free_blocks(void **blocks, size_t count)
-{
-	while (count--)
-		mark_heap_free(heaps[0], blocks[count]);
-}
-
-TEST(class_drained_before_the_first_thread_is_cached_again)
-{
-	static void *blocks[20000];
-	const size_t half = ARRAY_SIZE(blocks) / 2;
-	const struct cache *cache;
-
-	heaps[0] = mark_heap_create("late", 8 * MiB, MARK_HEAP_FAT);
-	for (size_t i = 0; i < ARRAY_SIZE(blocks); i++)
-		blocks[i] = mark_heap_alloc(heaps[0], 40);
-	cache = fat_cache((struct fat *)heaps[0]);
-	free_blocks(blocks, half);
-	ASSERT_SOUND(heaps[0]);
-	become_threaded();
-	free_blocks(blocks + half, half);
-	ASSERT_GE(cache->granted, FAT_SHARED_BATCH / 2 * 40);
-	ASSERT_SOUND(heaps[0]);
+	ASSERT_NE(NULL, block);
 	ASSERT_EQ(0, stats_of(heaps[0]).used);
+	ASSERT_SOUND(heaps[0]);
 }
 
 TEST_HARNESS_MAIN

@@ -60,7 +60,7 @@ test_pkg_config_keeps_libraries_that_no_symbol_asks_for() {
 	echo 'int main(void) { return 0; }' >empty.c
 	for library in libmark-malloc libmark-profile; do
 		compile "$library" empty.c
-		assert_match "$(readelf -d program)" "$library.so.0"
+		assert_match "$(readelf -d program)" "$library.so.1"
 	done
 }
 

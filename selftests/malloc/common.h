@@ -10,9 +10,9 @@
 
 #include <mark.h>
 
+#include "heap/heap.h"
 #include "kselftest_harness.h"
 #include "pool/default.h"
-#include "heap/heap.h"
 #include "seeded.h"
 
 #define KiB ((size_t)1 << 10)
@@ -20,12 +20,12 @@
 
 static inline struct heap *default_heap(void)
 {
-	return heap_of(mark_default_target());
+	return (struct heap *)mark_heap_of(mark_default_target());
 }
 
 static inline bool in_pool(const void *block)
 {
-	return heap_contains(default_heap(), block);
+	return mark_heap_contains(&default_heap()->handle, block);
 }
 
 static inline struct mark_pool_stats default_stats(void)

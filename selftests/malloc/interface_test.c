@@ -67,7 +67,7 @@ TEST(every_block_is_in_the_pool)
 		memset(made[i].block, 0xff, usable);
 		used = mallinfo2().uordblks;
 		(i % 2 ? free : libc_free)(made[i].block);
-		ASSERT_EQ(used - usable - 8, mallinfo2().uordblks);
+		ASSERT_EQ(used - usable, mallinfo2().uordblks);
 	}
 	ASSERT_EQ(0, mark_pool_check(mark_default_pool()));
 }

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * On one CPU, a thread of low priority that is inside malloc does not make one
- * of high priority wait for one in between.
+ * On one CPU, a thread of low priority that has the lock of a slim heap does not
+ * make one of high priority wait in malloc for one in between.
  *
  * Runs on: 6.12 debug
  */
@@ -10,16 +10,18 @@
 #include <semaphore.h>
 #include <time.h>
 
+MARK_CONFIG(.heap_kind = MARK_KIND_SLIM);
+
 static sem_t locked;
 static bool high_called, high_returned, spinner_gave_up;
 
 static void *low(void *unused __attribute__((unused)))
 {
-	heap_lock(default_heap());
+	default_heap()->kind->lock(default_heap());
 	sem_post(&locked);
 	while (!MARK_READ(high_called))
 		;
-	heap_unlock(default_heap());
+	default_heap()->kind->unlock(default_heap());
 	return NULL;
 }
 

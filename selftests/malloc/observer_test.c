@@ -8,7 +8,6 @@
 
 #include "heap/bypass.h"
 #include "heap/divert.h"
-#include "heap/routing.h"
 
 /* A letter for each event on this thread. */
 static __thread char events[64];
@@ -95,7 +94,7 @@ TEST(fast_path_of_another_thread_is_diverted)
 /* Whether this thread's next malloc() stays on the fast path. */
 static bool is_fast(void)
 {
-	return mark_heap_cache_alloc(mark_routing.cache, 40);
+	return heap_fast_alloc(40);
 }
 
 static void *allocate_beside_scope(void *fine)

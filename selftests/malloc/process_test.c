@@ -9,10 +9,12 @@
 
 #include <sys/mman.h>
 
+#include "sandbox.h"
+
 #define THREADS 4
 #define BLOCKS 1000
 
-MARK_CONFIG(.heap_size = 6 * MiB);
+MARK_CONFIG(.heap_size = 12 * MiB);
 
 static void *churn(void *number)
 {
@@ -24,8 +26,8 @@ static void *churn(void *number)
 		void **slot = &blocks[seeded_below(&seed, 16)];
 
 		free(*slot);
-		/* One thread takes the lock each time; the others seldom do. */
-		*slot = memalign(number ? 16 : 64, seeded_size(&seed, 9));
+		/* One thread leaves its cache each time; the others seldom do. */
+		*slot = memalign(number ? 16 : 8192, seeded_size(&seed, 9));
 	}
 	return NULL;
 }
@@ -71,13 +73,14 @@ TEST(child_has_a_copy_of_its_own)
 		exit(use_inherited(blocks));
 	ASSERT_TRUE(exits_well(child));
 	ASSERT_EQ(before.used, default_stats().used);
-	ASSERT_EQ(before.peak, usage->peak);
+	ASSERT_EQ(default_stats().peak, usage->peak);
+	ASSERT_LT(usage->peak, before.peak + MiB);
 	ASSERT_EQ(0, use_inherited(blocks));
 }
 
-static void take_lock_in_malloc(void)
+static void call_slow_path(void)
 {
-	free(memalign(64, 100));
+	free(memalign(8192, 100));
 }
 
 static pthread_barrier_t barrier;
@@ -85,7 +88,7 @@ static bool with_helper;
 
 static void prepare(void)
 {
-	take_lock_in_malloc();
+	call_slow_path();
 	if (with_helper) {
 		pthread_barrier_wait(&barrier);
 		pthread_barrier_wait(&barrier);
@@ -95,7 +98,7 @@ static void prepare(void)
 /* Before libmark's constructors, so that these run inside its own handlers. */
 static void register_early_handlers(void)
 {
-	pthread_atfork(prepare, take_lock_in_malloc, take_lock_in_malloc);
+	pthread_atfork(prepare, call_slow_path, call_slow_path);
 }
 
 static void (*const early)(void)
@@ -132,7 +135,7 @@ TEST(child_allocates_whatever_other_threads_were_doing)
 		if (!child) {
 			free(inherited);
 			warm_up();
-			take_lock_in_malloc();
+			call_slow_path();
 			_exit(!!mark_pool_check(mark_default_pool()));
 		}
 		ASSERT_TRUE(exits_well(child));
@@ -231,6 +234,43 @@ TEST(forks_do_not_wear_the_pool_out)
 	}
 	pthread_join(thread, NULL);
 	ASSERT_EQ(0, mark_pool_check(mark_default_pool()));
+}
+
+/* With no futex and no other call, it can neither sleep nor wake anyone. */
+static void *work_in_sandbox(void *unused __attribute__((unused)))
+{
+	static const int allowed[] = { SYS_exit_group };
+	void *blocks[8] = {};
+	uint64_t seed = 1;
+
+	sandbox(allowed, ARRAY_SIZE(allowed));
+	for (int i = 0; i < 200000; i++) {
+		void **slot = &blocks[seeded_below(&seed, 8)];
+		size_t bytes = 1 + seeded_size(&seed, i % 64 ? 12 : 18);
+
+		if (i % 4)
+			free(*slot);
+		*slot = i % 4 == 0 ? realloc(*slot, bytes) :
+			i % 4 == 1 ? calloc(1, bytes) :
+				     memalign(1 << i % 15, bytes);
+		if (!*slot || (i % 1024 == 0 && !mallinfo2().uordblks))
+			_exit(1);
+	}
+	_exit(0);
+}
+
+TEST(no_call_enters_the_kernel_whatever_other_threads_do)
+{
+	pid_t child = fork();
+
+	if (!child) {
+		pthread_t threads[THREADS], thread;
+
+		start_churn(threads);
+		pthread_create(&thread, NULL, work_in_sandbox, NULL);
+		pthread_join(thread, NULL);
+	}
+	ASSERT_TRUE(exits_well(child));
 }
 
 TEST(cancelled_threads_leave_the_heap_sound)

@@ -193,7 +193,7 @@ test_a_program_that_links_libmark_has_one_pool() {
 test_a_full_pool_names_the_request_and_the_holder() {
 	local steps=(churn=5000 leak=900 calloc=10 refused=300000)
 
-	check 0 --heap 1200K --holders script "${steps[@]}"
+	check 0 --heap 1100K --holders script "${steps[@]}"
 	assert_equal "$(query '.processes[0] | [.full_request_bytes,
 		.full_largest_bytes <= .full_free_bytes, .full_free_bytes > 0,
 		.full_largest_bytes < 300000]')" '[300000,true,true,true]'

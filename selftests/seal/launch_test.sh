@@ -138,7 +138,7 @@ test_libraries_are_found_from_an_installed_markctl() {
 
 test_the_path_to_the_libraries_may_have_a_space() {
 	mkdir 'my build'
-	cp "$build"/markctl "$build"/libmark*.so.0 'my build'
+	cp "$build"/markctl "$build"/libmark*.so.1 'my build'
 	run 3 'my build/markctl' run sh -c 'script seal malloc=1'
 	assert_match "$stderr" step_malloc
 }

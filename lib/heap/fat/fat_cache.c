@@ -1,376 +1,315 @@
 // SPDX-License-Identifier: MIT
 /*
- * The fat heap's slow paths: refilling a class that is empty, and relieving one
- * that is full. In a local heap no call changes the segregated fit twice.
- *
- * A class's limit starts at 0 and rises with each miss. It stays low for small
- * classes: a long LIFO list scatters what a program allocates together, while
- * blocks that go back to their pages are sorted again for free. A class that
- * keeps overflowing is drained, for a large structure is being taken apart, and
- * each block that stayed would keep a page from becoming whole.
+ * The fat heap's slow paths: what happens when a bin is empty or full, when a
+ * block has no class, and when a thread has no cache. Nothing is ever moved in
+ * bulk, so each call takes or gives at most one group.
  */
-#include "heap/fat/fat_page.h"
+#include "heap/fat/fat_block.h"
 
-#define NOINLINE __attribute__((noinline))
+#include "heap/heap_list.h"
 
-/* A class may cache so many bytes, or so many blocks if that is more. */
-#define CLASS_BYTES (64 << 10)
-#define CLASS_BLOCKS 32
+/* In a growing heap, a list shrinks after this many spills with no refill. */
+#define SPILLS_MAX UINT8_MAX
 
-MARK_INLINE void move_limit(struct fat *fat, struct cache *cache, size_t cls,
-			    ptrdiff_t blocks)
+/* The span of an open cache: to just past the start of the last block. */
+MARK_INLINE size_t wanted_span(const struct fat *fat)
 {
-	cache->limit[cls] += blocks;
-	MARK_WRITE(cache->fast.room[cls], cache->fast.room[cls] + blocks);
-	cache->granted += blocks * cache->fast.size[cls];
-	fat->granted += blocks * cache->fast.size[cls];
+	const struct heap *heap = &fat->heap;
+
+	if (heap->seals | heap->diverted | heap->annotating)
+		return 0;
+	return fat_load(fat->end) * SEGMENT - (MARK_ALIGN - 1);
 }
 
-/* Raises the limit of @cls by @blocks, if the budget allows. */
-MARK_INLINE bool grant(struct fat *fat, struct cache *cache, size_t cls,
-		       size_t blocks)
+/* Whoever closes the gates sets its reason first, so one of us sees the other. */
+static __attribute__((noinline)) void set_gates(const struct fat *fat,
+						struct cache *cache)
 {
-	size_t bytes = blocks * cache->fast.size[cls];
+	size_t span = wanted_span(fat);
 
-	if (cache->granted + bytes > fat->share ||
-	    fat->granted + bytes > fat->budget)
-		return false;
-	move_limit(fat, cache, cls, blocks);
-	return true;
+	fat_store(cache->fast.span, span);
+	fat_store(cache->fast.below, span ? MARK_HEAP_CLASS_MAX + 1 : 0);
+	if (!wanted_span(fat) || fat_load(cache->state) != CACHE_OPEN)
+		close_gates(cache);
 }
 
-MARK_INLINE bool may_grow(const struct cache *cache, size_t cls)
+/* Returns this thread's cache, which the caller then leaves; or NULL. */
+MARK_INLINE struct cache *enter(struct fat *fat)
 {
-	return cache->limit[cls] * cache->fast.size[cls] <= CLASS_BYTES / 2 ||
-	       cache->limit[cls] < CLASS_BLOCKS;
+	struct cache *cache = own_cache(fat);
+
+	/* Until the fork is over, each call must come past mark_heaps_catch_up(). */
+	if (mark_unlikely(mark_forking_in))
+		return NULL;
+	if (mark_likely(cache)) {
+		mark_heap_cache_enter(&cache->fast);
+		if (mark_unlikely(fat_load(cache->state) != CACHE_OPEN)) {
+			mark_heap_cache_leave(&cache->fast);
+			cache = NULL;
+		}
+	}
+	if (mark_unlikely(!cache)) {
+		cache = mark_fat_open(fat);
+		if (!cache)
+			return NULL;
+	}
+	if (mark_unlikely(MARK_READ(cache->fast.span) != wanted_span(fat)))
+		set_gates(fat, cache);
+	return cache;
 }
 
-MARK_INLINE bool double_limit(struct fat *fat, struct cache *cache, size_t cls)
+MARK_INLINE size_t group_bytes(uint64_t group, const struct mark_heap_bin *bin)
 {
-	return grant(fat, cache, cls,
-		     cache->limit[cls] < 8 ? 8 : cache->limit[cls]);
+	return bits_count32(group) * bin->units * MARK_ALIGN;
 }
 
-/* Gives back a list of @count blocks, which is 1 unless they share a page. */
-MARK_INLINE void give(struct fat *fat, void *first, void *last, size_t count,
-		      size_t cls)
+/* Allocates for a bin that mark_heap_bin_pop() declined, and leaves the cache. */
+static void *refill(struct cache *cache, struct mark_heap_bin *bin,
+		    enum effort effort)
 {
-	if (cls < fat->heap.paged)
-		page_give(fat, first, last, count);
-	else
-		mark_slim_give(&fat->heap.slim, first);
+	size_t cls = bin - cache->fast.bins, batch;
+	struct mark_heap_link *block = NULL;
+	struct fat *fat = cache->fat;
+	uint64_t group;
+
+	if (mark_unlikely(bin->head))
+		mark_heap_damaged(fat->heap.name, bin->head);
+	/* Undo what shed() has done. */
+	if (mark_unlikely(bin->spills == SPILLS_MAX))
+		bin_set_limit(cache, bin);
+	bin->spills = 0;
+	batch = fat_min(bin->batch, bin->limit | 1);
+	bin->batch = fat_min(2 * batch, 32);
+	group = mark_fat_take_group(fat, cls, bits_at(0, batch), effort);
+	if (mark_likely(group)) {
+		MARK_WRITE(cache->taken,
+			   cache->taken + group_bytes(group, bin));
+		MARK_WRITE(bin->group, group & (group - 1));
+		block = mark_heap_group_first(fat->base, group, bin->units);
+		block->mark = 0;
+	}
+	mark_heap_cache_leave(&cache->fast);
+	return block;
+}
+
+static void *refill_open(struct mark_heap_cache *fast,
+			 struct mark_heap_bin *bin)
+{
+	return refill((struct cache *)fast, bin, EFFORT_BOUNDED);
+}
+
+static void *refill_and_move(struct mark_heap_cache *fast,
+			     struct mark_heap_bin *bin, void *block,
+			     size_t bytes)
+{
+	void *copy = refill_open(fast, bin);
+
+	if (!copy)
+		return NULL;
+	memcpy(copy, block, bytes);
+	if (!mark_heap_cache_free(fast, block, 0))
+		mark_fat_free(&((struct cache *)fast)->fat->heap.handle, block);
+	return copy;
+}
+
+void *mark_fat_alloc_single(struct fat *fat, size_t cls, enum effort effort)
+{
+	uint64_t group = mark_fat_take_group(fat, cls, 1, effort);
+	size_t size = mark_fat_classes[cls].size;
+	struct mark_heap_link *block;
+
+	if (!group)
+		return NULL;
+	fat_add(fat->taken, size);
+	block = mark_heap_group_first(fat->base, group, size / MARK_ALIGN);
+	block->mark = 0;
+	return block;
+}
+
+MARK_INLINE void *alloc_class(struct fat *fat, size_t bytes, enum effort effort)
+{
+	size_t cls =
+		mark_fat_class_by_units[(bytes + MARK_ALIGN - 1) / MARK_ALIGN];
+	struct cache *cache = enter(fat);
+	struct mark_heap_bin *bin;
+	void *block;
+
+	if (mark_unlikely(!cache))
+		return mark_fat_alloc_single(fat, cls, effort);
+	bin = &cache->fast.bins[cls];
+	block = mark_heap_bin_pop(&cache->fast, bin);
+	if (!block)
+		return refill(cache, bin, effort);
+	mark_heap_cache_leave(&cache->fast);
+	return block;
+}
+
+void *mark_fat_attempt(struct fat *fat, size_t bytes, size_t align, bool zero,
+		       enum effort effort)
+{
+	size_t rounded = heap_aligned_size(bytes, align);
+
+	if (rounded > MARK_HEAP_CLASS_MAX)
+		return mark_fat_alloc_run(fat, bytes, align, zero, effort);
+	fat_assert(!zero);
+	return alloc_class(fat, rounded, effort);
+}
+
+/* Comes first in each call. Returns the seals. */
+MARK_INLINE unsigned int begin(const struct heap *heap)
+{
+	if (mark_unlikely(mark_forking_in))
+		mark_heaps_catch_up();
+	return heap->seals;
+}
+
+MARK_INLINE void *alloc(struct heap *heap, size_t bytes, size_t align,
+			bool zero)
+{
+	if (mark_unlikely(begin(heap)))
+		return NULL;
+	return mark_fat_attempt(to_fat(heap), bytes, align, zero, EFFORT_BOUNDED) ?:
+		       mark_fat_last_resort(to_fat(heap), bytes, align, zero);
+}
+
+void *mark_fat_alloc(struct heap *heap, size_t bytes, size_t align)
+{
+	return alloc(heap, bytes, align, false);
+}
+
+void *mark_fat_alloc_zeroed(struct heap *heap, size_t bytes)
+{
+	return alloc(heap, bytes, MARK_ALIGN, true);
+}
+
+void *mark_fat_alloc_slow(struct mark_heap *handle, size_t bytes)
+{
+	struct heap *heap = (struct heap *)handle;
+
+	return alloc(heap, bytes, MARK_ALIGN, false) ?: mark_heap_refuse(heap);
+}
+
+size_t mark_fat_capacity(const struct heap *heap, const void *block)
+{
+	uint32_t entry = held_entry(to_fat(heap), block);
+
+	return (uint8_t)entry ? mark_fat_classes[(uint8_t)entry].size :
+				(entry >> 8) * GRANULE;
+}
+
+bool mark_fat_resize(struct heap *heap, void *block, size_t bytes)
+{
+	return !begin(heap) && !(uint8_t)held_entry(to_fat(heap), block) &&
+	       mark_fat_resize_run(to_fat(heap), block, bytes);
+}
+
+MARK_INLINE void give(struct cache *cache, const struct mark_heap_bin *bin,
+		      uint64_t group)
+{
+	MARK_WRITE(cache->taken, cache->taken - group_bytes(group, bin));
+	mark_fat_give_group(cache->fat, group);
 }
 
 /*
- * Gives back up to @most blocks of @cls, and returns their number. Only the
- * list can tell: a thread that was cancelled may have left its count one out.
+ * The list of a class that is only ever freed serves nothing, and each block on it
+ * may keep a slab from being purged. So it shrinks, until the next refill.
  */
-MARK_INLINE size_t evict(struct fat *fat, struct cache *cache, size_t cls,
-			 size_t most)
+static __attribute__((noinline)) void shed(struct cache *cache,
+					   struct mark_heap_bin *bin)
 {
-	struct mark_heap_link *block = cache->fast.head[cls];
-	size_t size = cache->fast.size[cls];
-	size_t count = 0;
+	struct mark_heap_link *block = bin->head;
+	size_t offset = offset_of(cache->fat, block);
 
-	while (block && count < most) {
-		struct mark_heap_link *last, *first = block;
-		size_t before = count;
-
-		/* Neighbours from one page go back as one. */
-		do {
-			last = block;
-			block = fat_follow(fat, last, size);
-		} while (++count < most && block && cls < fat->heap.paged &&
-			 page_of(block) == page_of(first));
-		give(fat, first, last, count - before, cls);
-	}
-	fat->heap.used -= count * size;
-	cache->fast.head[cls] = block;
-	MARK_WRITE(cache->fast.room[cls], cache->fast.room[cls] + count);
-	return count;
+	if (!mark_heap_is_marked(block, cache->fast.key))
+		mark_heap_damaged(cache->fat->heap.name, block);
+	bin->head = block->next;
+	MARK_WRITE(bin->limit, bin->limit - 1);
+	give(cache, bin,
+	     class_group_of(mark_heap_entry(cache->fast.map, offset), offset));
 }
 
 /*
- * The budget is spent, so each class in turn gives up half of its empty places;
- * or, if its blocks are larger than those of @cls, one that is filled.
+ * Frees a block whose list is full, and leaves the cache. It joins the bin's
+ * group if that is of its neighbours, and otherwise takes the group's place.
  */
-MARK_INLINE void reclaim(struct fat *fat, struct cache *cache, size_t cls)
+MARK_INLINE void overflow(struct cache *cache, struct mark_heap_bin *bin,
+			  struct mark_heap_link *block, uint64_t group)
 {
-	size_t other = cache->hand;
+	uint64_t old = bin->group;
 
-	cache->hand = other + 1 < MARK_HEAP_CLASSES ? other + 1 : 0;
-	if (other > cls && !cache->fast.room[other])
-		evict(fat, cache, other, 1);
-	move_limit(fat, cache, other,
-		   -(ptrdiff_t)(cache->fast.room[other] + 1) / 2);
-}
-
-/* Makes room for a block of @cls, unless other classes deserve it more. */
-MARK_INLINE bool widen(struct fat *fat, struct cache *cache, size_t cls)
-{
-	if (cls < fat->heap.paged && double_limit(fat, cache, cls))
-		return true;
-	if (cache->granted + cache->fast.size[cls] > fat->share)
-		reclaim(fat, cache, cls);
-	return grant(fat, cache, cls, 1);
-}
-
-/* Takes @block for a class that is full, or for a thread with no cache. */
-static NOINLINE void overflow(struct fat *fat, struct cache *cache, void *block,
-			      size_t cls)
-{
-	if (fat->heap.seals & MARK_SEAL_WRITE)
-		return;
-	if (cache && !cache->draining[cls]) {
-		if (!may_grow(cache, cls))
-			cache->draining[cls] = cls < fat->heap.paged;
-		else if (widen(fat, cache, cls) &&
-			 mark_heap_cache_push(&cache->fast, cls, block))
-			return;
+	mark_heap_set_link(block, NULL, cache->fast.key);
+	MARK_HEAP_STEP();
+	if (mark_unlikely(!bin->limit)) {
+		old = group;
+	} else if (mark_unlikely(!((old ^ group) >> 32))) {
+		MARK_WRITE(bin->group, old | group);
+		old = 0;
+	} else {
+		MARK_WRITE(bin->group, group);
 	}
-	fat->heap.used -= heap_class_bytes(cls);
-	give(fat, block, block, 1, cls);
+	if ((uint32_t)old) {
+		give(cache, bin, old);
+		if (bin->spills < SPILLS_MAX)
+			bin->spills += cache->fat->heap.growing;
+		else if (bin->limit > 1 && bin->head)
+			shed(cache, bin);
+	}
+	mark_heap_cache_leave(&cache->fast);
 }
 
-/* Makes the lock pay: leaves room in a full class for the next frees too. */
-static void evict_batch(struct fat *fat, struct cache *cache, size_t cls)
+static void spill(struct mark_heap_cache *fast, struct mark_heap_bin *bin,
+		  struct mark_heap_link *block, uint64_t group)
 {
-	size_t limit = cache->limit[cls];
+	struct cache *cache = (struct cache *)fast;
 
-	if (!cache->draining[cls]) {
-		evict(fat, cache, cls, fat_min(limit / 2, FAT_SHARED_BATCH));
+	/* The bin of class 0 has let any pointer through. */
+	if (mark_unlikely(!bin->units ||
+			  mark_heap_looks_free(block, fast->key))) {
+		mark_heap_cache_leave(fast);
+		mark_fat_free(&cache->fat->heap.handle, block);
 		return;
 	}
-	evict(fat, cache, cls, fat_min(limit, FAT_SHARED_BATCH));
-	if (limit >= FAT_SHARED_BATCH)
-		move_limit(fat, cache, cls, -FAT_SHARED_BATCH / 2);
-	/* It may have been drained to nothing before there were threads. */
-	cache->draining[cls] = limit >= FAT_SHARED_BATCH / 2;
+	overflow(cache, bin, block, group);
 }
 
-/* overflow(), under the lock if there is one. */
-static NOINLINE void spill(struct fat *fat, struct cache *cache, void *block,
-			   size_t cls)
+const struct mark_heap_cache_ops mark_fat_cache_ops = {
+	.refill = refill_open,
+	.move = refill_and_move,
+	.spill = spill,
+};
+
+static void free_single(struct fat *fat, void *block, uint32_t entry)
 {
-	struct heap *heap = &fat->heap;
-
-	if (heap_lock_or_free(heap, block))
-		return;
-	overflow(fat, cache, block, cls);
-	if (heap->shared && cache && !heap->seals && cls < heap->paged &&
-	    !cache->fast.room[cls])
-		evict_batch(fat, cache, cls);
-	heap_unlock(heap);
-}
-
-/* Makes a full class smaller by one block. */
-static NOINLINE void drain(struct fat *fat, struct cache *cache, size_t cls)
-{
-	move_limit(fat, cache, cls, -evict(fat, cache, cls, 1));
-}
-
-/* With no lock to pay for, a class is drained a block at a time. */
-MARK_INLINE void spill_unlocked(struct fat *fat, struct cache *cache,
-				void *block, size_t cls)
-{
-	if (mark_unlikely(!cache->draining[cls])) {
-		overflow(fat, cache, block, cls);
-		return;
-	}
-	fat->heap.used -= cache->fast.size[cls];
-	if (page_give(fat, block, block, 1) && mark_unlikely(cache->limit[cls]))
-		drain(fat, cache, cls);
-}
-
-void mark_fat_spill_local(struct mark_heap *handle, void *block, size_t cls)
-{
-	spill_unlocked((struct fat *)handle, (struct cache *)handle->cache,
-		       block, cls);
-}
-
-void mark_fat_spill_shared(struct mark_heap *handle, void *block, size_t cls)
-{
-	struct fat *fat = (struct fat *)handle;
-	struct cache *cache =
-		(struct cache *)fat->caches[mark_heap_thread_number];
-
-	if (mark_likely(heap_needs_no_lock(&fat->heap)))
-		spill_unlocked(fat, cache, block, cls);
-	else
-		spill(fat, cache, block, cls);
+	mark_heap_set_link(block, NULL, fat->key);
+	fat_sub(fat->taken, mark_fat_classes[(uint8_t)entry].size);
+	mark_fat_give_group(fat, class_group_of(entry, offset_of(fat, block)));
 }
 
 void mark_fat_free(struct mark_heap *handle, void *block)
 {
 	struct fat *fat = (struct fat *)handle;
+	struct mark_heap_bin *bin;
 	struct cache *cache;
-	size_t cls;
+	uint32_t entry;
 
-	if (!heap_may_free(&fat->heap, block, &cls))
+	if (!block || begin(&fat->heap) & MARK_SEAL_WRITE)
 		return;
-	if (cls == TAG_PLAIN) {
-		mark_heap_free_plain(&fat->heap, block);
+	entry = held_entry(fat, block);
+	if (!(uint8_t)entry) {
+		mark_fat_free_run(fat, block);
 		return;
 	}
-	cache = fat_cache(fat) ?: mark_fat_open(fat);
-	if (cache && !MARK_READ(fat->heap.seals))
-		mark_heap_cache_put(&cache->fast, cls, block);
-	else
-		spill(fat, cache, block, cls);
-}
-
-/* Returns one block from a page, and leaves any others in @cache. */
-MARK_INLINE void *refill_small(struct fat *fat, struct cache *cache, size_t cls,
-			       size_t size)
-{
-	struct page *page = fat->pages[cls];
-	struct mark_heap_link *block;
-	size_t count = 1;
-
-	/* In a local heap, making a page is work enough for one call. */
-	if (cache && (page || fat->heap.shared)) {
-		cache->draining[cls] = false;
-		if (may_grow(cache, cls))
-			double_limit(fat, cache, cls);
-		count += cache->limit[cls];
+	cache = enter(fat);
+	if (!cache) {
+		free_single(fat, block, entry);
+		return;
 	}
-	if (page)
-		page_verify(fat, page);
-	else
-		page = page_create(fat, cls, size);
-	if (!page)
-		return NULL;
-	block = page_take(fat, page, &count);
-	if (cache) {
-		cache->fast.head[cls] = fat_follow(fat, block, size);
-		MARK_WRITE(cache->fast.room[cls],
-			   cache->limit[cls] - count + 1);
+	bin = &cache->fast.bins[(uint8_t)entry];
+	if (!bin->room) {
+		overflow(cache, bin, block,
+			 class_group_of(entry, offset_of(fat, block)));
+		return;
 	}
-	heap_count_used(&fat->heap, count * size);
-	mark_heap_header_of(block)->tag = slim_tag(&fat->heap.slim, cls);
-	return block;
-}
-
-MARK_INLINE void *refill_large(struct heap *heap, size_t cls, size_t size)
-{
-	void *block = heap_take(heap, size - CELL, cls);
-
-	if (!block)
-		return NULL;
-	/* It came with a scrap too small to split off, so is of no class. */
-	if (slim_bytes(block) != size)
-		mark_heap_header_of(block)->tag =
-			slim_tag(&heap->slim, TAG_PLAIN);
-	heap_count_used(heap, slim_bytes(block));
-	return block;
-}
-
-/* @cache, if there is one, has no block of @cls. */
-static NOINLINE void *refill(struct fat *fat, struct cache *cache, size_t cls)
-{
-	size_t size = cache ? cache->fast.size[cls] : heap_class_bytes(cls);
-
-	if (fat->heap.seals)
-		return NULL;
-	return cls < fat->heap.paged ? refill_small(fat, cache, cls, size) :
-				       refill_large(&fat->heap, cls, size);
-}
-
-MARK_INLINE void *alloc_class(struct fat *fat, size_t cls)
-{
-	struct cache *cache = fat_cache(fat) ?: mark_fat_open(fat);
-	struct heap *heap = &fat->heap;
-	void *block;
-
-	/* It is closed, or its list is damaged. */
-	if (cache && cache->fast.head[cls]) {
-		if (MARK_READ(heap->seals))
-			return NULL;
-		block = mark_heap_cache_pop(&cache->fast, cls);
-		if (!block)
-			mark_slim_damaged(&heap->slim, cache->fast.head[cls]);
-		return block;
-	}
-	block = heap_lock_or_alloc(heap, heap_class_bytes(cls) - CELL,
-				   MARK_ALIGN);
-	if (block)
-		return block;
-	block = refill(fat, cache, cls);
-	heap_unlock(heap);
-	return block;
-}
-
-/*
- * Gives back a batch from this thread's cache, largest first, so that no other
- * thread waits for all of it. Returns false if there was nothing to give.
- */
-static bool shed(struct fat *fat)
-{
-	struct cache *cache = fat_cache(fat);
-	size_t left = FAT_SHARED_BATCH;
-
-	if (!cache)
-		return false;
-	heap_lock(&fat->heap);
-	for (size_t cls = MARK_HEAP_CLASSES;
-	     left && !(fat->heap.seals & MARK_SEAL_WRITE) && cls--;)
-		left -= evict(fat, cache, cls, left);
-	heap_unlock(&fat->heap);
-	return left < FAT_SHARED_BATCH;
-}
-
-void mark_fat_flush(struct heap *heap)
-{
-	while (shed((struct fat *)heap))
-		;
-}
-
-/* A block of the first class from @cls on that has one on a page. */
-static void *take_larger(struct fat *fat, size_t cls)
-{
-	void *block = NULL;
-
-	heap_lock(&fat->heap);
-	for (; !block && cls < fat->heap.paged; cls++)
-		if (fat->pages[cls])
-			block = refill(fat, NULL, cls);
-	heap_unlock(&fat->heap);
-	return block;
-}
-
-/* Settles for a block of no class, or of a larger one, and empties the cache. */
-static NOINLINE void *alloc_anyhow(struct fat *fat, size_t bytes, size_t align)
-{
-	bool has_class = bytes < fat->heap.below && align <= MARK_ALIGN;
-	void *block;
-
-	do {
-		block = mark_heap_alloc_plain(&fat->heap, bytes, align);
-		if (!block && has_class)
-			block = take_larger(fat, mark_heap_class(bytes));
-	} while (!block && !MARK_READ(fat->heap.seals) &&
-		 bytes <= fat->heap.slim.most && shed(fat));
-	return block;
-}
-
-MARK_INLINE void *try_alloc(struct fat *fat, size_t bytes, size_t align)
-{
-	void *block = NULL;
-
-	if (bytes < fat->heap.below && align <= MARK_ALIGN)
-		block = alloc_class(fat, mark_heap_class(bytes));
-	return block ?: alloc_anyhow(fat, bytes, align);
-}
-
-void *mark_fat_try_alloc(struct heap *heap, size_t bytes, size_t align)
-{
-	return try_alloc((struct fat *)heap, bytes, align);
-}
-
-void *mark_fat_alloc(struct mark_heap *handle, size_t bytes)
-{
-	struct fat *fat = (struct fat *)handle;
-
-	return try_alloc(fat, bytes, MARK_ALIGN) ?:
-						   mark_heap_refuse(&fat->heap);
+	mark_heap_bin_push(bin, block, fat->key);
+	mark_heap_cache_leave(&cache->fast);
 }

@@ -1,132 +1,170 @@
 // SPDX-License-Identifier: MIT
-/* The invariants of the fat heap's pages, and of the caller's cache. */
-#include "heap/fat/fat.h"
+/* Reading a fat heap while others use it: its statistics and its invariants. */
+#include "heap/fat/fat_hint.h"
 
-/* Whether @list is a sound one of exactly @count blocks of @cls. */
-static bool list_sound(const struct fat *fat, const struct mark_heap_link *list,
-		       size_t cls, size_t count)
+#include "heap/fat/fat_block.h"
+#include "heap/heap_list.h"
+
+/* Other threads can make a record look wrong, but not this often in a row. */
+#define CONFIRMATIONS 1000
+
+/* These reads are in no order: a block on the move may count twice, or not at all. */
+static size_t held_through(const struct cache *cache)
 {
-	uint64_t key = fat->heap.slim.key;
+	size_t bytes = MARK_READ(cache->taken);
 
-	for (; list; list = list->next) {
-		if (!count || !heap_contains(&fat->heap, list))
-			return false;
-		if (mark_heap_class_of(list, key) == TAG_UNCUT)
-			return count == (fat_page_end(fat) -
-					 mark_heap_header_of(list)->info) /
-						heap_class_bytes(cls);
-		if (!mark_heap_link_sound(list, key))
-			return false;
-		count--;
+	if (fat_load(cache->state) == CACHE_EMPTY)
+		return bytes;
+	for (size_t cls = 1; cls < MARK_HEAP_CLASSES; cls++) {
+		const struct mark_heap_bin *bin = &cache->fast.bins[cls];
+		size_t count =
+			(size_t)MARK_READ(bin->limit) - MARK_READ(bin->room);
+		uint32_t group = MARK_READ(bin->group);
+
+		if (group)
+			count += bits_count32(group);
+		bytes -= count * mark_fat_classes[cls].size;
 	}
-	return !count;
+	return bytes;
 }
 
-/* Another thread may be cutting the page meanwhile. */
-static bool headers_sound(const struct slim *slim, const struct page *page)
+static size_t largest_free(struct fat *fat)
 {
-	for (size_t i = 0; i < page->capacity; i++) {
-		const char *block = page->blocks + i * page->size + CELL;
-		const struct mark_heap_header *header =
-			mark_heap_header_of(block);
-		uint32_t tag = __atomic_load_n(&header->tag, __ATOMIC_ACQUIRE);
+	size_t granules = mark_fat_largest_hole(fat), rank = RANKS - 1;
+	size_t cls = MARK_HEAP_CLASSES - 1;
 
-		if (header->info != block - (const char *)page)
-			return false;
-		if (tag >> 31 && tag != slim_tag(slim, page->cls))
-			return tag == slim_tag(slim, TAG_UNCUT);
-	}
-	return true;
+	/* A shorter hole is found by its rank. */
+	if (granules >= 64)
+		return granules * GRANULE;
+	while (rank && !fat_load(fat->roots[SET_RANKS + rank]))
+		rank--;
+	while (cls && !fat_load(fat->roots[cls]))
+		cls--;
+	return fat_max(length_of_rank(rank) * GRANULE,
+		       mark_fat_classes[cls].size);
 }
 
-/* Returns what is wrong with @page, or NULL. */
-static const char *page_fault(const struct fat *fat, const struct page *page)
+void mark_fat_stats(struct heap *heap, struct mark_pool_stats *stats)
 {
-	if (page->cls >= fat->heap.paged ||
-	    page->size != heap_class_bytes(page->cls) ||
-	    (size_t)page->capacity * page->size > slim_bytes(page))
-		return "impossible page";
-	if (page->nr_free >= page->capacity)
-		return "an empty page was kept";
-	if (!list_sound(fat, page->free, page->cls, page->nr_free))
-		return "broken free list in a page";
-	if (!headers_sound(&fat->heap.slim, page))
-		return "a header in a page was overwritten";
+	struct fat *fat = to_fat(heap);
+	size_t used, space, caches;
+
+	if (mark_forking_in)
+		mark_heaps_catch_up();
+	used = fat_load(fat->taken);
+	caches = fat_load(fat->caches_used);
+	for (size_t i = 0; i < caches; i++)
+		used += held_through(cache_at(fat, i));
+	space = fat_load(fat->end) * SEGMENT - fat->first * GRANULE;
+	stats->size = fat_load(fat->usage.size);
+	stats->overhead = stats->size - space;
+	stats->used = (ptrdiff_t)used < 0 ? 0 : fat_min(used, space);
+	stats->largest_free = largest_free(fat);
+	stats->peak = fat_load(fat->usage.peak);
+}
+
+static const char *slab_fault(const struct fat *fat, size_t granule,
+			      uint32_t entry)
+{
+	const struct fat_class *shape = &mark_fat_classes[(uint8_t)entry];
+
+	for (size_t i = 0; i < shape->mapped; i++)
+		if (fat_load(fat->map[granule + i]) != entry)
+			return "a slab is missing from the map";
+	for (size_t i = 0; i < SLAB_WORDS; i++)
+		if (fat_load(slab_words(fat, granule)[i]) & ~shape->full[i])
+			return "a slab has free blocks past its end";
 	return NULL;
 }
 
-/* Whether the rings hold exactly the @count pages that have blocks to give. */
-static bool rings_sound(const struct fat *fat, size_t count)
+/* Returns what is wrong with whatever starts at @granule, or NULL. */
+static const char *object_fault(const struct fat *fat, size_t granule)
 {
-	for (size_t cls = 0; cls < fat->heap.paged; cls++) {
-		const struct page *page = fat->pages[cls];
+	uint32_t entry = fat_load(fat->map[granule]);
+	size_t cls = (uint8_t)entry, length;
 
-		while (page) {
-			if (!count-- || page->cls != cls ||
-			    !heap_contains(&fat->heap, page->next) ||
-			    page->next->prev != page)
-				return false;
-			page = page->next == fat->pages[cls] ? NULL :
-							       page->next;
-		}
+	if (cls >= MARK_HEAP_CLASSES)
+		return "unknown class";
+	if (!cls || entry != slab_entry(granule, cls)) {
+		for (size_t i = 0; i < SLAB_WORDS; i++)
+			if (fat_load(slab_words(fat, granule)[i]))
+				return "free blocks where no slab is";
+		if (cls)
+			return NULL;
 	}
-	return !count;
+	length = cls ? mark_fat_classes[cls].granules : entry >> 8;
+	if (length && granule + length > fat_load(fat->top) * 64)
+		return "impossible length";
+	for (size_t at = granule; at < granule + length; at++) {
+		uint32_t other = fat_load(fat->map[at]);
+
+		if (free_granules(fat, at / 64) & bit_at(at))
+			return "memory is both free and in use";
+		if (at > granule && other && (other != entry || !cls))
+			return "two blocks overlap";
+	}
+	return cls ? slab_fault(fat, granule, entry) : NULL;
 }
 
-static int check_pages(const struct fat *fat, size_t *used)
+static const char *granule_fault(const struct fat *fat, size_t granule)
 {
-	const struct heap *heap = &fat->heap;
-	const struct slim *slim = &heap->slim;
-	size_t overhead = 0, queued = 0;
+	size_t segment = granule / 64;
 
-	for (size_t at = slim->first; at < slim->top;
-	     at += slim_bytes(&slim->cells[at]) / CELL) {
-		const struct page *page = (struct page *)&slim->cells[at];
-		uint32_t tag = MARK_READ(slim->cells[at - 1].tag);
-		const char *fault;
+	if (granule % 64 == 0 && fat_load(*free_word(fat, segment)) &&
+	    fat_load(chunk_of(fat, segment)->empty) & bit_at(segment))
+		return "a segment is free twice over";
+	return object_fault(fat, granule);
+}
 
-		if (tag == slim_tag(slim, TAG_CACHE))
-			overhead += slim_bytes(page);
-		if (tag != slim_tag(slim, TAG_PAGE))
-			continue;
-		fault = page_fault(fat, page);
+static bool list_is_sound(const struct fat *fat,
+			  const struct mark_heap_bin *bin, size_t cls)
+{
+	size_t count = 0;
+
+	for (const struct mark_heap_link *block = bin->head; block;
+	     block = block->next)
+		if (!mark_fat_is_listed(fat, block, cls) || ++count > LIST_MAX)
+			return false;
+	return true;
+}
+
+static int check_own_cache(struct fat *fat)
+{
+	struct cache *cache = own_cache(fat);
+	int error = 0;
+
+	if (!cache)
+		return 0;
+	mark_heap_cache_enter(&cache->fast);
+	if (fat_load(cache->state) == CACHE_OPEN)
+		for (size_t cls = 1; !error && cls < MARK_HEAP_CLASSES; cls++)
+			if (!list_is_sound(fat, &cache->fast.bins[cls], cls))
+				error = mark_heap_unsound(
+					&fat->heap, cache->fast.bins[cls].head,
+					"broken free list in a cache");
+	mark_heap_cache_leave(&cache->fast);
+	return error;
+}
+
+/* Memory that is in no record is not a fault: a thread in a call may have it. */
+int mark_fat_check(struct heap *heap)
+{
+	struct fat *fat = to_fat(heap);
+	size_t top;
+
+	if (mark_forking_in)
+		mark_heaps_catch_up();
+	top = fat_load(fat->top);
+	if (top > fat_load(fat->end))
+		return mark_heap_unsound(heap, heap, "the top is out of range");
+	for (size_t granule = 0; granule < top * 64; granule++) {
+		const char *fault = granule_fault(fat, granule);
+
+		for (int i = 0; fault && i < CONFIRMATIONS; i++)
+			fault = granule_fault(fat, granule);
 		if (fault)
-			return mark_heap_unsound(heap, page, fault);
-		*used += (page->capacity - page->nr_free) * page->size;
-		overhead += slim_bytes(page) - page->capacity * page->size;
-		queued += page->nr_free > 0;
+			return mark_heap_unsound(
+				heap, granule_address(fat, granule), fault);
 	}
-	if (!rings_sound(fat, queued))
-		return mark_heap_unsound(heap, heap, "broken ring of pages");
-	if (overhead != heap->overhead)
-		return mark_heap_unsound(heap, heap, "wrong count of overhead");
-	return 0;
-}
-
-static int check_cache(const struct fat *fat, const struct cache *cache)
-{
-	const struct heap *heap = &fat->heap;
-	size_t granted = 0;
-
-	for (size_t cls = 0; cls < MARK_HEAP_CLASSES; cls++) {
-		if (cache->fast.room[cls] > cache->limit[cls] ||
-		    !list_sound(fat, cache->fast.head[cls], cls,
-				fat_held(cache, cls)))
-			return mark_heap_unsound(heap, cache->fast.head[cls],
-						 "broken free list in a cache");
-		granted += cache->limit[cls] * heap_class_bytes(cls);
-	}
-	if (granted != cache->granted || granted > FAT_CACHE_MAX ||
-	    fat->granted > fat->budget)
-		return mark_heap_unsound(heap, cache,
-					 "a cache is over its bound");
-	return 0;
-}
-
-int mark_fat_check(struct heap *heap, size_t *used)
-{
-	struct fat *fat = (struct fat *)heap;
-	const struct cache *cache = fat_cache(fat);
-
-	return check_pages(fat, used) ?: cache ? check_cache(fat, cache) : 0;
+	return check_own_cache(fat);
 }

@@ -1,200 +1,185 @@
 // SPDX-License-Identifier: MIT
 /*
- * The life of a thread's caches. A thread has a number, and each shared heap a
- * table of caches by number. No thread points at a heap, so a heap can go
- * before its threads do; a thread that ends looks through the list of heaps.
+ * Which cache is whose. A thread has an index, and each shared heap an array of
+ * caches. No thread points at a heap, so a heap can go before its threads do;
+ * and a thread that ends leaves its caches to the next that gets its index.
  */
 #include "heap/fat/fat.h"
 
 #include "pool/annotate.h"
-#include "heap/routing.h"
+#include "pool/default.h"
 
 /*
- * A thread gets its number after this many calls. A brief one then never pays
- * for a cache, and nor does libc's last free() in a thread, which comes after
- * the destructors that would return it.
+ * A thread gets its index at this call. A brief one then never takes one, and nor
+ * does libc's last free() in a thread, after the destructor that would return it.
  */
 #define PROBATION 16
+
+/* A cache that was closed for lack of memory stays so for this many calls. */
+#define CLOSED_CALLS 256
+
+/* These indices are soon taken again, so their threads leave full caches. */
+#define WARM_INDICES 8
+
+/*
+ * The most on one list. A heap of fixed size has shorter lists, as a call that
+ * finds it full must empty them.
+ */
+#define BIN_BLOCKS_SIZED 128
+#define BIN_BLOCKS_GROWING 1024
+#define BIN_BYTES_MAX (512 << 10)
 
 static MARK_TLS unsigned char calls;
 
 static pthread_key_t ending;
 static bool have_key;
 
-/* Guarded by the lock of the list of heaps. */
-static bool taken[FAT_THREADS];
+static uint64_t taken[FAT_THREADS / 64];
+size_t mark_fat_threads;
 
-/* The slots in which @fat's caches are, some of them NO_CACHE. */
-static struct mark_heap_cache **slots(struct fat *fat, size_t *count)
+bool mark_fat_index_taken(size_t index)
 {
-	*count = fat->heap.shared ? FAT_THREADS : 1;
-	return fat->heap.shared ? fat->caches : &fat->heap.handle.cache;
+	return fat_load(taken[index / 64]) & bit_at(index);
 }
 
-static void set_gates(const struct heap *heap, struct mark_heap_cache *fast)
+static void take_index(void)
 {
-	bool open = !heap->seals && !heap->annotating && !heap->diverted;
-	size_t span = open ? heap->slim.end * CELL / MARK_ALIGN : 0;
+	for (size_t i = 0; i < FAT_THREADS / 64; i++) {
+		uint64_t word = fat_load(taken[i]);
 
-	/* Once closed by a write seal, it is read-only. */
-	if (fast->span == span)
-		return;
-	MARK_WRITE(fast->span, span);
-	MARK_WRITE(fast->below, open ? heap->below : 0);
-}
-
-void mark_fat_refresh(struct heap *heap)
-{
-	size_t count;
-	struct mark_heap_cache **slot = slots((struct fat *)heap, &count);
-
-	for (size_t i = 0; i < count; i++)
-		if (slot[i] != NO_CACHE)
-			set_gates(heap, slot[i]);
-}
-
-size_t mark_fat_cached_bytes(struct fat *fat)
-{
-	size_t count, bytes = 0;
-	struct mark_heap_cache **slot = slots(fat, &count);
-
-	for (size_t i = 0; i < count; i++) {
-		if (slot[i] == NO_CACHE)
-			continue;
-		for (size_t cls = 0; cls < MARK_HEAP_CLASSES; cls++)
-			bytes += fat_held((struct cache *)slot[i], cls) *
-				 slot[i]->size[cls];
+		while (~word) {
+			/* Adding 1 finds the lowest bit that is clear. */
+			if (fat_cas(taken[i], word, word | (word + 1))) {
+				mark_heap_thread = i * 64 + bit_lowest(~word);
+				fat_add(mark_fat_threads, 1);
+				return;
+			}
+		}
 	}
-	return bytes;
 }
 
-/* Threads share half the budget; the rest is for those slow to give up more. */
-static void count_caches(struct fat *fat, int change)
+/* Only the default pool is sure to exist, and only it can grow for lack of these. */
+static void leave_default_pool(void)
 {
-	size_t shared_out = fat->heap.shared ? fat->budget / 2 : fat->budget;
+	struct mark_pool *pool =
+		__atomic_load_n(&mark_default.target, __ATOMIC_ACQUIRE);
+	struct heap *heap = pool ? (struct heap *)mark_heap_of(pool) : NULL;
 
-	fat->nr_caches += change;
-	fat->share = fat_min(shared_out / (fat->nr_caches ?: 1), FAT_CACHE_MAX);
-}
-
-struct cache *mark_fat_new_cache(struct fat *fat)
-{
-	struct heap *heap = &fat->heap;
-	struct cache *cache = heap_take(heap, sizeof(*cache), TAG_CACHE);
-
-	if (!cache)
-		return NULL;
-	if (heap->annotating)
-		mark_annotate_alloc(heap, cache, sizeof(*cache));
-	*cache = (struct cache){
-		.fast.base = (uintptr_t)heap->slim.cells,
-		.fast.key = heap->slim.key,
-		.fast.page_end = fat_page_end(fat),
-		.fast.heap = &heap->handle,
-		.fast.spill = heap->shared ? mark_fat_spill_shared :
-					     mark_fat_spill_local,
-	};
-	for (size_t cls = 0; cls < MARK_HEAP_CLASSES; cls++)
-		cache->fast.size[cls] = heap_class_bytes(cls);
-	set_gates(heap, &cache->fast);
-	heap->overhead += slim_bytes(cache);
-	count_caches(fat, 1);
-	return cache;
-}
-
-static void forget_cache(struct fat *fat, size_t number)
-{
-	fat->granted -= ((struct cache *)fat->caches[number])->granted;
-	count_caches(fat, -1);
-	fat->caches[number] = NO_CACHE;
-}
-
-static void close_cache(struct fat *fat)
-{
-	struct cache *cache = fat_cache(fat);
-	struct heap *heap = &fat->heap;
-
-	if (!cache)
+	if (!heap || heap->kind->free != mark_fat_free || !heap->shared)
 		return;
-	mark_fat_flush(heap);
-	heap_lock(heap);
-	if (!(heap->seals & MARK_SEAL_WRITE)) {
-		forget_cache(fat, mark_heap_thread_number);
-		heap->overhead -= slim_bytes(cache);
-		if (heap->annotating)
-			mark_annotate_free(heap, cache, sizeof(*cache));
-		mark_slim_give(&heap->slim, cache);
-	}
-	heap_unlock(heap);
+	mark_annotate_enter();
+	mark_fat_drain_own(to_fat(heap));
+	/* The next thread need not wait to open it. */
+	if (own_cache(to_fat(heap)))
+		own_cache(to_fat(heap))->waited = CLOSED_CALLS;
+	mark_annotate_leave();
 }
 
 static void end_thread(void *unused __attribute__((unused)))
 {
-	mark_routing.cache = NO_CACHE;
-	mark_annotate_enter();
-	for (struct heap *heap = mark_heaps_lock(); heap; heap = heap->next)
-		if (heap->front)
-			close_cache((struct fat *)heap);
-	taken[mark_heap_thread_number] = false;
-	mark_heap_thread_number = 0;
-	mark_heaps_unlock();
-	mark_annotate_leave();
-}
+	size_t index = mark_heap_thread;
 
-static void begin_thread(void)
-{
-	size_t number = 1;
-
-	mark_heaps_lock();
-	while (number < FAT_THREADS && taken[number])
-		number++;
-	if (number < FAT_THREADS) {
-		taken[number] = true;
-		mark_heap_thread_number = number;
-	}
-	mark_heaps_unlock();
-	/* This may call malloc(), so no lock is held. */
-	if (mark_heap_thread_number && pthread_setspecific(ending, taken))
-		end_thread(NULL);
+	calls = PROBATION;
+	mark_routing.cache = &mark_no_cache;
+	if (index == UINT32_MAX)
+		return;
+	if (index >= WARM_INDICES)
+		leave_default_pool();
+	mark_heap_thread = UINT32_MAX;
+	fat_sub(mark_fat_threads, 1);
+	fat_clear(taken[index / 64], bit_at(index));
 }
 
 /* Early, as glibc sets its first 32 keys without allocating. */
 static __attribute__((constructor(101))) void create_key(void)
 {
-	MARK_WRITE(have_key, !pthread_key_create(&ending, end_thread));
+	__atomic_store_n(&have_key, !pthread_key_create(&ending, end_thread),
+			 __ATOMIC_RELEASE);
+}
+
+static void serve_probation(void)
+{
+	if (calls == PROBATION || !__atomic_load_n(&have_key, __ATOMIC_ACQUIRE))
+		return;
+	/* Counted first, as setting a key may call malloc(). */
+	if (!calls++ && pthread_setspecific(ending, taken))
+		calls = PROBATION;
+	else if (calls == PROBATION)
+		take_index();
+}
+
+/* Others close the caches that have been used, so this comes before the gates. */
+static void set_up(struct fat *fat, struct cache *cache)
+{
+	size_t index = cache - cache_at(fat, 0);
+
+	/* Each doubling of the threads may cache as much as the first one. */
+	cache->bin_bytes = fat_min(fat->bin_bytes >> bit_highest(index | 1),
+				   BIN_BYTES_MAX);
+	cache->bin_blocks = fat->heap.growing ? BIN_BLOCKS_GROWING :
+						BIN_BLOCKS_SIZED;
+	memcpy(cache->fast.bins, mark_fat_new_bins, sizeof(mark_fat_new_bins));
+#pragma GCC unroll 4
+	for (size_t cls = 1; cls < MARK_HEAP_CLASSES; cls++)
+		bin_set_limit(cache, &cache->fast.bins[cls]);
+	cache->fast.base = fat->base;
+	cache->fast.map = fat->map;
+	cache->fast.classes = mark_fat_class_by_units;
+	cache->fast.key = fat->key;
+	cache->fast.ops = &mark_fat_cache_ops;
+	cache->waited = CLOSED_CALLS;
+	fat_raise(&fat->caches_used, index + 1);
+	MARK_HEAP_STEP();
+	cache->fat = fat;
+}
+
+static struct cache *find_cache(struct fat *fat)
+{
+	if (own_cache(fat))
+		return own_cache(fat);
+	serve_probation();
+	if (fat->heap.growing && mark_heap_thread != UINT32_MAX &&
+	    !own_cache(fat))
+		mark_fat_grow_caches(fat, mark_heap_thread + 1);
+	return own_cache(fat);
 }
 
 struct cache *mark_fat_open(struct fat *fat)
 {
-	struct heap *heap = &fat->heap;
-	struct cache *cache;
+	struct cache *cache = find_cache(fat);
+	uint64_t state;
 
-	if (calls < PROBATION && MARK_READ(have_key) && ++calls == PROBATION)
-		begin_thread();
-	if (!mark_heap_thread_number)
+	if (!cache)
 		return NULL;
-	heap_lock(heap);
-	cache = fat_cache(fat);
-	if (!cache && !heap->seals) {
-		cache = mark_fat_new_cache(fat);
-		if (cache)
-			fat->caches[mark_heap_thread_number] = &cache->fast;
+	if (!cache->fat)
+		set_up(fat, cache);
+	state = fat_load(cache->state);
+	/* The thread that had this index before may have left it open. */
+	if (state != CACHE_OPEN && cache->waited < CLOSED_CALLS) {
+		cache->waited++;
+		if ((state & CACHE_STATE) == CACHE_REVOKED) {
+			/* Whoever revoked it may not have come to that yet. */
+			close_gates(cache);
+			fat_cas(cache->state, state, CACHE_YIELDED);
+		}
+		return NULL;
 	}
-	heap_unlock(heap);
+	mark_heap_cache_enter(&cache->fast);
+	if (state == CACHE_DRAINING ||
+	    !fat_cas(cache->state, state, CACHE_OPEN)) {
+		mark_heap_cache_leave(&cache->fast);
+		return NULL;
+	}
+	cache->waited = 0;
 	return cache;
 }
 
-/*
- * The other threads ran on while fork() copied pinned pages one by one, so
- * their lists cannot be trusted. In the child their blocks stay in use.
- */
-void mark_fat_forked(struct heap *heap)
+void mark_fat_forget_threads(void)
 {
-	struct fat *fat = (struct fat *)heap;
+	bool has_index = mark_heap_thread != UINT32_MAX;
 
-	for (size_t number = 1; number < FAT_THREADS; number++) {
-		taken[number] = number == mark_heap_thread_number;
-		if (!taken[number] && fat->caches[number] != NO_CACHE)
-			forget_cache(fat, number);
-	}
+	memset(taken, 0, sizeof(taken));
+	if (has_index)
+		taken[mark_heap_thread / 64] = bit_at(mark_heap_thread);
+	mark_fat_threads = has_index;
 }

@@ -1,157 +1,217 @@
 // SPDX-License-Identifier: MIT
-/* The segregated fit: its layout, and the operations that are not inlined. */
+/* The slim heap: allocating, freeing and resizing. */
 #include "heap/slim/slim.h"
 
-#include "core/error.h"
-
-/* Odd, to multiply by. As a tag it has the top bit set, and room to add to. */
-static uint64_t new_key(const void *start)
+/* For any pointer at all. Rotation makes a misaligned offset too large. */
+MARK_INLINE bool has_header(const struct slim *slim, const void *block)
 {
-	static uint64_t count;
-	uint64_t key = __atomic_add_fetch(&count, 1, __ATOMIC_RELAXED);
+	uint64_t offset = (uintptr_t)block - (uintptr_t)slim->cells;
 
-	key = ((uintptr_t)start + (key << 47)) * 0x9e3779b97f4a7c15;
-	key = (key ^ key >> 31) * 0x9e3779b97f4a7c15;
-	return ((key ^ key >> 32) | 0x80000001) & ~0x40000000ULL;
+	return (offset >> 4 | offset << 60) < MARK_READ(slim->end) / 2;
 }
 
-bool mark_slim_init(struct slim *slim, void *start, size_t bytes, size_t most)
+MARK_INLINE bool is_held(const struct slim *slim, const void *block)
 {
-	size_t bins = slim_bin(slim_cells_for(most)) + 1;
-
-	slim->cells = start;
-	slim->key = new_key(start);
-	/* Leave a cell for the header, and keep blocks aligned. */
-	slim->first = (bins + 2) & ~(size_t)1;
-	slim->top = slim->first;
-	slim->extent = slim->first;
-	slim->end = bytes / MARK_ALIGN * 2;
-	slim->most = most;
-	slim->filled[SLIM_BINS / 64] = 1;
-	if (slim->end < slim->first + SLIM_MIN_CELLS)
-		return false;
-	for (size_t bin = 0; bin < bins; bin++) {
-		slim->cells[bin].next = bin;
-		slim->cells[bin].prev = bin;
-	}
-	return true;
+	return mark_likely(has_header(slim, block)) &&
+	       mark_likely(slim_header(block)->tag == slim_tag(slim, TAG_HELD));
 }
 
-void *mark_slim_take(struct slim *slim, size_t bytes, size_t tag)
+static MARK_COLD MARK_NORETURN void reject(const struct slim_heap *self,
+					   const void *block)
 {
-	return slim_take(slim, bytes, tag);
+	const struct slim *slim = &self->slim;
+
+	mark_heap_reject(&self->heap, block,
+			 has_header(slim, block) &&
+				 (slim_is_free(slim, slim_index(slim, block)) ||
+				  mark_window_holds(slim, block)));
 }
 
-void mark_slim_give(struct slim *slim, void *block)
+/* Returns false for NULL, and dies unless the program holds @block. */
+MARK_INLINE bool may_free(const struct slim_heap *self, const void *block)
 {
-	slim_give(slim, slim_index(slim, block));
+	if (is_held(&self->slim, block))
+		return true;
+	if (block)
+		reject(self, block);
+	return false;
 }
 
-static void set_length(union cell *block, size_t length)
+size_t mark_slim_capacity(const struct heap *heap, const void *block)
 {
-	block[-1].info = length | (block[-1].info & SLIM_PREV_FREE);
+	if (!is_held(&to_slim(heap)->slim, block))
+		reject(to_slim(heap), block);
+	return slim_bytes(block) - CELL;
 }
 
-/* Makes two blocks of @block, the first of @length cells. Returns the other. */
-static union cell *cut(union cell *block, size_t length)
+MARK_INLINE void *take_once(struct slim *slim, size_t bytes, size_t align)
 {
-	union cell *rest = block + length;
-
-	rest[-1].tag = block[-1].tag;
-	rest[-1].info = slim_bytes(block) / CELL - length;
-	set_length(block, length);
-	return rest;
+	return align <= MARK_ALIGN ? mark_slim_take(slim, bytes) :
+				     mark_slim_take_aligned(slim, bytes, align);
 }
 
-static void shrink(struct slim *slim, union cell *block, size_t length)
+/* The caller locks. */
+MARK_INLINE void *take(struct slim_heap *self, size_t bytes, size_t align)
 {
-	if (slim_bytes(block) / CELL - length >= SLIM_MIN_CELLS)
-		mark_slim_give(slim, cut(block, length));
-}
+	void *block;
 
-void *mark_slim_take_aligned(struct slim *slim, size_t bytes, size_t align)
-{
-	size_t length = slim_cells_for(bytes);
-	union cell *block, *lead;
-	size_t gap;
-
-	if (bytes > slim->most || align > slim->most)
+	if (self->heap.seals)
 		return NULL;
-	/* The gap may pass @align by 16 bytes. */
-	block = mark_slim_take(slim, (length + 1) * CELL + align, TAG_PLAIN);
-	if (!block)
-		return NULL;
-	gap = slim_gap(block, align);
-	if (gap) {
-		lead = block;
-		block = cut(lead, gap);
-		mark_slim_give(slim, lead);
-	}
-	shrink(slim, block, length);
+	block = take_once(&self->slim, bytes, align);
+	if (mark_unlikely(!block) && bytes <= MARK_HEAP_MAX &&
+	    mark_slim_grow(self, bytes + (align > MARK_ALIGN ? align : 0)))
+		block = take_once(&self->slim, bytes, align);
+	if (block)
+		slim_count_used(self, slim_bytes(block));
 	return block;
 }
 
-bool mark_slim_resize(struct slim *slim, void *block, size_t bytes)
+void *mark_slim_alloc(struct heap *heap, size_t bytes, size_t align)
 {
-	size_t at = slim_index(slim, block);
-	size_t have = slim_bytes(block) / CELL;
-	size_t length = slim_cells_for(bytes);
-	size_t after = at + have;
+	struct slim_heap *self = to_slim(heap);
+	void *block = slim_lock_or_alloc(self, bytes, align);
 
-	if (after > slim->top)
-		mark_slim_damaged(slim, block);
-	if (bytes > slim->most)
+	if (block)
+		return block;
+	block = take(self, bytes, align);
+	slim_unlock(self);
+	return block;
+}
+
+void *mark_slim_alloc_zeroed(struct heap *heap, size_t bytes)
+{
+	struct slim_heap *self = to_slim(heap);
+	char *block, *fresh;
+
+	if (!slim_lock_unless_forking(self)) {
+		block = mark_slim_alloc(heap, bytes, MARK_ALIGN);
+		return block ? memset(block, 0, bytes) : NULL;
+	}
+	fresh = (char *)&self->slim.cells[self->slim.extent];
+	block = take(self, bytes, MARK_ALIGN);
+	slim_unlock(self);
+	if (block)
+		mark_slim_zero(self, block,
+			       self->zeroed && fresh < block + bytes ?
+				       (size_t)(fresh - block) :
+				       bytes);
+	return block;
+}
+
+static void drop_if_huge(struct slim_heap *self, char *start, size_t bytes)
+{
+	if (bytes >= HEAP_HUGE_BLOCK && self->heap.release >= RELEASE_HUGE)
+		mark_heap_drop_pages(&self->heap, start, bytes - CELL);
+}
+
+void mark_slim_free(struct mark_heap *handle, void *block)
+{
+	struct slim_heap *self = (struct slim_heap *)handle;
+
+	if (!may_free(self, block) || slim_lock_or_free(self, block))
+		return;
+	/* Another thread may have been freeing it too. */
+	if (!is_held(&self->slim, block))
+		reject(self, block);
+	if (!(self->heap.seals & MARK_SEAL_WRITE)) {
+		drop_if_huge(self, block, slim_bytes(block));
+		self->used -= slim_bytes(block);
+		mark_slim_give(&self->slim, block);
+	}
+	slim_unlock(self);
+}
+
+static bool resize(struct slim_heap *self, void *block, size_t bytes)
+{
+	struct slim *slim = &self->slim;
+	size_t old = slim_bytes(block);
+	bool at_top = slim_index(slim, block) + old / CELL == slim->top;
+
+	if (old > bytes)
+		drop_if_huge(self, (char *)block + bytes, old - bytes);
+	if (!mark_slim_resize(slim, block, bytes) &&
+	    !(at_top && mark_slim_grow(self, bytes + CELL - old) &&
+	      mark_slim_resize(slim, block, bytes)))
 		return false;
-	if (length <= have) {
-		shrink(slim, block, length);
-		return true;
-	}
-	if (after == slim->top) {
-		if (!slim_raise_top(slim, at + length))
-			return false;
-	} else {
-		if (!slim_is_free(slim, after))
-			return false;
-		have += slim->cells[after - 1].info;
-		if (have < length)
-			return false;
-		slim_unlink(slim, after);
-		length = slim_split(slim, at, have, length);
-	}
-	set_length(block, length);
+	self->used -= old;
+	slim_count_used(self, slim_bytes(block));
 	return true;
 }
 
-size_t mark_slim_largest_hole(const struct slim *slim)
+bool mark_slim_resize_block(struct heap *heap, void *block, size_t bytes)
 {
-	for (size_t word = SLIM_BINS / 64; word--;) {
-		uint64_t bits = slim->filled[word];
+	struct slim_heap *self = to_slim(heap);
+	bool done;
 
-		if (bits)
-			return slim
-				->cells[word * 64 + 63 - __builtin_clzll(bits)]
-				.next;
+	if (!slim_lock_unless_forking(self))
+		return false;
+	done = !heap->seals && resize(self, block, bytes);
+	slim_unlock(self);
+	return done;
+}
+
+void *mark_slim_widen_block(struct heap *heap, void *block, size_t bytes)
+{
+	struct slim_heap *self = to_slim(heap);
+	size_t old = slim_bytes(block);
+	void *wider;
+
+	slim_lock(self);
+	wider = heap->seals ? NULL : mark_slim_widen(&self->slim, block, bytes);
+	if (wider)
+		slim_count_used(self, slim_bytes(wider) - old);
+	slim_unlock(self);
+	return wider;
+}
+
+/* A heap that is local and unsealed. */
+static void *alloc_direct(struct mark_heap *handle, size_t bytes)
+{
+	struct slim_heap *self = (struct slim_heap *)handle;
+	union cell *block = slim_take(&self->slim, bytes);
+
+	if (mark_unlikely(!block))
+		return mark_heap_refuse(&self->heap);
+	slim_count_used(self, block[-1].info * CELL);
+	return block;
+}
+
+static void free_direct(struct mark_heap *handle, void *block)
+{
+	struct slim_heap *self = (struct slim_heap *)handle;
+	size_t at;
+
+	if (!may_free(self, block))
+		return;
+	at = slim_index(&self->slim, block);
+	self->used -= (self->slim.cells[at - 1].info & ~SLIM_PREV_FREE) * CELL;
+	slim_give(&self->slim, at);
+}
+
+/* Any other. */
+static void *alloc_locked(struct mark_heap *handle, size_t bytes)
+{
+	struct heap *heap = (struct heap *)handle;
+
+	return mark_slim_alloc(heap, bytes, MARK_ALIGN) ?:
+							  mark_heap_refuse(heap);
+}
+
+void mark_slim_choose_paths(struct heap *heap)
+{
+	struct mark_heap *handle = &heap->handle;
+
+	/* Other threads may be reading a shared heap's, which never change. */
+	if (heap->shared && handle->alloc_slow)
+		return;
+	if (heap->annotating) {
+		handle->alloc_slow = mark_heap_alloc_annotated;
+		handle->free_slow = mark_heap_free_annotated;
+	} else if (heap->shared || heap->seals) {
+		handle->alloc_slow = alloc_locked;
+		handle->free_slow = mark_slim_free;
+	} else {
+		handle->alloc_slow = alloc_direct;
+		handle->free_slow = free_direct;
 	}
-	return 0;
-}
-
-size_t mark_slim_largest(const struct slim *slim)
-{
-	size_t hole = mark_slim_largest_hole(slim);
-	size_t length = hole ? slim->cells[hole - 1].info : 0;
-	size_t top = slim->end - slim->top;
-
-	return (top >= SLIM_MIN_CELLS && top > length ? top : length) * CELL;
-}
-
-void mark_slim_damaged(const struct slim *slim, const void *block)
-{
-	mark_die(
-		"heap \"%s\" is damaged at %p: a block was written after it was freed, or past its end",
-		slim->name, block);
-}
-
-void mark_slim_damaged_at(const struct slim *slim, size_t at)
-{
-	mark_slim_damaged(slim, &slim->cells[at]);
 }

@@ -11,15 +11,19 @@ MARK_BEGIN_DECLS
 /* The largest heap: 32 GiB, less 1 MiB. */
 #define MARK_HEAP_MAX (((size_t)32 << 30) - (1 << 20))
 
+/* The smallest fat heap. Below this its size classes would crowd it. */
+#define MARK_HEAP_FAT_MIN ((size_t)2 << 20)
+
 /**
  * struct mark_heap - A slim or a fat heap
  * @pool: The heap as any pool, which is how it is sealed, read and destroyed.
  */
 struct mark_heap {
 	struct mark_pool pool;
-	/* private: the cache of every caller, or NULL and one for each thread */
-	struct mark_heap_cache *cache;
-	struct mark_heap_cache **caches;
+	/* private: a fat heap's caches. A local one has one, and a stride of 0. */
+	char *caches;
+	size_t cache_stride;
+	size_t nr_caches;
 	/* What serves when the cache does not. */
 	void *(*alloc_slow)(struct mark_heap *heap, size_t bytes);
 	void (*free_slow)(struct mark_heap *heap, void *block);
@@ -53,7 +57,7 @@ struct mark_heap *mark_heap_create(const char *name, size_t size,
  * @flags: &enum mark_pool_flag bits.
  *
  * Unless it is %MARK_POOL_LOCAL, destroy the heap before @buffer is put to
- * another use: fork() and threads that end look at every shared heap.
+ * another use: fork() looks at every shared heap.
  *
  * Return: As mark_heap_create().
  */
@@ -65,10 +69,17 @@ void *mark_heap_alloc_aligned_slow(struct mark_heap *heap, size_t bytes,
 				   size_t align);
 
 #if MARK_SM >= 4
-MARK_INLINE struct mark_heap_cache *mark_heap_cache_of(struct mark_heap *heap)
+MARK_INLINE bool mark_heap_has_cache(const struct mark_heap *heap)
 {
-	return heap->cache ? heap->cache :
-			     heap->caches[mark_heap_thread_number];
+	return mark_heap_thread < MARK_READ(heap->nr_caches);
+}
+
+MARK_INLINE struct mark_heap_cache *
+mark_heap_cache_of(const struct mark_heap *heap)
+{
+	return (struct mark_heap_cache *)(heap->caches +
+					  mark_heap_thread *
+						  heap->cache_stride);
 }
 #endif
 
@@ -77,18 +88,21 @@ MARK_INLINE struct mark_heap_cache *mark_heap_cache_of(struct mark_heap *heap)
  * @heap: The heap.
  * @bytes: The size. With 0 the block is still distinct, and must be freed.
  *
- * Context: Constant time. No system call, short of a contended lock. Not for
- * signal handlers.
+ * Context: Bounded time. A fat heap takes no lock, and a shared slim one takes
+ * one that inherits priority. Not for signal handlers.
  * Return: The block, or NULL with errno ENOMEM if @heap is full or sealed.
  */
 MARK_NEEDS_SM3
 MARK_INLINE void *mark_heap_alloc(struct mark_heap *heap, size_t bytes)
 {
 #if MARK_SM >= 4
-	void *block = mark_heap_cache_alloc(mark_heap_cache_of(heap), bytes);
+	if (mark_heap_has_cache(heap)) {
+		void *block =
+			mark_heap_cache_alloc(mark_heap_cache_of(heap), bytes);
 
-	if (mark_likely(block))
-		return block;
+		if (mark_likely(block))
+			return block;
+	}
 #endif
 	return heap->alloc_slow(heap, bytes);
 }
@@ -107,7 +121,8 @@ MARK_NEEDS_SM3
 MARK_INLINE void mark_heap_free(struct mark_heap *heap, void *block)
 {
 #if MARK_SM >= 4
-	if (mark_heap_cache_free(mark_heap_cache_of(heap), block))
+	if (mark_heap_has_cache(heap) &&
+	    mark_heap_cache_free(mark_heap_cache_of(heap), block, 0))
 		return;
 #endif
 	heap->free_slow(heap, block);
@@ -143,12 +158,13 @@ MARK_INLINE void mark_heap_free_sized(struct mark_heap *heap, void *block,
 				      size_t bytes)
 {
 #if MARK_SM >= 4
-	struct mark_heap_cache *cache = mark_heap_cache_of(heap);
+	size_t expected = __builtin_constant_p(bytes) &&
+					  bytes <= MARK_HEAP_CLASS_MAX ?
+				  mark_heap_class(bytes) :
+				  0;
 
-	if (__builtin_constant_p(bytes) ?
-		    mark_heap_cache_free_class(cache, block,
-					       mark_heap_class(bytes)) :
-		    mark_heap_cache_free(cache, block))
+	if (mark_heap_has_cache(heap) &&
+	    mark_heap_cache_free(mark_heap_cache_of(heap), block, expected))
 		return;
 #else
 	(void)bytes;

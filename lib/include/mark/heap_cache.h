@@ -10,64 +10,95 @@
 
 MARK_BEGIN_DECLS
 
-/* Size classes: 16 bytes apart up to 256, then 8 to a doubling, to 128 KiB. */
-#define MARK_HEAP_CLASS_BITS 3
-#define MARK_HEAP_CLASSES 88
-#define MARK_HEAP_CLASS_MAX ((128 << 10) - 8)
-
 /*
- * The 8 bytes before every block. @tag comes first, so that a write past the
- * end of the block before meets it first.
+ * The calling thread's index among each shared heap's caches, or UINT32_MAX.
  *
- * A block that the program holds has the tag key + class, whose top bit is set.
- * A block on a list has a checksum of its link, whose top bit is clear. So one
- * comparison at free finds a second free or a pointer that is no block, and one
- * at allocation finds a link that was overwritten.
+ * Every inline path names this symbol, and its number is the version of all
+ * that this header compiles into a program. Change it with any of that, and a
+ * program that was built for another version fails to load.
  */
-struct __attribute__((may_alias)) mark_heap_header {
-	uint32_t tag;
-	uint32_t info;
-};
+extern MARK_TLS uint32_t mark_heap_thread __asm__("mark_heap_thread_v1");
 
-/*
- * A list may end in a block with the tag key + MARK_HEAP_UNCUT, which stands for
- * itself and the rest of its page. So a new page needs no linking.
- */
-#define MARK_HEAP_UNCUT (MARK_HEAP_CLASSES + 1)
+/* Classes 1 to 88: 16 bytes apart up to 256, then 8 to a doubling. */
+#define MARK_HEAP_CLASSES 89
+#define MARK_HEAP_CLASS_MAX (128 << 10)
 
-struct mark_heap;
+/* The map has an entry for each granule, which is 4 KiB. */
+#define MARK_HEAP_GRANULE_SHIFT 12
 
-/* A block on a list. */
-struct __attribute__((may_alias)) mark_heap_link {
-	struct mark_heap_link *next;
-};
-
-/*
- * One thread's free blocks, by class. Another thread closes it, by zeroing
- * @below and @span; each call then takes the slow path, so that a seal or a
- * debugging tool costs the fast path nothing.
- */
-struct mark_heap_cache {
-	struct mark_heap_link *head[MARK_HEAP_CLASSES];
-	size_t below; /* Requests under this size have a class. */
-	size_t span; /* The heap's length from @base, in units of MARK_ALIGN. */
-	uintptr_t base;
-	uint64_t key;
-	size_t page_end; /* No block ends further from its page's start. */
-	struct mark_heap *heap;
-	/* Takes a block for which its class has no room. */
-	void (*spill)(struct mark_heap *heap, void *block, size_t cls);
-	/* How many more blocks it may hold. */
-	uint32_t room[MARK_HEAP_CLASSES];
-	uint32_t size[MARK_HEAP_CLASSES];
-};
-
-/* For fields that one thread writes while another reads. */
+/* For fields that one thread writes while another reads, in any order. */
 #define MARK_READ(field) __atomic_load_n(&(field), __ATOMIC_RELAXED)
 #define MARK_WRITE(field, x) __atomic_store_n(&(field), x, __ATOMIC_RELAXED)
 
-/* A thread may be cancelled between two stores: keep them in order. */
-#define MARK_IN_ORDER() __atomic_signal_fence(__ATOMIC_SEQ_CST)
+/*
+ * A thread may be preempted or cancelled here, so the compiler must keep what
+ * comes before apart from what follows. A test makes it switch threads.
+ */
+#ifndef MARK_HEAP_STEP
+#define MARK_HEAP_STEP() __atomic_signal_fence(__ATOMIC_SEQ_CST)
+#endif
+
+/*
+ * The start of a free block. @mark is @next ^ its address ^ the heap's key, and
+ * is wiped when the block is handed out. So one comparison at free finds a
+ * second free, and one at allocation finds a link that was overwritten.
+ */
+struct __attribute__((may_alias)) mark_heap_link {
+	struct mark_heap_link *next;
+	uint64_t mark;
+};
+
+/*
+ * One thread's free blocks of one class.
+ *
+ * @group stands for up to 32 neighbours in a slab: the low half has a bit for
+ * each that is here, and the high half is the first one's offset in the heap,
+ * in units of MARK_ALIGN. Multiplying an offset in a slab by @magic gives the
+ * block's index in the high word, and under 2^32 in the low word only if a
+ * block starts there. The bin of class 0 is all zeroes.
+ */
+struct mark_heap_bin {
+	struct mark_heap_link *head;
+	uint64_t group;
+	uint64_t magic;
+	uint16_t room; /* How many more blocks the list may take. */
+	uint16_t units; /* The size of a block, in units of MARK_ALIGN. */
+	uint16_t limit; /* How many it may hold in all. */
+	uint8_t batch; /* How many the next refill asks for. */
+	uint8_t spills; /* How many groups it has given back since the last. */
+};
+
+struct mark_heap_cache;
+
+/* For a thread that is in its open cache. Each of these leaves it. */
+struct mark_heap_cache_ops {
+	/* Allocates for an empty bin, or returns NULL for the slow path to try. */
+	void *(*refill)(struct mark_heap_cache *cache,
+			struct mark_heap_bin *bin);
+	/* The same, and then copies @bytes from @block, and frees that. */
+	void *(*move)(struct mark_heap_cache *cache, struct mark_heap_bin *bin,
+		      void *block, size_t bytes);
+	/* Frees a block, alone in @group, that its bin has no place for. */
+	void (*spill)(struct mark_heap_cache *cache, struct mark_heap_bin *bin,
+		      struct mark_heap_link *block, uint64_t group);
+};
+
+/*
+ * One thread's cache. Another thread closes it by zeroing @below and @span.
+ * Each call then takes the slow path, so that a seal or a debugging tool costs
+ * the fast path nothing.
+ */
+struct mark_heap_cache {
+	size_t below; /* Requests under this size have a class. */
+	size_t span; /* Blocks lie less than this far from @base. */
+	char *base;
+	const uint32_t *map;
+	const uint8_t *classes; /* By size, in units of MARK_ALIGN. */
+	uint64_t key;
+	const struct mark_heap_cache_ops *ops;
+	bool busy; /* Its thread is using the bins. */
+	struct mark_heap_bin bins[MARK_HEAP_CLASSES];
+};
 
 /* Ranks @x on a scale with 2^@bits steps to a doubling, none below @unit. */
 MARK_INLINE size_t mark_heap_rank(size_t x, size_t unit, unsigned int bits)
@@ -80,177 +111,228 @@ MARK_INLINE size_t mark_heap_rank(size_t x, size_t unit, unsigned int bits)
 
 MARK_INLINE size_t mark_heap_class(size_t bytes)
 {
-	size_t last_byte = bytes + sizeof(struct mark_heap_header) - 1;
-
-	return mark_heap_rank(last_byte, MARK_ALIGN, MARK_HEAP_CLASS_BITS);
+	return mark_heap_rank(bytes - !!bytes, MARK_ALIGN, 3) + 1;
 }
 
-MARK_INLINE struct mark_heap_header *mark_heap_header_of(const void *block)
+/*
+ * A thread that takes another's blocks closes the cache, has the kernel order
+ * every thread's memory accesses, and then reads @busy. So no fence is needed
+ * between this store and the load of @below or @span.
+ */
+MARK_INLINE void mark_heap_cache_enter(struct mark_heap_cache *cache)
 {
-	return (struct mark_heap_header *)((uintptr_t)block -
-					   sizeof(struct mark_heap_header));
+	MARK_WRITE(cache->busy, true);
+	MARK_HEAP_STEP();
 }
 
-/* Hides where @block came from: the compiler knows of no header there. */
-MARK_INLINE void *mark_heap_hide(void *block)
+/* Release: whoever sees the cache idle sees all that was done to its bins. */
+MARK_INLINE void mark_heap_cache_leave(struct mark_heap_cache *cache)
 {
-	__asm__("" : "+r"(block));
-	return block;
+	MARK_HEAP_STEP();
+	__atomic_store_n(&cache->busy, false, __ATOMIC_RELEASE);
 }
 
-MARK_INLINE uint32_t mark_heap_checksum(const struct mark_heap_link *block,
-					const struct mark_heap_link *next,
-					uint64_t key)
+MARK_INLINE bool mark_heap_is_marked(const struct mark_heap_link *block,
+				     uint64_t key)
 {
-	return (uint32_t)(((uintptr_t)block + (uintptr_t)next) * key >> 33);
+	return ((uintptr_t)block->next ^ block->mark) ==
+	       ((uintptr_t)block ^ key);
+}
+
+/*
+ * The same, for a block that is most likely held. No address has its top 16 bits
+ * set, so those of a mark are the key's. Reading only them does not stall on the
+ * narrow stores that the program may just have made.
+ */
+MARK_INLINE bool mark_heap_looks_free(const struct mark_heap_link *block,
+				      uint64_t key)
+{
+	uint16_t top;
+
+	__builtin_memcpy(&top, (const char *)(block + 1) - sizeof(top),
+			 sizeof(top));
+	return mark_unlikely(top == (uint16_t)(key >> 48)) &&
+	       mark_heap_is_marked(block, key);
 }
 
 MARK_INLINE void mark_heap_set_link(struct mark_heap_link *block,
 				    struct mark_heap_link *next, uint64_t key)
 {
 	block->next = next;
-	MARK_WRITE(mark_heap_header_of(block)->tag,
-		   mark_heap_checksum(block, next, key));
+	MARK_HEAP_STEP();
+	block->mark = (uintptr_t)next ^ (uintptr_t)block ^ key;
 }
 
-MARK_INLINE bool mark_heap_link_sound(const struct mark_heap_link *block,
-				      uint64_t key)
+/*
+ * A map entry has the class in its low byte, and above it the low 32 bits of
+ * the slab's offset in the heap. Class 0 means that no slab is there.
+ */
+MARK_INLINE uint32_t mark_heap_entry(const uint32_t *map, size_t offset)
 {
-	return mark_heap_header_of(block)->tag ==
-	       mark_heap_checksum(block, block->next, key);
+	return MARK_READ(map[offset >> MARK_HEAP_GRANULE_SHIFT]);
 }
 
-/* The class of a block that the program holds, else some larger number. */
-MARK_INLINE size_t mark_heap_class_of(const void *block, uint64_t key)
+MARK_INLINE uint32_t mark_heap_offset_in_slab(uint32_t entry, size_t offset)
 {
-	return (uint32_t)(mark_heap_header_of(block)->tag - (uint32_t)key);
+	return (uint32_t)offset - (entry & ~0xffU);
 }
 
-/* Returns what is left of an uncut @block without its first @size bytes. */
-MARK_INLINE struct mark_heap_link *mark_heap_cut(struct mark_heap_link *block,
-						 size_t size, size_t page_end)
+MARK_INLINE bool mark_heap_starts_block(uint32_t entry, size_t offset,
+					uint64_t magic)
 {
-	struct mark_heap_header header = *mark_heap_header_of(block);
-	char *rest = (char *)block + size;
-
-	header.info += (uint32_t)size;
-	if (mark_unlikely(header.info + size > page_end))
-		return NULL;
-	MARK_WRITE(mark_heap_header_of(rest)->tag, header.tag);
-	mark_heap_header_of(rest)->info = header.info;
-	return (struct mark_heap_link *)rest;
+	return !(mark_heap_offset_in_slab(entry, offset) * magic >> 32);
 }
 
-/* For a block some way ahead: a new page is seldom in the CPU's cache. */
-MARK_INLINE void mark_heap_fetch(const void *block)
+/* The group that has only the block at @offset, whose entry is @entry. */
+MARK_INLINE uint64_t mark_heap_group_of(uint32_t entry, size_t offset,
+					uint64_t magic, uint32_t units)
 {
-	__builtin_prefetch(mark_heap_header_of(block), 1);
-	__builtin_prefetch(block, 1);
+	__extension__ typedef unsigned __int128 wide;
+	uint32_t index =
+		(uint32_t)((wide)mark_heap_offset_in_slab(entry, offset) *
+				   magic >>
+			   64) %
+		32;
+
+	return (uint64_t)((uint32_t)(offset / MARK_ALIGN) - index * units)
+		       << 32 |
+	       1U << index;
 }
 
-/* Returns NULL if the list is empty or damaged; the slow path tells which. */
-MARK_INLINE void *mark_heap_cache_pop(struct mark_heap_cache *cache, size_t cls)
+/* The first block of @group, which is not empty. */
+MARK_INLINE struct mark_heap_link *
+mark_heap_group_first(char *base, uint64_t group, uint32_t units)
 {
-	struct mark_heap_link *next, *block = cache->head[cls];
-	uint64_t key = cache->key;
+	uint32_t unit = (uint32_t)(group >> 32) +
+			(uint32_t)__builtin_ctz((uint32_t)group) * units;
 
-	if (mark_unlikely(!block))
-		return NULL;
-	if (__builtin_expect_with_probability(
-		    mark_heap_header_of(block)->tag >> 31, 0, 0.7)) {
-		if (mark_unlikely(mark_heap_class_of(block, key) !=
-				  MARK_HEAP_UNCUT))
+	return (struct mark_heap_link *)(base + (size_t)unit * MARK_ALIGN);
+}
+
+/* Returns NULL if @bin is empty or damaged; the slow path tells which. */
+MARK_INLINE void *mark_heap_bin_pop(const struct mark_heap_cache *cache,
+				    struct mark_heap_bin *bin)
+{
+	struct mark_heap_link *block = bin->head;
+
+	if (mark_likely(block)) {
+		if (mark_unlikely(!mark_heap_is_marked(block, cache->key)))
 			return NULL;
-		mark_heap_fetch((char *)block + 5 * (size_t)cache->size[cls]);
-		next = mark_heap_cut(block, cache->size[cls], cache->page_end);
+		bin->head = block->next;
+		MARK_WRITE(bin->room, bin->room + 1);
 	} else {
-		if (mark_unlikely(!mark_heap_link_sound(block, key)))
+		uint64_t group = bin->group;
+
+		if (mark_unlikely(!(uint32_t)group))
 			return NULL;
-		next = block->next;
-		__builtin_prefetch(mark_heap_header_of(next), 1);
+		MARK_WRITE(bin->group, group & (group - 1));
+		block = mark_heap_group_first(cache->base, group, bin->units);
 	}
-	cache->head[cls] = next;
-	/* Whoever sees this tag may go on to the header that follows. */
-	__atomic_store_n(&mark_heap_header_of(block)->tag,
-			 (uint32_t)(key + cls), __ATOMIC_RELEASE);
-	MARK_WRITE(cache->room[cls], cache->room[cls] + 1);
+	MARK_HEAP_STEP();
+	block->mark = 0;
 	return block;
 }
 
-MARK_INLINE bool mark_heap_cache_push(struct mark_heap_cache *cache, size_t cls,
-				      void *block)
+/* @bin has room. */
+MARK_INLINE void mark_heap_bin_push(struct mark_heap_bin *bin,
+				    struct mark_heap_link *block, uint64_t key)
 {
-	struct mark_heap_link *link = (struct mark_heap_link *)block;
-	uint32_t room = cache->room[cls];
+	uint16_t room = bin->room;
 
-	if (mark_unlikely(!room))
-		return false;
-	mark_heap_set_link(link, cache->head[cls], cache->key);
-	MARK_IN_ORDER();
-	cache->head[cls] = link;
-	MARK_WRITE(cache->room[cls], room - 1);
-	return true;
+	mark_heap_set_link(block, bin->head, key);
+	MARK_HEAP_STEP();
+	bin->head = block;
+	MARK_WRITE(bin->room, room - 1);
 }
 
-/* Takes a held block of @cls, into a cache that is open. */
-MARK_INLINE void mark_heap_cache_put(struct mark_heap_cache *cache, size_t cls,
-				     void *block)
-{
-	if (!mark_heap_cache_push(cache, cls, block))
-		cache->spill(cache->heap, block, cls);
-}
-
-/* In units of MARK_ALIGN. Rotation makes a misaligned one too large. */
-MARK_INLINE uint64_t mark_heap_units(uint64_t offset)
-{
-	return offset >> 4 | offset << 60;
-}
-
-MARK_INLINE bool mark_heap_cache_covers(const struct mark_heap_cache *cache,
-					const void *block)
-{
-	return mark_heap_units((uintptr_t)block - cache->base) <
-	       MARK_READ(cache->span);
-}
-
+/* Returns NULL if the slow path must serve. */
 MARK_INLINE void *mark_heap_cache_alloc(struct mark_heap_cache *cache,
 					size_t bytes)
 {
-	if (mark_unlikely(bytes >= MARK_READ(cache->below)))
+	struct mark_heap_bin *bin;
+	void *block;
+
+	mark_heap_cache_enter(cache);
+	if (mark_unlikely(bytes >= MARK_READ(cache->below))) {
+		mark_heap_cache_leave(cache);
 		return NULL;
+	}
 	if (bytes > MARK_HEAP_CLASS_MAX)
 		__builtin_unreachable();
-	return mark_heap_cache_pop(cache, mark_heap_class(bytes));
+	bin = cache->bins +
+	      (__builtin_constant_p(bytes) ?
+		       mark_heap_class(bytes) :
+		       cache->classes[(bytes + MARK_ALIGN - 1) / MARK_ALIGN]);
+	block = mark_heap_bin_pop(cache, bin);
+	if (mark_unlikely(!block))
+		return cache->ops->refill(cache, bin);
+	mark_heap_cache_leave(cache);
+	return block;
 }
 
+/* Frees a block that @bin's list has no room for, and leaves the cache. */
+MARK_INLINE void mark_heap_bin_overflow(struct mark_heap_cache *cache,
+					struct mark_heap_bin *bin,
+					struct mark_heap_link *block,
+					size_t offset, uint32_t entry)
+{
+	uint64_t own =
+		mark_heap_group_of(entry, offset, bin->magic, bin->units);
+	uint64_t group = bin->group;
+
+	if (mark_unlikely(!(uint32_t)group || (group ^ own) >> 32 ||
+			  mark_heap_looks_free(block, cache->key))) {
+		cache->ops->spill(cache, bin, block, own);
+		return;
+	}
+	mark_heap_set_link(block, NULL, cache->key);
+	MARK_HEAP_STEP();
+	MARK_WRITE(bin->group, group | own);
+	mark_heap_cache_leave(cache);
+}
+
+/* Hides where @block came from: the compiler knows of no link there. */
+MARK_INLINE struct mark_heap_link *mark_heap_hide(void *block)
+{
+	__asm__("" : "+r"(block));
+	return (struct mark_heap_link *)block;
+}
+
+/*
+ * Returns false if the slow path must take @block. @expected is 0, or else a
+ * constant class, with which no store has to wait for the map.
+ */
 MARK_INLINE bool mark_heap_cache_free(struct mark_heap_cache *cache,
-				      void *block)
+				      void *block, size_t expected)
 {
-	size_t cls;
+	struct mark_heap_link *link = mark_heap_hide(block);
+	struct mark_heap_bin *bin;
+	uint32_t entry;
+	size_t offset;
 
-	if (mark_unlikely(!mark_heap_cache_covers(cache, block)))
-		return false;
-	block = mark_heap_hide(block);
-	cls = mark_heap_class_of(block, cache->key);
-	if (mark_unlikely(cls >= MARK_HEAP_CLASSES))
-		return false;
-	mark_heap_cache_put(cache, cls, block);
+	mark_heap_cache_enter(cache);
+	offset = (uintptr_t)link - (uintptr_t)cache->base;
+	if (mark_unlikely(offset >= MARK_READ(cache->span)))
+		goto decline;
+	entry = mark_heap_entry(cache->map, offset);
+	bin = cache->bins + (expected ? expected : (uint8_t)entry);
+	if (mark_unlikely(expected && expected != (uint8_t)entry) ||
+	    mark_unlikely(!mark_heap_starts_block(entry, offset, bin->magic)))
+		goto decline;
+	if (mark_unlikely(!bin->room)) {
+		mark_heap_bin_overflow(cache, bin, link, offset, entry);
+		return true;
+	}
+	if (mark_heap_looks_free(link, cache->key))
+		goto decline;
+	mark_heap_bin_push(bin, link, cache->key);
+	mark_heap_cache_leave(cache);
 	return true;
-}
 
-/* With @cls a constant, no store has to wait for the block's header. */
-MARK_INLINE bool mark_heap_cache_free_class(struct mark_heap_cache *cache,
-					    void *block, size_t cls)
-{
-	block = mark_heap_hide(block);
-	return mark_likely(cls < MARK_HEAP_CLASSES &&
-			   mark_heap_cache_covers(cache, block) &&
-			   mark_heap_class_of(block, cache->key) == cls) &&
-	       mark_heap_cache_push(cache, cls, block);
+decline:
+	mark_heap_cache_leave(cache);
+	return false;
 }
-
-/* This thread's place in each shared heap's table of caches; 0 for none. */
-extern MARK_TLS size_t mark_heap_thread_number;
 
 MARK_END_DECLS
 

@@ -17,7 +17,8 @@ MARK_BEGIN_DECLS
  * enum mark_pool_flag - How a pool is made
  * @MARK_POOL_LOCAL: One thread at a time uses it: drop the synchronisation.
  * @MARK_POOL_PINNED: Fail rather than settle for memory that is not pinned.
- * @MARK_HEAP_FAT: Spend memory on speed. Without it a heap is slim.
+ * @MARK_HEAP_FAT: Spend memory on speed. Without it, or with less than
+ *	%MARK_HEAP_FAT_MIN, a heap is slim.
  */
 enum mark_pool_flag {
 	MARK_POOL_LOCAL = 1 << 0,
@@ -62,7 +63,8 @@ enum mark_guarantee {
  * @used: Bytes in blocks that are handed out, with their rounding.
  * @overhead: Bytes of bookkeeping.
  * @free: Bytes that are neither.
- * @largest_free: The largest request that would succeed now.
+ * @largest_free: The largest request that would succeed now. A fat heap may
+ *	serve a larger one, with what threads have cached.
  * @peak: The most bytes that were in use at once.
  * @failures: Requests refused.
  * @seals: The &enum mark_seal_flag bits in force.

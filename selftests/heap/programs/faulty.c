@@ -22,7 +22,7 @@ int main(int argc, char **argv)
 	const char *fault = argv[argc - 1];
 	char *block = NULL;
 
-	heap = mark_heap_create("faulty", 1 << 20,
+	heap = mark_heap_create("faulty", 2 << 20,
 				strcmp(argv[1], "fat") ? 0 : MARK_HEAP_FAT);
 	for (size_t bytes = 1; bytes < 100000; bytes += bytes / 4 + 1) {
 		mark_free(heap, mark_alloc_aligned(heap, bytes, 64));

@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: MIT */
-/* What a heap can do while fork() copies it. The caller holds its lock. */
-#ifndef MARK_POOL_HEAP_WINDOW_H
-#define MARK_POOL_HEAP_WINDOW_H
+/* What a slim heap can do while fork() copies it. The caller holds its lock. */
+#ifndef MARK_POOL_HEAP_SLIM_WINDOW_H
+#define MARK_POOL_HEAP_SLIM_WINDOW_H
 
 #include <mark/base.h>
 
-struct heap;
+struct slim;
+struct slim_heap;
 
 /**
  * struct heap_window - A heap during a fork(); places are indices of cells
@@ -28,15 +29,18 @@ struct heap_window {
 };
 
 /* A heap that is read-only, or that a tool looks at, stays closed. */
-void mark_window_open(struct heap *heap);
-void mark_window_close(struct heap *heap);
-void mark_window_close_in_child(struct heap *heap);
+void mark_window_open(struct slim_heap *self);
+void mark_window_close(struct slim_heap *self);
+void mark_window_close_in_child(struct slim_heap *self);
 
 /* For an open window. */
-void *mark_window_alloc(struct heap *heap, size_t bytes, size_t align);
-void mark_window_put_off(struct heap *heap, void *block);
+void *mark_window_alloc(struct slim_heap *self, size_t bytes, size_t align);
+void mark_window_put_off(struct slim_heap *self, void *block);
+
+/* Whether @block is one whose free was put off. */
+bool mark_window_holds(const struct slim *slim, const void *block);
 
 /* Frees the list from @put_off, once the fork is over. Needs no lock. */
-void mark_window_catch_up(struct heap *heap, size_t put_off);
+void mark_window_catch_up(struct slim_heap *self, size_t put_off);
 
-#endif /* MARK_POOL_HEAP_WINDOW_H */
+#endif /* MARK_POOL_HEAP_SLIM_WINDOW_H */

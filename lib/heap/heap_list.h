@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: MIT */
+/* The list of shared heaps, and their way through fork(). */
+#ifndef MARK_HEAP_HEAP_LIST_H
+#define MARK_HEAP_HEAP_LIST_H
+
+#include <sys/types.h>
+
+#include <mark/base.h>
+
+struct heap;
+
+void mark_heaps_add(struct heap *heap);
+void mark_heaps_remove(struct heap *heap);
+
+/* Removes every heap whose header lies in the @bytes at @start. */
+void mark_heaps_forget(const void *start, size_t bytes);
+
+/* Waits for a fork() in another thread, which inherits our priority. */
+void mark_heaps_outwait_fork(void);
+
+/* While this thread is inside fork(), the id of the parent process; else 0. */
+extern MARK_TLS pid_t mark_forking_in;
+
+/*
+ * For a call that is made inside fork(), by another library's handler. In the
+ * child that may run before ours, and then this makes the heaps sound first.
+ */
+MARK_COLD void mark_heaps_catch_up(void);
+
+#endif /* MARK_HEAP_HEAP_LIST_H */

@@ -1,0 +1,22 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Frees 32 MiB in pieces, and says what became of the last piece's pages. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#define PIECES 32
+#define MiB (1 << 20)
+
+int main(void)
+{
+	void *blocks[PIECES];
+	unsigned char resident;
+
+	for (int i = 0; i < PIECES; i++)
+		blocks[i] = memset(valloc(MiB), 1, MiB);
+	for (int i = PIECES; i--;)
+		free(blocks[i]);
+	return mincore(blocks[PIECES - 1], 1, &resident) ||
+	       puts(resident & 1 ? "kept" : "given back") < 0;
+}
