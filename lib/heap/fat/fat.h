@@ -116,6 +116,18 @@ enum cache_state {
 };
 
 /**
+ * struct bin_policy - What only the slow paths know of a bin
+ * @limit: How many blocks its list may hold.
+ * @batch: How many the next refill asks for.
+ * @spills: In a growing heap, how many groups it has given back since the last.
+ */
+struct bin_policy {
+	uint16_t limit;
+	uint8_t batch;
+	uint8_t spills;
+};
+
+/**
  * struct cache - The cache of whichever thread has its index
  * @fast: What the inline paths use.
  * @fat: Its heap; NULL until it is first opened.
@@ -124,6 +136,7 @@ enum cache_state {
  * @bin_bytes: The most bytes on one of its lists.
  * @bin_blocks: The most blocks.
  * @waited: Calls that its thread has made since it was closed.
+ * @policies: By class.
  */
 struct cache {
 	struct mark_heap_cache fast;
@@ -133,6 +146,7 @@ struct cache {
 	uint32_t bin_bytes;
 	uint16_t bin_blocks;
 	uint16_t waited;
+	struct bin_policy policies[MARK_HEAP_CLASSES];
 } __attribute__((aligned(HEAP_CACHE_LINE)));
 
 /* A growing heap has a region for each table, and the first holds the header. */
@@ -306,14 +320,20 @@ MARK_INLINE struct cache *own_cache(const struct fat *fat)
 }
 
 /* For a bin whose list is empty. */
-MARK_INLINE void bin_set_limit(const struct cache *cache,
-			       struct mark_heap_bin *bin)
+MARK_INLINE void bin_set_limit(struct cache *cache, size_t cls)
 {
+	struct mark_heap_bin *bin = &cache->fast.bins[cls];
 	size_t limit = fat_min((__uint128_t)cache->bin_bytes * bin->magic >> 64,
 			       cache->bin_blocks);
 
-	MARK_WRITE(bin->limit, limit);
+	MARK_WRITE(cache->policies[cls].limit, limit);
 	MARK_WRITE(bin->room, limit);
+}
+
+MARK_INLINE struct bin_policy *policy_of(struct cache *cache,
+					 const struct mark_heap_bin *bin)
+{
+	return &cache->policies[bin - cache->fast.bins];
 }
 
 /* Sends the next call of the cache's thread to the slow path. */
@@ -328,7 +348,9 @@ MARK_INLINE void close_gates(struct cache *cache)
 /* fat_class.c */
 extern struct fat_class mark_fat_classes[MARK_HEAP_CLASSES];
 extern uint8_t mark_fat_class_by_units[MARK_HEAP_CLASS_MAX / MARK_ALIGN + 1];
-extern struct mark_heap_bin mark_fat_new_bins[MARK_HEAP_CLASSES];
+
+/* What each cache starts as, but for its heap and its limits. */
+extern struct cache mark_fat_new_cache;
 void mark_fat_init_classes(void);
 
 /*
@@ -395,7 +417,7 @@ bool mark_fat_contains(const struct heap *heap, const void *block);
 extern size_t mark_fat_threads;
 
 /* Returns this thread's cache, entered, if it can be opened now; else NULL. */
-struct cache *mark_fat_open(struct fat *fat);
+struct cache *mark_fat_open(struct fat *fat, bool allocating);
 
 /* Whether a living thread has @index. */
 bool mark_fat_index_taken(size_t index);

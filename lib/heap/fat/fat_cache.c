@@ -34,7 +34,7 @@ static __attribute__((noinline)) void set_gates(const struct fat *fat,
 }
 
 /* Returns this thread's cache, which the caller then leaves; or NULL. */
-MARK_INLINE struct cache *enter(struct fat *fat)
+MARK_INLINE struct cache *enter(struct fat *fat, bool allocating)
 {
 	struct cache *cache = own_cache(fat);
 
@@ -49,7 +49,7 @@ MARK_INLINE struct cache *enter(struct fat *fat)
 		}
 	}
 	if (mark_unlikely(!cache)) {
-		cache = mark_fat_open(fat);
+		cache = mark_fat_open(fat, allocating);
 		if (!cache)
 			return NULL;
 	}
@@ -64,10 +64,11 @@ MARK_INLINE size_t group_bytes(uint64_t group, const struct mark_heap_bin *bin)
 }
 
 /* Allocates for a bin that mark_heap_bin_pop() declined, and leaves the cache. */
-static void *refill(struct cache *cache, struct mark_heap_bin *bin,
-		    enum effort effort)
+MARK_INLINE void *refill(struct cache *cache, struct mark_heap_bin *bin,
+			 enum effort effort)
 {
 	size_t cls = bin - cache->fast.bins, batch;
+	struct bin_policy *policy = &cache->policies[cls];
 	struct mark_heap_link *block = NULL;
 	struct fat *fat = cache->fat;
 	uint64_t group;
@@ -75,11 +76,11 @@ static void *refill(struct cache *cache, struct mark_heap_bin *bin,
 	if (mark_unlikely(bin->head))
 		mark_heap_damaged(fat->heap.name, bin->head);
 	/* Undo what shed() has done. */
-	if (mark_unlikely(bin->spills == SPILLS_MAX))
-		bin_set_limit(cache, bin);
-	bin->spills = 0;
-	batch = fat_min(bin->batch, bin->limit | 1);
-	bin->batch = fat_min(2 * batch, 32);
+	if (mark_unlikely(policy->spills == SPILLS_MAX))
+		bin_set_limit(cache, cls);
+	policy->spills = 0;
+	batch = fat_min(policy->batch, policy->limit | 1);
+	policy->batch = fat_min(2 * batch, 32);
 	group = mark_fat_take_group(fat, cls, bits_at(0, batch), effort);
 	if (mark_likely(group)) {
 		MARK_WRITE(cache->taken,
@@ -130,7 +131,7 @@ MARK_INLINE void *alloc_class(struct fat *fat, size_t bytes, enum effort effort)
 {
 	size_t cls =
 		mark_fat_class_by_units[(bytes + MARK_ALIGN - 1) / MARK_ALIGN];
-	struct cache *cache = enter(fat);
+	struct cache *cache = enter(fat, true);
 	struct mark_heap_bin *bin;
 	void *block;
 
@@ -217,13 +218,14 @@ MARK_INLINE void give(struct cache *cache, const struct mark_heap_bin *bin,
 static __attribute__((noinline)) void shed(struct cache *cache,
 					   struct mark_heap_bin *bin)
 {
+	struct bin_policy *policy = policy_of(cache, bin);
 	struct mark_heap_link *block = bin->head;
 	size_t offset = offset_of(cache->fat, block);
 
 	if (!mark_heap_is_marked(block, cache->fast.key))
 		mark_heap_damaged(cache->fat->heap.name, block);
 	bin->head = block->next;
-	MARK_WRITE(bin->limit, bin->limit - 1);
+	MARK_WRITE(policy->limit, policy->limit - 1);
 	give(cache, bin,
 	     class_group_of(mark_heap_entry(cache->fast.map, offset), offset));
 }
@@ -235,11 +237,12 @@ static __attribute__((noinline)) void shed(struct cache *cache,
 MARK_INLINE void overflow(struct cache *cache, struct mark_heap_bin *bin,
 			  struct mark_heap_link *block, uint64_t group)
 {
+	struct bin_policy *policy = policy_of(cache, bin);
 	uint64_t old = bin->group;
 
 	mark_heap_set_link(block, NULL, cache->fast.key);
 	MARK_HEAP_STEP();
-	if (mark_unlikely(!bin->limit)) {
+	if (mark_unlikely(!policy->limit)) {
 		old = group;
 	} else if (mark_unlikely(!((old ^ group) >> 32))) {
 		MARK_WRITE(bin->group, old | group);
@@ -249,9 +252,9 @@ MARK_INLINE void overflow(struct cache *cache, struct mark_heap_bin *bin,
 	}
 	if ((uint32_t)old) {
 		give(cache, bin, old);
-		if (bin->spills < SPILLS_MAX)
-			bin->spills += cache->fat->heap.growing;
-		else if (bin->limit > 1 && bin->head)
+		if (policy->spills < SPILLS_MAX)
+			policy->spills += cache->fat->heap.growing;
+		else if (policy->limit > 1 && bin->head)
 			shed(cache, bin);
 	}
 	mark_heap_cache_leave(&cache->fast);
@@ -299,7 +302,7 @@ void mark_fat_free(struct mark_heap *handle, void *block)
 		mark_fat_free_run(fat, block);
 		return;
 	}
-	cache = enter(fat);
+	cache = enter(fat, false);
 	if (!cache) {
 		free_single(fat, block, entry);
 		return;

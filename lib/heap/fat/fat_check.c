@@ -17,8 +17,8 @@ static size_t held_through(const struct cache *cache)
 		return bytes;
 	for (size_t cls = 1; cls < MARK_HEAP_CLASSES; cls++) {
 		const struct mark_heap_bin *bin = &cache->fast.bins[cls];
-		size_t count =
-			(size_t)MARK_READ(bin->limit) - MARK_READ(bin->room);
+		size_t count = (size_t)MARK_READ(cache->policies[cls].limit) -
+			       MARK_READ(bin->room);
 		uint32_t group = MARK_READ(bin->group);
 
 		if (group)

@@ -9,9 +9,9 @@
 #define WASTE_DIVISOR 16
 
 /* The first refill is small, but keeps threads out of each other's cache lines. */
-#define FIRST_REFILL_BYTES 512
+#define FIRST_REFILL_BYTES 1024
 
-struct mark_heap_bin mark_fat_new_bins[MARK_HEAP_CLASSES];
+struct cache mark_fat_new_cache;
 struct fat_class mark_fat_classes[MARK_HEAP_CLASSES];
 uint8_t mark_fat_class_by_units[MARK_HEAP_CLASS_MAX / MARK_ALIGN + 1];
 
@@ -75,11 +75,12 @@ static void init_classes(void)
 
 		fat_assert(mark_heap_class(size) == cls);
 		init_class(&mark_fat_classes[cls], size);
-		mark_fat_new_bins[cls] = (struct mark_heap_bin){
+		mark_fat_new_cache.fast.bins[cls] = (struct mark_heap_bin){
 			.magic = mark_fat_classes[cls].magic,
 			.units = size / MARK_ALIGN,
-			.batch = FIRST_REFILL_BYTES / size ?: 1,
 		};
+		mark_fat_new_cache.policies[cls].batch = fat_min(
+			bit_at(bit_highest(FIRST_REFILL_BYTES / size | 1)), 32);
 		memset(&mark_fat_class_by_units[units], (int)cls,
 		       size / MARK_ALIGN + 1 - units);
 		units = size / MARK_ALIGN + 1;

@@ -13,8 +13,11 @@
 #include "heap/fat/fat_hint.h"
 
 /* What a first fit may spend, in units of about eight instructions. */
-#define BUDGET_BOUNDED 72
+#define BUDGET_BOUNDED 80
 #define BUDGET_WIDE 2048
+#define COST_OF_FULL_CHUNK 2
+#define COST_OF_CHUNK 5
+#define COST_OF_FILTER 6
 #define COST_OF_HOLE 14
 
 /* A run under this length may fit a hole that has no empty segment. */
@@ -98,7 +101,7 @@ static uint64_t half_free(const struct chunk *chunk, size_t count, long *budget)
 	for (size_t rank = rank_of_length(count / 2) ?: 1; rank < RANKS;
 	     rank++) {
 		segments |= fat_load(chunk->hint[SET_RANKS + rank]);
-		*budget -= (long)(rank % 2);
+		--*budget;
 	}
 	return segments;
 }
@@ -116,12 +119,16 @@ static size_t first_fit(struct fat *fat, struct search *search, long budget)
 {
 	uint64_t empty_before = 0, half_before = 0;
 
-	for (size_t first = 0; first < search->top && budget-- > 0;
-	     first += 64) {
+	for (size_t first = 0; first < search->top && budget > 0; first += 64) {
 		const struct chunk *chunk = chunk_of(fat, first);
 		uint64_t empty = fat_load(chunk->empty);
 		uint64_t starts = empty & ~(empty << 1 | empty_before);
 
+		if (!empty && search->count >= TWO_SEGMENTS) {
+			empty_before = 0;
+			budget -= COST_OF_FULL_CHUNK;
+			continue;
+		}
 		if (search->count < TWO_SEGMENTS) {
 			uint64_t half =
 				half_free(chunk, search->count, &budget);
@@ -131,8 +138,10 @@ static size_t first_fit(struct fat *fat, struct search *search, long budget)
 			half_before = half >> 63;
 		} else if (starts) {
 			starts &= long_enough(empty, search->count);
+			budget -= COST_OF_FILTER;
 		}
 		empty_before = empty >> 63;
+		budget -= COST_OF_CHUNK;
 		for (; starts && budget > 0; starts &= starts - 1) {
 			size_t start = try_hole(fat, search,
 						first + bit_lowest(starts));

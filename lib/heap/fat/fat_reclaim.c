@@ -51,7 +51,8 @@ static size_t give(struct fat *fat, uint64_t group)
 }
 
 /* Returns how many blocks it held. Neighbours on the list go back together. */
-static size_t drain_bin(struct fat *fat, struct mark_heap_bin *bin)
+static size_t drain_bin(struct fat *fat, struct mark_heap_bin *bin,
+			size_t limit)
 {
 	struct mark_heap_link *block = bin->head;
 	uint64_t group = bin->group;
@@ -59,7 +60,7 @@ static size_t drain_bin(struct fat *fat, struct mark_heap_bin *bin)
 
 	bin->head = NULL;
 	MARK_WRITE(bin->group, 0);
-	MARK_WRITE(bin->room, bin->limit);
+	MARK_WRITE(bin->room, limit);
 	for (; block; block = block->next) {
 		size_t offset = offset_of(fat, block);
 		uint64_t own;
@@ -88,7 +89,9 @@ static bool drain(struct fat *fat, struct cache *cache, uint64_t state)
 		struct mark_heap_bin *bin = &cache->fast.bins[cls];
 
 		if (bin->head || (uint32_t)bin->group)
-			bytes += drain_bin(fat, bin) * bin->units * MARK_ALIGN;
+			bytes += drain_bin(fat, bin,
+					   cache->policies[cls].limit) *
+				 bin->units * MARK_ALIGN;
 	}
 	MARK_WRITE(cache->taken, cache->taken - bytes);
 	fat_store(cache->state, CACHE_EMPTY);

@@ -51,9 +51,6 @@ void mark_fat_retire(struct fat *fat, size_t granule, size_t count)
 	fat_sub(fat->in_use, count);
 	if (fat->tracking)
 		mark_fat_release_and_purge(fat, granule, count);
-	else if (granule % 64 + count <= 64 && count < 64)
-		mark_fat_release_part(fat, granule / 64,
-				      bits_at(granule, count));
 	else
 		mark_fat_release(fat, granule, count);
 }

@@ -91,7 +91,14 @@ static void end_slab(struct fat *fat, size_t granule, size_t cls)
 		fat_publish(entries[i], 0);
 	if (fat_load(*partial_word(fat, granule / 64, cls)) & bit_at(granule))
 		clear_hint(fat, granule, cls);
-	mark_fat_retire(fat, granule, shape->granules);
+	if (fat->tracking) {
+		mark_fat_retire(fat, granule, shape->granules);
+		return;
+	}
+	/* The same in fewer instructions, which count in a heap of fixed size. */
+	fat_sub(fat->in_use, shape->granules);
+	mark_fat_release_part(fat, granule / 64,
+			      bits_at(granule, shape->granules));
 }
 
 /* Takes words for as long as each is that of a free slab. Returns how many. */
@@ -253,10 +260,12 @@ take_from_new(struct fat *fat, size_t cls, uint32_t window, enum effort effort)
 	for (uint32_t *entry = entries + shape->mapped; entry > entries;)
 		fat_publish(*--entry, slab_entry(granule, cls));
 	if (mask != shape->full[0]) {
-		fat_publish(words[0], shape->full[0] & ~(uint64_t)mask);
-		fat_publish(words[1], shape->full[1]);
-		fat_publish(words[2], shape->full[2]);
-		fat_publish(words[3], shape->full[3]);
+		fat_publish(words[0], shape->full[0] ^ mask);
+		if (shape->full[1]) {
+			fat_publish(words[1], shape->full[1]);
+			fat_publish(words[2], shape->full[2]);
+			fat_publish(words[3], shape->full[3]);
+		}
 		list(fat, granule, cls);
 	}
 	return make_group(granule, cls, 0, mask);

@@ -10,8 +10,8 @@
 #include "pool/default.h"
 
 /*
- * A thread gets its index at this call. A brief one then never takes one, and nor
- * does libc's last free() in a thread, after the destructor that would return it.
+ * A thread gets its index when it first allocates, or at this many frees. libc's
+ * last few frees in a thread come after the destructor that would return it.
  */
 #define PROBATION 16
 
@@ -97,14 +97,17 @@ static __attribute__((constructor(101))) void create_key(void)
 			 __ATOMIC_RELEASE);
 }
 
-static void serve_probation(void)
+static void serve_probation(bool allocating)
 {
+	bool first = !calls, passed = allocating || calls + 1 == PROBATION;
+
 	if (calls == PROBATION || !__atomic_load_n(&have_key, __ATOMIC_ACQUIRE))
 		return;
 	/* Counted first, as setting a key may call malloc(). */
-	if (!calls++ && pthread_setspecific(ending, taken))
+	calls = passed ? PROBATION : calls + 1;
+	if (first && pthread_setspecific(ending, taken))
 		calls = PROBATION;
-	else if (calls == PROBATION)
+	else if (passed)
 		take_index();
 }
 
@@ -118,10 +121,13 @@ static void set_up(struct fat *fat, struct cache *cache)
 				   BIN_BYTES_MAX);
 	cache->bin_blocks = fat->heap.growing ? BIN_BLOCKS_GROWING :
 						BIN_BLOCKS_SIZED;
-	memcpy(cache->fast.bins, mark_fat_new_bins, sizeof(mark_fat_new_bins));
+	memcpy(cache->fast.bins, mark_fat_new_cache.fast.bins,
+	       sizeof(cache->fast.bins));
+	memcpy(cache->policies, mark_fat_new_cache.policies,
+	       sizeof(cache->policies));
 #pragma GCC unroll 4
 	for (size_t cls = 1; cls < MARK_HEAP_CLASSES; cls++)
-		bin_set_limit(cache, &cache->fast.bins[cls]);
+		bin_set_limit(cache, cls);
 	cache->fast.base = fat->base;
 	cache->fast.map = fat->map;
 	cache->fast.classes = mark_fat_class_by_units;
@@ -133,20 +139,20 @@ static void set_up(struct fat *fat, struct cache *cache)
 	cache->fat = fat;
 }
 
-static struct cache *find_cache(struct fat *fat)
+static struct cache *find_cache(struct fat *fat, bool allocating)
 {
 	if (own_cache(fat))
 		return own_cache(fat);
-	serve_probation();
+	serve_probation(allocating);
 	if (fat->heap.growing && mark_heap_thread != UINT32_MAX &&
 	    !own_cache(fat))
 		mark_fat_grow_caches(fat, mark_heap_thread + 1);
 	return own_cache(fat);
 }
 
-struct cache *mark_fat_open(struct fat *fat)
+struct cache *mark_fat_open(struct fat *fat, bool allocating)
 {
-	struct cache *cache = find_cache(fat);
+	struct cache *cache = find_cache(fat, allocating);
 	uint64_t state;
 
 	if (!cache)

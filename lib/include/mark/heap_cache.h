@@ -61,11 +61,8 @@ struct mark_heap_bin {
 	struct mark_heap_link *head;
 	uint64_t group;
 	uint64_t magic;
-	uint16_t room; /* How many more blocks the list may take. */
-	uint16_t units; /* The size of a block, in units of MARK_ALIGN. */
-	uint16_t limit; /* How many it may hold in all. */
-	uint8_t batch; /* How many the next refill asks for. */
-	uint8_t spills; /* How many groups it has given back since the last. */
+	uint32_t room; /* How many more blocks the list may take. */
+	uint32_t units; /* The size of a block, in units of MARK_ALIGN. */
 };
 
 struct mark_heap_cache;
@@ -237,7 +234,7 @@ MARK_INLINE void *mark_heap_bin_pop(const struct mark_heap_cache *cache,
 MARK_INLINE void mark_heap_bin_push(struct mark_heap_bin *bin,
 				    struct mark_heap_link *block, uint64_t key)
 {
-	uint16_t room = bin->room;
+	uint32_t room = bin->room;
 
 	mark_heap_set_link(block, bin->head, key);
 	MARK_HEAP_STEP();
