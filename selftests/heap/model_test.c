@@ -2,14 +2,25 @@
 /*
  * Random operations against a model: each block's place, size and contents.
  *
- * Runs on: host asan arm64
+ * Runs on: host asan tsan arm64
  */
+#ifdef __SANITIZE_THREAD__
+#define SHARED_HEAPS_ONLY
+#endif
 #include "heaps.h"
 
 #include "pool/annotate.h"
 
 #define SLOTS 2048
 #define PHASE 5000
+#define THREADS 16
+
+/* One thread alone shows ThreadSanitizer nothing. */
+#ifdef __SANITIZE_THREAD__
+#define STEPS PHASE
+#else
+#define STEPS 150000
+#endif
 
 /* A large block is filled at both ends, where a neighbour would show. */
 #define EDGE 192
@@ -139,18 +150,23 @@ static void check_counters(struct __test_metadata *_metadata, struct model *m)
 }
 
 /* Phases differ in their sizes, and in whether the heap fills or drains. */
+static void begin_phase(struct model *m)
+{
+	m->size_bits = 4 + seeded_below(&m->seed, 17);
+	m->free_odds = 1 + seeded_below(&m->seed, 7);
+}
+
 static void run(struct __test_metadata *_metadata, struct mark_heap *heap,
 		uint64_t seed)
 {
 	static struct model m;
-	uint64_t steps = seeded_rounds(150000, 25000000);
+	uint64_t steps = seeded_rounds(STEPS, 25000000);
 
 	ASSERT_NE(NULL, heap) TH_LOG("%s", mark_last_error());
 	m = (struct model){ .heap = heap, .seed = seed };
 	for (uint64_t i = 0; i < steps; i++) {
 		if (i % PHASE == 0) {
-			m.size_bits = 4 + seeded_below(&m.seed, 17);
-			m.free_odds = 1 + seeded_below(&m.seed, 7);
+			begin_phase(&m);
 			ASSERT_SOUND(heap);
 		}
 		ASSERT_TRUE(step(&m)) TH_LOG("at step %ju", (uintmax_t)i);
@@ -187,6 +203,59 @@ TEST_F(heap, roomy_heap)
 TEST_F(heap, growing_heap)
 {
 	run(_metadata, growing_heap(variant->flags), 4 + variant->flags);
+}
+
+static struct model models[THREADS];
+
+static void *run_phase(void *model)
+{
+	begin_phase(model);
+	for (int i = 0; i < PHASE / 5; i++)
+		if (!step(model))
+			return NULL;
+	return model;
+}
+
+/* Each phase has new threads, which so free what others allocated. */
+static void run_on_threads(struct __test_metadata *_metadata,
+			   struct mark_heap *heap)
+{
+	pthread_t threads[THREADS];
+	void *result;
+
+	for (size_t i = 0; i < THREADS; i++)
+		models[i] = (struct model){ .heap = heap, .seed = i };
+	for (uint64_t phase = seeded_rounds(5, 1000); phase--;) {
+		static struct model sum;
+
+		sum = (struct model){ .heap = heap };
+		for (size_t i = 0; i < THREADS; i++)
+			ASSERT_EQ(0, pthread_create(&threads[i], NULL,
+						    run_phase, &models[i]));
+		for (size_t i = 0; i < THREADS; i++) {
+			pthread_join(threads[i], &result);
+			ASSERT_NE(NULL, result);
+			sum.usable += models[i].usable;
+			sum.live += models[i].live;
+			sum.failures += models[i].failures;
+		}
+		check_counters(_metadata, &sum);
+		ASSERT_SOUND(heap);
+	}
+	mark_pool_destroy(heap);
+}
+
+TEST(many_threads_in_a_heap_that_is_often_full)
+{
+	run_on_threads(_metadata, mark_heap_create("model", 8 * MiB, 0));
+	run_on_threads(_metadata,
+		       mark_heap_create("model", 8 * MiB, MARK_HEAP_FAT));
+}
+
+TEST(many_threads_in_a_growing_heap)
+{
+	run_on_threads(_metadata, growing_heap(0));
+	run_on_threads(_metadata, growing_heap(MARK_HEAP_FAT));
 }
 
 TEST_HARNESS_MAIN

@@ -47,6 +47,8 @@ struct slot {
  * @forks: How many forks the main thread makes.
  * @torn: The child's heap is copied in pieces while the workers run on.
  * @stalls: Worker 0 stops for good at some step, until the others have ended.
+ * @duel: Workers have no caches, and make a few calls, so that nothing covers up
+ *	what a race has left.
  * @largest: The log of the largest request.
  */
 static struct trial {
@@ -56,6 +58,7 @@ static struct trial {
 	int forks;
 	bool torn;
 	bool stalls;
+	bool duel;
 	unsigned int largest;
 } trial;
 
@@ -154,9 +157,10 @@ static size_t pick_size(void)
 {
 	uint64_t favourite = trial.seed * 3 + seeded_below(&state, 3);
 
-	return 1 + (seeded_below(&state, 4) ?
-			    seeded_size(&favourite, 15) :
-			    seeded_size(&state, trial.largest));
+	return 1 +
+	       (seeded_below(&state, 4) ?
+			seeded_size(&favourite, fat_min(trial.largest, 15)) :
+			seeded_size(&state, trial.largest));
 }
 
 static void call_once(struct slot *slot)
@@ -201,9 +205,11 @@ static void *work(void *number)
 	me = (intptr_t)number;
 	sem_wait(&turns[me]);
 	pthread_setspecific(finishing, &state);
-	for (int i = 0; i < CALLS; i++) {
-		struct slot *slot = &slots[seeded_below(
-			&state, trial.seed % 2 ? SLOTS : 8)];
+	for (int i = 0; i < (trial.duel ? 4 : CALLS); i++) {
+		struct slot *slot =
+			&slots[seeded_below(&state, trial.duel	   ? 3 :
+						    trial.seed % 2 ? SLOTS :
+								     8)];
 
 		if (slot->claimed)
 			continue;
@@ -381,6 +387,7 @@ static void run(struct trial wanted)
 	run_workers();
 	audit();
 	free_slots();
+	require(!trial.duel || fat->in_use == in_use);
 	/* This is refused, and empties every cache on the way. */
 	mark_region_freeze(true);
 	mark_heap_free(trial.heap,
@@ -435,6 +442,19 @@ TEST(heap_that_is_often_full_loses_nothing)
 	FOR_SEEDS(60)
 	run((struct trial){ small_heap(), seed, .may_refuse = true,
 			    .largest = 20 });
+}
+
+TEST(short_races_for_the_same_slabs_and_segments_lose_nothing)
+{
+	FOR_SEEDS(4000)
+	{
+		struct mark_heap *heap = small_heap();
+
+		heap->nr_caches = 0;
+		run((struct trial){ heap, seed, .may_refuse = true,
+				    .duel = true,
+				    .largest = seed % 2 ? 8 : 17 });
+	}
 }
 
 TEST(hints_survive_races_across_zones)
