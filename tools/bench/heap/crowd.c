@@ -3,6 +3,7 @@
  * heap-crowd WORKLOAD: prints one figure about the malloc that is preloaded.
  *
  *	1000-threads, 64-large	the seconds of CPU time for many threads at once
+ *	5-to-25M		the same, to replace and fill blocks of those sizes
  *	burst-large, -small	the MiB still resident once 256 MiB has been freed
  *	before, after		the ns for a call before and after another thread
  *				has entered a MARK_NO_ALLOC_SCOPE
@@ -67,6 +68,20 @@ static double crowd(size_t count, size_t calls_each, size_t sizes)
 	return (double)clock() / CLOCKS_PER_SEC;
 }
 
+static double refill_large(void)
+{
+	void *blocks[20] = {};
+
+	for (int i = 0; i < 1000; i++) {
+		void **slot = &blocks[lrand48() % BENCH_COUNT(blocks)];
+		size_t bytes = 5 * MiB + lrand48() % (20 * MiB);
+
+		free(*slot);
+		*slot = memset(malloc(bytes), 1, bytes);
+	}
+	return (double)clock() / CLOCKS_PER_SEC;
+}
+
 /* The blocks are freed in random order. */
 static double burst(size_t least, size_t most)
 {
@@ -123,6 +138,8 @@ static double figure_of(const char *workload)
 		return crowd(1000, 10000, 8);
 	if (!strcmp(workload, "64-large"))
 		return crowd(64, 30000, 14);
+	if (!strcmp(workload, "5-to-25M"))
+		return refill_large();
 	if (!strcmp(workload, "burst-large"))
 		return burst(256 * KiB, 2 * MiB);
 	if (!strcmp(workload, "burst-small"))

@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: MIT
 /*
- * heap-cycle FIGURE CPUS [TLSF]: a SCHED_FIFO thread at 1 kHz hands blocks to an
+ * heap-cycle FIGURE-CPUS [TLSF]: a SCHED_FIFO thread at 1 kHz hands blocks to an
  * ordinary one, which is always busy in the heap. With the path of TLSF, that
- * serves instead of malloc(), under a lock that inherits priority. FIGURE is:
+ * serves instead of malloc(), under a lock that inherits priority. It prints "nan"
+ * if the policy is refused. FIGURE is:
  *
- *	sleeps		the cycles in which it slept anywhere but at its timer
+ *	sleeps		of 2000 cycles, those in which it slept anywhere but at its timer
  *	syscalls	its system calls inside the heap
- *	slowest		the microseconds of its slowest cycle
+ *	slowest		the microseconds of the slowest of 300 cycles
  */
 #include <err.h>
 #include <linux/filter.h>
@@ -26,10 +27,9 @@
 #include "bench.h"
 #include "subject.h"
 
-#define CYCLES 2000
 #define PER_CYCLE 64
 #define RING 4096
-#define OWN 1024
+#define OWN 8192
 
 static struct subject subject = { .interface = BY_MALLOC };
 static pthread_mutex_t lock;
@@ -37,7 +37,8 @@ static void *_Atomic ring[RING];
 static _Atomic bool in_cycle, done;
 static _Atomic long listener = -1, syscalls;
 static size_t sizes[RING];
-static bool counting_syscalls;
+static bool counting_syscalls, timing;
+static size_t cycles = 2000;
 static long sleeps;
 static uint64_t slowest;
 
@@ -122,11 +123,13 @@ static void *servo(void *unused)
 {
 	warm_up();
 	if (pthread_setschedparam(pthread_self(), SCHED_FIFO,
-				  &(struct sched_param){ 50 }))
-		errx(1, "SCHED_FIFO is refused");
+				  &(struct sched_param){ 50 })) {
+		puts("nan");
+		exit(0);
+	}
 	if (counting_syscalls)
 		report_syscalls();
-	for (size_t next = 0; next < CYCLES * PER_CYCLE;) {
+	for (size_t next = 0; next < cycles * PER_CYCLE;) {
 		long before;
 		uint64_t ns;
 
@@ -155,8 +158,11 @@ static void consume(void)
 		if (ring[i % RING])
 			give(__atomic_exchange_n(&ring[i % RING], NULL,
 						 __ATOMIC_ACQ_REL));
-		give(own[i * 389 % OWN]);
-		own[i * 389 % OWN] = take(sizes[i * 13 % (RING - 1)]);
+		/* It builds more than a cache holds, and then frees it all. */
+		if (i / OWN % 2)
+			give(own[i * 389 % OWN]);
+		else
+			own[i % OWN] = take(sizes[i * 13 % (RING - 1)]);
 	}
 }
 
@@ -176,28 +182,31 @@ int main(int argc, char **argv)
 	pthread_t thread, counter;
 	cpu_set_t cpus = {};
 
-	if (argc < 3)
-		errx(2, "usage: heap-cycle FIGURE CPUS [TLSF]");
-	for (long i = strtol(argv[2], NULL, 10); i--;)
+	if (argc < 2 || !strchr(argv[1], '-'))
+		errx(2, "usage: heap-cycle FIGURE-CPUS [TLSF]");
+	for (long i = strtol(strchr(argv[1], '-') + 1, NULL, 10); i--;)
 		CPU_SET(i, &cpus);
 	if (sched_setaffinity(0, sizeof(cpus), &cpus))
 		err(1, "sched_setaffinity");
-	if (argc > 3)
-		use_tlsf(argv[3]);
+	if (argc > 2)
+		use_tlsf(argv[2]);
 	for (size_t i = 0; i < RING; i++)
 		sizes[i] = log_uniform(16, 16 * KiB);
 	mallopt(M_TRIM_THRESHOLD, -1);
 	mallopt(M_MMAP_MAX, 0);
 	mlockall(MCL_CURRENT | MCL_FUTURE | MCL_ONFAULT);
 	warm_up();
-	counting_syscalls = !strcmp(argv[1], "syscalls");
+	counting_syscalls = !strncmp(argv[1], "syscalls", 8);
+	timing = !strncmp(argv[1], "slowest", 7);
+	if (timing)
+		cycles = 300;
 	if (counting_syscalls)
 		pthread_create(&counter, NULL, count_syscalls, NULL);
 	pthread_create(&thread, NULL, servo, NULL);
 	consume();
-	printf("%g\n", counting_syscalls	 ? (double)syscalls :
-		       strcmp(argv[1], "sleeps") ? slowest / 1e3 :
-						   (double)sleeps);
+	printf("%g\n", counting_syscalls ? (double)syscalls :
+		       timing		 ? slowest / 1e3 :
+					   (double)sleeps);
 	fflush(stdout);
 	_exit(0);
 }

@@ -23,6 +23,8 @@ static const struct entrant fixed[] = {
 	{ "markpool-sized", OUR_SIZED_MALLOC, "malloc",
 	  OURS " MARK_HEAP=192M" },
 	{ "markctl", MARKCTL, "malloc", "$O/markctl run --pin --" },
+	{ "64M", OUR_COUNTED_MALLOCS, "malloc", OURS " MARK_HEAP=64M" },
+	{ "2G", OUR_COUNTED_MALLOCS, "malloc", OURS " MARK_HEAP=2G" },
 	{ "glibc", PEER_MALLOCS, "malloc", "env" },
 };
 

@@ -19,6 +19,7 @@ enum group {
 	MARKCTL = 1 << 6,
 	PEER_POOLS = 1 << 7,
 	PEER_MALLOCS = 1 << 8,
+	OUR_COUNTED_MALLOCS = 1 << 9,
 };
 
 /* @prefix is shell text that puts a command on this entrant's malloc. */

@@ -4,6 +4,9 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "bench.h"
 #include "entrant.h"
@@ -14,9 +17,13 @@
 	"nearly-full"
 #define THREADS "two-threads handover short-threads"
 #define PROGRAMS "sqlite3 jq lua"
-#define SCALES                                                        \
-	"64K-fresh 64K-fragmented 4M-fresh 4M-fragmented 128M-fresh " \
-	"128M-fragmented 4G-fresh 4G-fragmented"
+#define SCALES \
+	"4M-fresh 4M-fragmented 128M-fresh 128M-fragmented 4G-fresh 4G-fragmented"
+
+#define PATTERNS \
+	"random-frees survivors other-thread aligned calloc nearly-full realloc large new-thread thread-exit"
+#define CYCLE "$O/bench/heap-cycle"
+#define CROWD "$O/bench/heap-crowd"
 
 #define HEAPS (SLIM | SLIM_SHARED | FAT | FAT_SHARED)
 #define OUR_MALLOCS (OUR_MALLOC | OUR_SIZED_MALLOC)
@@ -109,6 +116,56 @@ static void compare_by(const struct contest *contest, const char *workload,
 	bench_compare(contest->measure, workload, contest->unit, cases, count);
 }
 
+/* A contest's job may be a command that prints the figure for a workload. */
+static char *command_for(const char *job, const struct entrant *entrant,
+			 const char *workload)
+{
+	return format("%s %s %s %s", entrant->prefix, job, workload,
+		      entrant->group == PEER_POOLS ? entrant->subject : "");
+}
+
+static void report_once(const struct contest *contest, const char *workload,
+			const char *place)
+{
+	for (size_t i = 0; i < count; i++) {
+		double figure = bench_figure_of(format(
+			"%s %s", place,
+			command_for(contest->job, &entrants[i], workload)));
+
+		if (!isnan(figure))
+			bench_report(contest->measure, workload,
+				     entrants[i].who, contest->unit, figure);
+	}
+}
+
+static void command_once(const struct contest *contest, const char *workload)
+{
+	report_once(contest, workload, "");
+}
+
+static void command_in_guest(const struct contest *contest,
+			     const char *workload)
+{
+	report_once(contest, workload, "</dev/null tools/vm --icount --");
+}
+
+static double run_command(const void *command)
+{
+	return bench_figure_of(command);
+}
+
+static void commands(const struct contest *contest, const char *workload)
+{
+	struct bench_case cases[MAX_ENTRANTS];
+
+	for (size_t i = 0; i < count; i++)
+		cases[i] = (struct bench_case){
+			entrants[i].who, run_command,
+			command_for(contest->job, &entrants[i], workload)
+		};
+	bench_compare(contest->measure, workload, contest->unit, cases, count);
+}
+
 static double slowest_call(const void *entrant)
 {
 	static double best[TIMED_CALLS], figures[TIMED_CALLS];
@@ -157,6 +214,27 @@ static void programs(const struct contest *contest, const char *workload)
 	compare_by(contest, workload, time_program);
 }
 
+static double peak_resident(const void *input)
+{
+	const struct entrant *entrant = input;
+	struct rusage usage;
+	pid_t child = fork();
+	int status;
+
+	if (!child) {
+		run_program(entrant->prefix, current_workload, "");
+		_exit(0);
+	}
+	if (wait4(child, &status, 0, &usage) != child || status)
+		errx(1, "cannot run %s", current_workload);
+	return usage.ru_maxrss / 1024.0;
+}
+
+static void resident(const struct contest *contest, const char *workload)
+{
+	compare_by(contest, workload, peak_resident);
+}
+
 /* Records the trace of a real program, once in a run. */
 static void need_trace(const char *name)
 {
@@ -170,6 +248,21 @@ static void need_trace(const char *name)
 }
 
 static const struct contest contests[] = {
+	{ "worst", PATTERNS, OUR_COUNTED_MALLOCS | PEER_MALLOCS, command_once,
+	  "tools/bench/heap/worst", "instructions" },
+	{ "worst", "refused reclaim mallinfo2", OUR_COUNTED_MALLOCS,
+	  command_once, "tools/bench/heap/worst", "instructions" },
+	{ "cycle", "sleeps-1 sleeps-2 syscalls-1 syscalls-2",
+	  OUR_SIZED_MALLOC | PEER_MALLOCS, command_once, CYCLE, "count" },
+	{ "cycle", "slowest-1", OUR_SIZED_MALLOC | PEER_MALLOCS | PEER_POOLS,
+	  command_in_guest, CYCLE, "us" },
+	{ "crowd", "1000-threads 64-large 5-to-25M", OUR_MALLOC | PEER_MALLOCS,
+	  commands, CROWD, "s" },
+	{ "burst", "burst-large burst-small", OUR_MALLOC | PEER_MALLOCS,
+	  command_once, CROWD, "MiB" },
+	{ "scope", "before after", OUR_MALLOC, commands, CROWD, "ns" },
+	{ "resident", PROGRAMS, OUR_MALLOC | PEER_MALLOCS, resident, NULL,
+	  "MiB" },
 	{ "pool", ONE_THREAD, HEAPS | PEER_POOLS, repeat, "time", "ns" },
 	{ "inline", ONE_THREAD, FAT | FAT_SHARED | PEER_MALLOCS, repeat, "time",
 	  "ns" },
@@ -179,8 +272,8 @@ static const struct contest contests[] = {
 	  OUR_MALLOCS | PEER_MALLOCS, repeat, "time", "ns" },
 	{ "slowest", "shipped tuned", FAT | FAT_SHARED | PEER_MALLOCS, slowest,
 	  NULL, "ns" },
-	{ "instructions", "16M 1G", SLIM | FAT | FAT_SHARED | PEER_POOLS,
-	  count_calls, NULL, "instructions" },
+	{ "instructions", "16M 1G", SLIM | PEER_POOLS, count_calls, NULL,
+	  "instructions" },
 	{ "memory", "small small-2M wide " PROGRAMS, SLIM | FAT | PEER_POOLS,
 	  once, "memory", "ratio" },
 	{ "scale", SCALES, SLIM | FAT, repeat, "scale", "ns" },

@@ -139,7 +139,6 @@ static const struct shape shapes[] = {
 	{ "wide", replace, 1024, log_uniform, 16, 64 * KiB },
 	{ "nearly-full", replace, 2048, log_uniform, 16, 16 * KiB },
 	{ "large", replace, 64, log_uniform, 64 * KiB, 4 * MiB },
-	{ "huge", replace, 20, uniform, 5 * MiB, 25 * MiB },
 	{ "lifo", lifo, 1000, uniform, 8, 512 },
 	{ "fifo", fifo, 1000, uniform, 8, 512 },
 	{ "realloc", resize, 1024, log_uniform, 16, 2 * KiB },

@@ -30,7 +30,7 @@ static void *do_nothing(void *unused)
 	return unused;
 }
 
-/* A shared heap takes no lock until the process has had a second thread. */
+/* A shared slim heap takes no lock until the process has had a second thread. */
 static void become_threaded(void)
 {
 	pthread_t thread;

@@ -171,9 +171,10 @@ static void replace(size_t rounds)
 {
 	while (rounds--) {
 		struct block *block = &blocks[lrand48() % count];
+		size_t bytes = log_uniform(16, SMALL_MAX);
 
 		COUNT(free(block->at));
-		COUNT(block->at = malloc(log_uniform(16, SMALL_MAX)));
+		COUNT(block->at = malloc(bytes));
 	}
 }
 
