@@ -224,10 +224,11 @@ size_t mark_fat_take_long(struct fat *fat, size_t count, size_t align,
 {
 	size_t segments = (count + (align - 1) / GRANULE + 63) / 64;
 	struct search search = { count, align, fat_load(fat->top), false, 0 };
-	size_t start = first_fit(
-		fat, &search,
-		effort ? BUDGET_WIDE :
-			 BUDGET_BOUNDED + (long)fat_min(segments, BUDGET_WIDE));
+	/* A poor place costs more, the longer the run is. */
+	size_t budget = effort ? BUDGET_WIDE :
+				 BUDGET_BOUNDED + segments * segments / 8;
+	size_t start =
+		first_fit(fat, &search, (long)fat_min(budget, BUDGET_WIDE));
 
 	/* From here on a claim fails only if another thread got there first. */
 	while (start == NOWHERE) {
