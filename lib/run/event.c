@@ -6,6 +6,7 @@
 
 #include "core/segments.h"
 #include "run/recall.h"
+#include "run/scopes.h"
 #include "run/threads.h"
 #include "seal/late.h"
 
@@ -33,7 +34,7 @@ struct context {
 	uint32_t key;
 };
 
-static MARK_TLS struct context contexts[2];
+static MARK_TLS struct context contexts[8];
 
 _Static_assert(NR_RUN_KINDS <= 1 << KIND_BITS, "a key holds the kind");
 
@@ -86,6 +87,8 @@ static struct markpool_tree *tree_of(const struct markpool_event *event)
 {
 	if (event->kind == RUN_HOLDING)
 		return run_tree(sensor.record, RUN_TREE_HELD);
+	if (event->kind == RUN_LOCKER)
+		return run_tree(sensor.record, RUN_TREE_LOCKERS);
 	if (event->kind > RUN_POPULATED)
 		return run_tree(sensor.record, RUN_TREE_NOTES);
 	return markpool_event_is_late(event) && is_forbidden(event) ?
@@ -104,13 +107,18 @@ static uint32_t place(struct markpool_event *event, const __u64 *frames,
 {
 	const struct run_thread *thread = thread_of(event);
 	uint32_t sched = thread->sched;
+	/* At a lock, what counts is the priority that it is meant to have. */
+	uint32_t priority = event->kind == RUN_LOCK ||
+					    event->kind == RUN_LOCKER ?
+				    RUN_SCHED_ASKED_PRIORITY(sched) :
+				    RUN_SCHED_PRIORITY(sched);
 
 	event->allowed |=
 		markpool_stack_allows(&sensor.view, frames, depth, event->kind);
 	return markpool_event_place(
 		event, tree_of(event), frames, depth,
 		MARKPOOL_THREAD(event->thread->tid, RUN_SCHED_POLICY(sched),
-				RUN_SCHED_PRIORITY(sched)),
+				priority),
 		event->kind < RUN_CHECKED ? thread->name :
 					    thread->checked_name);
 }
@@ -140,6 +148,7 @@ static __attribute__((noinline)) uint32_t add_new(struct markpool_event *event,
 						  const void *from,
 						  struct recall_query query)
 {
+	OWN_FAULTS;
 	bool whole;
 	uint32_t node = unwind(event, from, &whole), note = 0;
 
@@ -184,7 +193,10 @@ static bool count_again(const struct markpool_event *event, union place known,
 
 static uint32_t key_of(const struct markpool_event *event)
 {
-	struct context *context = &contexts[event->kind > RUN_POPULATED];
+	struct context *context =
+		&contexts[(event->kind > RUN_POPULATED) |
+			  (event->context == MARKPOOL_CONTEXT_SCOPE) << 1 |
+			  !!event->allowed << 2];
 	uint64_t summary = (uint64_t)self.thread->version << 35 |
 			   (uint64_t)event->allowed << 34 |
 			   (uint64_t)event->context << 32 |
@@ -197,7 +209,8 @@ static uint32_t key_of(const struct markpool_event *event)
 	return context->key << KIND_BITS | event->kind;
 }
 
-uint32_t event_add(struct markpool_event *event, size_t bytes, const void *from)
+static inline uint32_t add(struct markpool_event *event, size_t bytes,
+			   const void *from)
 {
 	struct recall_query query = { .frame = __builtin_frame_address(0) };
 	union place known;
@@ -217,6 +230,91 @@ uint32_t event_add(struct markpool_event *event, size_t bytes, const void *from)
 	if (!count_again(event, known, bytes))
 		count(event, known.node, bytes);
 	return known.node;
+}
+
+uint32_t event_add(struct markpool_event *event, size_t bytes, const void *from)
+{
+	uint32_t node = add(event, bytes, from);
+
+	if (mark_unlikely(event->context == MARKPOOL_CONTEXT_SCOPE))
+		scopes_count(event, node,
+			     event->kind == RUN_POPULATED ? bytes : 1);
+	return node;
+}
+
+uint32_t event_locate(struct markpool_event *event, const void *from)
+{
+	struct recall_query query = { .frame = __builtin_frame_address(0) };
+	union place known;
+	uint32_t node;
+	bool whole;
+	BYPASS;
+
+	query.key = key_of(event);
+	known.word = recall_find(recall(), query);
+	if (known.word) {
+		event->allowed = known.allowed;
+		return known.node;
+	}
+	OWN_FAULTS;
+	node = unwind(event, from, &whole);
+	if (whole && node != MARKPOOL_NO_NODE) {
+		known.node = node;
+		known.allowed = event->allowed;
+		recall_keep(recall(), query, known.word);
+	}
+	return node;
+}
+
+/* The frames on the path to @node, innermost first. Returns how many. */
+static unsigned int stack_at(const struct markpool_tree *tree, uint32_t node,
+			     __u64 frames[DEPTH])
+{
+	unsigned int depth = 0;
+
+	while (node && node < tree->capacity && depth < DEPTH) {
+		const struct markpool_node *at = &tree->nodes[node];
+
+		if (MARKPOOL_FRAME_KIND(at->frame) >= MARKPOOL_KIND_CUT)
+			frames[depth++] = at->frame;
+		node = at->parent < node ? at->parent : 0;
+	}
+	return depth;
+}
+
+uint32_t event_locate_as(struct markpool_event *event,
+			 const struct markpool_tree *tree, uint32_t node)
+{
+	BYPASS;
+	__u64 frames[DEPTH];
+
+	return place(event, frames, stack_at(tree, node, frames));
+}
+
+void event_allow_as(struct markpool_event *event,
+		    const struct markpool_tree *tree, uint32_t node)
+{
+	__u64 frames[DEPTH];
+
+	if (sensor.view.nr_ranges)
+		event->allowed |= markpool_stack_allows(
+			&sensor.view, frames, stack_at(tree, node, frames),
+			event->kind);
+}
+
+struct event_place event_add_call(const struct markpool_event *event,
+				  uint32_t node, const char *name)
+{
+	struct markpool_tree *tree = tree_of(event);
+	BYPASS;
+
+	node = markpool_tree_child(tree, node,
+				   MARKPOOL_FRAME(MARKPOOL_KIND_CALL, 0));
+	node = markpool_tree_text(tree, node, name, NAME_MAX);
+	count(event, node, 0);
+	if (event->context == MARKPOOL_CONTEXT_SCOPE)
+		scopes_count(event, node, 1);
+	return (struct event_place){ tree, node };
 }
 
 uint32_t event_note(enum run_kind kind, uint32_t slot, size_t bytes,
@@ -250,17 +348,25 @@ bool event_is_enforced(const struct markpool_event *event, uint32_t node)
 	       !is_spared(node);
 }
 
+void event_touch(const void *start, size_t bytes)
+{
+	const volatile char *memory = start;
+	BYPASS;
+
+	for (size_t at = 0; at < bytes; at += PAGE_BYTES)
+		(void)memory[at];
+	if (bytes)
+		(void)memory[bytes - 1];
+}
+
 static int touch_own(struct dl_phdr_info *object, size_t size, void *unused)
 {
 	if (!mark_segment_at(object, (uintptr_t)&sensor, 1) &&
 	    !mark_segment_at(object, (uintptr_t)&mark_sandboxed, 1))
 		return 0;
-	mark_for_each_segment(segment, object, PT_LOAD) {
-		char *start = (char *)mark_segment_start(object, segment);
-
-		for (size_t at = 0; at < segment->p_memsz; at += PAGE_BYTES)
-			(void)*(volatile const char *)(start + at);
-	}
+	mark_for_each_segment(segment, object, PT_LOAD)
+		event_touch((const void *)mark_segment_start(object, segment),
+			    segment->p_memsz);
 	return 0;
 }
 

@@ -14,6 +14,7 @@
 #include "kernel/region.h"
 #include "run/event.h"
 #include "run/holders.h"
+#include "run/scopes.h"
 #include "run/threads.h"
 #include "seal/late.h"
 
@@ -43,7 +44,7 @@ static enum mark_late policy_now(bool pooled)
 bool policy_admit(size_t bytes, const void *from, bool pooled)
 {
 	struct markpool_event event = event_begin(RUN_ALLOC);
-	bool late = event.phase == MARKPOOL_PHASE_LATE;
+	bool late = markpool_event_is_late(&event);
 	enum mark_late policy;
 	uint32_t node;
 
@@ -158,7 +159,6 @@ static enum mark_late sealing(enum mark_late policy)
 		sensor_tell(RUN_REVIEW, "%s", "");
 	bypass_begin();
 	self.thread->counting = false;
-	event_prepare();
 	if (!sensor.plan.late || policy == MARK_LATE_REUSE)
 		return policy;
 	relaxed = policy != sensor.plan.late;
@@ -209,6 +209,7 @@ void policy_start(void)
 		.sealed = sealed,
 		.exiting = policy_exiting,
 		.entering_scope = entering_scope,
+		.allowing = scopes_allow,
 	};
 
 	if (mark_late.policy || mark_late.scope_policy)

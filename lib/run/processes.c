@@ -15,6 +15,8 @@
 #include "run/event.h"
 #include "run/holders.h"
 #include "run/libc.h"
+#include "run/scopes.h"
+#include "run/sharing.h"
 #include "run/threads.h"
 
 /* A child needs this, as its parent may have gone by the time that it runs. */
@@ -77,6 +79,10 @@ static void take_up(uint32_t index, uint32_t slot, pid_t pid)
 	sensor.index = index;
 	sensor.process = &sensor.record->processes[index];
 	sensor.view.shared_slot = sensor.process->shared_slot;
+	sensor.lock_epoch = &sensor.process->lock_epoch;
+	sensor.locks = sensor.record->locks;
+	sensor.lock_mask = (RUN_LOCKS - 1) * sizeof(struct run_lock);
+	self.scope = &no_scope;
 	number = own_slot()->number;
 	if (slot) {
 		threads_adopt(slot, pid);
@@ -143,6 +149,8 @@ void processes_in_child(pid_t pid)
 		return;
 	}
 	threads_forget();
+	scopes_forget();
+	sharing_in_child();
 	slot = run_thread_claim(sensor.record, &sensor.plan, index, &bequest);
 	take_up(index, slot, pid);
 	sensor.process->state = PROCESS_LIVE;
@@ -170,13 +178,27 @@ void processes_notice_child(void)
 	processes_in_child(mark_sandboxed ? 0 : getpid());
 }
 
+/* Other fork handlers take and release locks, in the child before ours runs. */
+static void before_fork(void)
+{
+	processes_before_fork();
+	self.forking = true;
+}
+
+static void in_parent(void)
+{
+	self.forking = false;
+}
+
 static void after_fork(void)
 {
+	self.forking = false;
 	processes_in_child(threads_id_of(pthread_self()));
 }
 
 static const struct mark_fork_handlers fork_handlers = {
-	.prepare = processes_before_fork,
+	.prepare = before_fork,
+	.parent = in_parent,
 	.child = after_fork,
 };
 

@@ -36,6 +36,7 @@ enum run_kind {
 	RUN_ALLOC = MARKPOOL_EVENT_USER,
 	RUN_FREE,
 	RUN_REFUSED,
+	/* The times of the next two are in the unit of markpool_ticks(). */
 	RUN_LOCK, /* a lock that was taken */
 	RUN_WAIT, /* in a scope, a call of libc's that sleeps */
 	RUN_CALL, /* in a scope, one that enters the kernel */
@@ -43,6 +44,7 @@ enum run_kind {
 	RUN_FOUND_FULL,
 	RUN_FORKED,
 	RUN_HOLDING,
+	RUN_LOCKER, /* where a lock was taken that may turn out to be shared */
 	RUN_CALLED, /* a thread, and as its bytes its calls of scopes */
 	RUN_CHECKED, /* a thread, and as its bytes for how many nanoseconds */
 	RUN_CUT_SHORT, /* a thread that had findings, and never left warm-up */
@@ -175,6 +177,9 @@ struct run_process {
 	_Atomic uint64_t unchecked[3]; /* allocations, frees, faults */
 	_Atomic uint64_t patterns; /* of --thread, that a checked thread met */
 	_Atomic uint64_t longest_call; /* of its threads that have ended */
+	/* In RUN_RANK_EPOCHs: new with each real-time thread, and 0 before any. */
+	uint32_t lock_epoch;
+	uint64_t last_start_ns; /* when the last of their graces ends */
 	uint64_t sysfs_id;
 	uint64_t pinned_bytes; /* by its own pools and seal */
 	uint64_t
@@ -190,6 +195,10 @@ struct run_process {
 	bool crowded; /* a thread found no slot */
 	bool cut_short; /* a thread never left a warm-up that had findings */
 	bool missed; /* a thread made heap calls before it was seen to qualify */
+	bool scopes_missed; /* a thread with no slot of its own entered a scope */
+	bool scopes_uncounted; /* a sandbox kept their faults from being counted */
+	bool locks_missed; /* a lock found no entry */
+	bool locks_forgotten; /* one lost its entry to another */
 	char name[16];
 };
 
@@ -203,7 +212,29 @@ struct run_process {
 #define RUN_SCHED_PRIORITY(word) ((uint8_t)((word) >> 8))
 #define RUN_SCHED_REALTIME 0x10000 /* asked for or given, and not given up */
 #define RUN_SCHED_RESET 0x20000 /* its children do not inherit that */
-#define RUN_SCHED_CHANGE 0x40000 /* one step of a count of changes */
+#define RUN_SCHED_ASKED(priority) \
+	((priority) << 18) /* even if it was refused */
+#define RUN_SCHED_ASKED_PRIORITY(word) ((word) >> 18 & 0x7f)
+#define RUN_SCHED_CHANGE 0x2000000 /* one step of a count of changes */
+
+/* A thread's rank at a lock: its roles, its priority, and its process's epoch. */
+#define ROLE_HOLDS 1 /* it can hold up a thread of higher priority */
+#define ROLE_WAITS 2 /* it is real-time code, which must not be held up */
+#define RUN_RANK(priority) ((priority) << 2)
+#define RUN_RANK_PRIORITY(rank) ((rank) >> 2 & 0x7f)
+#define RUN_RANK_EPOCH 0x200
+
+/* A lock that does not inherit priority. sharing.c explains it. */
+struct run_lock {
+	uint64_t key;
+	uint32_t
+		quiet[(ROLE_HOLDS | ROLE_WAITS) + 1]; /* a rank, by its roles */
+	_Atomic uint64_t holder;
+	_Atomic uint64_t waiter;
+	uint64_t held_ns; /* when @holder took it */
+	const char *waiter_name; /* the function that @waiter called */
+	uint32_t number; /* of its process */
+};
 
 /* What a thread has beside its struct markpool_thread_slot. */
 struct run_thread {
@@ -212,6 +243,8 @@ struct run_thread {
 	uint64_t calls[2]; /* allocations and frees on the fast path */
 	_Atomic uint32_t sched;
 	_Atomic uint32_t version; /* changes with its name and its scheduling */
+	uint32_t rank; /* without the epoch */
+	uint32_t ranked; /* the epoch in which it first had ROLE_WAITS */
 	uint64_t selected_ns; /* when it last became selected */
 	uint64_t patterns; /* of --thread, that it met while it was */
 	_Atomic uint64_t realtime_ns; /* when its grace began, or 0 */
@@ -228,11 +261,14 @@ enum run_tree {
 	RUN_TREE_LATE,
 	RUN_TREE_EXCUSED, /* apart, so that they cannot crowd out the late */
 	RUN_TREE_NOTES, /* checked threads, a full pool, a fork */
+	RUN_TREE_LOCKERS, /* counted only where it is the other end of a finding */
 	RUN_TREE_HELD, /* live blocks; present with --holders alone */
 	NR_RUN_TREES
 };
 
 #define RUN_LATE_NODES (1 << 15)
+#define RUN_LOCKER_NODES (1 << 13)
+#define RUN_LOCKS 4096
 #define RUN_RANGES 4096
 #define RUN_RECALL_BYTES (1033 << 10)
 #define RUN_FIRST_THREAD 2
@@ -251,12 +287,14 @@ struct run_record {
 	struct run_thread threads[MARKPOOL_THREAD_SLOTS];
 	_Atomic uint32_t nr_numbers; /* that processes have been given */
 	_Atomic uint32_t nr_births; /* of those, how many have become live */
+	_Atomic uint32_t nr_epochs;
 	_Atomic uint32_t nr_listed; /* threads whose events carry their id */
 	_Atomic uint32_t threads_end; /* no slot from here on has been used */
 	struct markpool_range ranges[RUN_RANGES];
 	_Atomic uint8_t rulings[RUN_LATE_NODES];
 	/* The preload's own. Here no seal pins it, and it takes no page fault. */
 	_Atomic uint32_t nr_contexts;
+	_Alignas(64) struct run_lock locks[RUN_LOCKS];
 	uint64_t recall[RUN_RECALL_BYTES / sizeof(uint64_t)];
 	_Alignas(8) char trees[];
 };
@@ -268,6 +306,7 @@ static inline uint32_t run_tree_capacity(enum run_tree tree)
 		[RUN_TREE_LATE] = RUN_LATE_NODES,
 		[RUN_TREE_EXCUSED] = 1 << 13,
 		[RUN_TREE_NOTES] = 1 << 12,
+		[RUN_TREE_LOCKERS] = RUN_LOCKER_NODES,
 		[RUN_TREE_HELD] = 1 << 18,
 	};
 

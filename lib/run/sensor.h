@@ -26,15 +26,31 @@ struct sensor {
 	uint32_t image;
 	uint32_t index; /* of the process's slot */
 	struct run_process *process;
+	/* None of these is ever NULL, so that a lock's fast path has no test. */
+	const uint32_t *lock_epoch;
+	struct run_lock *locks;
+	uintptr_t lock_mask; /* of the offsets of @locks that there are */
 	char board_paths[2 * NAME_MAX]; /* the value of RUN_ENV_BOARD */
 };
 
 extern struct sensor sensor;
 
 struct self {
+	/* While this is 0, a call needs no look at the record. stubs.S needs it first. */
+	union {
+		struct {
+			uint32_t
+				blocks; /* the scopes that it is in, of both kinds */
+			uint32_t
+				forking; /* a child would fault on the record */
+		};
+		uint64_t alert;
+	};
+	struct markpool_scope *scope; /* its slot's, or one that stays empty */
 	/* Never NULL. Heap calls take the fast path while it asks no attention. */
 	struct run_thread *thread;
 	struct markpool_local local;
+	uint32_t locks_held; /* that it has taken in this scope */
 	bool in_allocator; /* in a heap call that has been recorded already */
 	struct run_thread idle; /* stands in for a slot where there is none */
 };
@@ -43,6 +59,9 @@ extern MARK_TLS struct self self;
 
 /* What self.thread points to until the thread is known. It asks attention. */
 extern struct run_thread newcomer;
+
+/* What self.scope points to while the thread has no slot. */
+extern struct markpool_scope no_scope;
 
 /* Joins the run, if that has not been done and libc is ready for it. */
 void sensor_start(void);
@@ -55,6 +74,11 @@ MARK_PRINTF(2, 3)
 void sensor_tell(enum run_request_kind kind, const char *format, ...);
 
 #pragma GCC visibility pop
+
+static inline bool sensor_in_scope(void)
+{
+	return self.blocks && !self.forking && MARKPOOL_PEEK(self.scope->depth);
+}
 
 static inline int bypass_begin(void)
 {

@@ -12,6 +12,9 @@
 
 #define STORE(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELEASE)
 
+/* SCHED_DEADLINE has no priority, and runs ahead of all that have one. */
+#define DEADLINE_PRIORITY 100
+
 uint32_t run_sched(int policy, int priority)
 {
 	int plain = policy & ~SCHED_RESET_ON_FORK;
@@ -19,6 +22,8 @@ uint32_t run_sched(int policy, int priority)
 			plain == SCHED_DEADLINE;
 
 	return RUN_SCHED(plain, (uint8_t)priority) |
+	       RUN_SCHED_ASKED(plain == SCHED_DEADLINE ? DEADLINE_PRIORITY :
+							 priority & 0x7f) |
 	       (realtime ? RUN_SCHED_REALTIME : 0) |
 	       (policy != plain ? RUN_SCHED_RESET : 0);
 }
@@ -75,6 +80,8 @@ uint32_t run_thread_claim(struct run_record *record,
 	thread->sched = heritage->sched;
 	thread->realtime_ns = heritage->realtime_ns;
 	thread->checked = false;
+	thread->rank = 0;
+	thread->ranked = 0;
 	thread->foreign = false;
 	memcpy(thread->name, heritage->name, sizeof(thread->name));
 	run_thread_review(record, plan, index, false, now);
@@ -163,6 +170,7 @@ int run_process_claim(struct run_record *record, const struct run_plan *plan,
 	memcpy(record->threads[shared].name, heritage->name,
 	       sizeof(heritage->name));
 	record->threads[shared].sched = 0;
+	record->threads[shared].rank = ROLE_HOLDS;
 	record->threads[shared].attention = ATTENTION_ALWAYS;
 	if (!run_is_selective(plan))
 		STORE(record->slots.threads[shared].due_ns, 0);
@@ -208,6 +216,28 @@ static uint64_t checked_until(const struct run_record *record, uint32_t index,
 	return now;
 }
 
+/* Gives a thread that is checked from @due its rank at locks. */
+static void rank(struct run_record *record, const struct run_plan *plan,
+		 uint32_t index, uint64_t due)
+{
+	struct run_process *process =
+		&record->processes[process_of(record, index)];
+	struct run_thread *thread = &record->threads[index];
+	uint32_t priority = RUN_SCHED_ASKED_PRIORITY(thread->sched);
+	uint32_t fresh = RUN_RANK(priority) | ROLE_HOLDS, epoch;
+
+	if (priority && due != MARKPOOL_NEVER &&
+	    plan->forbidden & 1U << RUN_LOCK)
+		fresh |= ROLE_WAITS;
+	if (fresh != thread->rank && fresh & ROLE_WAITS) {
+		epoch = record->nr_epochs++ % (UINT32_MAX / RUN_RANK_EPOCH) + 1;
+		thread->ranked = thread->ranked ?: epoch;
+		process->last_start_ns = MAX(process->last_start_ns, due);
+		STORE(process->lock_epoch, epoch * RUN_RANK_EPOCH);
+	}
+	STORE(thread->rank, fresh);
+}
+
 int64_t run_thread_review(struct run_record *record,
 			  const struct run_plan *plan, uint32_t index,
 			  bool ending, uint64_t now)
@@ -221,6 +251,7 @@ int64_t run_thread_review(struct run_record *record,
 	thread->version++;
 	STORE(slot->realtime,
 	      *plan->threads || thread->sched & RUN_SCHED_REALTIME);
+	rank(record, plan, index, due);
 	if (due != MARKPOOL_NEVER) {
 		thread->attention |= ATTENTION_SELECTED;
 		if (__atomic_exchange_n(&slot->due_ns, due, __ATOMIC_SEQ_CST) ==

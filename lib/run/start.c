@@ -13,6 +13,7 @@
 #include "core/stack.h"
 #include "kernel/device.h"
 #include "run/event.h"
+#include "run/intercept/calls.h"
 #include "run/intercept/heap.h"
 #include "run/libc.h"
 #include "run/objects.h"
@@ -20,9 +21,12 @@
 #include "run/threads.h"
 #include "seal/residency.h"
 
-struct sensor sensor;
+static struct run_lock no_lock;
+
+struct sensor sensor = { .lock_epoch = &no_lock.number, .locks = &no_lock };
+struct markpool_scope no_scope;
 struct run_thread newcomer = { .attention = ATTENTION_ALWAYS };
-MARK_TLS struct self self = { .thread = &newcomer };
+MARK_TLS struct self self = { .scope = &no_scope, .thread = &newcomer };
 
 static main_function *program_main;
 
@@ -135,8 +139,7 @@ static void join(void)
 	objects_start();
 	policy_start();
 	heap_redirect_libc();
-	if (sensor.plan.when != WHEN_CALLED)
-		event_prepare();
+	event_prepare();
 }
 
 void sensor_start(void)
@@ -151,6 +154,7 @@ void sensor_start(void)
 
 		started = true;
 		libc();
+		calls_start();
 		heap_next_malloc();
 		paths = secure_getenv(RUN_ENV_BOARD) ?: "";
 		snprintf(sensor.board_paths, sizeof(sensor.board_paths), "%s",

@@ -34,6 +34,7 @@ pid_t threads_id_of(pthread_t handle)
 uint32_t threads_own_faults(void)
 {
 	struct rusage usage;
+	BYPASS;
 
 	getrusage(RUSAGE_THREAD, &usage);
 	return usage.ru_minflt + usage.ru_majflt;
@@ -45,6 +46,7 @@ void threads_adopt(uint32_t slot, pid_t tid)
 	own[slot].users = own[slot].users ?: 1;
 	__atomic_store_n(&slot_at(slot)->tid, tid, __ATOMIC_RELEASE);
 	self.local.slot = slot;
+	self.scope = &slot_at(slot)->scope;
 	self.thread = &sensor.record->threads[slot];
 }
 
@@ -314,6 +316,7 @@ void threads_end(void *unused)
 	}
 	self.idle.attention = sensor.plan.holders ? ATTENTION_ALWAYS : 0;
 	self.thread = &self.idle;
+	self.scope = &no_scope;
 	self.local.slot = 0;
 	/* No handle is odd, and a new thread may be given this one's. */
 	own[slot].handle = 1;

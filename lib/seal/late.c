@@ -12,6 +12,7 @@
 
 struct mark_late_state mark_late;
 MARK_TLS unsigned int mark_no_alloc_depth;
+static MARK_TLS unsigned int allow_depth;
 static pid_t sealed_pid;
 
 enum mark_late mark_late_policy(unsigned int flags)
@@ -36,7 +37,7 @@ bool mark_late_admit_alone(size_t bytes)
 						      mark_late.policy;
 
 	/* Other fork handlers run in a child before the one that unseals it. */
-	return !policy || policy == MARK_LATE_REUSE ||
+	return !policy || policy == MARK_LATE_REUSE || allow_depth ||
 	       (!mark_no_alloc_depth && getpid() != sealed_pid) ||
 	       mark_late_admit(policy, bytes);
 }
@@ -82,6 +83,14 @@ static MARK_COLD void first_scope(void)
 	observe();
 	mark_late.scope_policy = policy == MARK_LATE_REUSE ? MARK_LATE_FAIL :
 							     policy;
+}
+
+void mark_rt_allow(int step)
+{
+	allow_depth += step;
+	if (mark_late.supervisor)
+		mark_late.supervisor->allowing(step,
+					       __builtin_return_address(0));
 }
 
 void mark_no_alloc_enter(void)

@@ -14,6 +14,7 @@
  * @sealed: Comes after that work, with its result.
  * @exiting: Comes when the main thread's destructors lift the seal.
  * @entering_scope: Comes before each MARK_NO_ALLOC_SCOPE.
+ * @allowing: The caller at @from enters a MARK_ALLOW_SCOPE, or with -1 leaves it.
  */
 struct mark_supervisor {
 	struct mark_observer observer;
@@ -21,6 +22,7 @@ struct mark_supervisor {
 	void (*sealed)(int error);
 	void (*exiting)(void);
 	void (*entering_scope)(void);
+	void (*allowing)(int step, const void *from);
 };
 
 /**
@@ -48,6 +50,9 @@ static inline const char *mark_late_where(void)
 	return mark_no_alloc_depth ? "in a MARK_NO_ALLOC_SCOPE" :
 				     "after the seal";
 }
+
+/* <mark/rt.h> calls this, and declares it as weak. */
+void mark_rt_allow(int step);
 
 /* The policy that mark_seal(@flags) asks for. */
 enum mark_late mark_late_policy(unsigned int flags);

@@ -92,6 +92,32 @@ test_cmake_builds_with_each_target() {
 	run 1 cmake -B out
 }
 
+test_cmake_runs_googletest_under_markctl() {
+	cat >CMakeLists.txt <<-END
+		cmake_minimum_required(VERSION 3.13)
+		project(user CXX)
+		enable_testing()
+		find_package(GTest REQUIRED)
+		find_package(markpool REQUIRED)
+		add_executable(gain_test "$top/selftests/scope/subjects/gain.cpp")
+		target_compile_options(gain_test PRIVATE -g -Wall -Wextra -pedantic -Werror)
+		target_link_libraries(gain_test markpool::rt GTest::gtest_main)
+		markpool_add_test(NAME sound COMMAND gain_test --gtest_filter=*Sound*)
+		markpool_add_test(NAME all COMMAND gain_test)
+		markpool_add_test(NAME locks OPTIONS --forbid lock COMMAND gain_test)
+		markpool_add_test(NAME nothing COMMAND gain_test --gtest_filter=none)
+	END
+	cmake -B out -DCMAKE_PREFIX_PATH="$prefix"
+	cmake --build out
+	run 8 ctest --test-dir out --output-on-failure
+	assert_match "$stdout" 'sound [. ]+Passed.* all [.*]+Failed.* locks [. ]+Passed.* nothing [.*]+Failed'
+	assert_match "$stdout" "gain.cpp:$(grep -n 'no reserve' \
+		"$top/selftests/scope/subjects/gain.cpp" | cut -d: -f1): Failure.*had 1 finding"
+	assert_match "$stdout" 'PASSED  . 2 tests.*FAILED  . 1 test, listed below:[^G]*Gain.Grows'
+	run 1 out/gain_test
+	assert_match "$stdout" 'was not checked.*FAILED  . 3 tests'
+}
+
 test_installed_headers_need_nothing_from_the_tree() {
 	printf '#include <%s>\n' mark.h mark/repr.h linux/markpool{,_profile}.h >all.c
 	cc -I"$prefix/include" -fsyntax-only all.c

@@ -210,7 +210,7 @@ test_the_control_loop_is_caught_and_then_clean() {
 	run 3 "${unbuffered[@]}" "$build/Documentation/examples/control_loop"
 	assert_match "$stderr" 'control_loop.c:20 in filter'
 	run 0 "${unbuffered[@]}" "$build/Documentation/examples/control_loop_fixed"
-	assert_match "$stderr" 'CLEAN: no allocation or page fault'
+	assert_match "$stderr" 'CLEAN: no allocation, page fault'
 }
 
 test_what_cannot_be_held_is_listed() {

@@ -8,8 +8,8 @@
 
 test_the_verdict_says_what_was_checked_where_and_for_how_long() {
 	check 0 --seal main --thread servo script thread name=servo sleep=50 end join
-	assert_match "$stderr" 'CLEAN: no allocation after the seal on the checked threads
-markctl: checked heap calls on 1 thread: [0-9]+ "servo" \(SCHED_OTHER\) for [0-9.]+ m?s'
+	assert_match "$stderr" 'CLEAN: no allocation or lock after the seal on the checked threads
+markctl: checked heap calls and locks on 1 thread: [0-9]+ "servo" \(SCHED_OTHER\) for [0-9.]+ m?s'
 	assert_equal "$(query '.processes[0].roles[0].checked_ns > 40e6')" true
 	refute_match "$stderr" 'with markctl.s --pin'
 	check 0 --pin --seal main script

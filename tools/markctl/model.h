@@ -122,6 +122,7 @@ struct sample {
 	enum phase phase;
 	enum action action;
 	enum context context;
+	bool wrapped; /* the preload saw the call; known only while being read */
 };
 
 struct thread {

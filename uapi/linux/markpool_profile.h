@@ -54,6 +54,7 @@ struct markpool_node {
  * @MARKPOOL_NOTE_EXTENT: The length of its mapping.
  * @MARKPOOL_NOTE_TOTAL: How long they waited in all, in nanoseconds.
  * @MARKPOOL_NOTE_LONGEST: The longest of those waits.
+ * @MARKPOOL_NOTE_OTHER: A node of another tree, which only the writer knows.
  *
  * A frame's address lies within the instruction meant: a return address has
  * already been moved back by one, and an interrupted one has not.
@@ -79,6 +80,7 @@ enum markpool_kind {
 	MARKPOOL_NOTE_EXTENT,
 	MARKPOOL_NOTE_TOTAL,
 	MARKPOOL_NOTE_LONGEST,
+	MARKPOOL_NOTE_OTHER,
 };
 
 #define MARKPOOL_TREE_VERSION 1

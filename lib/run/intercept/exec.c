@@ -9,6 +9,7 @@
 #include <string.h>
 
 #include "run/intercept/syscalls.h"
+#include "run/intercept/calls.h"
 #include "run/libc.h"
 
 static const char *look_up(char *const envp[], const char *name)
@@ -75,12 +76,14 @@ int exec_retract(int result)
 
 EXPORTED int execve(const char *path, char *const argv[], char *const envp[])
 {
+	CALLS_NOTICE();
 	announce(RUN_EXEC, own_id(), path, false, envp);
 	return exec_retract(libc()->execve(path, argv, envp));
 }
 
 EXPORTED int execvpe(const char *file, char *const argv[], char *const envp[])
 {
+	CALLS_NOTICE();
 	announce(RUN_EXEC, own_id(), file, true, envp);
 	return exec_retract(libc()->execvpe(file, argv, envp));
 }
@@ -203,6 +206,7 @@ EXPORTED int posix_spawn(pid_t *pid, const char *path,
 			 const posix_spawnattr_t *attr, char *const argv[],
 			 char *const envp[])
 {
+	CALLS_NOTICE();
 	return spawn(false, pid, path, actions, attr, argv, envp);
 }
 
@@ -211,6 +215,7 @@ EXPORTED int posix_spawnp(pid_t *pid, const char *file,
 			  const posix_spawnattr_t *attr, char *const argv[],
 			  char *const envp[])
 {
+	CALLS_NOTICE();
 	return spawn(true, pid, file, actions, attr, argv, envp);
 }
 
@@ -223,12 +228,14 @@ static void announce_shell(void)
 
 EXPORTED int system(const char *command)
 {
+	CALLS_NOTICE();
 	announce_shell();
 	return libc()->system(command);
 }
 
 EXPORTED FILE *popen(const char *command, const char *mode)
 {
+	CALLS_NOTICE();
 	announce_shell();
 	return libc()->popen(command, mode);
 }

@@ -9,6 +9,7 @@
 #include <string.h>
 
 #include "run/event.h"
+#include "run/intercept/calls.h"
 #include "run/intercept/heap.h"
 #include "run/intercept/syscalls.h"
 #include "run/libc.h"
@@ -24,6 +25,12 @@ bool memory_admit(size_t bytes, const void *from)
 	/* An allocator's own mapping is part of the call that was recorded. */
 	return self.in_allocator || self.local.bypass || heap_is_quiet(false) ||
 	       policy_admit(bytes, from, false);
+}
+
+/* In a scope, a call that is a finding as an allocation need not be a second. */
+static bool forbids_allocation(void)
+{
+	return sensor.plan.forbidden_in_scope & 1U << RUN_ALLOC;
 }
 
 struct count {
@@ -71,6 +78,8 @@ static void end(struct count *count)
 EXPORTED void *mmap(void *start, size_t bytes, int protection, int flags,
 		    int fd, off_t offset)
 {
+	if (!(flags & MAP_ANONYMOUS && forbids_allocation()))
+		CALLS_NOTICE();
 	if (flags & MAP_ANONYMOUS) {
 		objects_notice_arena(bytes, CALLER);
 		if (!memory_admit(bytes, CALLER))
@@ -88,6 +97,8 @@ EXPORTED void *mremap(void *start, size_t bytes, size_t new_bytes, int flags,
 	void *target = NULL;
 	va_list rest;
 
+	if (!(new_bytes > bytes && forbids_allocation()))
+		CALLS_NOTICE();
 	va_start(rest, flags);
 	if (flags & (MREMAP_FIXED | MREMAP_DONTUNMAP))
 		target = va_arg(rest, void *);
@@ -119,6 +130,7 @@ EXPORTED int madvise(void *start, size_t bytes, int advice)
 	int saved = errno, result;
 	COUNT_FAULTS;
 
+	CALLS_NOTICE();
 	result = libc()->madvise(start, bytes, advice);
 	if (!result || errno != EINVAL || advice != MADV_DONTNEED ||
 	    !sensor.plan.pin)
@@ -132,6 +144,7 @@ EXPORTED int mlock(const void *start, size_t bytes)
 {
 	COUNT_FAULTS;
 
+	CALLS_NOTICE();
 	return libc()->mlock(start, bytes);
 }
 
@@ -139,6 +152,7 @@ EXPORTED int mlock2(const void *start, size_t bytes, unsigned int flags)
 {
 	COUNT_FAULTS;
 
+	CALLS_NOTICE();
 	return libc()->mlock2(start, bytes, flags);
 }
 
@@ -170,6 +184,7 @@ EXPORTED int mlockall(int flags)
 	int saved = errno;
 	COUNT_FAULTS;
 
+	CALLS_NOTICE();
 	if (!libc()->mlockall(flags)) {
 		if (sensor.record && !mark_sandboxed) {
 			munlock(sensor.board, sizeof(*sensor.board));

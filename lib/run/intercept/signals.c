@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "run/intercept/calls.h"
 #include "run/libc.h"
 #include "run/processes.h"
 
@@ -68,6 +69,7 @@ EXPORTED int sigaction(int number, const struct sigaction *action,
 	struct sigaction wrapped;
 	int result;
 
+	CALLS_NOTICE();
 	if (action) {
 		wrapped = *action;
 		wrapped.sa_handler = wrap(number, action->sa_handler);
@@ -88,6 +90,7 @@ static sighandler_t install(typeof(signal) *next, int number,
 
 EXPORTED sighandler_t signal(int number, sighandler_t handler)
 {
+	CALLS_NOTICE();
 	return install(libc()->signal, number, handler);
 }
 
@@ -99,8 +102,10 @@ EXPORTED sighandler_t __sysv_signal(int number, sighandler_t handler)
 
 EXPORTED int sigwait(const sigset_t *set, int *number)
 {
-	int error = libc()->sigwait(set, number);
+	int error;
 
+	CALLS_NOTICE();
+	error = libc()->sigwait(set, number);
 	if (!error)
 		notice(*number);
 	return error;
@@ -109,6 +114,7 @@ EXPORTED int sigwait(const sigset_t *set, int *number)
 EXPORTED int sigtimedwait(const sigset_t *set, siginfo_t *info,
 			  const struct timespec *timeout)
 {
+	CALLS_NOTICE();
 	return notice(libc()->sigtimedwait(set, info, timeout));
 }
 
@@ -150,6 +156,7 @@ static MARK_COLD ssize_t read_signals(int fd, char *buffer, size_t size)
 
 EXPORTED ssize_t read(int fd, void *buffer, size_t size)
 {
+	CALLS_NOTICE();
 	if (mark_unlikely(fd == signal_fd))
 		return read_signals(fd, buffer, size);
 	return libc()->read(fd, buffer, size);

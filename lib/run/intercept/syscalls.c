@@ -9,6 +9,7 @@
 #include <stdarg.h>
 #include <sys/syscall.h>
 
+#include "run/intercept/calls.h"
 #include "run/libc.h"
 #include "run/threads.h"
 
@@ -52,6 +53,7 @@ EXPORTED int prctl(int option, ...)
 	long with[6] = { option };
 	va_list rest;
 
+	CALLS_NOTICE();
 	va_start(rest, option);
 	for (int at = 1; at < 5; at++)
 		with[at] = va_arg(rest, long);
@@ -207,6 +209,7 @@ EXPORTED long syscall(long number, ...)
 	long with[6];
 	va_list rest;
 
+	CALLS_NOTICE();
 	va_start(rest, number);
 	for (int at = 0; at < 6; at++)
 		with[at] = va_arg(rest, long);

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 
+#include "run/intercept/calls.h"
 #include "run/intercept/std_thread.h"
 #include "run/intercept/syscalls.h"
 #include "run/libc.h"
@@ -17,6 +18,7 @@ static struct start {
 
 /* A program that is refused a real-time thread mostly tries again without. */
 static MARK_TLS routine_function *refused_routine;
+static MARK_TLS uint32_t refused_priority;
 
 static void *start_thread(void *data)
 {
@@ -76,7 +78,9 @@ static uint32_t expect(const pthread_attr_t *attr, routine_function *routine,
 	heritage.realtime_ns = 0;
 	heritage.sched = first_scheduling(attr, heritage.sched);
 	if (routine == refused_routine)
-		heritage.sched |= RUN_SCHED_REALTIME;
+		heritage.sched = (heritage.sched & ~RUN_SCHED_ASKED(0x7f)) |
+				 RUN_SCHED_REALTIME |
+				 RUN_SCHED_ASKED(refused_priority);
 	refused_routine = NULL;
 	slot = threads_expect(&heritage);
 	starts[slot] = (struct start){ routine, argument, stack_size(attr) };
@@ -89,13 +93,17 @@ EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attr,
 	uint32_t slot = expect(attr, routine, argument);
 	int error;
 
+	CALLS_NOTICE();
 	if (!slot)
 		return libc()->pthread_create(thread, attr, routine, argument);
 	error = libc()->pthread_create(thread, attr, start_thread,
 				       &starts[slot]);
 	if (error == EPERM &&
-	    sensor.record->threads[slot].sched & RUN_SCHED_REALTIME)
+	    sensor.record->threads[slot].sched & RUN_SCHED_REALTIME) {
 		refused_routine = routine;
+		refused_priority = RUN_SCHED_ASKED_PRIORITY(
+			sensor.record->threads[slot].sched);
+	}
 	BYPASS;
 	threads_created(slot, error ? 0 : *thread);
 	return error;
@@ -132,6 +140,7 @@ EXPORTED int pthread_setname_np(pthread_t thread, const char *name)
 	uint32_t slot = threads_find_handle(thread);
 	int error = libc()->pthread_setname_np(thread, name);
 
+	CALLS_NOTICE();
 	if (!error)
 		threads_rename(slot, name);
 	return error;
@@ -152,6 +161,7 @@ EXPORTED int sched_setscheduler(pid_t tid, int policy,
 {
 	int result = libc()->sched_setscheduler(tid, policy, param);
 
+	CALLS_NOTICE();
 	if (!result || errno == EPERM)
 		scheduling_note(tid, policy, param->sched_priority, result);
 	return result;
@@ -163,6 +173,7 @@ EXPORTED int pthread_setschedparam(pthread_t thread, int policy,
 	uint32_t slot = threads_find_handle(thread);
 	int error = libc()->pthread_setschedparam(thread, policy, param);
 
+	CALLS_NOTICE();
 	if (!error || error == EPERM)
 		threads_reschedule(
 			slot, run_sched(policy, param->sched_priority), !error);

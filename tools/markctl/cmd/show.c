@@ -124,7 +124,12 @@ static const char *why_unrecorded(const struct run *run, enum event event)
 	}
 	if (!sealed)
 		return "no process was sealed";
-	return event == EVENT_ALLOC || watched ? NULL : "that needs the module";
+	if (event == EVENT_ALLOC ||
+	    run_forbidden_anywhere(run) & EVENT_BIT(event) & REALTIME_EVENTS)
+		return NULL;
+	if (event == EVENT_LOCK || event == EVENT_SYSCALL)
+		return "name that kind in 'markctl run --forbid'";
+	return watched ? NULL : "that needs the module";
 }
 
 static enum event first_event(const struct run *run)

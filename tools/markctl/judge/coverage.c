@@ -4,6 +4,7 @@
 
 #include <mark/units.h>
 
+#include "judge/duplicates.h"
 #include "judge/teardown.h"
 #include "judge/verdict.h"
 #include "symbols/frame.h"
@@ -39,8 +40,8 @@ static uint64_t shutdown_time(const struct member *member)
 
 enum event coverage_dropped_kind(const struct run *run)
 {
-	return run_forbidden(run) & EVENT_BIT(EVENT_ALLOC) ? EVENT_ALLOC :
-							     EVENT_FAULT;
+	return (enum event)__builtin_ctz(run_forbidden(run) |
+					 EVENT_BIT(EVENT_SYSCALL));
 }
 
 static bool has_checked_thread(const struct process *process)
@@ -127,6 +128,26 @@ static void note_threads(const struct process *process,
 		monitor_doubt(monitor, "%s (%u) had over %d threads at once",
 			      process->name, process->pid,
 			      MARKPOOL_THREAD_SLOTS);
+	if (member->process.scopes_missed)
+		monitor_doubt(
+			monitor,
+			"%s (%u) had too many threads for all their scopes to be checked",
+			process->name, process->pid);
+	if (member->process.scopes_uncounted)
+		monitor_doubt(
+			monitor,
+			"%s (%u) has a seccomp filter of its own, so only the module could count the page faults of its scopes; --forbid can leave those out",
+			process->name, process->pid);
+	if (member->process.locks_missed)
+		monitor_doubt(
+			monitor,
+			"%s (%u) took too many different locks in real-time code for all to be followed",
+			process->name, process->pid);
+	if (member->process.locks_forgotten)
+		run_note(
+			monitor->run, NOTE_UNCHECKED,
+			"%s (%u) used thousands of locks, and who took the oldest was forgotten",
+			process->name, process->pid);
 	monitor->threads_matched |= member->process.patterns;
 }
 
@@ -314,6 +335,7 @@ void coverage_judge(struct monitor *monitor)
 	enum note_kind kind;
 
 	excuse(monitor);
+	duplicates_merge(run);
 	note_cut_short(monitor);
 	/* A run that is not over may yet meet what it has not. */
 	if (!monitor->is_copy)

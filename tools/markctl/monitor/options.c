@@ -257,7 +257,8 @@ static const char *forbid(unsigned int events, uint32_t *kinds)
 /* The kinds that some sensor can check outside scopes. */
 static unsigned int sensed_kinds(void)
 {
-	return EVENT_BIT(EVENT_ALLOC) | EVENT_BIT(EVENT_FAULT);
+	return EVENT_BIT(EVENT_ALLOC) | EVENT_BIT(EVENT_FAULT) |
+	       EVENT_BIT(EVENT_LOCK);
 }
 
 static unsigned int default_kinds(void)

@@ -157,7 +157,10 @@ static void poll_policy(const struct subject *at, uint32_t tid)
 	if (!read_scheduling(tid, &sched) || (uint16_t)sched == (uint16_t)was ||
 	    !stays_behind(at, version))
 		return;
-	sched |= was & ~(RUN_SCHED_RESET | UINT16_MAX);
+	sched &= ~RUN_SCHED_ASKED(0x7f);
+	sched |= was & ~(RUN_SCHED_ASKED(0x7f) | RUN_SCHED_RESET | UINT16_MAX);
+	sched |= RUN_SCHED_ASKED(RUN_SCHED_PRIORITY(sched) ?:
+					 RUN_SCHED_ASKED_PRIORITY(was));
 	if (atomic_compare_exchange_strong(&at->thread->sched, &was, sched))
 		catch_up(at, at->member->image->monitor->polled_ns);
 }

@@ -44,11 +44,22 @@ static json_t *stack_json(struct writer *writer, uint32_t stack)
 	return frames;
 }
 
+static json_t *other_json(struct writer *writer, const struct sample *sum)
+{
+	if (!sum->other_role)
+		return json_null();
+	return json_pack("{s:o, s:o, s:o}", "role",
+			 json_integer(sum->other_role - 1), "place",
+			 place_json(writer, sum->other_stack), "stack",
+			 stack_json(writer, sum->other_stack));
+}
+
 static json_t *site_json(struct writer *writer, const struct site *site)
 {
 	const struct sample *sum = &site->sum;
 	json_t *threads = json_array(), *roles = json_array();
 	uint32_t last = 0;
+	json_t *json;
 
 	for_each_item(const struct sample, sample, site->threads) {
 		if (sample->tid != last)
@@ -59,7 +70,7 @@ static json_t *site_json(struct writer *writer, const struct site *site)
 					      json_integer(sample->role - 1));
 		last = sample->tid;
 	}
-	return json_pack(
+	json = json_pack(
 		"{s:s, s:s, s:s, s:o, s:o, s:o, s:s?, s:o, s:o, s:o, s:o}",
 		"event", event_names[site->event], "action",
 		action_names[sum->action] ?: event_names[site->event], "phase",
@@ -69,6 +80,13 @@ static json_t *site_json(struct writer *writer, const struct site *site)
 		"threads", threads, "roles", roles, "place",
 		place_json(writer, sum->stack), "stack",
 		stack_json(writer, sum->stack));
+	json_object_update_new(
+		json, json_pack("{s:s, s:s?, s:o, s:o, s:o}", "context",
+				context_names[sum->context], "call", sum->call,
+				"total_ns", json_from_number(sum->total_ns),
+				"longest_ns", json_from_number(sum->longest_ns),
+				"other", other_json(writer, sum)));
+	return json;
 }
 
 static void extend_process(struct writer *writer, const struct process *process,

@@ -70,6 +70,13 @@ void print_process(const struct printer *printer, const struct process *process)
 		process->pid);
 }
 
+/* Without the module, a scope's faults are known only by their number. */
+static bool is_counted(const struct site *site)
+{
+	return site->event == EVENT_FAULT && !site->sum.mapping &&
+	       site->sum.context == CONTEXT_SCOPE;
+}
+
 void print_site_line(const struct printer *printer, const struct site *site)
 {
 	print_place(printer, site->sum.stack);
@@ -80,6 +87,8 @@ void print_site_line(const struct printer *printer, const struct site *site)
 			mark_format_size(site->sum.bytes).text);
 	if (site->sum.mapping)
 		fprintf(printer->out, " in %s", site->sum.mapping);
+	if (is_counted(site) && site->sum.stack)
+		fputs(", somewhere in that scope", printer->out);
 	if (site->sum.call)
 		fprintf(printer->out, " (%s)", site->sum.call);
 	if (site->sum.total_ns)
@@ -96,7 +105,9 @@ void print_thread(FILE *out, uint32_t tid, const struct thread *thread)
 		return;
 	if (thread->name)
 		fprintf(out, "%s\"%s\"", tid ? " " : "", thread->name);
-	if (thread->policy && thread->priority)
+	if (thread->priority && !g_strcmp0(thread->policy, "SCHED_OTHER"))
+		fprintf(out, " (asked for priority %u)", thread->priority);
+	else if (thread->policy && thread->priority)
 		fprintf(out, " (%s %u)", thread->policy, thread->priority);
 	else if (thread->policy)
 		fprintf(out, " (%s)", thread->policy);
@@ -153,6 +164,16 @@ static void print_function(const struct printer *printer, const char *before,
 	fprintf(printer->out, "%s%s", before, function);
 }
 
+/* Whether the site's own line has named what its place called. */
+static bool says_callee(const struct run *run, const struct site *site)
+{
+	uint32_t callee = stack_callee(
+		run, stack_own_part(run, site->sum.stack), site->sum.stack);
+
+	return callee && site->sum.call &&
+	       run_frame(run, callee)->function == site->sum.call;
+}
+
 void print_callee(const struct printer *printer, const struct site *site)
 {
 	const struct run *run = printer->run;
@@ -160,7 +181,7 @@ void print_callee(const struct printer *printer, const struct site *site)
 	uint32_t callee =
 		stack_callee(run, stack_own_part(run, site->sum.stack), stack);
 
-	if (callee)
+	if (callee && !says_callee(run, site))
 		print_function(printer, ", in ", callee);
 }
 
@@ -209,6 +230,35 @@ static void print_callers(const struct printer *printer, uint32_t own)
 		fputc('\n', printer->out);
 }
 
+static const char *lock_cure(const char *call)
+{
+	if (g_str_has_prefix(call, "pthread_mutex") ||
+	    g_str_has_prefix(call, "pthread_cond"))
+		return "use a mutex that inherits priority: PTHREAD_PRIO_INHERIT, not std::mutex";
+	return "this lock cannot inherit priority: use a PTHREAD_PRIO_INHERIT mutex";
+}
+
+/* The other end of a lock that real-time code shares, and what to do about it. */
+static void print_sharing(const struct printer *printer,
+			  const struct site *site)
+{
+	const struct sample other = { .role = site->sum.other_role };
+	const struct thread *thread = sample_thread(site->process, &other);
+	FILE *out = printer->out;
+
+	if (site->event != EVENT_LOCK || site->sum.context != CONTEXT_REALTIME)
+		return;
+	if (other.role) {
+		fputs(INDENT "also taken at ", out);
+		print_place(printer, site->sum.other_stack);
+		fputs(", by thread ", out);
+		print_thread(out, thread->tid, thread);
+		fputc('\n', out);
+	}
+	fprintf(out, INDENT "cure: %s; or share the data without a lock\n",
+		lock_cure(site->sum.call ?: ""));
+}
+
 static void print_site_head(const struct printer *printer,
 			    const struct site *site)
 {
@@ -223,10 +273,12 @@ void print_site_brief(const struct printer *printer, const struct site *site)
 	uint32_t own = stack_own_part(printer->run, site->sum.stack);
 
 	print_site_head(printer, site);
-	print_callees(printer, own,
-		      stack_of_interest(printer->run, site->sum.stack,
-					site->event));
+	if (!says_callee(printer->run, site) && !is_counted(site))
+		print_callees(printer, own,
+			      stack_of_interest(printer->run, site->sum.stack,
+						site->event));
 	print_callers(printer, own);
+	print_sharing(printer, site);
 }
 
 void print_site_whole(const struct printer *printer, const struct site *site)
@@ -246,6 +298,7 @@ void print_site_whole(const struct printer *printer, const struct site *site)
 		fprintf(printer->out, "%s%s%s\n", position ? "  " : "",
 			position ?: "", frame->inlined ? " (inlined)" : "");
 	}
+	print_sharing(printer, site);
 }
 
 void print_rates(const struct printer *printer)

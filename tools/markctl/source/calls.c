@@ -27,26 +27,30 @@ void call_times_add(struct call_times *times,
 				MIN(slots->durations[table][at], MOST_CALLS);
 }
 
-static uint64_t ticks_to_ns(uint64_t ticks, double rate)
+uint64_t call_times_ns(const struct call_times *times, uint64_t ticks)
 {
-	return (uint64_t)CLAMP((double)ticks * rate, 1, (double)INT64_MAX);
+	uint64_t now = markpool_ticks();
+	double rate = (double)(now_ns() - times->start_ns) /
+		      (double)(now - times->start_ticks);
+
+	if (!ticks || now <= times->start_ticks)
+		return 0;
+	return (uint64_t)CLAMP((double)ticks * rate, 1, 0x1p62);
 }
 
 void call_times_describe(const struct call_times *times, struct run *run)
 {
-	uint64_t ticks = markpool_ticks(), total = 0, below = 0;
+	uint64_t total = 0, below = 0;
 	unsigned int median = 0;
-	double rate;
 
 	for (int at = 0; at < MARKPOOL_DURATIONS; at++)
 		total += times->durations[at];
-	if (!total || ticks <= times->start_ticks)
+	if (!total)
 		return;
 	while ((below += times->durations[median]) < total - total / 2)
 		median++;
-	rate = (double)(now_ns() - times->start_ns) /
-	       (double)(ticks - times->start_ticks);
-	run->longest_call_ns = ticks_to_ns(times->longest, rate);
-	run->median_call_ns = ticks_to_ns(
-		MIN(markpool_duration_of(median), times->longest), rate);
+	run->longest_call_ns = call_times_ns(times, times->longest);
+	run->median_call_ns =
+		MIN(call_times_ns(times, markpool_duration_of(median)),
+		    run->longest_call_ns);
 }

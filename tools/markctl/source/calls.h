@@ -22,6 +22,9 @@ void call_times_init(struct call_times *times);
 void call_times_add(struct call_times *times,
 		    const struct markpool_slots *slots);
 
+/* What @ticks come to, by the rate so far. */
+uint64_t call_times_ns(const struct call_times *times, uint64_t ticks);
+
 /* Gives @run its median and longest call, if any was timed. */
 void call_times_describe(const struct call_times *times, struct run *run);
 

@@ -29,6 +29,7 @@ struct counted {
 	struct sample sample;
 	const struct heading *heading;
 	uint32_t node;
+	uint32_t other;
 };
 
 /* A node on the path from the root to the one in hand. */
@@ -236,7 +237,7 @@ static struct counted *counted_at(struct reader *reader, struct state *state)
 			g_hash_table_insert(reader->headings, key, heading);
 		}
 		counted = (struct counted){ heading->sample, heading,
-					    state->node };
+					    state->node, 0 };
 		counted.sample.stack = state->stack;
 		state->counted =
 			g_array_append_val(reader->counted, counted)->len;
@@ -279,6 +280,9 @@ static void read_note(struct reader *reader, struct state *parent,
 		break;
 	case MARKPOOL_NOTE_LONGEST:
 		sample->longest_ns = MAX(sample->longest_ns, value);
+		break;
+	case MARKPOOL_NOTE_OTHER:
+		counted->other = value;
 		break;
 	case MARKPOOL_NOTE_EXTENT:
 		add_extent(reader->run, counted, value);
@@ -416,6 +420,7 @@ static void add_samples(const struct reader *reader, enum event event)
 		struct calltree_events events = {
 			source->process, event,		counted->sample,
 			heading->thread, counted->node, heading->tag,
+			counted->other,
 		};
 
 		if (!counted->sample.count)

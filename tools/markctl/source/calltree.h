@@ -25,6 +25,7 @@ struct calltree_events {
 	struct thread thread;
 	uint32_t node;
 	uint64_t tag;
+	uint32_t other; /* its MARKPOOL_NOTE_OTHER, or 0 */
 };
 
 struct calltree_source {

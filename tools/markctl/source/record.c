@@ -15,7 +15,12 @@ struct reader {
 	const struct image *image;
 	GHashTable *processes; /* from a member to what the run has of it */
 	uint32_t only_node; /* or 0 */
+	GHashTable
+		*lockers; /* from a node of that tree to its events; or NULL */
 };
+
+/* A lock that was had sooner than this was not waited for. */
+#define LOCK_WAIT_NS 20000
 
 /* A heap that refused a request must at least have room for that one too. */
 static uint64_t suggest_heap(const struct run_process *slot)
@@ -112,7 +117,8 @@ static bool add_counted_faults(const struct reader *reader,
 	events->event = EVENT_FAULT;
 	sample->count = sample->bytes;
 	sample->bytes = 0;
-	if (reader->image->watched || sample->stack)
+	if (reader->image->watched ||
+	    (sample->stack && sample->context != CONTEXT_SCOPE))
 		sample->mapping = CALLTREE_POPULATED;
 	if (reader->image->watched ||
 	    run_forbidden_by_context(reader->run).events[sample->context] &
@@ -121,6 +127,38 @@ static bool add_counted_faults(const struct reader *reader,
 	if (sample->phase == PHASE_CHECKED)
 		events->process->unwatched_faults += sample->count;
 	return false;
+}
+
+/* A call that the preload saw. The function becomes the innermost frame. */
+static bool add_call(const struct reader *reader, enum event event,
+		     struct calltree_events *events)
+{
+	const struct call_times *times = &reader->image->monitor->call_times;
+	struct sample *sample = &events->sample;
+	const struct calltree_events *other =
+		reader->lockers ?
+			g_hash_table_lookup(reader->lockers,
+					    GUINT_TO_POINTER(events->other)) :
+			NULL;
+
+	events->event = event;
+	sample->wrapped = true;
+	if (sample->call && sample->stack)
+		sample->stack = symbols_push_label(reader->source.symbols,
+						   sample->stack, sample->call);
+	sample->longest_ns = call_times_ns(times, sample->longest_ns);
+	sample->total_ns =
+		MAX(call_times_ns(times, sample->total_ns), sample->longest_ns);
+	if (event == EVENT_LOCK && sample->longest_ns < LOCK_WAIT_NS) {
+		sample->longest_ns = 0;
+		sample->total_ns = 0;
+	}
+	if (other) {
+		sample->other_stack = other->sample.stack;
+		sample->other_role =
+			process_role(events->process, &other->thread);
+	}
+	return true;
 }
 
 /* Says what each kind of a sensor's becomes. Returns whether that is a sample. */
@@ -135,16 +173,23 @@ static bool interpret(const struct reader *reader, unsigned int kind,
 		events->event = EVENT_FAULT;
 		return true;
 	case MARKPOOL_EVENT_BLOCK:
-	case RUN_WAIT:
 		events->event = EVENT_BLOCK;
 		return true;
 	case MARKPOOL_EVENT_SYSCALL:
-	case RUN_CALL:
 		events->event = EVENT_SYSCALL;
 		return true;
+	case RUN_WAIT:
+		return add_call(reader, EVENT_BLOCK, events);
+	case RUN_CALL:
+		return add_call(reader, EVENT_SYSCALL, events);
 	case RUN_LOCK:
-		events->event = EVENT_LOCK;
-		return true;
+		return add_call(reader, EVENT_LOCK, events);
+	case RUN_LOCKER:
+		if (reader->lockers)
+			g_hash_table_insert(reader->lockers,
+					    GUINT_TO_POINTER(events->node),
+					    g_memdup2(events, sizeof(*events)));
+		return false;
 	case RUN_CALLED:
 		add_calls(events);
 		return false;
@@ -292,7 +337,8 @@ static struct reader reader_for(const struct image *image,
 				symbols_run(symbols),
 				image,
 				g_hash_table_new(NULL, NULL),
-				0 };
+				0,
+				NULL };
 }
 
 static void read_image(const struct image *image, struct symbols *symbols)
@@ -305,6 +351,8 @@ static void read_image(const struct image *image, struct symbols *symbols)
 	GHashTableIter each;
 	uint64_t excused;
 
+	reader.lockers = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	read_tree(&reader, trees[RUN_TREE_LOCKERS]);
 	first->dropped[coverage_dropped_kind(reader.run)] +=
 		read_tree(&reader, trees[RUN_TREE_LATE]);
 	first->dropped[EVENT_FAULT] +=
@@ -325,6 +373,7 @@ static void read_image(const struct image *image, struct symbols *symbols)
 	g_hash_table_iter_init(&each, image->members);
 	while (g_hash_table_iter_next(&each, NULL, (void **)&member))
 		read_member(&reader, member);
+	g_hash_table_unref(reader.lockers);
 	g_hash_table_unref(reader.processes);
 }
 

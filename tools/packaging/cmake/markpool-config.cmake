@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 # find_package(markpool) gives the targets markpool::mark, ::mark_static,
-# ::malloc, ::profile and ::alloca. Paths are relative, so a prefix may move.
+# ::malloc, ::profile, ::alloca and ::rt, and the function markpool_add_test().
+# Paths are relative, so a prefix may move.
 
 if(TARGET markpool::mark)
   return()
@@ -33,6 +34,38 @@ set_target_properties(markpool::alloca PROPERTIES
   INTERFACE_INCLUDE_DIRECTORIES "${_mark_include}/mark/compat"
   INTERFACE_COMPILE_OPTIONS -finstrument-functions
   INTERFACE_LINK_LIBRARIES markpool::mark)
+
+# <mark/rt.h> and <mark/gtest.hpp>, which need no library.
+add_library(markpool::rt INTERFACE IMPORTED)
+set_target_properties(markpool::rt PROPERTIES
+  INTERFACE_INCLUDE_DIRECTORIES "${_mark_include}")
+
+find_program(MARKPOOL_MARKCTL markctl
+  HINTS "${_mark_lib}/../bin" "${_mark_lib}/../../bin")
+
+# markpool_add_test(NAME name [OPTIONS option...] COMMAND command [argument...])
+#
+# As add_test(), but under "markctl run" with those options. The command may be
+# the name of a target. A run in which nothing was checked fails.
+function(markpool_add_test)
+  cmake_parse_arguments(PARSE_ARGV 0 arg "" NAME "OPTIONS;COMMAND")
+  if(NOT DEFINED arg_NAME OR NOT DEFINED arg_COMMAND OR DEFINED arg_UNPARSED_ARGUMENTS)
+    message(FATAL_ERROR
+      "usage: markpool_add_test(NAME name [OPTIONS option...] COMMAND command...)")
+  endif()
+  if(NOT MARKPOOL_MARKCTL)
+    message(FATAL_ERROR "markctl was not found: install it, or set MARKPOOL_MARKCTL")
+  endif()
+  list(GET arg_COMMAND 0 program)
+  list(REMOVE_AT arg_COMMAND 0)
+  if(TARGET "${program}")
+    set(program "$<TARGET_FILE:${program}>")
+  endif()
+  add_test(NAME "${arg_NAME}"
+    COMMAND "${MARKPOOL_MARKCTL}" run ${arg_OPTIONS} -- "${program}" ${arg_COMMAND})
+  set_tests_properties("${arg_NAME}" PROPERTIES
+    FAIL_REGULAR_EXPRESSION "markctl: NOT SEALED")
+endfunction()
 
 unset(_mark_lib)
 unset(_mark_include)

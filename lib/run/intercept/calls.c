@@ -1,0 +1,105 @@
+// SPDX-License-Identifier: MIT
+/* Reports the calls of a scope that lock, sleep or enter the kernel. */
+#include "run/intercept/calls.h"
+
+#include <common/scope.h>
+#include <dlfcn.h>
+#include <errno.h>
+
+#pragma GCC visibility push(hidden)
+extern struct call calls_first[], calls_end[];
+
+/* The linker's names for the bounds of this library's code. */
+extern const char __ehdr_start[], __etext[];
+#pragma GCC visibility pop
+
+_Static_assert(sizeof(struct call) == 32, "stubs.S has the layout");
+_Static_assert(!offsetof(struct self, alert), "stubs.S tests it");
+
+static void find(struct call *call)
+{
+	void *next = *call->version ?
+			     dlvsym(RTLD_NEXT, call->name, call->version) :
+			     dlsym(RTLD_NEXT, call->name);
+
+	call->next = next;
+	__atomic_store_n(&call->found, true, __ATOMIC_RELEASE);
+}
+
+void calls_start(void)
+{
+	for (struct call *call = calls_first; call < calls_end; call++)
+		find(call);
+}
+
+struct event_place calls_record(enum run_kind kind, const char *name,
+				const void *from)
+{
+	struct event_place place = EVENT_NOWHERE;
+	struct markpool_event event;
+	int saved = errno;
+
+	/* An allocator's calls are part of the heap call that was recorded. */
+	if (self.in_allocator || ((const char *)from >= __ehdr_start &&
+				  (const char *)from < __etext))
+		return EVENT_NOWHERE;
+	event = event_begin(kind);
+	if (event.phase && event.context == MARKPOOL_CONTEXT_SCOPE)
+		place = event_add_call(&event, event_locate(&event, from),
+				       name);
+	errno = saved;
+	return place;
+}
+
+struct event_place calls_record_row(const struct call *call, const void *from)
+{
+	switch (call->kind) {
+	case CALL_SYSCALL:
+		return calls_record(RUN_CALL, call->name, from);
+	case CALL_WAIT:
+		return calls_record(RUN_WAIT, call->name, from);
+	case CALL_UNLOCK:
+		/* A lock and its release are one finding. */
+		if (self.locks_held) {
+			self.locks_held--;
+			return EVENT_NOWHERE;
+		}
+		return calls_record(RUN_LOCK, call->name, from);
+	case CALL_LOCK:
+		self.locks_held += call->how && call->how != TAKE_SPIN;
+		return calls_record(RUN_LOCK, call->name, from);
+	default:
+		return EVENT_NOWHERE;
+	}
+}
+
+long calls_timed(const struct call *call, const long words[CALL_WORDS],
+		 struct event_place place)
+{
+	uint64_t start = place.tree ? markpool_ticks() : 0, end;
+	long result = call->next(words[0], words[1], words[2], words[3],
+				 words[4], words[5]);
+
+	end = start ? markpool_ticks() : 0;
+	if (end > start) {
+		BYPASS;
+
+		markpool_event_waited(place.tree, place.node, end - start);
+	}
+	return result;
+}
+
+call_function *calls_enter(struct call *call, long words[CALL_WORDS],
+			   const void *from)
+{
+	struct event_place place;
+
+	if (!__atomic_load_n(&call->found, __ATOMIC_ACQUIRE))
+		find(call);
+	place = sensor_in_scope() ? calls_record_row(call, from) :
+				    EVENT_NOWHERE;
+	if (call->kind != CALL_WAIT || !place.tree)
+		return call->next;
+	words[0] = calls_timed(call, words, place);
+	return NULL;
+}

@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: MIT */
+/* A thread's way into and out of scopes, which is what <mark/rt.h> calls. */
+#ifndef MARK_RUN_SCOPES_H
+#define MARK_RUN_SCOPES_H
+
+#include "run/sensor.h"
+
+/* That header declares these as weak, which their definitions must not be. */
+void mark_rt_enter(void (*site)(void *arg));
+void mark_rt_leave(void);
+long mark_rt_findings(void);
+
+/*
+ * The calling thread enters and leaves a scope, of whichever kind. @site is an
+ * address in the scope's code. Without the module, these two count its page faults,
+ * and give them the stack that starts at the return address @from, or with NULL none.
+ */
+void scopes_enter(uintptr_t site, const void *from);
+void scopes_leave(const void *from);
+
+/* The caller at @from enters a MARK_ALLOW_SCOPE, or with -1 leaves one. */
+void scopes_allow(int step, const void *from);
+
+/* For OWN_FAULTS. The first returns what the second needs. */
+uint32_t scopes_pause(void);
+void scopes_resume(const uint32_t *faults);
+
+/* To the end of the block, page faults are ours, and no scope's that counts them. */
+#define OWN_FAULTS                                                \
+	const uint32_t paused                                     \
+		__attribute__((cleanup(scopes_resume), unused)) = \
+			scopes_pause()
+
+/* An event in a scope was added at @node: mark_rt_check() may count it @times. */
+void scopes_count(const struct markpool_event *event, uint32_t node,
+		  size_t times);
+
+/* In a new child, whose thread has a new slot and is in no scope. */
+void scopes_forget(void);
+
+#endif /* MARK_RUN_SCOPES_H */
