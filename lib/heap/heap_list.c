@@ -14,7 +14,7 @@ static struct heap *heaps;
 /* How many times this thread holds it: fork handlers may make heaps. */
 static MARK_TLS unsigned int depth;
 
-MARK_TLS pid_t mark_forking_in;
+MARK_TLS clockid_t mark_forking_in;
 
 static void init_lock(void)
 {
@@ -78,11 +78,20 @@ void mark_heaps_forget(const void *start, size_t bytes)
 	unlock_list();
 }
 
+/* A child's differs. Unlike getpid(), this needs no leave from a seccomp filter. */
+static clockid_t own_clock(void)
+{
+	clockid_t clock;
+
+	pthread_getcpuclockid(pthread_self(), &clock);
+	return clock;
+}
+
 static void before_fork(void)
 {
 	struct heap *heap = lock_list();
 
-	mark_forking_in = getpid();
+	mark_forking_in = own_clock();
 	for (; heap; heap = heap->next)
 		heap->kind->before_fork(heap);
 }
@@ -113,7 +122,7 @@ static void in_child(void)
 
 void mark_heaps_catch_up(void)
 {
-	if (mark_forking_in != getpid())
+	if (mark_forking_in != own_clock())
 		in_child();
 }
 

@@ -330,11 +330,9 @@ uint32_t event_note(enum run_kind kind, uint32_t slot, size_t bytes,
 }
 
 /* Only markctl can tell a thread's teardown, or a function that was inlined. */
-static __attribute__((noinline)) bool is_spared(uint32_t node)
+static bool is_spared(uint32_t node)
 {
-	struct run_message message = { .kind = RUN_JUDGE, .node = node };
-
-	if (!sensor.record->rulings[node] && !sensor_ask(&message))
+	if (!sensor.record->rulings[node] && !sensor_request(RUN_JUDGE, node))
 		return true;
 	return sensor.record->rulings[node] == RULING_SPARED;
 }

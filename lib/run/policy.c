@@ -156,7 +156,7 @@ static void pool_freeing(void *block)
 static enum mark_late sealing(enum mark_late policy)
 {
 	if (threads_know_self() && self.thread->counting)
-		sensor_tell(RUN_REVIEW, "%s", "");
+		sensor_request(RUN_REVIEW, 0);
 	bypass_begin();
 	self.thread->counting = false;
 	if (!sensor.plan.late || policy == MARK_LATE_REUSE)

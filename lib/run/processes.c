@@ -19,8 +19,15 @@
 #include "run/sharing.h"
 #include "run/threads.h"
 
+/* A child whose clock is this far from its parent's may have a time namespace. */
+#define CLOCK_JUMP_NS 100000000
+
 /* A child needs this, as its parent may have gone by the time that it runs. */
 static MARK_TLS struct run_heritage bequest;
+
+static MARK_TLS uint64_t bequeathed_ns;
+
+MARK_TLS bool processes_exec_failed;
 
 static volatile uint32_t lasting_mark = 1;
 volatile uint32_t *processes_mark = &lasting_mark;
@@ -110,13 +117,28 @@ void processes_start_services(void)
 		processes_note_module();
 }
 
+static void bequeath(void)
+{
+	uint64_t since = 0;
+
+	bequest = threads_heritage();
+	bequeathed_ns = run_now_ns();
+	if (sensor.plan.when == WHEN_REALTIME && !*sensor.plan.threads)
+		since = threads_realtime_since();
+	/* The child of a sealed process is sealed, whichever thread forks it. */
+	if (since) {
+		bequest.realtime_ns = since;
+		bequest.sched |= RUN_SCHED_REALTIME;
+	}
+}
+
 void processes_before_fork(void)
 {
 	bool known = threads_know_self();
 
 	if (!sensor.record)
 		return;
-	bequest = threads_heritage();
+	bequeath();
 	if (known && own_slot()->sealed_ns <= run_now_ns() && !fork_noted) {
 		fork_noted = true;
 		event_note(RUN_FORKED, self.local.slot, 0,
@@ -138,9 +160,11 @@ void processes_in_child(pid_t pid)
 	if (!sensor.record)
 		return;
 	*processes_mark = 1;
+	if (run_now_ns() - bequeathed_ns > CLOCK_JUMP_NS)
+		sensor_request(RUN_REVIEW, 0);
 	index = claim(pid);
 	if (index < 0) {
-		sensor_tell(RUN_REVIEW, "%s", "");
+		sensor_request(RUN_REVIEW, 0);
 		index = claim(pid);
 	}
 	if (index < 0) {
@@ -155,7 +179,8 @@ void processes_in_child(pid_t pid)
 	take_up(index, slot, pid);
 	sensor.process->state = PROCESS_LIVE;
 	sensor.record->nr_births++;
-	run_ring(sensor.board);
+	if (!sensor.mute)
+		run_ring(sensor.board);
 	processes_start_services();
 	/* The faults up to here are in the parent's slot, or are ours. */
 	if (self.thread->counting && !mark_sandboxed)
@@ -169,7 +194,7 @@ void processes_in_child(pid_t pid)
 
 void processes_notice_child(void)
 {
-	bequest = threads_heritage();
+	bequeath();
 	/* If the parent has gone, we cannot know that it was not sealed. */
 	if (bequest.process.number != number ||
 	    sensor.process->state != PROCESS_LIVE)
@@ -227,8 +252,9 @@ void processes_start(pid_t pid)
 static bool is_own_process(void)
 {
 	threads_know_self();
-	return sensor.record &&
-	       (mark_sandboxed || getpid() == sensor.process->pid);
+	if (!sensor.record)
+		return false;
+	return mark_sandboxed || getpid() == sensor.process->pid;
 }
 
 void processes_signalled(void)
@@ -237,21 +263,22 @@ void processes_signalled(void)
 		return;
 	/* The faults that only markctl can count must be counted before it. */
 	if (sensor.plan.forbidden & 1U << RUN_POPULATED)
-		sensor_tell(RUN_REVIEW, "%s", "");
+		sensor_request(RUN_REVIEW, 0);
 	run_process_signal(sensor.record, &sensor.plan, sensor.index,
-			   run_now_ns());
+			   (struct run_signal){ run_now_ns(), number });
 }
 
 void processes_exiting(void)
 {
 	BYPASS;
 
-	if (!is_own_process() || own_slot()->exiting)
+	if (!is_own_process() || own_slot()->exiting ||
+	    (mark_sandboxed && processes_exec_failed))
 		return;
 	if (self.local.slot)
 		threads_audit_self();
 	if (own_slot()->sealed_ns <= run_now_ns())
-		sensor_tell(RUN_REVIEW, "%s", "");
+		sensor_request(RUN_REVIEW, 0);
 	sensor.process->exit_ns = run_now_ns();
 	__atomic_store_n(&own_slot()->exiting, 1, __ATOMIC_RELEASE);
 	mark_region_freeze(false);

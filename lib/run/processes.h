@@ -32,6 +32,12 @@ void processes_notice_child(void);
 /* SIGINT or SIGTERM has come. Safe in a signal handler. */
 void processes_signalled(void);
 
+/*
+ * Whether an exec has failed on this thread. Where we may not ask for our id, an
+ * exit() after that is taken for one by a child of vfork().
+ */
+extern MARK_TLS bool processes_exec_failed;
+
 /* The process begins to exit. */
 void processes_exiting(void);
 

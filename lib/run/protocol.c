@@ -6,9 +6,9 @@
 #include <fnmatch.h>
 #include <linux/futex.h>
 #include <stdatomic.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <time.h>
@@ -18,12 +18,15 @@
 #define ALIVE_CHECK_NS 100000000
 #define QUEUE_FULL_NS 1000000
 
+struct run_clock run_clock = { .read = clock_gettime };
+
 uint64_t run_now_ns(void)
 {
 	struct timespec now;
 
-	clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-	return now.tv_sec * UINT64_C(1000000000) + now.tv_nsec;
+	run_clock.read(CLOCK_MONOTONIC_COARSE, &now);
+	return now.tv_sec * UINT64_C(1000000000) + now.tv_nsec +
+	       run_clock.offset_ns;
 }
 
 uint64_t run_name_matches(const char *patterns, const char *name)
@@ -43,16 +46,39 @@ uint64_t run_name_matches(const char *patterns, const char *name)
 	return matches;
 }
 
+/* Appends to @path, as far as there is room, @length bytes at most of @part. */
+static void append(char path[PATH_MAX], const char *part, size_t length)
+{
+	size_t used = strlen(path);
+
+	length = strnlen(part, MIN(length, PATH_MAX - 1 - used));
+	*(char *)mempcpy(path + used, part, length) = '\0';
+}
+
+/* The whole path of @file, in the directory that is @length bytes at @place. */
+static void spell(char path[PATH_MAX], const char *place, size_t length,
+		  const char *file)
+{
+	if (*(length ? place : file) == '/' || !getcwd(path, PATH_MAX - 1))
+		*path = '\0';
+	else
+		append(path, "/", 1);
+	if (length) {
+		append(path, place, length);
+		append(path, "/", 1);
+	}
+	append(path, file + (strncmp(file, "./", 2) ? 0 : 2), PATH_MAX);
+}
+
 static bool search_path(const char *file, char path[PATH_MAX])
 {
 	const char *at = getenv("PATH") ?: "/bin:/usr/bin";
 
 	do {
-		int length = (int)strcspn(at, ":");
+		size_t length = strcspn(at, ":");
 		struct stat status;
 
-		snprintf(path, PATH_MAX, "%.*s%s%s", length, at,
-			 length ? "/" : "", file);
+		spell(path, at, length, file);
 		if (!access(path, X_OK) && !stat(path, &status) &&
 		    S_ISREG(status.st_mode))
 			return true;
@@ -63,19 +89,8 @@ static bool search_path(const char *file, char path[PATH_MAX])
 
 void run_locate(const char *file, bool search, char path[PATH_MAX])
 {
-	char found[PATH_MAX];
-	size_t length = 0;
-
-	if (search && !strchr(file, '/') && search_path(file, found))
-		file = found;
-	if (*file != '/' && getcwd(path, PATH_MAX - 1)) {
-		length = strlen(path);
-		path[length++] = '/';
-	}
-	if (!strncmp(file, "./", 2))
-		file += 2;
-	path[PATH_MAX - 1] = '\0';
-	memccpy(path + length, file, '\0', PATH_MAX - 1 - length);
+	if (!search || strchr(file, '/') || !search_path(file, path))
+		spell(path, "", 0, file);
 }
 
 void run_ring(struct run_board *board)
@@ -98,8 +113,10 @@ static bool is_listening(const struct run_board *board)
 static void await_change(_Atomic uint32_t *word, uint32_t value, long ns)
 {
 	const struct timespec timeout = { .tv_nsec = ns };
+	int saved = errno;
 
 	syscall(SYS_futex, word, FUTEX_WAIT, value, &timeout);
+	errno = saved;
 }
 
 static bool advance(_Atomic uint32_t *state, uint32_t from)
@@ -115,43 +132,56 @@ static void copy_message(struct run_message *to, const struct run_message *from)
 	to->text[length] = '\0';
 }
 
-/*
- * Returns false unless the request at @at was free, and stayed ours throughout.
- * markctl takes one back from a process that seems to have died with it.
- */
-static bool try_ask(struct run_board *board, int at,
-		    struct run_message *message)
+bool run_ticket_take(struct run_board *board, struct run_ticket *ticket)
 {
-	_Atomic uint32_t *state = &board->states[at];
-	uint32_t base = *state;
-
-	if (base % REQUEST_STEPS != REQUEST_FREE || !advance(state, base))
-		return false;
-	copy_message(&board->requests[at], message);
-	if (!advance(state, base + REQUEST_WRITING))
-		return false;
-	run_ring(board);
-	while (*state == base + REQUEST_ASKED && is_listening(board))
-		await_change(state, base + REQUEST_ASKED, ALIVE_CHECK_NS);
-	if (*state != base + REQUEST_ANSWERED)
-		return false;
-	copy_message(message, &board->requests[at]);
-	return advance(state, base + REQUEST_ANSWERED);
-}
-
-bool run_ask(struct run_board *board, struct run_message *message)
-{
-	bool answered = false;
-	int saved = errno;
-
-	for (int at = 0; !answered && is_listening(board); at++) {
+	for (int at = 0; is_listening(board); at++) {
 		if (at == RUN_REQUESTS) {
 			at = 0;
 			await_change(board->states, *board->states,
 				     QUEUE_FULL_NS);
 		}
-		answered = try_ask(board, at, message);
+		*ticket = (struct run_ticket){ &board->requests[at],
+					       &board->states[at],
+					       board->states[at] };
+		if (ticket->base % REQUEST_STEPS == REQUEST_FREE &&
+		    advance(ticket->state, ticket->base)) {
+			memset(ticket->message, 0,
+			       offsetof(struct run_message, text) + 1);
+			return true;
+		}
 	}
-	errno = saved;
-	return answered;
+	return false;
+}
+
+/* markctl takes a place back from a process that seems to have died with it. */
+bool run_ticket_send(struct run_board *board, const struct run_ticket *ticket)
+{
+	uint32_t asked = ticket->base + REQUEST_ASKED;
+
+	if (!advance(ticket->state, ticket->base + REQUEST_WRITING))
+		return false;
+	run_ring(board);
+	while (*ticket->state == asked && is_listening(board))
+		await_change(ticket->state, asked, ALIVE_CHECK_NS);
+	return *ticket->state == ticket->base + REQUEST_ANSWERED;
+}
+
+bool run_ticket_return(const struct run_ticket *ticket)
+{
+	return advance(ticket->state, ticket->base + REQUEST_ANSWERED);
+}
+
+bool run_ask(struct run_board *board, struct run_message *message)
+{
+	struct run_ticket ticket;
+
+	while (run_ticket_take(board, &ticket)) {
+		copy_message(ticket.message, message);
+		if (!run_ticket_send(board, &ticket))
+			continue;
+		copy_message(message, ticket.message);
+		if (run_ticket_return(&ticket))
+			return true;
+	}
+	return false;
 }

@@ -110,6 +110,7 @@ struct run_message {
 	uint32_t process; /* the index of the sender's slot */
 	int32_t pid; /* as the sender's namespace counts */
 	int32_t result; /* < 0, or a negative errno, with the cause in @text */
+	uint64_t now_ns; /* < by markctl's clock */
 	union {
 		struct {
 			uint64_t board; /* where it has mapped the board */
@@ -160,6 +161,14 @@ struct run_board {
 
 #define RUN_SIGNAL_TIMES 16
 
+/* A signal begins a shutdown only if whoever it was for ends in time. */
+struct run_signal {
+	uint64_t time_ns;
+	uint32_t target; /* a process's number, or RUN_EVERYONE */
+};
+
+#define RUN_EVERYONE UINT32_MAX
+
 enum run_process_state {
 	PROCESS_FREE,
 	PROCESS_CLAIMED,
@@ -173,7 +182,9 @@ struct run_process {
 	uint32_t shared_slot; /* for its threads that have none of their own */
 	uint64_t started_ns;
 	uint64_t exit_ns; /* when it began to exit, or 0 */
-	uint64_t signal_ns[RUN_SIGNAL_TIMES]; /* by its count of signals */
+	struct run_signal signals[RUN_SIGNAL_TIMES]; /* by its count of them */
+	_Atomic uint32_t
+		unsent; /* a bit for each kind of request it withheld */
 	_Atomic uint64_t unchecked[3]; /* allocations, frees, faults */
 	_Atomic uint64_t patterns; /* of --thread, that a checked thread met */
 	_Atomic uint64_t longest_call; /* of its threads that have ended */
@@ -356,6 +367,12 @@ static inline bool run_forbids(const struct run_plan *plan,
  */
 uint64_t run_now_ns(void);
 
+/* A program can replace libc's clock, or have a time namespace. */
+extern struct run_clock {
+	typeof(clock_gettime) *read;
+	_Atomic int64_t offset_ns; /* to the time outside any namespace */
+} run_clock;
+
 /* A bit for each line of @patterns that @name matches. */
 uint64_t run_name_matches(const char *patterns, const char *name);
 
@@ -366,9 +383,26 @@ void run_locate(const char *file, bool search, char path[PATH_MAX]);
 void run_ring(struct run_board *board);
 
 /*
- * Sends @message, and waits for the answer, which takes its place. Returns false
- * if markctl has gone. Keeps errno, and is safe in a signal handler.
+ * A place in the queue. A request that is written there needs none of the stack,
+ * of which a signal handler or a real-time thread may have little. These calls
+ * keep errno, and are safe in a signal handler.
  */
+struct run_ticket {
+	struct run_message *message;
+	_Atomic uint32_t *state;
+	uint32_t base;
+};
+
+/* Waits for a place, and clears its message. False if markctl has gone. */
+bool run_ticket_take(struct run_board *board, struct run_ticket *ticket);
+
+/* Waits for the answer. If this fails, take another ticket and write again. */
+bool run_ticket_send(struct run_board *board, const struct run_ticket *ticket);
+
+/* Frees the place. Returns false if what was read there cannot be trusted. */
+bool run_ticket_return(const struct run_ticket *ticket);
+
+/* All three, for a @message elsewhere, which the answer replaces. */
 bool run_ask(struct run_board *board, struct run_message *message);
 
 /* The rest is in slots.c. Either side may call each of them at any time. */
@@ -379,7 +413,7 @@ uint32_t run_sched(int policy, int priority);
 /* What a new process or thread starts with. */
 struct run_heritage {
 	struct markpool_process_slot process;
-	uint64_t signal_ns;
+	struct run_signal signal;
 	uint64_t
 		realtime_ns; /* 0 gives a real-time thread a grace of its own */
 	uint32_t sched;
@@ -410,8 +444,8 @@ int64_t run_thread_review(struct run_record *record,
 bool run_thread_cut_short(const struct run_record *record,
 			  const struct run_plan *plan, uint32_t index);
 
-/* Begins a reprieve: the process has been told to end. */
+/* Begins a reprieve: the process may have been told to end. */
 void run_process_signal(struct run_record *record, const struct run_plan *plan,
-			uint32_t index, uint64_t now);
+			uint32_t index, struct run_signal signal);
 
 #endif /* MARK_RUN_PROTOCOL_H */

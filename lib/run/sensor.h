@@ -23,6 +23,7 @@ struct sensor {
 	struct run_plan plan;
 	struct markpool_view view;
 	bool started;
+	bool mute; /* a seccomp filter forbids the futex() that requests need */
 	uint32_t image;
 	uint32_t index; /* of the process's slot */
 	struct run_process *process;
@@ -69,7 +70,17 @@ void sensor_start(void);
 /* Fills in who is asking. Returns false if markctl is not listening. */
 bool sensor_ask(struct run_message *message);
 
-/* Sends a request of @kind that has a sentence, or with "" nothing, to say. */
+/*
+ * The same in two steps, for a request that is written in the queue, under BYPASS.
+ * If sensor_send() fails, begin again.
+ */
+bool sensor_begin(struct run_ticket *ticket, enum run_request_kind kind);
+bool sensor_send(const struct run_ticket *ticket);
+
+/* Sends a request of @kind that has no text. Only RUN_JUDGE has a @node. */
+bool sensor_request(enum run_request_kind kind, uint32_t node);
+
+/* Sends a request of @kind that has a sentence to say. */
 MARK_PRINTF(2, 3)
 void sensor_tell(enum run_request_kind kind, const char *format, ...);
 

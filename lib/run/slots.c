@@ -163,8 +163,7 @@ int run_process_claim(struct run_record *record, const struct run_plan *plan,
 	slot = &record->slots.processes[index];
 	fill_process_slot(slot, plan, heritage, now);
 	slot->number = record->nr_numbers++;
-	process->signal_ns[slot->signals % RUN_SIGNAL_TIMES] =
-		heritage->signal_ns;
+	process->signals[slot->signals % RUN_SIGNAL_TIMES] = heritage->signal;
 	process->exit_ns = slot->exiting ? now : 0;
 
 	memcpy(record->threads[shared].name, heritage->name,
@@ -212,7 +211,8 @@ static uint64_t checked_until(const struct run_record *record, uint32_t index,
 
 	now = MIN(now, process->exit_ns ?: now);
 	if (now < slot->reprieve_ns)
-		return process->signal_ns[slot->signals % RUN_SIGNAL_TIMES];
+		return process->signals[slot->signals % RUN_SIGNAL_TIMES]
+			.time_ns;
 	return now;
 }
 
@@ -245,24 +245,31 @@ int64_t run_thread_review(struct run_record *record,
 	struct markpool_thread_slot *slot = &record->slots.threads[index];
 	struct run_thread *thread = &record->threads[index];
 	uint32_t process = process_of(record, index);
-	uint64_t due = ending ? MARKPOOL_NEVER : due_time(plan, thread, now);
-	uint64_t start, end, was;
+	__u64 was = __atomic_load_n(&slot->due_ns, __ATOMIC_SEQ_CST);
+	uint64_t start, end, due;
 
 	thread->version++;
+	/* A creator names its thread as that starts: the later facts must win. */
+	do {
+		due = ending ? MARKPOOL_NEVER : due_time(plan, thread, now);
+		if (due != MARKPOOL_NEVER)
+			thread->attention |= ATTENTION_SELECTED;
+	} while (!__atomic_compare_exchange_n(&slot->due_ns, &was, due, false,
+					      __ATOMIC_SEQ_CST,
+					      __ATOMIC_SEQ_CST));
 	STORE(slot->realtime,
 	      *plan->threads || thread->sched & RUN_SCHED_REALTIME);
 	rank(record, plan, index, due);
 	if (due != MARKPOOL_NEVER) {
+		/* A review that left it unselected may have cleared this since. */
 		thread->attention |= ATTENTION_SELECTED;
-		if (__atomic_exchange_n(&slot->due_ns, due, __ATOMIC_SEQ_CST) ==
-		    MARKPOOL_NEVER)
+		if (was == MARKPOOL_NEVER)
 			thread->selected_ns = now;
 		thread->patterns = patterns_met(plan, thread);
 		memcpy(thread->checked_name, thread->name,
 		       sizeof(thread->name));
 		return -1;
 	}
-	was = __atomic_exchange_n(&slot->due_ns, due, __ATOMIC_SEQ_CST);
 	thread->attention &= ~ATTENTION_SELECTED;
 	/* Another thread may have selected it between those two steps. */
 	if (MARKPOOL_PEEK(slot->due_ns) != MARKPOOL_NEVER)
@@ -287,19 +294,24 @@ bool run_thread_cut_short(const struct run_record *record,
 }
 
 void run_process_signal(struct run_record *record, const struct run_plan *plan,
-			uint32_t index, uint64_t now)
+			uint32_t index, struct run_signal signal)
 {
 	struct markpool_process_slot *slot = &record->slots.processes[index];
-	uint64_t *times = record->processes[index].signal_ns;
+	struct run_signal *signals = record->processes[index].signals;
 	uint32_t last = MARKPOOL_PEEK(slot->signals);
+	struct run_signal *known = &signals[last % RUN_SIGNAL_TIMES];
 	/* An event keeps 16 bits of the count, and there 0 means no signal. */
 	uint32_t next = last % UINT16_MAX + 1;
 
 	/* Both sides hear of most signals. This also bounds the times to keep. */
-	if (last && now - times[last % RUN_SIGNAL_TIMES] <=
-			    plan->shutdown_ns / RUN_SIGNAL_TIMES)
+	if (last &&
+	    signal.time_ns <=
+		    known->time_ns + plan->shutdown_ns / RUN_SIGNAL_TIMES) {
+		if (signal.target != RUN_EVERYONE)
+			known->target = signal.target;
 		return;
-	times[next % RUN_SIGNAL_TIMES] = now;
+	}
+	signals[next % RUN_SIGNAL_TIMES] = signal;
 	STORE(slot->signals, next);
-	STORE(slot->reprieve_ns, now + plan->shutdown_ns);
+	STORE(slot->reprieve_ns, signal.time_ns + plan->shutdown_ns);
 }

@@ -2,8 +2,8 @@
 /* Joins the run: as the program is loaded, and again just before its main(). */
 #include <errno.h>
 #include <fcntl.h>
+#include <gnu/lib-names.h>
 #include <mark/profile.h>
-#include <stdarg.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/resource.h>
@@ -34,27 +34,6 @@ void __gmon_start__(void);
 
 /* How C++ registers a thread_local's destructor, which precedes exit handlers. */
 int __cxa_thread_atexit_impl(void (*call)(void *), void *arg, void *object);
-
-bool sensor_ask(struct run_message *message)
-{
-	BYPASS;
-
-	message->image = sensor.image;
-	message->process = sensor.index;
-	return sensor.board && run_ask(sensor.board, message);
-}
-
-void sensor_tell(enum run_request_kind kind, const char *format, ...)
-{
-	BYPASS;
-	struct run_message message = { .kind = kind };
-	va_list arguments;
-
-	va_start(arguments, format);
-	vsnprintf(message.text, sizeof(message.text), format, arguments);
-	va_end(arguments);
-	sensor_ask(&message);
-}
 
 /* The board, or with @suffix a record, by whichever of its paths is in reach. */
 static void *map_shared(const char *suffix, size_t bytes, int flags)
@@ -113,6 +92,15 @@ static void prepare_pool(void)
 		mark_setting_override("MARK_BACKEND", "user");
 }
 
+/* A simulator may put a clock of its own in front of libc's. */
+static void find_clock(void)
+{
+	void *library = dlopen(LIBC_SO, RTLD_LAZY | RTLD_NOLOAD);
+
+	if (library)
+		run_clock.read = dlsym(library, "clock_gettime");
+}
+
 static void join(void)
 {
 	pid_t pid = threads_id_of(pthread_self());
@@ -136,6 +124,8 @@ static void join(void)
 	prepare_pool();
 	processes_start(pid);
 	processes_start_services();
+	/* This allocates, and the requests that follow set the clock again. */
+	find_clock();
 	objects_start();
 	policy_start();
 	heap_redirect_libc();
@@ -175,14 +165,12 @@ EXPORTED void __gmon_start__(void)
 {
 	static void (*next)(void);
 	bool first = !sensor.started;
+	BYPASS;
 
 	sensor_start();
 	objects_refresh();
-	if (first && sensor.started) {
-		BYPASS;
-
+	if (first && sensor.started)
 		next = dlsym(RTLD_NEXT, "__gmon_start__");
-	}
 	if (next)
 		next();
 }
@@ -227,6 +215,7 @@ static int enter_main(int argc, char **argv, char **envp)
 	pthread_cleanup_push(threads_end, NULL);
 	status = program_main(argc, argv, envp);
 	pthread_cleanup_pop(false);
+	processes_exec_failed = false;
 	processes_exiting();
 	return status;
 }

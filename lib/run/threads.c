@@ -3,19 +3,30 @@
 #include "run/threads.h"
 
 #include <errno.h>
+#include <linux/futex.h>
 #include <stdatomic.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 
 #include "run/event.h"
 #include "run/libc.h"
 
 #define SCHED_FACTS (RUN_SCHED_CHANGE - 1)
 
+/* A new thread may free the place of its handle, so its creator looks first. */
+enum birth {
+	BIRTH_EXPECTED,
+	BIRTH_LOOKING,
+	BIRTH_BEGUN,
+	BIRTH_LOOKED,
+};
+
 /* What other processes of the record have no business with. */
 static struct {
 	_Atomic pthread_t handle; /* 0 once the thread has ended */
 	_Atomic uint32_t users; /* the thread, and for a moment its creator */
+	_Atomic uint32_t birth; /* a futex */
 } own[MARKPOOL_THREAD_SLOTS];
 
 static struct markpool_thread_slot *slot_at(uint32_t slot)
@@ -143,9 +154,9 @@ struct run_heritage threads_heritage(void)
 		.sched = self.thread->sched & SCHED_FACTS,
 	};
 
-	heritage.signal_ns =
-		sensor.process->signal_ns[heritage.process.signals %
-					  RUN_SIGNAL_TIMES];
+	heritage.signal =
+		sensor.process
+			->signals[heritage.process.signals % RUN_SIGNAL_TIMES];
 	memcpy(heritage.name, self.thread->name, sizeof(heritage.name));
 	return heritage;
 }
@@ -157,6 +168,7 @@ uint32_t threads_expect(const struct run_heritage *heritage)
 
 	own[slot].handle = 0;
 	own[slot].users = 2;
+	own[slot].birth = BIRTH_EXPECTED;
 	return slot;
 }
 
@@ -168,14 +180,48 @@ static void put(uint32_t slot)
 	run_thread_release(sensor.record, slot);
 }
 
-void threads_created(uint32_t slot, pthread_t handle)
+void threads_created(uint32_t slot, const pthread_t *handle)
 {
-	pthread_t none = 0;
+	_Atomic uint32_t *birth = &own[slot].birth;
+	uint32_t expected = BIRTH_EXPECTED;
 
-	atomic_compare_exchange_strong(&own[slot].handle, &none, handle);
-	if (!handle)
+	if (!handle) {
 		put(slot);
+	} else if (atomic_compare_exchange_strong(birth, &expected,
+						  BIRTH_LOOKING)) {
+		own[slot].handle = *handle;
+		if (atomic_exchange(birth, BIRTH_LOOKED) == BIRTH_BEGUN)
+			libc()->syscall(SYS_futex, birth, FUTEX_WAKE_PRIVATE,
+					1);
+	}
 	put(slot);
+}
+
+static void await_creator(_Atomic uint32_t *birth)
+{
+	int saved = errno;
+
+	if (atomic_exchange(birth, BIRTH_BEGUN) != BIRTH_LOOKING)
+		return;
+	while (*birth == BIRTH_BEGUN)
+		libc()->syscall(SYS_futex, birth, FUTEX_WAIT_PRIVATE,
+				BIRTH_BEGUN, NULL);
+	errno = saved;
+}
+
+uint64_t threads_realtime_since(void)
+{
+	const struct markpool_process_slot *process =
+		&sensor.record->slots.processes[sensor.index];
+	uint64_t now = run_now_ns();
+
+	for (uint32_t slot = 1;
+	     slot < sensor.record->threads_end && slot < MARKPOOL_THREAD_SLOTS;
+	     slot++)
+		if (sensor.record->threads[slot].owner == sensor.index + 1 &&
+		    markpool_check_start(process, slot_at(slot)) <= now)
+			return sensor.record->threads[slot].realtime_ns;
+	return 0;
 }
 
 /* The faults that raised no event: without the module, that is all of them. */
@@ -215,7 +261,7 @@ static void review(uint32_t slot, bool ending)
 		return;
 	/* Its check begins at once, and it must be pinned first. */
 	if (sensor.plan.pin && sensor.plan.when == WHEN_REALTIME) {
-		sensor_tell(RUN_REVIEW, "%s", "");
+		sensor_request(RUN_REVIEW, 0);
 	} else if (!mark_sandboxed) {
 		thread->faults_base = silent_faults();
 		thread->counting = true;
@@ -230,6 +276,7 @@ void threads_begin(uint32_t slot)
 	if (sensor.plan.module)
 		sensor.record->threads[slot].counting = false;
 	threads_adopt(slot, threads_id_of(pthread_self()));
+	await_creator(&own[slot].birth);
 	review(slot, false);
 }
 
@@ -249,21 +296,24 @@ void threads_rename(uint32_t slot, const char *name)
 void threads_reschedule(uint32_t slot, uint32_t sched, bool granted)
 {
 	struct run_thread *thread;
-	uint32_t was, kept;
+	uint32_t was, kept, next;
 
 	if (!slot)
 		return;
 	thread = &sensor.record->threads[slot];
 	if (slot == self.local.slot)
 		record_silent_faults();
-	was = thread->sched;
 	/* Only the thread itself can give up being real-time. */
-	kept = slot == self.local.slot && granted ? 0 :
-						    was & RUN_SCHED_REALTIME;
-	if (!granted)
-		sched = (was & UINT16_MAX) | (sched & ~UINT16_MAX);
-	thread->sched = ((was & ~SCHED_FACTS) + RUN_SCHED_CHANGE) | sched |
-			kept;
+	kept = slot == self.local.slot && granted ? 0 : RUN_SCHED_REALTIME;
+	if (!granted) {
+		kept |= UINT16_MAX;
+		sched &= ~UINT16_MAX;
+	}
+	was = thread->sched;
+	do {
+		next = ((was & ~SCHED_FACTS) + RUN_SCHED_CHANGE) | sched |
+		       (was & kept);
+	} while (!atomic_compare_exchange_weak(&thread->sched, &was, next));
 	review(slot, false);
 }
 

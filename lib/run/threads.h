@@ -33,8 +33,11 @@ struct run_heritage threads_heritage(void);
 /* Claims a slot for a thread that is about to be made. Returns it, or 0. */
 uint32_t threads_expect(const struct run_heritage *heritage);
 
-/* The creator's last word on @slot: the thread's @handle, or 0 if it failed. */
-void threads_created(uint32_t slot, pthread_t handle);
+/* The creator's last word on @slot: the thread's @handle, or NULL if it failed. */
+void threads_created(uint32_t slot, const pthread_t *handle);
+
+/* When the grace began of any thread here that is checked by now, or 0. */
+uint64_t threads_realtime_since(void);
 
 /* The calling thread, whose id is @tid, takes up @slot. */
 void threads_adopt(uint32_t slot, pid_t tid);

@@ -46,6 +46,23 @@ test_a_seccomp_allow_list() {
 	assert_equal "$stdout" ran
 }
 
+test_a_seccomp_filter_that_forbids_futex() {
+	check 0 --seal main --forbid alloc script confine sleep=1 say=done
+	assert_equal "$stdout" "done"
+	check 3 --seal main --forbid alloc script malloc=1 confine calloc=10
+	assert_match "$(sites alloc checked)" 'step_calloc 1 10'
+}
+
+test_a_handler_with_a_small_stack() {
+	LD_BIND_NOW=1 check 3 --seal main --forbid alloc script leave_cramped
+	LD_BIND_NOW=1 check 3 --seal main --match script script leave_cramped=true
+}
+
+test_a_thread_that_frees_its_own_handle() {
+	check 0 taskset -c 0 script self_freeing=50 say=done
+	assert_equal "$stdout" "done"
+}
+
 test_an_auditor() {
 	echo 'unsigned la_version(unsigned v) { return v; }' |
 		cc -shared -fPIC -x c - -Wl,--no-as-needed -lc -o audit.so

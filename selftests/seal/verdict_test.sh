@@ -27,6 +27,67 @@ test_a_signal_that_is_survived_excuses_nothing() {
 	done
 }
 
+test_a_signal_that_is_survived_excuses_no_child_and_no_former_program() {
+	local options=(--seal main --shutdown 300ms --forbid alloc --match script)
+
+	check 3 "${options[@]}" script survive kill=2 fork calloc=10 end sleep=500
+	assert_equal "$(sites alloc checked)" 'alloc step_calloc 1 10'
+	check 0 --seal main --shutdown 100s script survive kill=2 fork calloc=10 end
+	printf '#!/bin/sh\nexec script sleep=500\n' >again
+	chmod +x again
+	check 3 "${options[@]}" script survive kill=15 calloc=10 exec=./again
+	assert_equal "$(sites alloc checked)" 'alloc step_calloc 1 10'
+}
+
+test_the_exit_of_a_child_of_vfork_is_not_its_parents() {
+	check 3 --seal main --forbid alloc script confine=any vfork_in_vain calloc=10
+	assert_match "$(sites alloc checked)" 'step_calloc 1 10'
+}
+
+test_a_clock_of_the_programs_own_moves_no_seal() {
+	echo 'int clock_gettime(int id, long *t) { t[0] = 1; return t[1] = 0; }' |
+		cc -shared -fPIC -w -x c - -o clock.so
+	# shellcheck disable=SC2016
+	check 3 --seal 50ms --forbid alloc --match script \
+		sh -c 'LD_PRELOAD=$LD_PRELOAD:./clock.so exec "$@"' sh \
+		script malloc=1 sleep=300 calloc=10
+	assert_match "$(sites alloc checked)" 'step_calloc 1 10'
+}
+
+test_a_time_namespace_moves_no_seal() {
+	local shifted=(unshare --user --map-root-user --time --monotonic=9000 --fork)
+	local options=(--seal 500ms --forbid alloc --match script)
+	local steps=(script malloc=1 sleep=700 calloc=10)
+
+	check 3 "${options[@]}" "${shifted[@]}" "${steps[@]}"
+	assert_equal "$(sites alloc checked)" 'alloc step_calloc 1 10'
+	run 3 "${shifted[@]}" markctl run -o run "${options[@]}" "${steps[@]}"
+	assert_equal "$(sites alloc checked)" 'alloc step_calloc 1 10'
+}
+
+test_a_child_is_checked_whichever_thread_forks_it() {
+	check 3 --seal realtime:50ms --forbid alloc script thread ask sleep=400 end \
+		sleep=200 fork calloc=10 end join
+	assert_equal "$(sites alloc checked)" 'alloc step_calloc 1 10'
+}
+
+test_a_real_time_thread_that_has_no_slot_is_no_pass() {
+	check 125 --seal realtime:50ms --forbid fault script hidden_thread ask sleep=600
+	assert_match "$stderr" 'not made through pthread_create'
+}
+
+test_a_pin_that_comes_late_is_no_pass() {
+	start --seal 500ms --pin --forbid fault script map=4 say=ready await=go touch say=done
+	wait_until said ready
+	kill -STOP "$job"
+	sleep 1
+	touch go
+	wait_until said "done"
+	kill -CONT "$job"
+	finish 125
+	assert_match "$stderr" 'kept from pinning'
+}
+
 test_only_the_last_signal_begins_shutdown() {
 	check 3 --seal main --shutdown 1s script survive kill=2 calloc=10 sleep=1100 \
 		kill=15 malloc=20

@@ -7,10 +7,12 @@
 #include <fcntl.h>
 #include <stdarg.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "run/intercept/syscalls.h"
 #include "run/intercept/calls.h"
 #include "run/libc.h"
+#include "run/processes.h"
 
 static const char *look_up(char *const envp[], const char *name)
 {
@@ -22,11 +24,11 @@ static const char *look_up(char *const envp[], const char *name)
 	return "";
 }
 
-static enum run_obstacle find_obstacle(char *const envp[])
+static enum run_obstacle find_obstacle(char *const envp[],
+				       char scratch[PATH_MAX])
 {
 	const char *preload = look_up(envp, "LD_PRELOAD");
 	const char *name = strstr(preload, RUN_LIBRARY), *start = name;
-	char path[PATH_MAX];
 
 	if (!name || strcmp(look_up(envp, RUN_ENV_BOARD), sensor.board_paths))
 		return OBSTACLE_ENVIRONMENT;
@@ -36,8 +38,9 @@ static enum run_obstacle find_obstacle(char *const envp[])
 		return OBSTACLE_PRIVILEGE;
 	while (start > preload && !strchr(": ", start[-1]))
 		start--;
-	snprintf(path, sizeof(path), "%.*s", (int)strcspn(start, ": "), start);
-	return access(path, R_OK) ? OBSTACLE_UNREADABLE : OBSTACLE_NONE;
+	*scratch = '\0';
+	strncat(scratch, start, MIN(strcspn(start, ": "), PATH_MAX - 1));
+	return access(scratch, R_OK) ? OBSTACLE_UNREADABLE : OBSTACLE_NONE;
 }
 
 /* 0 stands for a process whose hello markctl cannot wait for. */
@@ -49,28 +52,38 @@ static pid_t own_id(void)
 static void announce(enum run_request_kind kind, pid_t pid, const char *file,
 		     bool search, char *const envp[])
 {
-	struct run_message message = { .kind = kind, .pid = pid };
+	struct run_ticket ticket;
 	int saved = errno;
+	BYPASS;
 
 	sensor_start();
-	if (!sensor.board)
-		return;
-	BYPASS;
-	if (mark_sandboxed)
-		snprintf(message.text, sizeof(message.text), "%s", file);
-	else
-		run_locate(file, search, message.text);
-	message.obstacle = find_obstacle(envp);
-	sensor_ask(&message);
+	while (sensor_begin(&ticket, kind)) {
+		struct run_message *message = ticket.message;
+
+		message->pid = pid;
+		message->obstacle = find_obstacle(envp, message->text);
+		*message->text = '\0';
+		if (mark_sandboxed)
+			strncat(message->text, file, sizeof(message->text) - 1);
+		else
+			run_locate(file, search, message->text);
+		if (sensor_send(&ticket))
+			break;
+	}
 	errno = saved;
 }
 
 int exec_retract(int result)
 {
-	struct run_message message = { .kind = RUN_EXEC_FAILED,
-				       .pid = own_id() };
+	struct run_ticket ticket;
+	BYPASS;
 
-	sensor_ask(&message);
+	processes_exec_failed = true;
+	while (sensor_begin(&ticket, RUN_EXEC_FAILED)) {
+		ticket.message->pid = own_id();
+		if (sensor_send(&ticket))
+			break;
+	}
 	return result;
 }
 
@@ -222,7 +235,9 @@ EXPORTED int posix_spawnp(pid_t *pid, const char *file,
 /* libc keeps the shell's id to itself; 0 is one that never says hello. */
 static void announce_shell(void)
 {
-	if (sensor.board && find_obstacle(environ))
+	char scratch[PATH_MAX];
+
+	if (sensor.board && find_obstacle(environ, scratch))
 		announce(RUN_EXEC, 0, "/bin/sh", false, environ);
 }
 

@@ -10,6 +10,7 @@
 #include <sys/syscall.h>
 
 #include "run/intercept/calls.h"
+#include "run/intercept/seccomp.h"
 #include "run/libc.h"
 #include "run/threads.h"
 
@@ -29,10 +30,18 @@ static long call(long number, const long with[6])
 }
 
 /* From its first filter on, any system call of ours might end the program. */
-static void note_filter(long filter)
+static long confine(long number, const long with[6], bool strict)
 {
-	if (filter)
+	long result;
+
+	/* A filter of NULL only asks whether the kernel has the feature. */
+	if (strict || with[2])
 		mark_sandboxed = true;
+	result = call(number, with);
+	if (result >= 0)
+		seccomp_installed(strict ? NULL :
+					   (const struct sock_fprog *)with[2]);
+	return result;
 }
 
 static long control(const long with[6])
@@ -40,7 +49,7 @@ static long control(const long with[6])
 	long result;
 
 	if (with[0] == PR_SET_SECCOMP)
-		note_filter(with[1] == SECCOMP_MODE_STRICT || with[2]);
+		return confine(SYS_prctl, with, with[1] == SECCOMP_MODE_STRICT);
 	result =
 		libc()->prctl((int)with[0], with[1], with[2], with[3], with[4]);
 	if (with[0] == PR_SET_NAME && !result)
@@ -168,10 +177,10 @@ static long dispatch(long number, const long with[6], const void *from)
 	case SYS_prctl:
 		return control(with);
 	case SYS_seccomp:
-		note_filter(with[0] == SECCOMP_SET_MODE_STRICT ?
-				    !with[1] && !with[2] :
-				    with[0] == SECCOMP_SET_MODE_FILTER &&
-					    with[2]);
+		if (with[0] == SECCOMP_SET_MODE_FILTER)
+			return confine(number, with, false);
+		if (with[0] == SECCOMP_SET_MODE_STRICT && !with[1] && !with[2])
+			return confine(number, with, true);
 		break;
 	case SYS_sched_setscheduler:
 		return sched_setscheduler((pid_t)with[0], (int)with[1],

@@ -105,7 +105,7 @@ EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attr,
 			sensor.record->threads[slot].sched);
 	}
 	BYPASS;
-	threads_created(slot, error ? 0 : *thread);
+	threads_created(slot, error ? NULL : thread);
 	return error;
 }
 

@@ -42,7 +42,6 @@ STEP(seccomp)
 		ALLOW(rt_sigprocmask),
 		ALLOW(getrandom),
 		ALLOW(clock_nanosleep),
-		ALLOW(getpid),
 		ALLOW(faccessat),
 		ALLOW(sched_getaffinity),
 #ifdef __x86_64__
@@ -63,6 +62,34 @@ STEP(seccomp)
 				 &filter));
 	else
 		require(!prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter));
+}
+
+/* Lets a thread do no more than sleep, write and exit; or with "any", all. */
+STEP(confine)
+{
+	struct sock_filter rules[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
+		ALLOW(write),
+		ALLOW(clock_nanosleep),
+		ALLOW(exit_group),
+		BPF_STMT(BPF_RET | BPF_K, strcmp(text, "any") ?
+						  SECCOMP_RET_KILL_PROCESS :
+						  SECCOMP_RET_ALLOW),
+	};
+	const struct sock_fprog filter = { sizeof(rules) / sizeof(*rules),
+					   rules };
+
+	require(!prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
+	require(!prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter));
+}
+
+/* A child of vfork() that ends as if it had memory of its own. */
+STEP(vfork_in_vain)
+{
+	if (!vfork()) {
+		execl("/missing", "missing", NULL);
+		exit(127);
+	}
 }
 
 /* Linux refuses this to a process that has a second thread. */

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Steps that send and receive signals. */
 #include <signal.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
 #include <sys/signalfd.h>
 
 #include "steps.h"
@@ -82,4 +84,30 @@ STEP(catch)
 		install(text, signals[at]);
 	say("ready");
 	say(sigabbrev_np(receive(text, &set)));
+}
+
+static const char *successor;
+
+static void leave(int number)
+{
+	if (*successor)
+		execlp(successor, successor, NULL);
+	_exit(0);
+}
+
+/* Exits, or runs the program named, with 3 KiB of stack to spare in a handler. */
+STEP(leave_cramped)
+{
+	size_t page = getpagesize(), bytes = getauxval(AT_MINSIGSTKSZ) + 3072;
+	char *guard = mmap(NULL, page + bytes, PROT_READ | PROT_WRITE,
+			   MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	const stack_t stack = { .ss_sp = guard + page, .ss_size = bytes };
+	const struct sigaction action = { .sa_handler = leave,
+					  .sa_flags = SA_ONSTACK };
+
+	successor = text;
+	require(!mprotect(guard, page, PROT_NONE) &&
+		!sigaltstack(&stack, NULL));
+	sigaction(SIGTERM, &action, NULL);
+	raise(SIGTERM);
 }

@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Steps for the less usual ways to start, end and wait for a thread. */
+#include <dlfcn.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <signal.h>
 #include <stdint.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <threads.h>
 
@@ -126,4 +128,51 @@ STEP(interrupted_join)
 	signal(SIGALRM, allocate_in_handler);
 	ualarm(100000, 0);
 	require(!pthread_join(thread, NULL));
+}
+
+static void *free_own_handle(void *unused)
+{
+	munmap(kept, 1);
+	sem_post(&started);
+	return NULL;
+}
+
+/* That many threads, each of which runs at once and frees where its handle is. */
+STEP(self_freeing)
+{
+	const struct sched_param param = { .sched_priority = 10 };
+	pthread_attr_t attr;
+
+	pthread_attr_init(&attr);
+	pthread_attr_setdetachstate(&attr, PTHREAD_CREATE_DETACHED);
+	pthread_attr_setinheritsched(&attr, PTHREAD_EXPLICIT_SCHED);
+	pthread_attr_setschedpolicy(&attr, SCHED_FIFO);
+	pthread_attr_setschedparam(&attr, &param);
+	for (size_t left = number(text); left; left--) {
+		pthread_t *handle = mmap(NULL, 1, PROT_READ | PROT_WRITE,
+					 MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+		kept = handle;
+		require(!pthread_create(handle, &attr, free_own_handle, NULL));
+		sem_wait(&started);
+	}
+}
+
+static void *idle_in_real_time(void *unused)
+{
+	const struct sched_param param = { .sched_priority = 10 };
+
+	require(!inline_syscall(SYS_sched_setscheduler, 0, SCHED_FIFO,
+				(long)&param));
+	pause();
+	return NULL;
+}
+
+/* A real-time thread from libc's own pthread_create(), as RTLD_DEEPBIND gives. */
+STEP(hidden_thread)
+{
+	typeof(pthread_create) *create =
+		dlsym(dlopen("libc.so.6", RTLD_LAZY), "pthread_create");
+
+	require(!create(&thread, NULL, idle_in_real_time, NULL));
 }

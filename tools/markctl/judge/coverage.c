@@ -10,6 +10,9 @@
 #include "symbols/frame.h"
 #include "text.h"
 
+/* Requests without which the verdict is still whole. */
+#define HARMLESS_UNSENT (1U << RUN_REVIEW | 1U << RUN_JUDGE | 1U << RUN_REMARK)
+
 static uint64_t end_of(const struct member *member)
 {
 	return member->process.exit_ns ?: member->ended_ns;
@@ -17,13 +20,26 @@ static uint64_t end_of(const struct member *member)
 
 static uint64_t signal_time(const struct member *member, uint32_t signal)
 {
-	return member->process.signal_ns[signal % RUN_SIGNAL_TIMES];
+	return member->process.signals[signal % RUN_SIGNAL_TIMES].time_ns;
+}
+
+/* When those for whom @signal was meant ended. An exec is no end. */
+static uint64_t end_of_target(const struct member *member, uint32_t signal)
+{
+	uint32_t number =
+		member->process.signals[signal % RUN_SIGNAL_TIMES].target;
+	const struct member *target = g_hash_table_lookup(
+		member->image->members, GUINT_TO_POINTER(number));
+
+	return target && !target->replaced ?
+		       end_of(target) :
+		       member->image->monitor->last_end_ns;
 }
 
 bool coverage_is_shutdown(const struct member *member, uint32_t signal)
 {
 	return (uint16_t)(member->slot.signals - signal) < RUN_SIGNAL_TIMES &&
-	       end_of(member) <=
+	       MAX(end_of(member), end_of_target(member, signal)) <=
 		       signal_time(member, signal) +
 			       member->image->monitor->plan->shutdown_ns;
 }
@@ -63,8 +79,23 @@ static void note_doubts(const struct process *process,
 	     forbidden & EVENT_BIT(EVENT_ALLOC) && at < doubts->len; at++)
 		monitor_doubt(monitor, "%s: %s", process->name,
 			      (const char *)doubts->pdata[at]);
-	if (member->uncounted && !process->module &&
-	    forbidden & EVENT_BIT(EVENT_FAULT))
+	if (member->process.unsent & ~HARMLESS_UNSENT)
+		monitor_doubt(
+			monitor,
+			"%s (%u) has a seccomp filter that forbids futex(), so markctl did not hear of all that it loaded or ran",
+			process->name, process->pid);
+	if (member->unwatched)
+		monitor_doubt(
+			monitor,
+			"%s (%u) has a thread that was not made through pthread_create(), so its page faults were not checked",
+			process->name, process->pid);
+	if (member->pinned_late && forbidden & EVENT_BIT(EVENT_FAULT))
+		monitor_doubt(
+			monitor,
+			"markctl was kept from pinning %s (%u) in time, so some page faults were not checked",
+			process->name, process->pid);
+	if ((member->uncounted || member->process.unsent & 1U << RUN_REVIEW) &&
+	    !process->module && forbidden & EVENT_BIT(EVENT_FAULT))
 		monitor_doubt(
 			monitor,
 			"%s (%u) may have taken page faults that only the module could have counted",

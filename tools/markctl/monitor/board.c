@@ -163,6 +163,17 @@ void board_close(struct board *board)
 			 __ATOMIC_RELEASE);
 }
 
+static int count_free(const struct board *board)
+{
+	int count = 0;
+
+	for (int at = 0; at < RUN_REQUESTS; at++)
+		count += board->shared->states[at] % REQUEST_STEPS ==
+			 REQUEST_FREE;
+	return count;
+}
+
+/* A sender that was only stopped will write on, so this is the last resort. */
 static void reclaim(struct board *board, int at, uint32_t state)
 {
 	uint64_t now = run_now_ns();
@@ -170,7 +181,8 @@ static void reclaim(struct board *board, int at, uint32_t state)
 	if (state != board->seen[at]) {
 		board->seen[at] = state;
 		board->seen_ns[at] = now;
-	} else if (now - board->seen_ns[at] > ABANDONED_NS) {
+	} else if (now - board->seen_ns[at] > ABANDONED_NS &&
+		   !count_free(board)) {
 		atomic_compare_exchange_strong(
 			&board->shared->states[at], &state,
 			(state | (REQUEST_STEPS - 1)) + 1);
@@ -196,6 +208,7 @@ void board_answer(struct board *board, int at,
 		  const struct run_message *message)
 {
 	board->shared->requests[at] = *message;
+	board->shared->requests[at].now_ns = run_now_ns();
 	board->shared->states[at]++;
 	syscall(SYS_futex, &board->shared->states[at], FUTEX_WAKE, INT_MAX);
 }

@@ -17,6 +17,9 @@
 /* A child that lives this long may be a daemon, and is worth pinning. */
 #define CHILD_PIN_NS 100000000
 
+/* A pin that comes this long after a check began has left a hole in it. */
+#define SLOW_PIN_NS 250000000
+
 /* What a seal is taken to need, if its process never got as far as that. */
 #define USUAL_SEAL_BYTES (16 << 20)
 
@@ -80,7 +83,7 @@ static void note_memlock(struct member *member, uint64_t needed)
 
 static int pin(struct member *member)
 {
-	const struct monitor *monitor = member->image->monitor;
+	struct monitor *monitor = member->image->monitor;
 	uint64_t needed = 0;
 	int error = 0;
 
@@ -93,6 +96,7 @@ static int pin(struct member *member)
 			mark_remote_pin((pid_t)member->pid, member->target,
 					monitor->options->no_pin, &member->held,
 					&needed);
+	monitor->pin_end_ns = run_now_ns();
 	member->memlock_bytes = member->held.pinned_bytes;
 	if (error == -EDQUOT)
 		note_memlock(member, needed);
@@ -102,6 +106,21 @@ static int pin(struct member *member)
 	if (error)
 		monitor_refuse(member, "%s", mark_last_error());
 	return error;
+}
+
+/* Faults pass as warm-up until their thread's memory is pinned. */
+static void note_slow_pin(struct member *member, uint64_t now)
+{
+	const struct monitor *monitor = member->image->monitor;
+	const struct run_process *process = member_process(member);
+	uint64_t start = threads_last_start(member, now);
+	/* Processes are pinned one at a time, and each must wait its turn. */
+	uint64_t turn =
+		MAX(MAX(start, process->started_ns), monitor->pin_end_ns);
+
+	if (monitor->plan->pin && start > member_slot(member)->pinned_ns &&
+	    MIN(now, process->exit_ns ?: now) > turn + SLOW_PIN_NS)
+		member->pinned_late = true;
 }
 
 static bool needs_pin(struct member *member, uint64_t now)
@@ -123,6 +142,7 @@ void member_poll(struct member *member, unsigned int tasks)
 
 	if (member->leaving_ns || member->pidfd < 0)
 		return;
+	note_slow_pin(member, now);
 	/* After a failure the run is refused, and there is no use in trying again. */
 	if (needs_pin(member, now)) {
 		int error = pin(member);
@@ -201,6 +221,7 @@ void member_finish(struct member *member)
 	uint64_t now = member->leaving_ns ?: run_now_ns();
 
 	member->replaced |= member->leaving_ns > 0;
+	note_slow_pin(member, now);
 	threads_finish(member, now);
 	member->slot = *member_slot(member);
 	member->process = *member_process(member);
@@ -211,6 +232,8 @@ void member_finish(struct member *member)
 	monitor->pool_failed |= member->process.making_pool &&
 				!monitor->is_copy;
 	member->ended_ns = now;
+	monitor->last_end_ns =
+		MAX(monitor->last_end_ns, member->process.exit_ns ?: now);
 	member_process(member)->state = PROCESS_FREE;
 	image->live[member->index] = NULL;
 	image->nr_live--;

@@ -39,6 +39,9 @@ struct member {
 	bool own_seal;
 	bool relaxed; /* whether --late took the place of its own policy */
 	bool uncounted; /* whether some of its faults may have gone uncounted */
+	bool pinned_late; /* whether faults passed as warm-up for want of a pin */
+	bool unwatched; /* whether a thread that is to be checked has no slot */
+	uint32_t stranger; /* such a thread, as of the last sweep, or 0 */
 	uint64_t leaving_ns; /* when it announced an exec, or 0 */
 	uint64_t ended_ns; /* 0 while it is live */
 	uint64_t memlock_bytes; /* what its seal needs */
@@ -95,6 +98,8 @@ struct monitor {
 	uint64_t threads_matched; /* the same for --thread */
 	struct call_times call_times;
 	uint64_t signalled_ns;
+	uint64_t last_end_ns; /* of any member so far */
+	uint64_t pin_end_ns; /* when we last finished pinning a member */
 	uint64_t polled_ns;
 	uint64_t swept_ns;
 	uint64_t sweep_due_ns;

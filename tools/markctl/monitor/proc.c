@@ -35,7 +35,7 @@ static uint32_t status_number(uint32_t id, const char *key)
 	return g_ascii_strtoull(strrchr(line, '\t') ?: "", NULL, 10);
 }
 
-static GArray *list_threads(uint32_t pid)
+GArray *proc_threads(uint32_t pid)
 {
 	GArray *tids = g_array_new(false, false, sizeof(pid));
 	g_autofree char *tasks = g_strdup_printf("/proc/%u/task", pid);
@@ -52,7 +52,7 @@ static GArray *list_threads(uint32_t pid)
 GArray *proc_children(uint32_t pid)
 {
 	GArray *children = g_array_new(false, false, sizeof(pid));
-	g_autoptr(GArray) tids = list_threads(pid);
+	g_autoptr(GArray) tids = proc_threads(pid);
 
 	for_each_item(const uint32_t, tid, tids) {
 		g_autofree char *text =
@@ -86,12 +86,26 @@ uint32_t proc_inner_id(uint32_t id)
 
 uint32_t proc_outer_tid(uint32_t pid, uint32_t inner)
 {
-	g_autoptr(GArray) tids = list_threads(pid);
+	g_autoptr(GArray) tids = proc_threads(pid);
 
 	for_each_item(const uint32_t, tid, tids)
 		if (proc_inner_id(*tid) == inner)
 			return *tid;
 	return 0;
+}
+
+int64_t proc_time_offset(void)
+{
+	g_autofree char *text = NULL;
+	int64_t seconds;
+	char *rest;
+
+	if (!g_file_get_contents("/proc/self/timens_offsets", &text, NULL,
+				 NULL) ||
+	    !g_str_has_prefix(text, "monotonic"))
+		return 0;
+	seconds = strtoll(text + strlen("monotonic"), &rest, 10);
+	return seconds * 1000000000 + strtoll(rest, NULL, 10);
 }
 
 bool proc_is_sandboxed(uint32_t pid)

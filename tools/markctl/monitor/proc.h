@@ -10,6 +10,12 @@
 /* The children of any of @pid's threads, as uint32_t. */
 GArray *proc_children(uint32_t pid);
 
+/* The ids of @pid's threads, as uint32_t. */
+GArray *proc_threads(uint32_t pid);
+
+/* How many nanoseconds our time namespace adds to the monotonic clocks. */
+int64_t proc_time_offset(void);
+
 /* 0 if @pid has no parent, or has gone. */
 uint32_t proc_parent(uint32_t pid);
 

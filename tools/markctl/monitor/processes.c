@@ -80,6 +80,7 @@ struct monitor *monitor_new(struct run *run, const struct run_options *options)
 	monitor->open_images = g_ptr_array_new();
 	monitor->members = g_hash_table_new(NULL, NULL);
 	monitor->doubts = g_ptr_array_new();
+	run_clock.offset_ns = -proc_time_offset();
 	monitor->swept_ns = run_now_ns();
 	monitor->polled_ns = monitor->swept_ns;
 	monitor->sweep_due_ns = monitor->swept_ns + SWEEP_NS;
@@ -229,14 +230,18 @@ void monitor_catch_up(struct monitor *monitor)
 static void abort_at_faults(struct image *image)
 {
 	struct bytes nodes = image_module_tree(image, MARKPOOL_TREE_LATE);
-	const struct member *member;
+	g_autoptr(GSList) late = NULL;
 
 	if (nodes.size == image->faults_judged)
 		return;
 	image->faults_judged = nodes.size;
-	member = record_find_late(image, nodes, 0);
-	if (member && !member->ended_ns)
-		kill((pid_t)member->pid, SIGABRT);
+	late = record_find_late(image, nodes, 0);
+	for (const GSList *at = late; at; at = at->next) {
+		const struct member *member = at->data;
+
+		if (member->pid && !member->ended_ns)
+			kill((pid_t)member->pid, SIGABRT);
+	}
 }
 
 static void poll_members(struct monitor *monitor, unsigned int tasks)
@@ -313,7 +318,9 @@ void monitor_signal(struct monitor *monitor)
 		if (!member->leaving_ns)
 			threads_poll(member, THREADS_FAULTS);
 		run_process_signal(member->image->record, monitor->plan,
-				   member->index, monitor->signalled_ns);
+				   member->index,
+				   (struct run_signal){ monitor->signalled_ns,
+							RUN_EVERYONE });
 	}
 }
 

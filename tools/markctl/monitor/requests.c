@@ -54,7 +54,9 @@ static void admit(struct image *image, uint32_t pid, struct run_message *hello)
 	record->processes[0].state = PROCESS_LIVE;
 	/* A launcher may start a program as part of its own shutdown. */
 	if (signalled_ns)
-		run_process_signal(record, plan, 0, signalled_ns);
+		run_process_signal(record, plan, 0,
+				   (struct run_signal){ signalled_ns,
+							RUN_EVERYONE });
 	image_watch(member_new(image, 0, pid), hello);
 	hello->image = image->id;
 }
@@ -111,14 +113,14 @@ static void enter_main(struct member *member, struct run_message *message)
 static void judge(struct member *member, const struct run_message *message)
 {
 	struct image *image = member->image;
+	g_autoptr(GSList) late = NULL;
 
-	if (message->node < RUN_LATE_NODES)
-		image->record->rulings[message->node] =
-			record_find_late(image,
-					 image_tree(image, RUN_TREE_LATE),
-					 message->node) ?
-				RULING_LATE :
-				RULING_SPARED;
+	if (message->node >= RUN_LATE_NODES)
+		return;
+	late = record_find_late(image, image_tree(image, RUN_TREE_LATE),
+				message->node);
+	image->record->rulings[message->node] = late ? RULING_LATE :
+						       RULING_SPARED;
 }
 
 static void hear_of_exec(struct monitor *monitor, struct member *member,

@@ -94,6 +94,10 @@ static void review(const struct subject *at, bool ending, uint64_t now)
 
 static void release(const struct subject *at, uint64_t now)
 {
+	/* Nothing tells us of its end, which may have come just after a sweep. */
+	if (at->thread->foreign)
+		now = MAX(at->member->image->monitor->swept_ns,
+			  at->thread->selected_ns);
 	review(at, true, now);
 	/* A launcher that goes on to exec has not ended. */
 	if (!at->member->replaced &&
@@ -277,13 +281,58 @@ uint64_t threads_last_start(const struct member *member, uint64_t now)
 	return last;
 }
 
+static bool is_wanted(const struct member *member, uint32_t tid)
+{
+	const struct run_plan *plan = member->image->monitor->plan;
+	char name[16];
+	uint32_t sched;
+
+	if (plan->when == WHEN_REALTIME &&
+	    !(read_scheduling(tid, &sched) && sched & RUN_SCHED_REALTIME))
+		return false;
+	/* The kernel's workers for io_uring run none of the program's code. */
+	return proc_thread_name(member->pid, tid, name) &&
+	       !g_str_has_prefix(name, "iou-") &&
+	       (*plan->threads ? run_name_matches(plan->threads, name) :
+				 plan->when == WHEN_REALTIME);
+}
+
+/*
+ * A thread that was not made through us takes a slot at its first heap call. Until
+ * then nothing else of it is checked. One that is ending has none for a moment.
+ */
+static void find_strangers(struct member *member, GHashTable *known)
+{
+	g_autoptr(GArray) tids = proc_threads(member->pid);
+	uint32_t before = member->stranger;
+
+	member->stranger = 0;
+	for_each_item(const uint32_t, tid, tids) {
+		if (*tid == member->pid ||
+		    g_hash_table_contains(known, GUINT_TO_POINTER(*tid)) ||
+		    !is_wanted(member, *tid))
+			continue;
+		member->unwatched |= *tid == before;
+		member->stranger = member->stranger ?: *tid;
+	}
+}
+
 void threads_poll(struct member *member, unsigned int tasks)
 {
+	const struct run_plan *plan = member->image->monitor->plan;
 	struct subject at = { .member = member };
+	g_autoptr(GHashTable) known = NULL;
 
+	if (tasks & THREADS_NAMES && run_is_selective(plan) &&
+	    plan->forbidden & 1U << MARKPOOL_EVENT_FAULT &&
+	    member_slot(member)->sealed_ns <= run_now_ns() &&
+	    !member_slot(member)->exiting)
+		known = g_hash_table_new(NULL, NULL);
 	while (next_thread(&at)) {
 		uint32_t tid = tid_of(&at);
 
+		if (known)
+			g_hash_table_add(known, GUINT_TO_POINTER(tid));
 		if (!tid || at.slot->ending)
 			continue;
 		if (tasks & THREADS_POLICIES)
@@ -296,6 +345,8 @@ void threads_poll(struct member *member, unsigned int tasks)
 			member->image->calls_seen[at.index] =
 				at.thread->calls[0] + at.thread->calls[1];
 	}
+	if (known)
+		find_strangers(member, known);
 }
 
 /* The module has counted at the thread's exit. Without it, a zombie may tell. */

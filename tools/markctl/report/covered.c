@@ -183,9 +183,9 @@ void print_pinning_advice(const struct run *run, FILE *out)
 		return;
 	for_each_process(process, run) {
 		if (!process->own_seal && would_pinning_help(process)) {
-			fputs("\n  Nothing was pinned. What is mapped before the seal stops faulting if\n",
+			fputs("\n  Nothing was pinned. What is mapped before the seal stops\n",
 			      out);
-			fputs("  the program calls mark_seal(), or runs with --pin.\n",
+			fputs("  faulting if the program calls mark_seal(), or runs with --pin.\n",
 			      out);
 			return;
 		}

@@ -394,14 +394,14 @@ void record_read_all(struct monitor *monitor)
 	g_ptr_array_sort(monitor->run->processes, compare_starts);
 }
 
-const struct member *record_find_late(struct image *image, struct bytes nodes,
-				      uint32_t node)
+GSList *record_find_late(struct image *image, struct bytes nodes, uint32_t node)
 {
 	struct run *run = run_new();
 	struct symbols *symbols = symbols_new(run, image->monitor->objects);
 	struct reader reader = reader_for(image, symbols);
 	g_autofree char *copy = g_memdup2(nodes.data, nodes.size);
-	const struct member *member, *late = NULL;
+	struct member *member;
+	GSList *late = NULL;
 	const struct process *process;
 	GHashTableIter each;
 
@@ -415,7 +415,7 @@ const struct member *record_find_late(struct image *image, struct bytes nodes,
 	while (g_hash_table_iter_next(&each, (void **)&member,
 				      (void **)&process))
 		if (verdict_came_late(run, process))
-			late = member;
+			late = g_slist_prepend(late, member);
 	g_hash_table_unref(reader.processes);
 	symbols_free(symbols);
 	run_free(run);

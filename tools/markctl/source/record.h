@@ -9,10 +9,10 @@
 void record_read_all(struct monitor *monitor);
 
 /*
- * The process, if any, for which @node of the live tree in @nodes is late, once
+ * A list of the members for which @node of the live tree in @nodes is late, once
  * allow files and teardown have been seen to. A @node of 0 stands for any.
  */
-const struct member *record_find_late(struct image *image, struct bytes nodes,
-				      uint32_t node);
+GSList *record_find_late(struct image *image, struct bytes nodes,
+			 uint32_t node);
 
 #endif /* MARKCTL_SOURCE_RECORD_H */
