@@ -18,6 +18,7 @@ primary_domain = "c"
 highlight_language = "none"
 c_id_attributes = ["MARK_COLD", "MARK_INLINE", "MARK_NORETURN",
                    "MARK_NEEDS_EX", "MARK_REPR_INLINE", "MARK_UNTRACED",
+                   "MARK_RT_INLINE_",
                    *(f"MARK_NEEDS_SM{level}" for level in range(1, 5))]
 smartquotes = False
 

@@ -201,7 +201,7 @@ void scopes_count(const struct markpool_event *event, uint32_t node,
 		own.calls_found += (long)times;
 }
 
-/* The kernel's sensors see the calls that ours do too, and add only what is new. */
+/* The kernel's sensors see the calls that ours do too, so they count only alone. */
 EXPORTED long mark_rt_findings(void)
 {
 	struct markpool_event event;
@@ -231,7 +231,7 @@ EXPORTED long mark_rt_findings(void)
 		else
 			sensed = MAX(sensed, more);
 	}
-	own.findings += MAX(sensed, own.calls_found);
+	own.findings += own.calls_found ?: sensed;
 	own.calls_found = 0;
 	own.counts_findings = true;
 	return own.findings;

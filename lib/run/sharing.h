@@ -33,12 +33,12 @@ static inline bool sharing_is_quiet(uintptr_t key, uintptr_t stamp)
 	const struct run_lock *lock =
 		(const void *)((const char *)sensor.locks +
 			       (stamp & sensor.lock_mask));
-	uint32_t rank = MARKPOOL_PEEK(self.thread->rank) +
-			MARKPOOL_PEEK(*sensor.lock_epoch);
+	/* Plain loads are the shortest, and a stale one is no worse than an early. */
+	uint32_t rank = self.thread->rank + *sensor.lock_epoch;
 
-	return MARKPOOL_PEEK(lock->key) == key &&
-	       (MARKPOOL_PEEK(lock->quiet[ROLE_HOLDS | ROLE_WAITS]) == rank ||
-		MARKPOOL_PEEK(lock->quiet[ROLE_HOLDS]) == rank);
+	return mark_likely(lock->key == key) &&
+	       (mark_likely(lock->quiet[ROLE_HOLDS | ROLE_WAITS] == rank) ||
+		lock->quiet[ROLE_HOLDS] == rank);
 }
 
 /* Gives @taking the calling thread's roles. Returns false if it has none. */

@@ -89,7 +89,7 @@ MARK_RT_INLINE_ void mark_rt_forbid_(const char *unused)
 		__attribute__((__cleanup__(end), __unused__)) = begin
 
 /**
- * define MARK_RT_SCOPE - This thread is real-time code, to the end of the block
+ * define MARK_RT_SCOPE - Check this thread strictly, to the end of the block
  *
  * Under ``markctl run``, each heap call, page fault, wait, lock and system call
  * in the block is a finding. Scopes nest. A return, a ``goto`` and a C++

@@ -102,7 +102,9 @@ static struct event_place follow(void *a, void *b, const struct call *call,
 
 static long pass(void *a, void *b, void *c, void *d, const struct call *call)
 {
-	return call->next((long)a, (long)b, (long)c, (long)d, 0, 0);
+	void (*any)(void) = (void (*)(void))call->next;
+
+	return ((long (*)(void *, void *, void *, void *))any)(a, b, c, d);
 }
 
 static __attribute__((noinline)) long take(void *a, void *b, void *c, void *d,
@@ -131,8 +133,9 @@ long locks_mutex(void *a, void *b, void *c, void *d, const struct call *call)
 	uintptr_t stamp = MARKPOOL_PEEK(*stamp_of(a));
 
 	if (mark_likely(!self.alert &&
-			(stamp ? sharing_is_quiet((uintptr_t)a, stamp) :
-				 !sharing_is_on() || is_safe(a))))
+			(mark_likely(stamp) ?
+				 sharing_is_quiet((uintptr_t)a, stamp) :
+				 is_safe(a) || !sharing_is_on())))
 		return pass(a, b, c, d, call);
 	return take(a, b, c, d, call, CALLER);
 }
