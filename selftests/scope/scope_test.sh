@@ -10,6 +10,7 @@ test_a_sound_scope_passes_with_no_option_and_its_calls_are_counted() {
 	check 0 marked sound
 	assert_match "$stderr" 'CLEAN: no allocation, page fault, wait, lock or system call in scopes
 markctl: checked 8 calls \(median .*s, longest .*s\) on [0-9]+ "marked"'
+	assert_match "$stderr" "Not checked:.*do not go through libc's"
 	assert_equal "$(query '0 < .median_call_ns and .median_call_ns <= .longest_call_ns')" true
 }
 

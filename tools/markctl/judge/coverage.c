@@ -102,6 +102,17 @@ static void note_doubts(const struct process *process,
 			process->name, process->pid);
 }
 
+/* The kernel's own view of system calls is taken only when an option wants it. */
+static void note_scopes(const struct process *process,
+			const struct monitor *monitor)
+{
+	if (process_calls(process) && !monitor->plan->within &&
+	    !monitor->options->asked)
+		run_note(
+			monitor->run, NOTE_UNCHECKED,
+			"system calls in scopes that do not go through libc's usual functions; --forbid all checks those too");
+}
+
 static void note_memory(struct run *run, const struct process *process,
 			const struct member *member)
 {
@@ -194,6 +205,7 @@ void coverage_describe(struct process *process, const struct member *member)
 				  sealed_ns <= shutdown_time(member);
 	process->cut_short |= member->process.cut_short;
 	note_threads(process, member);
+	note_scopes(process, monitor);
 	process->own_seal = member->own_seal;
 	if (member->relaxed)
 		run->relaxed = true;
