@@ -22,6 +22,7 @@ markpool-y += module/monitor/lifecycle.o
 markpool-y += module/monitor/members.o
 markpool-y += module/monitor/monitor.o
 markpool-y += module/monitor/sensors.o
+markpool-y += module/monitor/tracepoints.o
 markpool-y += module/monitor/view.o
 
 markpool-y += module/profile/dead.o

@@ -214,6 +214,50 @@ static inline int markpool_event_count(const struct markpool_event *event,
 	return 1;
 }
 
+/* Whether the event is late, or will be if its process outlives a signal. */
+static inline int markpool_event_may_fail(const struct markpool_event *event)
+{
+	return event->phase == MARKPOOL_PHASE_LATE || event->signal;
+}
+
+/* The tree for a sleep or a system call. */
+static inline enum markpool_monitor_tree
+markpool_event_call_tree(const struct markpool_event *event)
+{
+	int harmless = event->allowed ||
+		       event->context == MARKPOOL_CONTEXT_ORDINARY;
+
+	if (event->kind == MARKPOOL_EVENT_BLOCK)
+		return harmless ? MARKPOOL_TREE_BLOCKS : MARKPOOL_TREE_WAITS;
+	return harmless ? MARKPOOL_TREE_EXCUSED : MARKPOOL_TREE_SYSCALLS;
+}
+
+/*
+ * Counts a sleep or a system call that has been placed at @node, and returns its
+ * own node. @call is the value of its MARKPOOL_KIND_SYSCALL. The thread keeps
+ * @last_wait, by which a loop's sleeps can be told from the rest.
+ */
+static inline __u32 markpool_event_call(const struct markpool_event *event,
+					struct markpool_tree *tree, __u32 node,
+					__u64 call, __u64 now, __u32 *last_wait)
+{
+	__u32 wait;
+
+	node = markpool_tree_child(tree, node,
+				   MARKPOOL_FRAME(MARKPOOL_KIND_SYSCALL, call));
+	markpool_event_count(event, tree, node, now);
+	if (event->kind != MARKPOOL_EVENT_BLOCK ||
+	    event->context != MARKPOOL_CONTEXT_REALTIME ||
+	    call & MARKPOOL_WAIT_INHERITS)
+		return node;
+	markpool_tree_max(tree, node, MARKPOOL_NOTE_LAST, now / 1000);
+	wait = 2 * node + (event->allowed ? 1 : 0);
+	if (*last_wait != wait)
+		markpool_tree_sum(tree, node, MARKPOOL_NOTE_TURNS, 1);
+	*last_wait = wait;
+	return node;
+}
+
 /* A wait that was counted at @node has ended, after @ns. */
 static inline void markpool_event_waited(struct markpool_tree *tree, __u32 node,
 					 __u64 ns)

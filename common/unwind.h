@@ -103,6 +103,15 @@ MARKPOOL_INLINE int markpool_step_frame_pointer(struct markpool_cursor *at)
 	return markpool_stack_read(at->fp.value + 8, &at->pc);
 }
 
+MARKPOOL_INLINE int markpool_step_detour(struct markpool_cursor *at, __u64 link)
+{
+	__u64 distance;
+
+	at->returned = 1;
+	return markpool_stack_read(link, &distance) &&
+	       markpool_stack_read(link + distance, &at->pc);
+}
+
 /* Moves to the caller, whose stack pointer is @cfa. */
 MARKPOOL_INLINE int markpool_step_to(struct markpool_cursor *at,
 				     const struct markpool_site *site,
@@ -144,6 +153,8 @@ MARKPOOL_INLINE int markpool_step(struct markpool_cursor *at,
 		return markpool_step_frame_pointer(at);
 	case MARKPOOL_RULE_SIGNAL:
 		return markpool_step_signal(at);
+	case MARKPOOL_RULE_DETOUR:
+		return markpool_step_detour(at, at->pc + offset);
 	case MARKPOOL_RULE_SP:
 		/* The frame pointer points at the place where it was saved. */
 		if (!site->fp || !markpool_register_load(&at->fp))

@@ -22,7 +22,7 @@
 #define MARKPOOL_FAULT_NODES (32U << 10)
 #define MARKPOOL_BLOCK_NODES (8U << 10)
 
-/* The frames kept where a thread blocks, which holds its run queue meanwhile. */
+/* The frames kept at a system call, or at a sleep, which holds up a run queue. */
 #define MARKPOOL_BLOCK_DEPTH 64
 
 /* Threads of one process that have a phase, and a count of silent faults. */

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 # libmark-run.so, which `markctl run` preloads, and markctl's share of it.
 
-RUN_OBJECTS := $(call objects,$(wildcard lib/run/*.c lib/run/*/*.[cS]))
+RUN_OBJECTS := $(call objects,$(wildcard lib/run/*.[cS] lib/run/*/*.[cS]))
 
 $(RUN_OBJECTS): private EXTRA_FLAGS := -fvisibility=hidden -fno-builtin-malloc \
 	-fno-builtin-free -fno-builtin-realloc -foptimize-sibling-calls

@@ -6,6 +6,7 @@
 #include <dlfcn.h>
 #include <pthread.h>
 #include <sched.h>
+#include <setjmp.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
@@ -22,11 +23,16 @@ int __libc_start_main(main_function *main, int argc, char **argv,
 		      void (*init)(void), void (*fini)(void),
 		      void (*loader_fini)(void), void *stack_end);
 
+/* What longjmp() means to a program that is built with _FORTIFY_SOURCE. */
+void __longjmp_chk(sigjmp_buf target, int value) __attribute__((noreturn));
+
 #define LIBC_FUNCTIONS(X)        \
 	X(__libc_start_main)     \
+	X(__longjmp_chk)         \
 	X(__sysv_signal)         \
 	X(_Fork)                 \
 	X(_exit)                 \
+	X(_longjmp)              \
 	X(brk)                   \
 	X(clone)                 \
 	X(dlclose)               \
@@ -36,6 +42,7 @@ int __libc_start_main(main_function *main, int argc, char **argv,
 	X(execvpe)               \
 	X(exit)                  \
 	X(fexecve)               \
+	X(longjmp)               \
 	X(madvise)               \
 	X(mlock)                 \
 	X(mlock2)                \
@@ -55,6 +62,7 @@ int __libc_start_main(main_function *main, int argc, char **argv,
 	X(sbrk)                  \
 	X(sched_setscheduler)    \
 	X(sigaction)             \
+	X(siglongjmp)            \
 	X(signal)                \
 	X(signalfd)              \
 	X(sigtimedwait)          \

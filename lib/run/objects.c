@@ -3,6 +3,7 @@
 #include "run/objects.h"
 
 #include <errno.h>
+#include <link.h>
 #include <string.h>
 
 #include "core/error.h"
@@ -10,6 +11,7 @@
 #include "run/libc.h"
 #include "run/recall.h"
 #include "run/sensor.h"
+#include "run/within.h"
 #include "unwind/objects.h"
 
 #define PROBE_BYTES 40
@@ -44,6 +46,7 @@ static void added(uint32_t index, const struct markpool_object *record)
 	/* Children share the record, but each goes on to load its own objects. */
 	mark_objects()->map.objects[index].frame =
 		MARKPOOL_CODE(message.object.id, record->vaddr);
+	within_expect(index, message.object.nr_within);
 	sensor.view.nr_ranges = message.object.nr_ranges;
 	for (int at = 0; at < 2; at++)
 		if (message.object.own_allocators[at])
@@ -51,14 +54,23 @@ static void added(uint32_t index, const struct markpool_object *record)
 					     message.object.own_allocators[at];
 }
 
+/* As a walk's first step it has the loader's lock, which keeps objects in place. */
+static int refresh(struct dl_phdr_info *object, size_t size, void *unused)
+{
+	if (mark_objects_refresh())
+		sensor_tell(RUN_REMARK, "some code has no name: %s",
+			    mark_last_error());
+	within_divert();
+	return 1;
+}
+
 void objects_refresh(void)
 {
 	int saved = errno;
 	BYPASS;
 
-	if (sensor.record && mark_objects_refresh())
-		sensor_tell(RUN_REMARK, "some code has no name: %s",
-			    mark_last_error());
+	if (sensor.record)
+		dl_iterate_phdr(refresh, NULL);
 	errno = saved;
 }
 

@@ -182,6 +182,7 @@ void processes_in_child(pid_t pid)
 	if (!sensor.mute)
 		run_ring(sensor.board);
 	processes_start_services();
+	threads_await_tracer(slot);
 	/* The faults up to here are in the parent's slot, or are ours. */
 	if (self.thread->counting && !mark_sandboxed)
 		self.thread->faults_base =
@@ -251,6 +252,8 @@ void processes_start(pid_t pid)
 /* A child of vfork() sees the record too, and has no say in it. */
 static bool is_own_process(void)
 {
+	BYPASS;
+
 	threads_know_self();
 	if (!sensor.record)
 		return false;

@@ -51,6 +51,10 @@ enum run_kind {
 	NR_RUN_KINDS
 };
 
+/* What only the module or a tracer can see. */
+#define RUN_TRACED_KINDS \
+	(1U << MARKPOOL_EVENT_BLOCK | 1U << MARKPOOL_EVENT_SYSCALL)
+
 enum when_kind {
 	WHEN_CALLED, /* at the program's own mark_seal() */
 	WHEN_MAIN,
@@ -70,6 +74,7 @@ struct run_plan {
 	uint32_t first_faults; /* see struct markpool_process_slot */
 	uint32_t hz;
 	bool within; /* threads are checked only if an option selects them */
+	bool trace; /* whether ptrace stands in for the module */
 	bool pin;
 	bool holders;
 	bool module;
@@ -81,6 +86,8 @@ struct run_plan {
 enum run_request_kind {
 	RUN_HELLO, /* a program has started */
 	RUN_OBJECT, /* it has loaded the file at @text */
+	RUN_DIVERT, /* it needs a thunk for a function of --within, named in @text */
+	RUN_TRACE, /* some thread of its needs tracing */
 	RUN_MAIN, /* its constructors are done; @text is a doubt, or empty */
 	RUN_SEALED, /* it has called mark_seal() */
 	RUN_REVIEW, /* markctl is to look at the process now */
@@ -102,6 +109,10 @@ enum run_obstacle {
 	OBSTACLE_UNREADABLE,
 	NR_OBSTACLES
 };
+
+/* A jump takes the place of a function's first instructions, which are moved. */
+#define RUN_JUMP_BYTES 5
+#define RUN_MOVED_BYTES 218
 
 /* A request, and in the same place its answer. Fields marked < are answers. */
 struct run_message {
@@ -128,7 +139,18 @@ struct run_message {
 			uint32_t id; /* < what its frames are to carry */
 			uint32_t nr_ranges; /* < of the record */
 			uint64_t own_allocators[2]; /* < functions to probe */
+			uint32_t nr_within; /* < its functions of --within */
 		} object;
+		struct {
+			uint32_t object;
+			uint32_t number; /* among its functions of --within */
+			uint64_t bias;
+			uint64_t moved_to;
+			uint64_t jump; /* < its place, as the file counts */
+			uint64_t names; /* < a bit for each --within */
+			uint8_t replaced[RUN_JUMP_BYTES]; /* < */
+			uint8_t moved[RUN_MOVED_BYTES]; /* < */
+		} divert;
 		struct {
 			struct mark_seal_stats held;
 			bool relaxed; /* whether --late took its policy's place */
@@ -247,6 +269,12 @@ struct run_lock {
 	uint32_t number; /* of its process */
 };
 
+enum run_tracing {
+	TRACING_NONE,
+	TRACING_ON,
+	TRACING_REFUSED,
+};
+
 /* What a thread has beside its struct markpool_thread_slot. */
 struct run_thread {
 	_Atomic uint32_t attention;
@@ -263,6 +291,8 @@ struct run_thread {
 		faults_base; /* faults with no event, up to the check */
 	_Atomic bool counting; /* whether @faults_base has been taken */
 	bool checked; /* whether a check of it has ever ended */
+	bool has_scopes; /* whether it has ever entered one */
+	_Atomic uint8_t tracing;
 	bool foreign; /* whether only markctl can notice its end */
 	char name[16];
 	char checked_name[16]; /* the last that it had while it was selected */
@@ -291,6 +321,18 @@ enum run_ruling {
 	RULING_LATE,
 };
 
+#define RUN_STUBS 2048
+#define RUN_STUB_BYTES 8
+
+/* How --within has gone. within.c says what stubs are. */
+struct run_within {
+	_Atomic uint64_t
+		called; /* a bit for each, once a call has been checked */
+	bool missed; /* whether some call could not be */
+	uint64_t stubs; /* the frame of the first */
+	_Atomic uint64_t functions[RUN_STUBS]; /* that of each one's function */
+};
+
 /* The first process has slot 0, and its first thread RUN_FIRST_THREAD. */
 struct run_record {
 	struct markpool_slots slots;
@@ -302,6 +344,7 @@ struct run_record {
 	_Atomic uint32_t nr_listed; /* threads whose events carry their id */
 	_Atomic uint32_t threads_end; /* no slot from here on has been used */
 	struct markpool_range ranges[RUN_RANGES];
+	struct run_within within;
 	_Atomic uint8_t rulings[RUN_LATE_NODES];
 	/* The preload's own. Here no seal pins it, and it takes no page fault. */
 	_Atomic uint32_t nr_contexts;
@@ -443,6 +486,10 @@ int64_t run_thread_review(struct run_record *record,
 /* Whether a thread that has ended had findings, but was never checked. */
 bool run_thread_cut_short(const struct run_record *record,
 			  const struct run_plan *plan, uint32_t index);
+
+/* Whether markctl is to follow a thread's system calls, for want of the module. */
+bool run_needs_tracing(const struct run_record *record,
+		       const struct run_plan *plan, uint32_t index);
 
 /* Begins a reprieve: the process may have been told to end. */
 void run_process_signal(struct run_record *record, const struct run_plan *plan,

@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 #include <string.h>
 
+#include "run/within.h"
 #include "unwind/objects.h"
 
 /* The trace lies on the program's stack. */
@@ -119,6 +120,11 @@ static inline int markpool_stack_read(__u64 address, __u64 *word)
 {
 	uint64_t offset = address - (uintptr_t)tracing->frame;
 
+	/* A stub's address, which has been read, settles all that it leads to. */
+	if (address && within_is_link(address)) {
+		*word = *(const uint64_t *)address;
+		return 1;
+	}
 	if (offset >= MAX_OFFSET || offset % sizeof(*word))
 		return 0;
 	*word = word_at(tracing->frame, offset);

@@ -113,6 +113,8 @@ static __attribute__((noinline)) bool get_ready(void)
 		    sizeof(sensor.record->slots.sites) +
 			    sizeof(sensor.record->slots.durations));
 	self.thread->attention |= ATTENTION_ALWAYS;
+	self.thread->has_scopes = true;
+	threads_await_tracer(self.local.slot);
 	own.ready = true;
 	return true;
 }

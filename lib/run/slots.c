@@ -74,7 +74,6 @@ uint32_t run_thread_claim(struct run_record *record,
 	}
 	record->slots.threads[index].listed =
 		record->nr_listed < RUN_LISTED_THREADS && ++record->nr_listed;
-	/* No code of ours runs as a thread calls a function of --within. */
 	thread->attention = plan->holders || plan->within ? ATTENTION_ALWAYS :
 							    0;
 	thread->sched = heritage->sched;
@@ -83,6 +82,8 @@ uint32_t run_thread_claim(struct run_record *record,
 	thread->rank = 0;
 	thread->ranked = 0;
 	thread->foreign = false;
+	thread->has_scopes = false;
+	thread->tracing = TRACING_NONE;
 	memcpy(thread->name, heritage->name, sizeof(thread->name));
 	run_thread_review(record, plan, index, false, now);
 	/* A new thread has taken no fault yet. */
@@ -291,6 +292,19 @@ bool run_thread_cut_short(const struct run_record *record,
 {
 	return plan->when == WHEN_REALTIME && !record->threads[index].checked &&
 	       record->slots.threads[index].warm_up & plan->forbidden;
+}
+
+bool run_needs_tracing(const struct run_record *record,
+		       const struct run_plan *plan, uint32_t index)
+{
+	const struct markpool_thread_slot *slot = &record->slots.threads[index];
+	uint32_t kinds = 0;
+
+	if (record->threads[index].has_scopes)
+		kinds |= plan->forbidden_in_scope;
+	if (slot->realtime && slot->due_ns != MARKPOOL_NEVER)
+		kinds |= plan->forbidden;
+	return plan->trace && kinds & RUN_TRACED_KINDS && !slot->ending;
 }
 
 void run_process_signal(struct run_record *record, const struct run_plan *plan,

@@ -66,6 +66,7 @@ static void ask_kernel(struct run_heritage *facts)
 {
 	struct sched_param param = { 0 };
 	int saved = errno;
+	BYPASS;
 
 	sched_getparam(0, &param);
 	facts->sched = run_sched(sched_getscheduler(0), param.sched_priority);
@@ -113,6 +114,7 @@ uint32_t threads_own_slot(void)
 {
 	if (!threads_know_self() || !slot_at(self.local.slot)->tid)
 		return 0;
+	BYPASS;
 	return mark_sandboxed || (pid_t)slot_at(self.local.slot)->tid ==
 					 gettid() ?
 		       self.local.slot :
@@ -244,6 +246,14 @@ static void record_silent_faults(void)
 		event_add(&event, now - before, NULL);
 }
 
+void threads_await_tracer(uint32_t slot)
+{
+	if (sensor.plan.trace &&
+	    sensor.record->threads[slot].tracing == TRACING_NONE &&
+	    run_needs_tracing(sensor.record, &sensor.plan, slot))
+		sensor_tell(RUN_TRACE, "%s", "");
+}
+
 static void review(uint32_t slot, bool ending)
 {
 	struct run_thread *thread = &sensor.record->threads[slot];
@@ -255,6 +265,7 @@ static void review(uint32_t slot, bool ending)
 				       ending, now);
 	if (checked_ns >= 0)
 		event_note(RUN_CHECKED, slot, checked_ns, NULL);
+	threads_await_tracer(slot);
 	if (slot != self.local.slot || thread->counting ||
 	    markpool_check_start(&sensor.record->slots.processes[sensor.index],
 				 slot_at(slot)) > now)

@@ -45,6 +45,9 @@ void threads_adopt(uint32_t slot, pid_t tid);
 /* The same for a new thread, whose check may begin at once. */
 void threads_begin(uint32_t slot);
 
+/* Waits until the thread that has @slot is traced, if it needs to be. */
+void threads_await_tracer(uint32_t slot);
+
 void threads_rename(uint32_t slot, const char *name);
 
 /*

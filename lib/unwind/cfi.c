@@ -154,6 +154,23 @@ static void define_by_expression(struct state *state, struct dwarf_input in)
 	}
 }
 
+/* Knows one expression: a return address that is a distance from the present one. */
+static void place_by_value(struct state *state, uint64_t reg,
+			   struct dwarf_input in)
+{
+	uint64_t distance;
+
+	set_place(state, reg, ELSEWHERE);
+	if (RETURN_IS_AUX || reg != REG_RETURN ||
+	    dwarf_fixed(&in, 1) != OP_BREG0 + REG_RETURN)
+		return;
+	distance = dwarf_sleb(&in);
+	if (in.at == in.end)
+		*state = (struct state){ .rule = MARKPOOL_RULE_DETOUR,
+					 .offset = distance,
+					 .ret = -1 };
+}
+
 /* Carries out an instruction that says where one register is. */
 MARK_INLINE void place_register(const struct cie *cie, struct state *state,
 				uint8_t op, struct dwarf_input *in)
@@ -183,9 +200,11 @@ MARK_INLINE void place_register(const struct cie *cie, struct state *state,
 		set_place(state, reg, ELSEWHERE);
 		break;
 	case CFA_EXPRESSION:
-	case CFA_VAL_EXPRESSION:
 		dwarf_take(in, dwarf_uleb(in));
 		set_place(state, reg, ELSEWHERE);
+		break;
+	case CFA_VAL_EXPRESSION:
+		place_by_value(state, reg, dwarf_take(in, dwarf_uleb(in)));
 		break;
 	default:
 		dwarf_fail(in);

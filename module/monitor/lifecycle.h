@@ -3,7 +3,14 @@
 #ifndef MARKPOOL_MONITOR_LIFECYCLE_H
 #define MARKPOOL_MONITOR_LIFECYCLE_H
 
-int markpool_lifecycle_get(void);
-void markpool_lifecycle_put(void);
+#include <linux/binfmts.h>
+
+#include "../compat.h"
+
+void markpool_follow_fork(void *unused, struct task_struct *parent,
+			  struct task_struct *child);
+void markpool_follow_exec(void *unused, struct task_struct *task, pid_t old_pid,
+			  struct linux_binprm *program);
+void markpool_follow_exit(void *unused, MARKPOOL_EXIT_PARAMETERS(task));
 
 #endif /* MARKPOOL_MONITOR_LIFECYCLE_H */

@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The tasks that a monitor follows. Every fork, exec and exit on the machine asks
+ * The tasks that a monitor follows. Every context switch on the machine asks
  * whether its task is one, so all monitors share one hash.
  */
-#include <linux/hash.h>
 #include <linux/rcupdate.h>
 
 #include "../limits.h"
@@ -16,6 +15,17 @@ static struct bucket {
 	raw_spinlock_t lock;
 	struct hlist_head head;
 } buckets[1 << HASH_BITS];
+
+/* A longer hash starts with the shorter one, so each count has one lock. */
+u16 markpool_member_counts[1 << MARKPOOL_MEMBER_HASH_BITS];
+
+static void count_member(const struct task_struct *task, int change)
+{
+	u16 *count = &markpool_member_counts[hash_ptr(
+		task, MARKPOOL_MEMBER_HASH_BITS)];
+
+	WRITE_ONCE(*count, *count + change);
+}
 
 void __init markpool_members_init_hash(void)
 {
@@ -88,6 +98,7 @@ static int add_locked(struct markpool_members *members, struct bucket *bucket,
 		.slot = slot,
 	};
 	hlist_add_head(&member->node, &bucket->head);
+	count_member(task, 1);
 	return 0;
 }
 
@@ -117,19 +128,20 @@ int markpool_members_add(struct markpool_members *members,
 }
 
 /**
- * markpool_member_current() - Find the current task's entry
+ * markpool_member_find() - Find a task's entry
+ * @task: The current task, or the one that is being switched to.
  *
  * Context: An RCU read-side section, for which the entry stays valid.
  * Return: The entry, or NULL if the task is no member.
  */
-struct markpool_member *markpool_member_current(void)
+struct markpool_member *markpool_member_find(const struct task_struct *task)
 {
-	struct bucket *bucket = bucket_of(current);
+	struct bucket *bucket = bucket_of(task);
 	struct markpool_member *member;
 	unsigned long flags;
 
 	raw_spin_lock_irqsave(&bucket->lock, flags);
-	member = bucket_find(bucket, current);
+	member = bucket_find(bucket, task);
 	raw_spin_unlock_irqrestore(&bucket->lock, flags);
 	return member;
 }
@@ -149,6 +161,7 @@ void markpool_member_remove(struct markpool_member *member)
 
 		raw_spin_lock(&bucket->lock);
 		hlist_del(&member->node);
+		count_member(member->task, -1);
 		raw_spin_unlock(&bucket->lock);
 		member->task = NULL;
 		hlist_add_head(&member->node, &members->free);

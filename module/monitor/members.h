@@ -3,6 +3,7 @@
 #ifndef MARKPOOL_MONITOR_MEMBERS_H
 #define MARKPOOL_MONITOR_MEMBERS_H
 
+#include <linux/hash.h>
 #include <linux/list.h>
 #include <linux/sched.h>
 #include <linux/spinlock.h>
@@ -16,10 +17,14 @@
  * @members: Its table.
  * @slot: The thread slot that it last used, or that its parent did.
  * @faults_seen: Its faults that raised an event.
+ * @last_wait: See markpool_event_call().
+ * @wait_node: Where in @wait_tree its present sleep is counted.
+ * @wait_tree: NULL unless it is in a sleep that has been counted.
+ * @wait_ns: When that began.
  * @owns_slot: @slot had the task's own id when it was last used.
  * @aborted: It has been sent SIGABRT.
  *
- * Only the task itself uses the fields from @slot on.
+ * Only the task itself uses the fields from @slot on, or the switch to it.
  */
 struct markpool_member {
 	struct hlist_node node;
@@ -27,6 +32,10 @@ struct markpool_member {
 	struct markpool_members *members;
 	u32 slot;
 	u32 faults_seen;
+	u32 last_wait;
+	u32 wait_node;
+	struct markpool_tree *wait_tree;
+	u64 wait_ns;
 	bool owns_slot;
 	bool aborted;
 };
@@ -50,12 +59,24 @@ struct markpool_members {
 	bool closed;
 };
 
+#define MARKPOOL_MEMBER_HASH_BITS 12
+
+/* How many members there are with each hash. The locks of the hash guard it. */
+extern u16 markpool_member_counts[1 << MARKPOOL_MEMBER_HASH_BITS];
+
+/* False for nearly all tasks that are no members, and takes no lock. */
+static inline bool markpool_may_be_member(const struct task_struct *task)
+{
+	return READ_ONCE(markpool_member_counts[hash_ptr(
+		task, MARKPOOL_MEMBER_HASH_BITS)]);
+}
+
 void markpool_members_init_hash(void);
 int markpool_members_init(struct markpool_members *members);
 int markpool_members_add(struct markpool_members *members,
 			 const struct task_struct *task, u32 slot);
 void markpool_members_close(struct markpool_members *members);
-struct markpool_member *markpool_member_current(void);
+struct markpool_member *markpool_member_find(const struct task_struct *task);
 void markpool_member_remove(struct markpool_member *member);
 
 #endif /* MARKPOOL_MONITOR_MEMBERS_H */

@@ -9,16 +9,19 @@
 #include "../compat.h"
 #include "../profile/events.h"
 #include "../target.h"
-#include "lifecycle.h"
 #include "monitor.h"
 #include "sensors.h"
+#include "tracepoints.h"
 
 static_assert(sizeof(struct markpool_process_slot) == 48);
 static_assert(sizeof(struct markpool_thread_slot) == 96);
 static_assert(sizeof(struct markpool_local) == 8);
 static_assert(sizeof(struct markpool_range) == 16);
 static_assert(sizeof(struct markpool_view) == 32);
-static_assert(sizeof(struct markpool_findings) == 24 + 256 * MARKPOOL_EXECS);
+static_assert(sizeof(struct markpool_findings) == 32 + 256 * MARKPOOL_EXECS);
+
+#define SYSCALL_FLAGS \
+	(MARKPOOL_MONITOR_SYSCALLS | MARKPOOL_MONITOR_SCOPE_SYSCALLS)
 
 static struct workqueue_struct *burials;
 
@@ -31,8 +34,7 @@ static void monitor_bury(struct work_struct *work)
 	markpool_buffer_destroy(&monitor->findings);
 	markpool_buffer_destroy(&monitor->slots);
 	put_pid_ns(monitor->pid_ns);
-	if (monitor->has_probes)
-		markpool_lifecycle_put();
+	markpool_probes_put(monitor->probes);
 	kvfree(monitor);
 }
 
@@ -63,6 +65,8 @@ static int findings_create(struct markpool_monitor_state *monitor)
 		[MARKPOOL_TREE_LATE] = MARKPOOL_FAULT_NODES,
 		[MARKPOOL_TREE_EXCUSED] = MARKPOOL_FAULT_NODES,
 		[MARKPOOL_TREE_BLOCKS] = MARKPOOL_BLOCK_NODES,
+		[MARKPOOL_TREE_WAITS] = MARKPOOL_BLOCK_NODES,
+		[MARKPOOL_TREE_SYSCALLS] = MARKPOOL_BLOCK_NODES,
 	};
 	struct markpool_findings *findings;
 	size_t bytes = sizeof(*findings);
@@ -89,8 +93,11 @@ static int findings_create(struct markpool_monitor_state *monitor)
 static int monitor_prepare(struct markpool_monitor_state *monitor,
 			   const struct markpool_monitor *request)
 {
+	unsigned long probes = GENMASK(MARKPOOL_NR_PROBES - 1, 0);
 	int err;
 
+	if (!(request->flags & SYSCALL_FLAGS))
+		probes &= ~BIT(MARKPOOL_PROBE_SYSCALL);
 	monitor->flags = request->flags;
 	monitor->view = request->view;
 	monitor->local_offset = request->local_offset;
@@ -107,31 +114,26 @@ static int monitor_prepare(struct markpool_monitor_state *monitor,
 	if (!err && (monitor->flags & MARKPOOL_MONITOR_ABORT))
 		err = markpool_aborts_fill(&monitor->aborts);
 	if (!err)
-		err = markpool_lifecycle_get();
-	monitor->has_probes = !err;
+		err = markpool_probes_get(&monitor->probes, probes);
 	return err;
 }
 
 static int add_events(struct markpool_monitor_state *monitor,
 		      struct task_struct *task)
 {
-	static const struct {
-		enum perf_sw_ids counter;
-		perf_overflow_handler_t handler;
-	} sensors[MARKPOOL_NR_SENSORS] = {
-		{ PERF_COUNT_SW_PAGE_FAULTS_MIN, markpool_sense_fault },
-		{ PERF_COUNT_SW_PAGE_FAULTS_MAJ, markpool_sense_fault },
-		{ PERF_COUNT_SW_CONTEXT_SWITCHES, markpool_sense_switch },
+	static const enum perf_sw_ids counters[MARKPOOL_NR_SENSORS] = {
+		PERF_COUNT_SW_PAGE_FAULTS_MIN,
+		PERF_COUNT_SW_PAGE_FAULTS_MAJ,
 	};
 
 	for (int i = 0; i < MARKPOOL_NR_SENSORS; i++) {
 		struct perf_event_attr attr =
-			markpool_event_attr(sensors[i].counter, 1);
+			markpool_event_attr(counters[i], 1);
 		struct perf_event *event;
 
 		attr.inherit = 1;
 		event = perf_event_create_kernel_counter(
-			&attr, -1, task, sensors[i].handler, monitor);
+			&attr, -1, task, markpool_sense_fault, monitor);
 		if (IS_ERR(event))
 			return PTR_ERR(event);
 		monitor->events[i] = event;
@@ -195,7 +197,8 @@ int markpool_ioctl_monitor(struct markpool_call *call)
 	struct task_struct *task;
 	int err;
 
-	if ((request->flags & ~MARKPOOL_MONITOR_ABORT) || in_compat_syscall())
+	if ((request->flags & ~(MARKPOOL_MONITOR_ABORT | SYSCALL_FLAGS)) ||
+	    in_compat_syscall())
 		return -EOPNOTSUPP;
 	task = markpool_target_lock(call->target);
 	if (IS_ERR(task))

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* A monitor: the faults, sleeps and execs of a process and its descendants. */
+/* A monitor: what a process and its descendants have the kernel do. */
 #ifndef MARKPOOL_MONITOR_MONITOR_H
 #define MARKPOOL_MONITOR_MONITOR_H
 
@@ -12,8 +12,8 @@
 #include "members.h"
 #include "view.h"
 
-/* Minor faults, major faults and context switches. */
-#define MARKPOOL_NR_SENSORS 3
+/* Minor faults and major faults. */
+#define MARKPOOL_NR_SENSORS 2
 
 /**
  * struct markpool_monitor_state - What MARKPOOL_IOC_MONITOR sets up
@@ -28,7 +28,7 @@
  * @members: The tasks that it follows.
  * @aborts: For %MARKPOOL_MONITOR_ABORT.
  * @events: The target's perf events, which its descendants inherit.
- * @has_probes: It has called markpool_lifecycle_get().
+ * @probes: What markpool_probes_get() has given it.
  * @burial: Frees it, a grace period after its events and members have gone.
  * @hints: For the unwinder.
  *
@@ -47,10 +47,17 @@ struct markpool_monitor_state {
 	struct markpool_members members;
 	struct markpool_aborts aborts;
 	struct perf_event *events[MARKPOOL_NR_SENSORS];
-	bool has_probes;
+	unsigned long probes;
 	struct rcu_work burial;
 	struct markpool_hints hints;
 };
+
+static inline struct markpool_monitor_state *
+markpool_monitor_of(const struct markpool_member *member)
+{
+	return container_of(member->members, struct markpool_monitor_state,
+			    members);
+}
 
 int markpool_ioctl_monitor(struct markpool_call *call);
 int markpool_monitor_map(struct markpool_monitor_state *monitor,

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The handlers that record a monitored thread's page faults and sleeps. */
+/* What records a monitored thread's page faults, sleeps and system calls. */
 #include <linux/ktime.h>
 #include <linux/uaccess.h>
+#include <asm/syscall.h>
 #include <common/event.h>
 
 #include "../profile/current.h"
@@ -69,12 +70,10 @@ static u32 find_slot(struct sensing *sensing)
 }
 
 /* Finds the thread's slot and the event's phase. Returns whether it owns that. */
-static bool begin(struct sensing *sensing, const struct perf_event *source,
-		  enum markpool_event_kind kind)
+static bool begin(struct sensing *sensing,
+		  struct markpool_monitor_state *monitor,
+		  struct markpool_member *member, enum markpool_event_kind kind)
 {
-	struct markpool_monitor_state *monitor =
-		source->overflow_handler_context;
-	struct markpool_member *member = markpool_member_current();
 	bool owned;
 	u32 slot;
 
@@ -178,7 +177,8 @@ void markpool_sense_fault(struct perf_event *source,
 		return;
 	local_irq_save(flags);
 	pagefault_disable();
-	if (begin(&sensing, source, MARKPOOL_EVENT_FAULT))
+	if (begin(&sensing, source->overflow_handler_context,
+		  markpool_member_find(current), MARKPOOL_EVENT_FAULT))
 		__atomic_fetch_add(&sensing.event.thread->faults_seen, 1,
 				   __ATOMIC_RELAXED);
 	if (sensing.member)
@@ -195,32 +195,126 @@ void markpool_sense_fault(struct perf_event *source,
 	local_irq_restore(flags);
 }
 
+/* Counts a sleep or a system call, if it may matter. Returns its tree, or NULL. */
+static struct markpool_tree *record_call(struct sensing *sensing, u64 call,
+					 u32 *node)
+{
+	struct markpool_tree *tree;
+
+	if (sensing->bypass || !markpool_event_may_fail(&sensing->event))
+		return NULL;
+	unwind(sensing, MARKPOOL_BLOCK_DEPTH, false);
+	tree = sensing->monitor
+		       ->trees[markpool_event_call_tree(&sensing->event)];
+	*node = markpool_event_call(&sensing->event, tree, place(sensing, tree),
+				    call, sensing->now,
+				    &sensing->member->last_wait);
+	return tree;
+}
+
+/* On PREEMPT_RT, a wait for one of the kernel's spin locks inherits too. */
+static u64 describe_sleep(unsigned int state)
+{
+	u64 call = (u32)syscall_get_nr(current, task_pt_regs(current));
+
+	if (READ_ONCE(current->pi_blocked_on))
+		call |= MARKPOOL_WAIT_INHERITS;
+	if (!(state & TASK_INTERRUPTIBLE))
+		call |= MARKPOOL_WAIT_UNINTERRUPTIBLE;
+	return call;
+}
+
+/* A preemption is not recorded, but does bring the cached slot up to date. */
+static noinline void switch_out(bool preempt, unsigned int state)
+{
+	struct markpool_member *member = markpool_member_find(current);
+	struct sensing sensing;
+
+	if (!member || !is_in_program() || (current->flags & PF_EXITING))
+		return;
+	pagefault_disable();
+	begin(&sensing, markpool_monitor_of(member), member,
+	      MARKPOOL_EVENT_BLOCK);
+	if (!preempt && markpool_current_blocks()) {
+		member->wait_ns = sensing.now;
+		member->wait_tree = record_call(&sensing, describe_sleep(state),
+						&member->wait_node);
+	}
+	pagefault_enable();
+}
+
+static noinline void switch_in(const struct task_struct *task)
+{
+	struct markpool_member *member = markpool_member_find(task);
+
+	if (!member || !member->wait_tree)
+		return;
+	markpool_event_waited(member->wait_tree, member->wait_node,
+			      ktime_get_ns() - member->wait_ns);
+	member->wait_tree = NULL;
+}
+
 /**
- * markpool_sense_switch() - Record where a checked thread goes to sleep
- * @source: The event for context switches.
- * @data: Unused.
- * @regs: Unused.
- *
- * A preemption is not recorded, but does bring the cached slot up to date.
+ * markpool_sense_switch() - Record where a checked thread sleeps, and how long
+ * @unused: Nothing.
+ * @preempt: The switch is not of the thread's own making, whatever its state.
+ * @prev: The current task.
+ * @next: The task that is to run.
+ * @prev_state: The state of @prev.
  *
  * Context: Interrupts off, and the run queue locked.
  */
-void markpool_sense_switch(struct perf_event *source,
-			   struct perf_sample_data *data, struct pt_regs *regs)
+void markpool_sense_switch(void *unused, bool preempt, struct task_struct *prev,
+			   struct task_struct *next, unsigned int prev_state)
 {
-	struct markpool_tree *tree;
-	struct sensing sensing;
+	if (unlikely(markpool_may_be_member(prev)))
+		switch_out(preempt, prev_state);
+	if (unlikely(markpool_may_be_member(next)))
+		switch_in(next);
+}
 
-	if (!is_in_program() || (current->flags & PF_EXITING))
-		return;
+static bool wants_syscall(const struct sensing *sensing)
+{
+	static const u32 flags[] = {
+		[MARKPOOL_CONTEXT_REALTIME] = MARKPOOL_MONITOR_SYSCALLS,
+		[MARKPOOL_CONTEXT_SCOPE] = MARKPOOL_MONITOR_SCOPE_SYSCALLS,
+	};
+
+	return sensing->monitor->flags & flags[sensing->event.context];
+}
+
+static noinline void enter_syscall(long number)
+{
+	struct markpool_member *member;
+	struct sensing sensing;
+	unsigned long flags;
+	u32 node;
+
+	rcu_read_lock();
+	local_irq_save(flags);
 	pagefault_disable();
-	begin(&sensing, source, MARKPOOL_EVENT_BLOCK);
-	if (sensing.event.phase == MARKPOOL_PHASE_LATE && !sensing.bypass &&
-	    markpool_current_blocks()) {
-		tree = sensing.monitor->trees[MARKPOOL_TREE_BLOCKS];
-		unwind(&sensing, MARKPOOL_BLOCK_DEPTH, false);
-		markpool_event_count(&sensing.event, tree,
-				     place(&sensing, tree), sensing.now);
+	member = markpool_member_find(current);
+	if (member) {
+		begin(&sensing, markpool_monitor_of(member), member,
+		      MARKPOOL_EVENT_SYSCALL);
+		if (wants_syscall(&sensing))
+			record_call(&sensing, (u32)number, &node);
 	}
 	pagefault_enable();
+	local_irq_restore(flags);
+	rcu_read_unlock();
+}
+
+/**
+ * markpool_sense_syscall() - Record a system call by real-time code
+ * @unused: Nothing.
+ * @regs: The thread's registers.
+ * @number: The call.
+ *
+ * Context: The calling task. Since Linux 6.13 it may be preempted.
+ */
+void markpool_sense_syscall(void *unused, struct pt_regs *regs, long number)
+{
+	if (unlikely(markpool_may_be_member(current)))
+		enter_syscall(number);
 }

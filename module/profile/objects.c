@@ -61,7 +61,7 @@ static int rows_from_user(struct markpool_row *rows,
 					   batch * sizeof(*rows)))
 				return -EFAULT;
 		}
-		if ((u8)rows[i].rule > MARKPOOL_RULE_CUT ||
+		if ((u8)rows[i].rule > MARKPOOL_RULE_DETOUR ||
 		    (i && rows[i].start <= rows[i - 1].start))
 			return -EINVAL;
 	}

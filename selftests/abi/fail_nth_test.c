@@ -160,7 +160,8 @@ static int seal_target(void)
 
 static int monitor(void)
 {
-	return CALL(target, MONITOR, monitor, .flags = MARKPOOL_MONITOR_ABORT,
+	return CALL(target, MONITOR, monitor,
+		    .flags = MARKPOOL_MONITOR_ABORT | MARKPOOL_MONITOR_SYSCALLS,
 		    .slots = (uintptr_t)slots);
 }
 

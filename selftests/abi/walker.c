@@ -210,6 +210,8 @@ static void step_attach(struct walker *walker)
 	if (seeded_below(seed, 4))
 		allow("monitor",
 		      CALL(target, MONITOR, monitor, .slots = (uintptr_t)slots,
+			   .flags = seeded_below(seed, 4) *
+				    MARKPOOL_MONITOR_SYSCALLS,
 			   .view = (uintptr_t)CONTESTED,
 			   .local_offset = -(int64_t)seeded_size(seed, 8)),
 		      gone | BIT(EBUSY) | BIT(ENOSPC));

@@ -143,7 +143,7 @@ copy_segment(uint8_t *to, const volatile uint8_t *from, size_t bytes)
 static bool is_acceptable(const struct markpool_row *rows, size_t count)
 {
 	for (size_t i = 0; i < count; i++)
-		if ((__u8)rows[i].rule > MARKPOOL_RULE_CUT ||
+		if ((__u8)rows[i].rule > MARKPOOL_RULE_DETOUR ||
 		    (i && rows[i].start <= rows[i - 1].start))
 			return false;
 	return true;

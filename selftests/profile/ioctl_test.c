@@ -58,7 +58,8 @@ TEST(objects)
 {
 	const struct markpool_row unsorted[] = { { .start = 8 },
 						 { .start = 8 } };
-	const struct markpool_row unknown = { .rule = MARKPOOL_RULE_CUT + 1 };
+	const struct markpool_row unknown = { .rule = MARKPOOL_RULE_DETOUR +
+						      1 };
 	union record endless = sound;
 
 	EXPECT_EQ(-ENOENT, PLACE(.index = 0));

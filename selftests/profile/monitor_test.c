@@ -169,6 +169,38 @@ TEST(late_sleep_is_recorded_and_a_preemption_is_not)
 	EXPECT_EQ(0, slots->threads[FIRST].warm_up);
 }
 
+VISIBLE int call_here(void)
+{
+	return (int)syscall(SYS_getppid) + 1;
+}
+
+/* Once as ordinary code, twice as real-time code, and four times in a scope. */
+static int call_in_each_context(void)
+{
+	take_slot(FIRST);
+	call_here();
+	slots->threads[FIRST].realtime = 1;
+	for (int i = 0; i < 6; i++) {
+		slots->threads[FIRST].scope.depth = i >= 2;
+		call_here();
+	}
+	local.bypass = 1;
+	return !call_here();
+}
+
+TEST(system_calls_are_recorded_in_the_code_that_was_asked_for)
+{
+	static const unsigned int flags[] = { 0, MARKPOOL_MONITOR_SYSCALLS,
+					      MARKPOOL_MONITOR_SCOPE_SYSCALLS };
+
+	for (unsigned int i = 0; i < ARRAY_SIZE(flags); i++) {
+		ASSERT_EQ(0, run_monitored(call_in_each_context, flags[i]));
+		EXPECT_EQ(2 * i, FOUND(SYSCALLS, .in = "call_here",
+				       .with = MARKPOOL_KIND_SYSCALL));
+		end_monitor();
+	}
+}
+
 static void *second_thread(void *unused)
 {
 	take_slot(SECOND);

@@ -1,8 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""Runs markctl from an interactive shell, and presses Ctrl-Z and Ctrl-C."""
+"""Runs markctl from an interactive shell, and presses Ctrl-Z and Ctrl-C.
+
+Any arguments are options for `markctl run`.
+"""
 
 import os
 import pty
+import sys
 
 PROGRAM = r"""
 import signal
@@ -27,8 +31,9 @@ def main():
     child, terminal = pty.fork()
     if not child:
         os.execvp("env", ["env", "--default-signal", "bash", "--norc", "-i"])
+    words = ["markctl run", *sys.argv[1:], "/usr/bin/python3 program.py\n"]
     for keys, answer in [
-        (b"markctl run /usr/bin/python3 program.py\n", b"ready"),
+        (" ".join(words).encode(), b"ready"),
         (b"\x1a", b"Stopped"),
         (b"fg\n", b"program.py\r\n"),
         (b"line\n", b"heard line"),
@@ -38,7 +43,7 @@ def main():
         os.write(terminal, keys)
         expect(terminal, answer)
     assert os.read(terminal, 1) == b"F"
-    expect(terminal, b"NOT SEALED")
+    expect(terminal, b"NOT ")
     os.close(terminal)
 
 

@@ -2,7 +2,7 @@
 # markctl. All but main() is an archive, which its tests link too.
 
 PKG_CONFIG ?= pkg-config
-MARKCTL_PACKAGES := glib-2.0 jansson libdw libelf libprotobuf-c zlib
+MARKCTL_PACKAGES := capstone glib-2.0 jansson libdw libelf libprotobuf-c zlib
 MARKCTL_FLAGS = -Itools/markctl -isystem $(O)/gen -DMARKCTL_VERSION='"$(VERSION)"' \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(MARKCTL_PACKAGES)))
 MARKCTL_LIBS = $(shell $(PKG_CONFIG) --libs $(MARKCTL_PACKAGES)) -liberty -lm

@@ -116,6 +116,11 @@ struct sample {
 	uint64_t
 		total_ns; /* of @count waits together; 0 if they were not timed */
 	uint64_t longest_ns;
+	/* More about waits, which is known only while a run is being read. */
+	uint64_t last_ns; /* when the last began, as @first_ns counts */
+	uint64_t turns; /* how many did not follow a wait at the same place */
+	bool inherits; /* they were for a lock that inherits priority */
+	bool uninterruptible;
 	/* For a lock, where a thread of lower priority took it, and its role. */
 	uint32_t other_stack;
 	uint32_t other_role;
@@ -202,6 +207,8 @@ struct run {
 	const char *late; /* the policy */
 	const char *thread; /* the GLOB of --thread */
 	const char *match; /* the PROGRAM of --match */
+	const char
+		*within; /* the files with functions of --within, with commas */
 	const char *forbid; /* the kinds that fail it; NULL for alloc,fault */
 	const char *forbid_in_scope; /* the same inside a scope */
 	bool pin; /* whether markctl protected it, as well as watching */

@@ -18,7 +18,7 @@ _markctl_value() {
 		[[ ${words[1]} == stat ]] || _markctl_offer folded pprof svg
 		;;
 	--allow | --output | -o) _filedir ;;
-	--for | --heap | --hz | --match | --no-pin | --shutdown | --thread | --top) ;;
+	--for | --heap | --hz | --match | --no-pin | --shutdown | --thread | --top | --within) ;;
 	*) return 1 ;;
 	esac
 }

@@ -213,9 +213,12 @@ struct markpool_view {
 
 /**
  * enum markpool_monitor_tree - The call trees of a monitor
- * @MARKPOOL_TREE_LATE: Late events that are not allowed.
- * @MARKPOOL_TREE_EXCUSED: The rest, apart so that they cannot crowd those out.
- * @MARKPOOL_TREE_BLOCKS: Where checked threads slept.
+ * @MARKPOOL_TREE_LATE: Late faults that are not allowed.
+ * @MARKPOOL_TREE_EXCUSED: Other faults, and system calls that are allowed: apart,
+ *	so that they cannot crowd the rest out.
+ * @MARKPOOL_TREE_BLOCKS: Where checked threads slept, but for the next tree's.
+ * @MARKPOOL_TREE_WAITS: Where real-time code slept, if that is not allowed.
+ * @MARKPOOL_TREE_SYSCALLS: Its system calls that are not allowed.
  * @MARKPOOL_NR_TREES: How many there are.
  *
  * An event's path has the stack first, so that threads share those nodes::
@@ -228,6 +231,8 @@ enum markpool_monitor_tree {
 	MARKPOOL_TREE_LATE,
 	MARKPOOL_TREE_EXCUSED,
 	MARKPOOL_TREE_BLOCKS,
+	MARKPOOL_TREE_WAITS,
+	MARKPOOL_TREE_SYSCALLS,
 	MARKPOOL_NR_TREES,
 };
 
@@ -260,11 +265,14 @@ struct markpool_findings {
 
 /* A late fault that is not allowed ends its process. */
 #define MARKPOOL_MONITOR_ABORT 0x1
+/* Record the system calls of real-time code: outside scopes, and inside them. */
+#define MARKPOOL_MONITOR_SYSCALLS 0x2
+#define MARKPOOL_MONITOR_SCOPE_SYSCALLS 0x4
 
 /**
  * struct markpool_monitor - ioctl(MARKPOOL_IOC_MONITOR)
  * @size: sizeof(struct markpool_monitor).
- * @flags: 0, or %MARKPOOL_MONITOR_ABORT.
+ * @flags: Any of the MARKPOOL_MONITOR_* flags.
  * @slots: The address of a &struct markpool_slots in a shared mapping of the
  *	caller's: a multiple of the page size.
  * @view: The address of the target's &struct markpool_view.
@@ -276,6 +284,9 @@ struct markpool_findings {
  * it runs another program. The slots say when each is checked. Next map the
  * &struct markpool_findings from the descriptor: shared, read-only and whole.
  * Recording ends when the descriptor and that mapping have gone.
+ *
+ * While any monitor records system calls, those of every task on the machine take
+ * a slower path.
  *
  * %MARKPOOL_MONITOR_ABORT sends SIGABRT to the thread before it runs on, or
  * SIGKILL if it blocks or ignores that.

@@ -43,7 +43,8 @@ struct markpool_node {
  * @MARKPOOL_KIND_CODE: See MARKPOOL_CODE().
  * @MARKPOOL_KIND_ADDRESS: An address in code that belongs to no known object.
  * @MARKPOOL_KIND_KERNEL: The thread was in the kernel, on the stack's behalf.
- * @MARKPOOL_KIND_SYSCALL: The number of the system call that the thread was in.
+ * @MARKPOOL_KIND_SYSCALL: The number of the system call that the thread was in,
+ *	or %MARKPOOL_NO_SYSCALL. For a sleep it has MARKPOOL_WAIT_* flags too.
  * @MARKPOOL_KIND_CALL: It called a function of libc's, whose name follows.
  * @MARKPOOL_NOTE_CARRY: The parent's count has wrapped this many times. This
  *	kind and those after it are notes: leaves whose value says more about
@@ -55,6 +56,8 @@ struct markpool_node {
  * @MARKPOOL_NOTE_TOTAL: How long they waited in all, in nanoseconds.
  * @MARKPOOL_NOTE_LONGEST: The longest of those waits.
  * @MARKPOOL_NOTE_OTHER: A node of another tree, which only the writer knows.
+ * @MARKPOOL_NOTE_LAST: When the last began, as %MARKPOOL_NOTE_FIRST counts.
+ * @MARKPOOL_NOTE_TURNS: How many did not follow a wait at the same place.
  *
  * A frame's address lies within the instruction meant: a return address has
  * already been moved back by one, and an interrupted one has not.
@@ -81,7 +84,14 @@ enum markpool_kind {
 	MARKPOOL_NOTE_TOTAL,
 	MARKPOOL_NOTE_LONGEST,
 	MARKPOOL_NOTE_OTHER,
+	MARKPOOL_NOTE_LAST,
+	MARKPOOL_NOTE_TURNS,
 };
+
+#define MARKPOOL_NO_SYSCALL 0xffffffffU
+/* It waited for a lock that inherits priority; no signal could have woken it. */
+#define MARKPOOL_WAIT_INHERITS (1ULL << 32)
+#define MARKPOOL_WAIT_UNINTERRUPTIBLE (1ULL << 33)
 
 #define MARKPOOL_TREE_VERSION 1
 #define MARKPOOL_TEXT_BYTES 7
@@ -195,6 +205,9 @@ struct markpool_object {
  * @MARKPOOL_RULE_SIGNAL: The stack pointer is at the kernel's signal frame.
  * @MARKPOOL_RULE_END: This is the outermost frame.
  * @MARKPOOL_RULE_CUT: The object's rule is none of these.
+ * @MARKPOOL_RULE_DETOUR: A stub that stands in for a return address, and takes
+ *	no stack. The word at the offset from the stub says how far from itself
+ *	the true address is kept.
  */
 enum markpool_rule {
 	MARKPOOL_RULE_NONE,
@@ -206,6 +219,7 @@ enum markpool_rule {
 	MARKPOOL_RULE_SIGNAL,
 	MARKPOOL_RULE_END,
 	MARKPOOL_RULE_CUT,
+	MARKPOOL_RULE_DETOUR,
 };
 
 /**

@@ -46,6 +46,8 @@ static enum run_obstacle find_obstacle(char *const envp[],
 /* 0 stands for a process whose hello markctl cannot wait for. */
 static pid_t own_id(void)
 {
+	BYPASS;
+
 	return mark_sandboxed ? 0 : getpid();
 }
 

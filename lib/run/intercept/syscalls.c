@@ -98,6 +98,8 @@ EXPORTED int sched_setattr(pid_t tid, struct sched_attr *attr,
 
 static pid_t child_id(void)
 {
+	BYPASS;
+
 	return mark_sandboxed ? 0 : getpid();
 }
 

@@ -160,19 +160,6 @@ bool allow_accepts_all(const struct allow_list *list, enum event event)
 	return events_of_stars(list) & 1U << event;
 }
 
-/* libfoo.so.1.2 also answers to libfoo.so.1 and to libfoo.so. */
-static GStrv library_names(const char *path)
-{
-	const char *name = text_basename(path), *end = strstr(name, ".so.");
-	GPtrArray *names = g_ptr_array_new_null_terminated(4, NULL, true);
-
-	g_ptr_array_add(names, g_strdup(path));
-	g_ptr_array_add(names, g_strdup(name));
-	while (end && (end = strchr(end + 1, '.')))
-		g_ptr_array_add(names, g_strndup(name, end - name));
-	return (GStrv)g_ptr_array_free(names, false);
-}
-
 static unsigned int events_of_name(const struct allow_list *list,
 				   const char *name)
 {

@@ -7,6 +7,8 @@
 #include "judge/duplicates.h"
 #include "judge/teardown.h"
 #include "judge/verdict.h"
+#include "judge/waits.h"
+#include "monitor/within.h"
 #include "symbols/frame.h"
 #include "text.h"
 
@@ -351,6 +353,7 @@ static void excuse(const struct monitor *monitor)
 	struct run *run = monitor->run;
 
 	teardown_excuse(run);
+	waits_excuse(run);
 	allow_apply(allow, run);
 	for_each_process(process, run) {
 		for (enum event event = 0; event < NR_EVENTS; event++) {
@@ -381,8 +384,14 @@ void coverage_judge(struct monitor *monitor)
 	duplicates_merge(run);
 	note_cut_short(monitor);
 	/* A run that is not over may yet meet what it has not. */
-	if (!monitor->is_copy)
+	if (!monitor->is_copy) {
 		note_absences(monitor);
+		within_judge(monitor);
+	}
+	if (monitor->any_traced)
+		run_note(
+			run, NOTE_UNCHECKED,
+			"timing: without the module, ptrace stops real-time code at each system call");
 	if (monitor->any_sealed)
 		note_unsealed(run);
 	if (monitor->any_sealed && !monitor->plan->module)

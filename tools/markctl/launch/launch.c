@@ -16,6 +16,7 @@
 #include "monitor/processes.h"
 #include "monitor/checkpoint.h"
 #include "monitor/proc.h"
+#include "monitor/tracer.h"
 #include "cli.h"
 #include "text.h"
 #include "launch/group_signal.h"
@@ -29,6 +30,9 @@
 /* Past --shutdown by this much, a command that --for has told to end is killed. */
 #define KILL_DELAY_NS 100000000
 
+/* A traced thread can stop again and again, and must not keep us from the rest. */
+#define REAPED_AT_ONCE 64
+
 struct job {
 	struct run *run;
 	struct monitor *monitor;
@@ -40,6 +44,7 @@ struct job {
 	struct checkpoint checkpoint;
 	struct group_signal group_signal;
 	bool interrupted; /* whether those that outlast it were told to end */
+	bool has_backlog; /* whether some child or thread may be waiting for us */
 	bool over;
 };
 
@@ -195,16 +200,34 @@ static void note_change(struct job *job, const siginfo_t *change)
 		job->run->signal = change->si_status;
 }
 
+/* Linux does not show a parent the stops of a child that it also traces. */
+static void resume(struct job *job, const siginfo_t *trap)
+{
+	siginfo_t stop = { .si_code = CLD_STOPPED };
+
+	stop.si_status =
+		tracer_resume(job->monitor, trap->si_pid, trap->si_status);
+	if (stop.si_status && trap->si_pid == job->command)
+		note_change(job, &stop);
+}
+
 static void reap(struct job *job)
 {
 	const int changes = WEXITED | WSTOPPED | WNOHANG;
 
-	for (;;) {
+	for (int round = 0; round < REAPED_AT_ONCE; round++) {
 		siginfo_t change = { 0 };
 
 		job->over = waitid(P_ALL, 0, &change, changes | WNOWAIT) < 0;
+		job->has_backlog = change.si_pid;
 		if (!change.si_pid)
 			return;
+		if (change.si_code == CLD_TRAPPED) {
+			resume(job, &change);
+			continue;
+		}
+		if (change.si_code != CLD_STOPPED)
+			tracer_forget(job->monitor, change.si_pid);
 		monitor_catch_up(job->monitor);
 		waitid(P_PID, change.si_pid, &change, changes);
 		if (change.si_pid && change.si_pid == job->command)
@@ -279,20 +302,22 @@ static void forward(struct job *job, const struct signalfd_siginfo *info)
 		pass_on(job->command, number, to_all);
 }
 
-static void handle_signal(struct job *job)
+/* SIGCHLD may always be pending, and would come before those of higher numbers. */
+static void handle_signals(struct job *job)
 {
-	struct signalfd_siginfo info;
-	int number;
+	struct signalfd_siginfo infos[2];
+	ssize_t length = read(job->signals, infos, sizeof(infos));
 
-	if (read(job->signals, &info, sizeof(info)) != sizeof(info))
-		return;
-	number = (int)info.ssi_signo;
-	if (means_shutdown(number))
-		monitor_signal(job->monitor);
-	if (number == SIGCHLD)
-		reap(job);
-	else if (info.ssi_pid != (uint32_t)getpid())
-		forward(job, &info);
+	for (ssize_t at = 0; at < length / (ssize_t)sizeof(*infos); at++) {
+		int number = (int)infos[at].ssi_signo;
+
+		if (means_shutdown(number))
+			monitor_signal(job->monitor);
+		if (number == SIGCHLD)
+			reap(job);
+		else if (infos[at].ssi_pid != (uint32_t)getpid())
+			forward(job, &infos[at]);
+	}
 }
 
 static void say_waiting(const struct job *job)
@@ -339,8 +364,10 @@ static void stop(struct job *job)
 static void tend(struct job *job)
 {
 	if (monitor_tend(job->monitor, job->signals,
-			 MIN(job->stop_ns, job->say_ns)))
-		handle_signal(job);
+			 job->has_backlog ? 0 : MIN(job->stop_ns, job->say_ns)))
+		handle_signals(job);
+	if (job->has_backlog && !job->over)
+		reap(job);
 	if (job->over)
 		return;
 	if (run_now_ns() >= job->stop_ns)

@@ -12,6 +12,7 @@
 
 #include "cli.h"
 #include "monitor/proc.h"
+#include "monitor/within.h"
 #include "symbols/traits.h"
 
 static size_t record_bytes(const struct image *image)
@@ -29,7 +30,9 @@ struct image *image_new(struct monitor *monitor, uint32_t pid,
 {
 	struct image image = { .monitor = monitor,
 			       .id = monitor->images->len + 1,
-			       .board_address = hello->hello.board };
+			       .board_address = hello->hello.board,
+			       .view_address = hello->hello.view,
+			       .local_offset = hello->hello.local_offset };
 	g_autofree char *path = record_path(&image);
 	struct image *made;
 
@@ -71,6 +74,12 @@ static const char *start_monitor(struct member *member,
 	if (plan->late == MARK_LATE_ABORT && !plan->any_allowed &&
 	    plan->forbidden & 1U << MARKPOOL_EVENT_FAULT)
 		request.flags = MARKPOOL_MONITOR_ABORT;
+	if (plan->forbidden & 1U << MARKPOOL_EVENT_SYSCALL)
+		request.flags |= MARKPOOL_MONITOR_SYSCALLS |
+				 MARKPOOL_MONITOR_SCOPE_SYSCALLS;
+	if (plan->within &&
+	    plan->forbidden_in_scope & 1U << MARKPOOL_EVENT_SYSCALL)
+		request.flags |= MARKPOOL_MONITOR_SCOPE_SYSCALLS;
 	member->target = mark_remote_open((pid_t)member->pid);
 	if (member->target < 0)
 		return member->target == -ESRCH ? NULL : mark_last_error();
@@ -94,6 +103,10 @@ void image_watch(struct member *member, const struct run_message *hello)
 
 	if (cause && monitor->plan->forbidden & 1U << MARKPOOL_EVENT_FAULT)
 		monitor_refuse(member, "cannot watch for page faults: %s",
+			       cause);
+	else if (cause && monitor->plan->forbidden & RUN_TRACED_KINDS)
+		monitor_refuse(member,
+			       "cannot watch for waits and system calls: %s",
 			       cause);
 }
 
@@ -248,6 +261,8 @@ void image_add_object(struct member *member, struct run_message *message)
 	}
 	message->object.id = (uint16_t)(id - 1);
 	message->object.nr_ranges = image->nr_ranges;
+	message->object.nr_within =
+		within_count(image->monitor->within, object);
 }
 
 static struct bytes nodes_of(const struct markpool_tree *tree,
@@ -272,6 +287,9 @@ struct bytes image_module_tree(const struct image *image,
 {
 	const struct markpool_tree *tree;
 
+	if (image->traced[which])
+		return nodes_of(image->traced[which],
+				image->traced[which]->capacity);
 	if (!image->findings)
 		return (struct bytes){};
 	tree = (const struct markpool_tree *)((const char *)image->findings +
@@ -331,6 +349,12 @@ void image_retire(struct image *image)
 	for (int tree = 0; tree < MARKPOOL_NR_TREES; tree++)
 		image->module_trees[tree] =
 			keep(image_module_tree(image, tree));
+	for (int tree = 0; tree < MARKPOOL_NR_TREES; tree++)
+		g_clear_pointer(&image->traced[tree], g_free);
+	g_clear_pointer(&image->rows, g_hash_table_unref);
+	if (image->monitor->plan->within)
+		image->within = g_memdup2(&image->record->within,
+					  sizeof(*image->within));
 	call_times_add(&image->monitor->call_times, &image->record->slots);
 	if (image->findings && image->findings->untracked)
 		monitor_doubt(

@@ -59,6 +59,9 @@ struct image {
 	uint32_t id;
 	char *program;
 	uint64_t board_address;
+	uint64_t view_address;
+	int64_t local_offset;
+	GArray *moved; /* see within.c; or NULL */
 	GArray *objects; /* of struct calltree_object, by the id in a frame */
 	GHashTable *ids; /* from a struct object to that id plus one */
 	GHashTable *members; /* by number */
@@ -68,6 +71,9 @@ struct image {
 	struct run_record *record;
 	const struct markpool_findings *findings; /* NULL without the module */
 	size_t findings_bytes;
+	/* What the tracer keeps in the module's place; NULL until it is needed. */
+	struct markpool_tree *traced[MARKPOOL_NR_TREES];
+	GHashTable *rows; /* each object's unwind table, by its id */
 	struct member **live; /* by the index of their slots */
 	uint64_t *calls_seen; /* by the index of a thread's slot */
 	uint32_t nr_live;
@@ -79,6 +85,7 @@ struct image {
 
 	/* From then on: */
 	bool watched; /* whether the module followed it */
+	struct run_within *within; /* NULL without that option */
 	struct bytes trees[NR_RUN_TREES];
 	struct bytes module_trees[MARKPOOL_NR_TREES];
 };
@@ -90,6 +97,8 @@ struct monitor {
 	struct board *board;
 	struct objects *objects;
 	struct pending_exec *pending;
+	struct within *within;
+	GHashTable *tracees; /* by the id of the thread */
 	GPtrArray *images; /* by id, less one */
 	GPtrArray *open_images; /* those that are not retired */
 	GHashTable *members; /* the live ones, by pid */
@@ -105,6 +114,7 @@ struct monitor {
 	uint64_t sweep_due_ns;
 	uint64_t due_ns; /* when a check next begins */
 	bool any_sealed;
+	bool any_traced;
 	bool memlock_short;
 	bool pool_failed;
 	bool is_copy; /* in a checkpoint, which must leave the run as it is */

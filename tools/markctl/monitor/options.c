@@ -9,6 +9,7 @@
 
 #include "cli.h"
 #include "output.h"
+#include "symbols/lookup.h"
 
 #define DEFAULT_GRACE_NS 500000000
 #define DEFAULT_SHUTDOWN_NS 3000000000
@@ -20,7 +21,8 @@
 
 static struct run_options options;
 static struct run_plan *const plan = &options.plan;
-static char **threads, **matches, **no_pins, **allow_files, **forbids;
+static char **withins, **threads, **matches, **no_pins, **allow_files,
+	**forbids;
 static char *heap, *hz, *duration, *shutdown_time;
 static gboolean pin, profile, holders;
 
@@ -41,6 +43,8 @@ const GOptionEntry run_option_entries[] = {
 	TEXT("seal", 0, &options.seal,
 	     "Check from: main, a time such as 2s, manual, realtime[:GRACE]",
 	     "WHEN"),
+	TEXTS("within", &withins, "Check each call of this function",
+	      "[LIBRARY:]FUNCTION"),
 	TEXTS("forbid", &forbids,
 	      "What fails the run: alloc, fault, block, lock, syscall, all",
 	      "KIND,..."),
@@ -99,6 +103,21 @@ static void check_selection(void)
 	options.match = join_patterns("--match", matches);
 	options.no_pin = join_patterns("--no-pin", no_pins);
 	g_strlcpy(plan->threads, options.threads ?: "", sizeof(plan->threads));
+}
+
+static void check_within(void)
+{
+	struct lookup lookup;
+
+	options.within = join_patterns("--within", withins);
+	plan->within = withins;
+	for (char **at = withins; at && *at; at++)
+		if (!lookup_parse(&lookup, *at))
+			quit("--within: '%s' is not [LIBRARY:]FUNCTION", *at);
+#ifndef __x86_64__
+	if (withins)
+		quit("--within needs x86-64; here, mark the function with MARK_RT_SCOPE");
+#endif
 }
 
 /* No time that anyone waits for comes near the end of the clock. */
@@ -254,13 +273,6 @@ static const char *forbid(unsigned int events, uint32_t *kinds)
 	return g_string_free(names, false);
 }
 
-/* The kinds that some sensor can check outside scopes. */
-static unsigned int sensed_kinds(void)
-{
-	return EVENT_BIT(EVENT_ALLOC) | EVENT_BIT(EVENT_FAULT) |
-	       EVENT_BIT(EVENT_LOCK);
-}
-
 static unsigned int default_kinds(void)
 {
 	return EVENT_BIT(EVENT_ALLOC) | EVENT_BIT(EVENT_LOCK) |
@@ -273,7 +285,7 @@ static void check_kinds(void)
 {
 	const unsigned int preloads = EVENT_BIT(EVENT_ALLOC) |
 				      EVENT_BIT(EVENT_LOCK);
-	unsigned int asked = parse_forbidden(sensed_kinds());
+	unsigned int asked = parse_forbidden(LATE_EVENTS);
 	int fd = mark_device_open();
 
 	plan->module = fd >= 0 && !close(fd);
@@ -282,16 +294,13 @@ static void check_kinds(void)
 	if (fd < 0 && fd != -ENODEV &&
 	    (!asked || asked & ~preloads || plan->pin || plan->hz))
 		quit("%s", mark_last_error());
-	for (enum event event = 0; event < NR_EVENTS; event++)
-		if (asked & ~sensed_kinds() & EVENT_BIT(event))
-			quit("--forbid: %s cannot be checked here",
-			     event_names[event]);
 	options.asked = asked;
-	options.forbid = forbid(asked ?: default_kinds() & sensed_kinds(),
-				&plan->forbidden);
+	plan->trace = !plan->module &&
+		      (plan->within || asked & (EVENT_BIT(EVENT_BLOCK) |
+						EVENT_BIT(EVENT_SYSCALL)));
+	options.forbid = forbid(asked ?: default_kinds(), &plan->forbidden);
 	options.forbid_in_scope =
-		forbid(parse_forbidden(LATE_EVENTS) ?: LATE_EVENTS,
-		       &plan->forbidden_in_scope);
+		forbid(asked ?: LATE_EVENTS, &plan->forbidden_in_scope);
 	if (!(parse_forbidden(0) & EVENT_BIT(EVENT_FAULT)))
 		plan->first_faults = FIRST_CALL_FAULTS;
 }
@@ -312,6 +321,7 @@ static void check_files(void)
 const struct run_options *run_options_check(void)
 {
 	check_selection();
+	check_within();
 	check_times();
 	check_policy();
 	check_profile();

@@ -12,6 +12,7 @@ struct run_options {
 	const char *late; /* never NULL */
 	const char *forbid; /* never NULL: kinds, with commas between */
 	const char *forbid_in_scope; /* the same inside a scope */
+	const char *within;
 	const char *threads;
 	const char *match;
 	const char *no_pin;

@@ -17,6 +17,7 @@
 #include "monitor/proc.h"
 #include "monitor/requests.h"
 #include "monitor/threads.h"
+#include "monitor/within.h"
 #include "source/record.h"
 
 #define NS_PER_MS 1000000
@@ -76,6 +77,8 @@ struct monitor *monitor_new(struct run *run, const struct run_options *options)
 	monitor->plan = &options->plan;
 	monitor->objects = objects_new();
 	monitor->pending = pending_exec_new(monitor);
+	monitor->within = within_new(run, options);
+	monitor->tracees = g_hash_table_new(NULL, NULL);
 	monitor->images = g_ptr_array_new();
 	monitor->open_images = g_ptr_array_new();
 	monitor->members = g_hash_table_new(NULL, NULL);
@@ -326,18 +329,21 @@ void monitor_signal(struct monitor *monitor)
 
 uint64_t monitor_progress(const struct monitor *monitor)
 {
+	static const enum markpool_monitor_tree late[] = {
+		MARKPOOL_TREE_LATE, MARKPOOL_TREE_WAITS, MARKPOOL_TREE_SYSCALLS
+	};
 	uint64_t progress = monitor->images->len;
 
-	for_each_image(image, monitor->images)
-		progress +=
-			image->record ?
-				image_tree(image, RUN_TREE_LATE).size +
-					image_module_tree(image,
-							  MARKPOOL_TREE_LATE)
-						.size :
-				image->trees[RUN_TREE_LATE].size +
-					image->module_trees[MARKPOOL_TREE_LATE]
-						.size;
+	for_each_image(image, monitor->images) {
+		progress += image->record ?
+				    image_tree(image, RUN_TREE_LATE).size :
+				    image->trees[RUN_TREE_LATE].size;
+		for (size_t at = 0; at < G_N_ELEMENTS(late); at++)
+			progress += image->record ?
+					    image_module_tree(image, late[at])
+						    .size :
+					    image->module_trees[late[at]].size;
+	}
 	return progress;
 }
 

@@ -11,6 +11,7 @@
 #include "monitor/pending_exec.h"
 #include "monitor/proc.h"
 #include "monitor/threads.h"
+#include "monitor/within.h"
 #include "source/record.h"
 
 static G_GNUC_PRINTF(3, 4) void deny(struct run_message *message, int error,
@@ -133,6 +134,7 @@ static void hear_of_exec(struct monitor *monitor, struct member *member,
 	if (message->kind == RUN_EXEC)
 		member_poll(member, THREADS_FAULTS);
 	member->leaving_ns = message->kind == RUN_EXEC ? run_now_ns() : 0;
+	threads_trace(member);
 }
 
 static void seal_on_order(struct member *member, struct run_message *message)
@@ -189,8 +191,15 @@ static void answer_member(struct member *member, struct run_message *message)
 	case RUN_OBJECT:
 		image_add_object(member, message);
 		break;
+	case RUN_DIVERT:
+		within_divert(member, message);
+		break;
+	case RUN_TRACE:
+		threads_trace(member);
+		break;
 	case RUN_MAIN:
 		member->started = true;
+		threads_trace(member);
 		enter_main(member, message);
 		break;
 	case RUN_SEALED:
@@ -239,5 +248,7 @@ void requests_answer(struct monitor *monitor, struct run_message *message)
 	default:
 		if (member)
 			answer_member(member, message);
+		else if (message->kind == RUN_DIVERT)
+			message->result = -ESRCH;
 	}
 }

@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 
 #include "monitor/proc.h"
+#include "monitor/tracer.h"
 
 /* A thread that changes itself tells the kernel first, and its slot next. */
 #define SETTLE_US 1000
@@ -196,11 +197,6 @@ static struct markpool_event fault_at(const struct subject *at, uint64_t now)
 	return fault;
 }
 
-static bool may_count(const struct markpool_event *fault)
-{
-	return fault->phase == MARKPOOL_PHASE_LATE || fault->signal;
-}
-
 static void credit(const struct subject *at, uint32_t total, uint64_t now)
 {
 	struct markpool_event fault = fault_at(at, now);
@@ -208,32 +204,8 @@ static void credit(const struct subject *at, uint32_t total, uint64_t now)
 	int32_t more =
 		silent - atomic_exchange(&at->thread->faults_base, silent);
 
-	if (more && may_count(&fault))
+	if (more && markpool_event_may_fail(&fault))
 		tally(at, fault, more);
-}
-
-void threads_count_scope_faults(struct member *member, uint32_t index,
-				uint32_t minor, uint32_t major)
-{
-	struct subject at = { .member = member, .index = index - 1 };
-	struct markpool_event fault, spared;
-	uint32_t spare;
-
-	if (!next_thread(&at) || at.index != index)
-		return;
-	fault = markpool_event_begin(&at.record->slots, index,
-				     MARKPOOL_EVENT_FAULT, run_now_ns());
-	fault.kind = RUN_POPULATED;
-	__atomic_fetch_add(&at.slot->faults_seen, minor + major,
-			   __ATOMIC_RELAXED);
-	if (!may_count(&fault) || fault.allowed)
-		return;
-	spared = fault;
-	spare = markpool_event_spare(&spared, minor);
-	if (spare)
-		tally(&at, spared, spare);
-	if (minor + major > spare)
-		tally(&at, fault, minor + major - spare);
 }
 
 static void poll_faults(const struct subject *at, uint32_t tid, bool count)
@@ -244,7 +216,7 @@ static void poll_faults(const struct subject *at, uint32_t tid, bool count)
 	uint64_t now = run_now_ns();
 	struct markpool_event fault = fault_at(at, now);
 
-	if ((counting && !count) || !may_count(&fault) ||
+	if ((counting && !count) || !markpool_event_may_fail(&fault) ||
 	    !proc_thread_faults(at->member->pid, tid, &total) ||
 	    at->thread->version != version)
 		return;
@@ -317,6 +289,15 @@ static void find_strangers(struct member *member, GHashTable *known)
 	}
 }
 
+void threads_trace(struct member *member)
+{
+	struct subject at = { .member = member };
+
+	while (member->image->monitor->plan->trace && next_thread(&at))
+		if (tracer_is_due(member, at.index) && tid_of(&at))
+			tracer_attach(member, at.index, tid_of(&at));
+}
+
 void threads_poll(struct member *member, unsigned int tasks)
 {
 	const struct run_plan *plan = member->image->monitor->plan;
@@ -347,6 +328,7 @@ void threads_poll(struct member *member, unsigned int tasks)
 	}
 	if (known)
 		find_strangers(member, known);
+	threads_trace(member);
 }
 
 /* The module has counted at the thread's exit. Without it, a zombie may tell. */
@@ -355,7 +337,8 @@ static void count_last_faults(const struct subject *at, uint64_t now)
 	struct markpool_event fault = fault_at(at, now);
 	uint32_t total = at->slot->faults_total;
 
-	if (!at->slot->tid || at->member->leaving_ns || !may_count(&fault))
+	if (!at->slot->tid || at->member->leaving_ns ||
+	    !markpool_event_may_fail(&fault))
 		return;
 	if (at->thread->counting &&
 	    (total ||

@@ -23,12 +23,8 @@ uint64_t threads_last_start(const struct member *member, uint64_t now);
 /* Does the enum threads_task bits in @tasks, and starts counts that are due. */
 void threads_poll(struct member *member, unsigned int tasks);
 
-/*
- * For a tracer, which must call it before markpool_scope_leave(): the thread in
- * slot @index took so many faults during this call, and no module saw them.
- */
-void threads_count_scope_faults(struct member *member, uint32_t index,
-				uint32_t minor, uint32_t major);
+/* Starts to trace those of its threads that need it. */
+void threads_trace(struct member *member);
 
 /* The heap calls that unchecked threads have made so far came before the seal. */
 void threads_forget_calls(struct member *member);

@@ -47,6 +47,7 @@ static const struct field run_fields[] = {
 	FIELD(run, forbid_in_scope),
 	FIELD(run, median_call_ns),
 	FIELD(run, longest_call_ns),
+	FIELD(run, within),
 	{},
 };
 

@@ -45,7 +45,7 @@ void call_times_describe(const struct call_times *times, struct run *run)
 
 	for (int at = 0; at < MARKPOOL_DURATIONS; at++)
 		total += times->durations[at];
-	if (!total)
+	if (!total || times->disturbed)
 		return;
 	while ((below += times->durations[median]) < total - total / 2)
 		median++;

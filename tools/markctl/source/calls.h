@@ -13,6 +13,7 @@ struct call_times {
 	uint64_t longest;
 	uint64_t start_ticks;
 	uint64_t start_ns;
+	bool disturbed; /* whether a tracer has stopped some call */
 };
 
 /* Starts to measure the rate of the clock. */

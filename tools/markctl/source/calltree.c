@@ -6,7 +6,9 @@
 #include <sched.h>
 
 #include "cli.h"
+#include "monitor/within.h"
 #include "source/syscalls.h"
+#include "symbols/frame.h"
 #include "text.h"
 
 /* A stack, and before it the names of a thread and of a mapping. */
@@ -38,6 +40,7 @@ struct state {
 	uint32_t next_child;
 	uint32_t stack;
 	uint32_t heading; /* the last node on its path that is no frame */
+	uint64_t entered; /* a function of --within that is yet to show, or 0 */
 	uint32_t counted; /* an index in reader.counted plus one, or 0 */
 };
 
@@ -182,6 +185,14 @@ static void prepend_text(GString *text, uint64_t frame)
 	g_string_prepend(text, piece);
 }
 
+static void read_syscall(struct run *run, struct sample *sample, uint64_t frame)
+{
+	if ((uint32_t)frame != MARKPOOL_NO_SYSCALL)
+		sample->call = syscall_name(run, frame);
+	sample->inherits = frame & MARKPOOL_WAIT_INHERITS;
+	sample->uninterruptible = frame & MARKPOOL_WAIT_UNINTERRUPTIBLE;
+}
+
 /* Goes up the path, so each name is whole by the time its owner is met. */
 static struct heading *read_heading(struct reader *reader, uint32_t index)
 {
@@ -204,7 +215,7 @@ static struct heading *read_heading(struct reader *reader, uint32_t index)
 				mapping_text(reader->run, frame, text->str);
 			break;
 		case MARKPOOL_KIND_SYSCALL:
-			heading->sample.call = syscall_name(reader->run, frame);
+			read_syscall(reader->run, &heading->sample, frame);
 			break;
 		case MARKPOOL_KIND_CALL:
 			heading->sample.call = run_text(reader->run, text->str);
@@ -284,37 +295,93 @@ static void read_note(struct reader *reader, struct state *parent,
 	case MARKPOOL_NOTE_OTHER:
 		counted->other = value;
 		break;
+	case MARKPOOL_NOTE_LAST:
+		sample->last_ns = value * 1000;
+		break;
+	case MARKPOOL_NOTE_TURNS:
+		sample->turns += value;
+		break;
 	case MARKPOOL_NOTE_EXTENT:
 		add_extent(reader->run, counted, value);
 		break;
 	}
 }
 
-static uint32_t push_code(struct reader *reader, uint32_t stack, uint64_t frame)
+static struct calltree_object object_of(const struct reader *reader,
+					uint64_t frame)
 {
 	unsigned int index = MARKPOOL_CODE_OBJECT(frame);
 	const GArray *objects = reader->source->objects;
-	struct calltree_object object = {};
 
-	if (index < objects->len)
-		object = g_array_index(objects, struct calltree_object, index);
+	if (index >= objects->len)
+		return (struct calltree_object){};
+	return g_array_index(objects, struct calltree_object, index);
+}
+
+static uint32_t push_code(struct reader *reader, uint32_t stack, uint64_t frame)
+{
+	struct calltree_object object = object_of(reader, frame);
+
 	if (object.hidden)
 		return stack;
 	return symbols_push(reader->source->symbols, stack, object.symbols,
 			    MARKPOOL_CODE_VADDR(frame));
 }
 
+/* The outermost of the frames that @stack has beyond @base. */
+static const struct frame *first_after(const struct run *run, uint32_t base,
+				       uint32_t stack)
+{
+	return run_frame(run, stack_callee(run, base, stack));
+}
+
+/*
+ * A function that ends in a tail call has left the stack, but if it is one of
+ * --within then its stub is still there to name it. @frame is the next, or 0.
+ */
+static void show_entered(struct reader *reader, struct state *state,
+			 uint64_t frame)
+{
+	uint32_t with = push_code(reader, state->stack, state->entered);
+	uint32_t next = frame ? push_code(reader, state->stack, frame) :
+				state->stack;
+	const struct frame *entered, *seen;
+
+	state->entered = 0;
+	if (with != state->stack && next != state->stack) {
+		entered = first_after(reader->run, state->stack, with);
+		seen = first_after(reader->run, state->stack, next);
+		if (entered->object == seen->object &&
+		    entered->function == seen->function &&
+		    (seen->function || entered->entry == seen->entry))
+			return;
+	}
+	state->stack = with;
+}
+
 /* @state starts as that of the node's parent. */
 static void read_step(struct reader *reader, struct state *state,
 		      uint32_t index, struct markpool_node node)
 {
+	const struct image *image = reader->source->image;
 	struct symbols *symbols = reader->source->symbols;
 
 	state->next_child = reader->links[index].first_child;
 	state->node = index;
 	state->counted = 0;
+	if (image)
+		node.frame = within_unmoved(image, node.frame);
+	if (state->entered)
+		show_entered(reader, state,
+			     MARKPOOL_FRAME_KIND(node.frame) ==
+					     MARKPOOL_KIND_CODE ?
+				     node.frame :
+				     0);
 	switch (MARKPOOL_FRAME_KIND(node.frame)) {
 	case MARKPOOL_KIND_CODE:
+		if (image)
+			state->entered =
+				within_stub_function(image, node.frame);
 		state->stack = push_code(reader, state->stack, node.frame);
 		break;
 	case MARKPOOL_KIND_ADDRESS:
@@ -387,6 +454,13 @@ static bool read_nodes(struct reader *reader, GError **error)
 	return true;
 }
 
+static uint64_t since_start(const struct process *process, uint64_t ns)
+{
+	uint64_t start = process->start_ns;
+
+	return start && ns ? MAX(ns, start + 1) - start : 0;
+}
+
 /* A thread goes by the name and the policy that it was last late with. */
 void calltree_add(struct calltree_events *events)
 {
@@ -394,11 +468,8 @@ void calltree_add(struct calltree_events *events)
 	struct sample *sample = &events->sample;
 
 	sample->tid = events->thread.tid;
-	sample->first_ns =
-		process->start_ns && sample->first_ns ?
-			MAX(sample->first_ns, process->start_ns + 1) -
-				process->start_ns :
-			0;
+	sample->first_ns = since_start(process, sample->first_ns);
+	sample->last_ns = since_start(process, sample->last_ns);
 	if (events->thread.policy)
 		sample->role = process_role(process, &events->thread);
 	if (sample->tid) {

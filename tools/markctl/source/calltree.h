@@ -39,6 +39,7 @@ struct calltree_source {
 	 */
 	bool (*tagged)(const struct calltree_source *source,
 		       struct calltree_events *events);
+	const struct image *image; /* for the code of --within; or NULL */
 };
 
 /* What the list of objects says of the file at @path. */

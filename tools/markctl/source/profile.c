@@ -10,7 +10,8 @@ bool profile_read_parts(struct symbols *symbols, struct process *process,
 {
 	g_autoptr(GArray) objects = calltree_read_objects(
 		symbols, parts[MARKPOOL_PART_OBJECTS], error);
-	struct calltree_source source = { symbols, process, objects, NULL };
+	struct calltree_source source = { symbols, process, objects, NULL,
+					  NULL };
 
 	return objects &&
 	       calltree_read(&source, EVENT_CPU, parts[MARKPOOL_PART_CPU],

@@ -333,7 +333,7 @@ static void read_member(struct reader *reader, const struct member *member)
 static struct reader reader_for(const struct image *image,
 				struct symbols *symbols)
 {
-	return (struct reader){ { symbols, NULL, image->objects, untag },
+	return (struct reader){ { symbols, NULL, image->objects, untag, image },
 				symbols_run(symbols),
 				image,
 				g_hash_table_new(NULL, NULL),
@@ -358,10 +358,13 @@ static void read_image(const struct image *image, struct symbols *symbols)
 	first->dropped[EVENT_FAULT] +=
 		read_tree(&reader, module[MARKPOOL_TREE_LATE]);
 	first->dropped[EVENT_BLOCK] +=
-		read_tree(&reader, module[MARKPOOL_TREE_BLOCKS]);
+		read_tree(&reader, module[MARKPOOL_TREE_WAITS]);
+	first->dropped[EVENT_SYSCALL] +=
+		read_tree(&reader, module[MARKPOOL_TREE_SYSCALLS]);
 	first->dropped[EVENT_HELD] += read_tree(&reader, trees[RUN_TREE_HELD]);
 	excused = read_tree(&reader, trees[RUN_TREE_EXCUSED]) +
-		  read_tree(&reader, module[MARKPOOL_TREE_EXCUSED]);
+		  read_tree(&reader, module[MARKPOOL_TREE_EXCUSED]) +
+		  read_tree(&reader, module[MARKPOOL_TREE_BLOCKS]);
 	if (excused)
 		run_note(
 			reader.run, NOTE_REMARK,

@@ -184,6 +184,51 @@ bool binary_next_symbol(struct binary *binary, struct symbol *symbol)
 	return false;
 }
 
+static bool next_code(struct binary *binary, struct function *function)
+{
+	int count = dwfl_module_getsymtab(binary->module);
+
+	while (++function->index < count) {
+		GElf_Word section;
+		GElf_Sym symbol;
+
+		function->symbol = dwfl_module_getsym_info(
+			binary->module, function->index, &symbol,
+			&function->start, &section, NULL, NULL);
+		if (function->symbol && symbol.st_size &&
+		    section != SHN_UNDEF &&
+		    GELF_ST_TYPE(symbol.st_info) == STT_FUNC) {
+			function->end = function->start + symbol.st_size;
+			return true;
+		}
+	}
+	return false;
+}
+
+bool binary_next_function(struct binary *binary, struct function *function)
+{
+	while (next_code(binary, function))
+		if (!strstr(function->symbol, ".cold") &&
+		    !g_str_has_suffix(function->symbol, ".resolver"))
+			return true;
+	return false;
+}
+
+/* Static functions can share a name. Each follows its own cold part. */
+void binary_find_cold_part(struct binary *binary, struct function *function)
+{
+	g_autofree char *name = g_strconcat(function->symbol, ".cold", NULL);
+	struct function part = {};
+
+	while (name && next_code(binary, &part)) {
+		if (g_str_has_prefix(part.symbol, name) &&
+		    (part.index < function->index || !function->cold_end)) {
+			function->cold_start = part.start;
+			function->cold_end = part.end;
+		}
+	}
+}
+
 /* Whether @cie has its functions' extents as two 32-bit words, as is usual. */
 static bool has_short_extents(const Dwarf_CIE *cie)
 {
@@ -243,6 +288,20 @@ uint64_t binary_entry(struct binary *binary, uint64_t address)
 	const struct range *range = find_unwound(binary, address);
 
 	return range ? range->start : address;
+}
+
+bool binary_function_at(struct binary *binary, uint64_t address,
+			struct function *function)
+{
+	const struct range *range = find_unwound(binary, address);
+
+	if (!range || range->start != address)
+		return false;
+	*function = (struct function){
+		binary_symbol(binary, address), address, range->end, 0, 0, 0
+	};
+	return !function->symbol ||
+	       (!strstr(function->symbol, ".cold") && *function->symbol != '[');
 }
 
 bool binary_is_signal_frame(struct binary *binary, uint64_t address)

@@ -31,6 +31,27 @@ struct symbol {
 /* Moves @symbol to the next by address. Returns false after the last. */
 bool binary_next_symbol(struct binary *binary, struct symbol *symbol);
 
+/* A function that can be called, under one of its names. */
+struct function {
+	const char *symbol; /* NULL if it has none */
+	uint64_t start;
+	uint64_t end;
+	/* The part that its compiler set aside as seldom run, or zeroes. */
+	uint64_t cold_start;
+	uint64_t cold_end;
+	int index; /* 0 to begin with */
+};
+
+/* Moves @function to the next in the symbol table. Returns false after the last. */
+bool binary_next_function(struct binary *binary, struct function *function);
+
+/* Returns false unless the unwind tables have a function that starts at @address. */
+bool binary_function_at(struct binary *binary, uint64_t address,
+			struct function *function);
+
+/* The two above leave this to do. */
+void binary_find_cold_part(struct binary *binary, struct function *function);
+
 /* Where the function that holds @address starts, or @address if not known. */
 uint64_t binary_entry(struct binary *binary, uint64_t address);
 

@@ -25,12 +25,23 @@ static void strip_suffixes(char *symbol)
 	}
 }
 
-char *demangle(const char *symbol)
+static char *demangle_with(const char *symbol, int options)
 {
 	g_autofree char *bare = g_strdup(symbol);
 
 	strip_suffixes(bare);
-	return cplus_demangle(bare, DMGL_AUTO) ?: g_steal_pointer(&bare);
+	return cplus_demangle(bare, DMGL_AUTO | options) ?:
+							   g_steal_pointer(&bare);
+}
+
+char *demangle(const char *symbol)
+{
+	return demangle_with(symbol, 0);
+}
+
+char *demangle_signature(const char *symbol)
+{
+	return demangle_with(symbol, DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP);
 }
 
 /* Whether @word is in one that the mangling of C++ or Rust has a code for. */

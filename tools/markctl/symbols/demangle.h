@@ -6,6 +6,9 @@
 /* "Arm::update", with no parameters or version. The result is to be freed. */
 char *demangle(const char *symbol);
 
+/* The same, with the types of its parameters. */
+char *demangle_signature(const char *symbol);
+
 /*
  * The longest word of @text that a symbol is sure to have if its demangled name
  * has it, or "". Looking for that is far quicker than demangling. To be freed.

@@ -182,20 +182,45 @@ enum owner frame_owner(const struct frame *frame)
 	}
 }
 
+static bool is_under_test(const struct run *run, const struct frame *frame)
+{
+	return run->within && frame->object &&
+	       strstr(run->within, frame->object) &&
+	       !library_is_runtime(frame->object);
+}
+
 uint32_t stack_own_part(const struct run *run, uint32_t stack)
 {
 	enum claim best = CLAIM_MARKPOOL;
 	uint32_t own = stack;
+	bool inside = false;
 
 	/* The outermost frame is _start, which is in the program but not of it. */
 	for (; run_caller(run, stack) && best != CLAIM_OWN_LINE;
 	     stack = run_caller(run, stack)) {
-		enum claim claim = claim_of(run_frame(run, stack));
+		const struct frame *frame = run_frame(run, stack);
+		enum claim claim = claim_of(frame);
 
+		/* A plug-in's host does not answer for it, even if it is installed. */
+		if (inside && !is_under_test(run, frame))
+			break;
+		inside = is_under_test(run, frame);
 		if (claim > best) {
 			best = claim;
 			own = stack;
 		}
 	}
 	return own;
+}
+
+GStrv library_names(const char *path)
+{
+	const char *name = text_basename(path), *end = strstr(name, ".so.");
+	GPtrArray *names = g_ptr_array_new_null_terminated(4, NULL, true);
+
+	g_ptr_array_add(names, g_strdup(path));
+	g_ptr_array_add(names, g_strdup(name));
+	while (end && (end = strchr(end + 1, '.')))
+		g_ptr_array_add(names, g_strndup(name, end - name));
+	return (GStrv)g_ptr_array_free(names, false);
 }

@@ -19,6 +19,9 @@ enum owner frame_owner(const struct frame *frame);
 /* Whether @path is part of the C or C++ runtime, or of markpool. */
 bool library_is_runtime(const char *path);
 
+/* @path and its last part. libfoo.so.1.2 also goes by libfoo.so.1 and libfoo.so. */
+GStrv library_names(const char *path);
+
 /* The part of @stack that ends in the frame that its author would look at. */
 uint32_t stack_own_part(const struct run *run, uint32_t stack);
 

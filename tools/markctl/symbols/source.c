@@ -208,3 +208,50 @@ size_t source_find(struct source *source, uint64_t address,
 	locate_address(unit, address, last);
 	return last - places + 1;
 }
+
+/* A function that was split has its first part inlined in what is left of it. */
+static bool is_copy(Dwarf_Die *die, const GArray *path,
+		    bool (*wanted)(const char *name, const void *data),
+		    const void *data)
+{
+	const char *name = dwarf_tag(die) == DW_TAG_inlined_subroutine ?
+				   function_name(die) :
+				   NULL;
+
+	if (!name || !wanted(name, data))
+		return false;
+	for_each_item(Dwarf_Die, outer, path)
+		if (outer != die && !g_strcmp0(function_name(outer), name))
+			return false;
+	return true;
+}
+
+unsigned int source_count_inlined(struct source *source,
+				  bool (*wanted)(const char *name,
+						 const void *data),
+				  const void *data)
+{
+	g_autoptr(GArray) path = g_array_new(false, false, sizeof(Dwarf_Die));
+	unsigned int count = 0;
+
+	for_each_item(const struct unit, unit, source->units) {
+		bool descend = true;
+
+		g_array_append_val(path, unit->contents);
+		while (path->len) {
+			Dwarf_Die *die =
+				&g_array_index(path, Dwarf_Die, path->len - 1);
+			Dwarf_Die child;
+
+			count += descend && is_copy(die, path, wanted, data);
+			if (descend && !dwarf_child(die, &child)) {
+				g_array_append_val(path, child);
+				continue;
+			}
+			descend = path->len > 1 && !dwarf_siblingof(die, die);
+			if (!descend)
+				g_array_set_size(path, path->len - 1);
+		}
+	}
+	return count;
+}

@@ -4,6 +4,7 @@
 #define MARKCTL_SYMBOLS_SOURCE_H
 
 #include <elfutils/libdw.h>
+#include <stdbool.h>
 
 /* Deeper inlining is shown as part of the function at this depth. */
 #define MAX_PLACES 48
@@ -29,5 +30,11 @@ void source_free(struct source *source);
  */
 size_t source_find(struct source *source, uint64_t address,
 		   struct place places[MAX_PLACES]);
+
+/* How many inlined calls there are of the functions whose names are @wanted. */
+unsigned int source_count_inlined(struct source *source,
+				  bool (*wanted)(const char *name,
+						 const void *data),
+				  const void *data);
 
 #endif /* MARKCTL_SYMBOLS_SOURCE_H */

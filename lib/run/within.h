@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: MIT */
+/* Makes each call of a function of --within a scope. */
+#ifndef MARK_RUN_WITHIN_H
+#define MARK_RUN_WITHIN_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* markctl has found @count such functions in the object that has @index here. */
+void within_expect(uint32_t index, uint32_t count);
+
+/* Diverts those that are loaded and are not diverted yet. Needs the loader's lock. */
+void within_divert(void);
+
+/* Whether an unwinder that reads @address is following a stub, and not a stack. */
+bool within_is_link(uintptr_t address);
+
+#endif /* MARK_RUN_WITHIN_H */

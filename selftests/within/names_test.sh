@@ -1,0 +1,114 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-only
+# How --within finds a function, gets into it, and sees it end.
+# Runs on: host
+
+# shellcheck source=selftests/within/common.sh
+. "${BASH_SOURCE[0]%/*}/common.sh"
+
+rack=(rack 1 "$here/gain.so" names)
+
+test_names_as_people_write_them() {
+	local name expected
+
+	assert_match "$(nm "$here/gain.so")" 'render\.isra\.0'
+	while IFS='|' read -r name expected; do
+		check 3 --forbid alloc --within "$name" "${rack[@]}"
+		assert_equal "$name: $(sizes)" "$name: $expected"
+	done <<-EOF
+		run|11 12 13 14
+		gain.so:render|13
+		ga*:connect|15
+		dsp::Filter<float>::tick|11 12
+		gain:Filter::tick|11 12
+		tick|11 12
+		Filter<float>::tick(float *)|11
+	EOF
+}
+
+test_several_functions() {
+	check 3 --forbid alloc --within render --within connect "${rack[@]}"
+	assert_equal "$(sizes)" '13 15'
+	# One that is called only from inside another has been called.
+	check 3 --forbid alloc --within render --within run "${rack[@]}"
+	assert_match "$stderr" 'checked 3 calls'
+}
+
+test_an_address_in_a_stripped_library() {
+	local address
+
+	address=$(nm "$here/gain.so" | sed -n 's/^0*\(.*\) t run$/\1/p')
+	strip -o bare.so "$here/gain.so"
+	check 125 --within bare:run rack 1 ./bare.so names
+	assert_match "$stderr" 'strip removes'
+	check 3 --forbid alloc --within "bare.so+0x$address" rack 1 ./bare.so names
+	assert_equal "$(sizes)" '11 12 13 14'
+}
+
+test_a_rust_method_and_its_panic() {
+	check 3 --forbid alloc --within Meter::process meter
+	assert_equal "$stdout" $'3001\ntrue\nSome(1)'
+	assert_match "$(sizes)" 3001
+	refute_match "$(sizes)" 3002
+}
+
+test_what_was_not_checked_is_no_pass() {
+	local name expected
+
+	while IFS='|' read -r name expected; do
+		run 125 markctl run --within run --within "$name" rack 1 "$here/gain.so" nothing
+		assert_match "$stderr" "$expected"
+	done <<-EOF
+		rendre|no function has that name; the nearest: render
+		Filter::tock|the nearest: dsp::Filter::tick
+		render|render in gain.so was never called
+		mix|inlined in 1 place
+		delay:run|no such library was loaded
+		gain.so+0x1|no function starts at that address
+		gain:|is not .LIBRARY:.FUNCTION
+	EOF
+	check 125 --within run --seal 1000s "${rack[@]}"
+	assert_match "$stderr" 'never called after the seal'
+}
+
+test_each_way_out() {
+	local program way expected
+
+	for program in jumps jumps-llvm; do
+		while read -r way expected; do
+			check 3 --forbid alloc --within process "$program" "$way"
+			assert_equal "$stdout" "$("$program" "$way")"
+			assert_match "$program $way: $(sizes)" ": $expected"
+			refute_match "$program $way: $(sizes)" '\b2[01]\b'
+		done <<-EOF
+			return 10 11$
+			bounce 10 11$
+			throw 10 1
+			backtrace .*10 11
+		EOF
+		check 0 --forbid alloc --within process "$program" longjmp
+		assert_match "$stderr" 'checked 2 calls'
+	done
+	check 0 --forbid alloc --within process jumps exit
+	assert_equal "$stdout" 'done 0'
+}
+
+test_diverted_functions_do_what_they_did() {
+	local program options
+
+	mapfile -t options < <(nm "$here/shapes" | sed -n 's/.* shape_/--within=shape_/p')
+	for program in shapes shapes-not-pie; do
+		check 0 --forbid alloc "${options[@]}" "$program"
+		assert_equal "$stdout" '1 9 3 1 4 0 5 7 8 0 2 120.75'
+		assert_match "$stderr" 'checked 11 calls'
+	done
+}
+
+test_a_function_that_cannot_be_diverted_is_left_alone() {
+	check 125 --within early_call --within crowded shapes
+	assert_equal "$stdout" "$(shapes)"
+	assert_match "$stderr" 'early_call in shapes, as its first instructions cannot be moved'
+	assert_match "$stderr" 'crowded in shapes, as it is shorter than a jump'
+}
+
+tap_main "$@"

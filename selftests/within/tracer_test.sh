@@ -1,0 +1,81 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-only
+# Without the module, a thread that markctl traces behaves as it does alone.
+# Runs on: host
+
+# shellcheck source=selftests/within/common.sh
+. "${BASH_SOURCE[0]%/*}/common.sh"
+
+traced=(--seal main --thread '*' --forbid block)
+
+# has PID FIELD EXTENDED_REGEX: in its status.
+has() {
+	grep -qE "^$2:\s*$3" "/proc/$1/status"
+}
+
+# Starts deaf, traced, as $pid. It ends when descriptor 3 is closed.
+start_deaf() {
+	mkfifo input
+	env --default-signal markctl run -o run "${traced[@]}" deaf <input >out 2>err &
+	job=$!
+	exec 3>input
+	wait_until said ready
+	pid=$(head -n 1 out)
+	has "$pid" TracerPid "$job$"
+	wait_until has "$pid" State S
+}
+
+is_quiet() {
+	has "$pid" ShdPnd '0*$' && has "$pid" State S
+}
+
+test_signals_and_stops() {
+	start_deaf
+	kill -WINCH "$pid"
+	wait_until is_quiet
+	kill -USR1 "$job"
+	wait_until said handled
+	kill -STOP "$pid"
+	wait_until has "$pid" State t
+	kill -CONT "$pid"
+	wait_until is_quiet
+	exec 3>&-
+	finish 0
+	assert_equal "${stdout#*ready}" $'\nhandled\ndone'
+	assert_match "$stderr" 'timing: without the module, ptrace'
+}
+
+test_job_control() {
+	/usr/bin/python3 "$top/selftests/seal/terminal.py" --thread "'*'" --forbid block \
+		--seal manual
+}
+
+test_the_death_of_markctl() {
+	start_deaf
+	kill -KILL "$job"
+	wait_until eval "! has $pid State [RSt]"
+	assert_equal "$(tail -n 1 out)" ready
+}
+
+test_forks_and_execs() {
+	check 0 "${traced[@]}" --match sh sh -c \
+		'grep TracerPid /proc/self/status; exec grep TracerPid /proc/self/status'
+	assert_equal "$stdout" $'TracerPid:\t0\nTracerPid:\t0'
+	check 7 "${traced[@]}" sh -c '(exit 7)'
+}
+
+test_only_real_time_code_is_traced_and_only_on_request() {
+	check 0 --seal main --forbid block grep TracerPid /proc/self/status
+	assert_equal "$stdout" $'TracerPid:\t0'
+	check 0 --seal main --thread grep --allow <(echo '*') grep TracerPid /proc/self/status
+	assert_equal "$stdout" $'TracerPid:\t0'
+}
+
+test_where_ptrace_is_refused() {
+	run 125 no_ptrace markctl run "${traced[@]}" cycler idle
+	assert_match "$stderr" 'ptrace was refused'
+	run 0 no_ptrace markctl run --within run rack 1 "$here/gain.so" nothing
+	assert_match "$stderr" 'Not checked:.*ptrace was refused'
+}
+
+tap_main "$@"

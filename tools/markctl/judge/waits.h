@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: MIT */
+/* Tells the waits that make up a loop's cycle from those that break into it. */
+#ifndef MARKCTL_JUDGE_WAITS_H
+#define MARKCTL_JUDGE_WAITS_H
+
+#include "model.h"
+
+/*
+ * Moves the waits of real-time code that are no findings, and their system calls,
+ * out of PHASE_CHECKED. It leaves those in scopes alone.
+ */
+void waits_excuse(struct run *run);
+
+#endif /* MARKCTL_JUDGE_WAITS_H */
