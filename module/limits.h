@@ -28,7 +28,7 @@
 /* Threads of one process that have a phase, and a count of silent faults. */
 #define MARKPOOL_THREADS_MAX 4096
 
-/* Tasks that one monitor follows at once through exec and exit. */
+/* Tasks that one monitor follows at once. */
 #define MARKPOOL_MEMBERS_MAX 8192
 
 /* Signals of one monitor that can be on their way at once. */

@@ -41,7 +41,7 @@ static void record_exec(struct markpool_monitor_state *monitor,
 	raw_spin_unlock_irqrestore(&monitor->execs_lock, flags);
 }
 
-/* The new program has yet to run, and perf has removed the task's events. */
+/* The new program has yet to run. */
 void markpool_follow_exec(void *unused, struct task_struct *task, pid_t old_pid,
 			  struct linux_binprm *program)
 {

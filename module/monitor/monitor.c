@@ -7,10 +7,9 @@
 #include <common/calltree.h>
 
 #include "../compat.h"
-#include "../profile/events.h"
+#include "../profile/fault_events.h"
 #include "../target.h"
 #include "monitor.h"
-#include "sensors.h"
 #include "tracepoints.h"
 
 static_assert(sizeof(struct markpool_process_slot) == 48);
@@ -46,9 +45,8 @@ static void monitor_bury(struct work_struct *work)
  */
 void markpool_monitor_destroy(struct markpool_monitor_state *monitor)
 {
-	for (int i = 0; i < MARKPOOL_NR_SENSORS; i++)
-		if (monitor->events[i])
-			perf_event_release_kernel(monitor->events[i]);
+	if (monitor->has_events)
+		markpool_fault_events_put();
 	markpool_members_close(&monitor->members);
 	/* Its files hold the module, so they cannot wait for the worker. */
 	if (monitor->flags & MARKPOOL_MONITOR_ABORT) {
@@ -115,30 +113,8 @@ static int monitor_prepare(struct markpool_monitor_state *monitor,
 		err = markpool_aborts_fill(&monitor->aborts);
 	if (!err)
 		err = markpool_probes_get(&monitor->probes, probes);
-	return err;
-}
-
-static int add_events(struct markpool_monitor_state *monitor,
-		      struct task_struct *task)
-{
-	static const enum perf_sw_ids counters[MARKPOOL_NR_SENSORS] = {
-		PERF_COUNT_SW_PAGE_FAULTS_MIN,
-		PERF_COUNT_SW_PAGE_FAULTS_MAJ,
-	};
-
-	for (int i = 0; i < MARKPOOL_NR_SENSORS; i++) {
-		struct perf_event_attr attr =
-			markpool_event_attr(counters[i], 1);
-		struct perf_event *event;
-
-		attr.inherit = 1;
-		event = perf_event_create_kernel_counter(
-			&attr, -1, task, markpool_sense_fault, monitor);
-		if (IS_ERR(event))
-			return PTR_ERR(event);
-		monitor->events[i] = event;
-	}
-	return 0;
+	monitor->has_events = !err;
+	return err ?: markpool_fault_events_get();
 }
 
 static int monitor_start(struct markpool_monitor_state *monitor,
@@ -146,7 +122,7 @@ static int monitor_start(struct markpool_monitor_state *monitor,
 {
 	int err;
 
-	/* An exec in between would leave the events on what may be setuid. */
+	/* An exec in between would make a member of what may be setuid. */
 	err = down_read_killable(&task->signal->exec_update_lock);
 	if (err)
 		return err;
@@ -154,11 +130,9 @@ static int monitor_start(struct markpool_monitor_state *monitor,
 		err = -ESRCH;
 	if (!err)
 		err = markpool_members_add(&monitor->members, task, 0);
-	if (!err)
-		err = add_events(monitor, task);
 	up_read(&task->signal->exec_update_lock);
 
-	/* A thread that began meanwhile may lack some of the events. */
+	/* A thread that began meanwhile may be no member. */
 	return err ?: get_nr_threads(task) > 1 ? -EBUSY : 0;
 }
 

@@ -12,9 +12,6 @@
 #include "members.h"
 #include "view.h"
 
-/* Minor faults and major faults. */
-#define MARKPOOL_NR_SENSORS 2
-
 /**
  * struct markpool_monitor_state - What MARKPOOL_IOC_MONITOR sets up
  * @flags: As it was given them, like @view and @local_offset.
@@ -27,9 +24,9 @@
  * @execs_lock: Guards the ring of execs in @findings. Nothing nests inside it.
  * @members: The tasks that it follows.
  * @aborts: For %MARKPOOL_MONITOR_ABORT.
- * @events: The target's perf events, which its descendants inherit.
+ * @has_events: It has called markpool_fault_events_get().
  * @probes: What markpool_probes_get() has given it.
- * @burial: Frees it, a grace period after its events and members have gone.
+ * @burial: Frees it, a grace period after its members have gone.
  * @hints: For the unwinder.
  *
  * It belongs to its target's descriptor. All that the handlers and the probes
@@ -46,7 +43,7 @@ struct markpool_monitor_state {
 	raw_spinlock_t execs_lock;
 	struct markpool_members members;
 	struct markpool_aborts aborts;
-	struct perf_event *events[MARKPOOL_NR_SENSORS];
+	bool has_events;
 	unsigned long probes;
 	struct rcu_work burial;
 	struct markpool_hints hints;

@@ -14,7 +14,7 @@
 /**
  * struct sensing - One event on its way to a tree
  * @monitor: The monitor.
- * @member: The thread's entry, or NULL if it is untracked.
+ * @member: The thread's entry.
  * @view: Its process's view, or zeroes.
  * @event: The event.
  * @now: Its time.
@@ -35,7 +35,7 @@ struct sensing {
 	unsigned int depth;
 };
 
-/* An event lasts a little longer than its address space. */
+/* A member lasts a little longer than its address space. */
 static bool is_in_program(void)
 {
 	return current->mm && !current->in_execve;
@@ -56,7 +56,7 @@ static u32 find_slot(struct sensing *sensing)
 {
 	const struct markpool_monitor_state *monitor = sensing->monitor;
 	bool has_view = markpool_view_read(&sensing->view, monitor->view);
-	u32 cached = sensing->member ? sensing->member->slot : 0;
+	u32 cached = sensing->member->slot;
 	struct markpool_local local;
 
 	if (markpool_local_read(&local, monitor->local_offset)) {
@@ -70,16 +70,14 @@ static u32 find_slot(struct sensing *sensing)
 }
 
 /* Finds the thread's slot and the event's phase. Returns whether it owns that. */
-static bool begin(struct sensing *sensing,
-		  struct markpool_monitor_state *monitor,
-		  struct markpool_member *member, enum markpool_event_kind kind)
+static bool begin(struct sensing *sensing, struct markpool_member *member,
+		  enum markpool_event_kind kind)
 {
+	struct markpool_monitor_state *monitor = markpool_monitor_of(member);
 	bool owned;
 	u32 slot;
 
 	lockdep_assert_irqs_disabled();
-	if (member && member->members != &monitor->members)
-		member = NULL;
 	sensing->monitor = monitor;
 	sensing->member = member;
 	sensing->now = ktime_get_ns();
@@ -88,10 +86,8 @@ static bool begin(struct sensing *sensing,
 
 	slot = find_slot(sensing) % MARKPOOL_THREAD_SLOTS;
 	owned = is_own_slot(sensing, slot);
-	if (member) {
-		member->slot = slot;
-		member->owns_slot = owned;
-	}
+	member->slot = slot;
+	member->owns_slot = owned;
 	sensing->event = markpool_event_begin(monitor->slots.base, slot, kind,
 					      sensing->now);
 	return owned;
@@ -127,10 +123,9 @@ static void abort_thread(const struct sensing *sensing)
 	bool hears = markpool_current_hears(SIGABRT);
 
 	/* The signal's own handler runs with it blocked, and may well fault. */
-	if (!hears && member && member->aborted)
+	if (!hears && member->aborted)
 		return;
-	if (member)
-		member->aborted = hears;
+	member->aborted = hears;
 	markpool_aborts_send(&sensing->monitor->aborts,
 			     hears ? SIGABRT : SIGKILL);
 }
@@ -165,24 +160,25 @@ static void record_fault(struct sensing *sensing, u64 address, u32 flags,
  * @source: The event for minor faults, or that for major ones.
  * @data: Has the address.
  * @regs: Where the thread was.
+ *
+ * Context: An RCU read-side section.
  */
 void markpool_sense_fault(struct perf_event *source,
 			  struct perf_sample_data *data, struct pt_regs *regs)
 {
+	struct markpool_member *member = markpool_member_find(current);
 	struct sensing sensing;
 	enum markpool_phase phase;
 	unsigned long flags;
 
-	if (!is_in_program())
+	if (!member || !is_in_program())
 		return;
 	local_irq_save(flags);
 	pagefault_disable();
-	if (begin(&sensing, source->overflow_handler_context,
-		  markpool_member_find(current), MARKPOOL_EVENT_FAULT))
+	if (begin(&sensing, member, MARKPOOL_EVENT_FAULT))
 		__atomic_fetch_add(&sensing.event.thread->faults_seen, 1,
 				   __ATOMIC_RELAXED);
-	if (sensing.member)
-		sensing.member->faults_seen++;
+	member->faults_seen++;
 
 	phase = sensing.bypass ? MARKPOOL_PHASE_NONE : sensing.event.phase;
 	if (phase == MARKPOOL_PHASE_UNCHECKED)
@@ -233,8 +229,7 @@ static noinline void switch_out(bool preempt, unsigned int state)
 	if (!member || !is_in_program() || (current->flags & PF_EXITING))
 		return;
 	pagefault_disable();
-	begin(&sensing, markpool_monitor_of(member), member,
-	      MARKPOOL_EVENT_BLOCK);
+	begin(&sensing, member, MARKPOOL_EVENT_BLOCK);
 	if (!preempt && markpool_current_blocks()) {
 		member->wait_ns = sensing.now;
 		member->wait_tree = record_call(&sensing, describe_sleep(state),
@@ -295,8 +290,7 @@ static noinline void enter_syscall(long number)
 	pagefault_disable();
 	member = markpool_member_find(current);
 	if (member) {
-		begin(&sensing, markpool_monitor_of(member), member,
-		      MARKPOOL_EVENT_SYSCALL);
+		begin(&sensing, member, MARKPOOL_EVENT_SYSCALL);
 		if (wants_syscall(&sensing))
 			record_call(&sensing, (u32)number, &node);
 	}

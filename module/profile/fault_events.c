@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The perf events for page faults on each CPU, which all watches share.
+ * The perf events for page faults on each CPU, which watches and monitors share.
  *
  * Events on a task are taken off the CPU and put back at each of its context
  * switches, which costs a clean cycle far more than the watch does. These cost
@@ -14,6 +14,8 @@
 #include <linux/sched/signal.h>
 #include <linux/sched/task.h>
 
+#include "../monitor/members.h"
+#include "../monitor/sensors.h"
 #include "fault_events.h"
 #include "watcher.h"
 
@@ -32,7 +34,12 @@ static DEFINE_PER_CPU(struct cpu_events, cpu_events);
 /* The watchers, by thread group. Handlers read it under RCU. */
 static DEFINE_HASHTABLE(watchers, 8);
 
-/* Guards changes to @watchers and to the events. Nests in a process's lock. */
+static unsigned int nr_monitors;
+
+/*
+ * Guards changes to @watchers, to @nr_monitors and to the events. Nests in a
+ * process's lock, and in a target's.
+ */
 static DEFINE_MUTEX(events_lock);
 
 static enum cpuhp_state hotplug_state;
@@ -49,6 +56,8 @@ static void on_fault(struct perf_event *event, struct perf_sample_data *data,
 	const struct pid *pid = task_tgid(current);
 	struct markpool_watcher *watcher;
 
+	if (unlikely(markpool_may_be_member(current)))
+		markpool_sense_fault(event, data, regs);
 	hash_for_each_possible_rcu(watchers, watcher, node, (long)pid) {
 		const struct markpool_process *process =
 			watcher->profile->process;
@@ -92,11 +101,11 @@ static int cover_cpu(unsigned int cpu)
 	return 0;
 }
 
-/* Gives every CPU its events if there is a watcher, or else takes them away. */
+/* Gives every CPU its events if anyone needs them, or else takes them away. */
 static int update_events(void)
 {
 	const struct cred *callers = override_creds(module_cred);
-	bool wanted = !hash_empty(watchers);
+	bool wanted = nr_monitors || !hash_empty(watchers);
 	unsigned int cpu;
 	int err = 0;
 
@@ -165,6 +174,38 @@ void markpool_fault_events_leave(struct markpool_watcher *watcher)
 {
 	mutex_lock(&events_lock);
 	hash_del_rcu(&watcher->node);
+	mutex_unlock(&events_lock);
+	queue_work(system_unbound_wq, &update_work);
+}
+
+/**
+ * markpool_fault_events_get() - Have the faults of monitors' members sensed
+ *
+ * Call markpool_fault_events_put() even if this fails.
+ *
+ * Context: Sleeps. The first user interrupts every CPU.
+ * Return: 0 or -ENOMEM.
+ */
+int markpool_fault_events_get(void)
+{
+	int err;
+
+	mutex_lock(&events_lock);
+	nr_monitors++;
+	err = update_events();
+	mutex_unlock(&events_lock);
+	return err;
+}
+
+/**
+ * markpool_fault_events_put() - Undo markpool_fault_events_get()
+ *
+ * Context: Sleeps.
+ */
+void markpool_fault_events_put(void)
+{
+	mutex_lock(&events_lock);
+	nr_monitors--;
 	mutex_unlock(&events_lock);
 	queue_work(system_unbound_wq, &update_work);
 }

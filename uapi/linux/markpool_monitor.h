@@ -252,7 +252,7 @@ struct markpool_exec {
  * struct markpool_findings - The start of what a monitor has recorded
  * @tree_offsets: Where each tree is from here: its capacity and its number of
  *	nodes, as two ``__u32``, and then the nodes.
- * @untracked: Threads whose exit or exec went unnoticed, as there were too many.
+ * @untracked: Threads that were not followed, as there were too many.
  * @nr_execs: How many execs there have been. It is stored after the entry.
  * @execs: The latest of those: number N is at N modulo %MARKPOOL_EXECS.
  */
