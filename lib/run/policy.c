@@ -177,6 +177,8 @@ static void sealed(int error)
 		sensor.process->reuses = mark_late.policy == MARK_LATE_REUSE &&
 					 mark_default.serves_malloc;
 		mark_seal_stats(&message.sealed.held);
+		/* markctl may have begun a count while the seal was under way. */
+		self.thread->counting = false;
 		message.sealed.relaxed = relaxed;
 		sensor_ask(&message);
 	}
