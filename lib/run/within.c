@@ -48,8 +48,8 @@ static struct diverted {
 	uint32_t count;
 	struct thunk *thunks; /* or NULL */
 	uintptr_t start; /* where its code was when those were made */
-	const struct thunk
-		*witness; /* one whose jump is there until a reload */
+	const uint8_t *witness; /* one of the jumps, or NULL */
+	uint8_t replaced[RUN_JUMP_BYTES]; /* what a reload puts back there */
 } diverted[MAX_DIVERTED];
 
 static uint32_t nr_diverted;
@@ -287,35 +287,26 @@ static void make_thunk(struct thunk *thunk, uint32_t index, uint32_t number)
 	memcpy(thunk->moved, message.divert.moved, sizeof(thunk->moved));
 }
 
-static void encode_jump(const struct thunk *thunk, uint8_t code[RUN_JUMP_BYTES])
-{
-	int32_t distance = (int32_t)((uintptr_t)thunk - (uintptr_t)thunk->jump -
-				     RUN_JUMP_BYTES);
-
-	code[0] = 0xe9;
-	memcpy(code + 1, &distance, sizeof(distance));
-}
-
 /* The page stays executable, as it may hold the very code that does this. */
 static bool write_jump(const struct thunk *thunk)
 {
 	char *page = (char *)((uintptr_t)thunk->jump & -mark_page_size());
 	size_t bytes = (char *)thunk->jump + RUN_JUMP_BYTES - page;
+	int32_t distance = (int32_t)((uintptr_t)thunk - (uintptr_t)thunk->jump -
+				     RUN_JUMP_BYTES);
 
 	if (mprotect(page, bytes, PROT_READ | PROT_WRITE | PROT_EXEC))
 		return false;
-	encode_jump(thunk, thunk->jump);
+	thunk->jump[0] = 0xe9;
+	memcpy(thunk->jump + 1, &distance, sizeof(distance));
 	return !mprotect(page, bytes, PROT_READ | PROT_EXEC);
 }
 
 static bool is_diverted(const struct diverted *object, uintptr_t start)
 {
-	uint8_t code[RUN_JUMP_BYTES];
-
-	if (object->start != start || !object->witness)
-		return object->start == start;
-	encode_jump(object->witness, code);
-	return !memcmp(object->witness->jump, code, sizeof(code));
+	return object->start == start &&
+	       (!object->witness ||
+		memcmp(object->witness, object->replaced, RUN_JUMP_BYTES) != 0);
 }
 
 static void note_stubs(void)
@@ -337,8 +328,9 @@ static bool divert(struct diverted *object, uintptr_t start)
 	if (object->thunks)
 		munmap(object->thunks, bytes);
 	thunks = map_near(start, bytes);
-	*object = (struct diverted){ object->index, object->count, thunks,
-				     start, NULL };
+	object->thunks = thunks;
+	object->start = start;
+	object->witness = NULL;
 	if (!thunks)
 		return false;
 	note_stubs();
@@ -349,9 +341,11 @@ static bool divert(struct diverted *object, uintptr_t start)
 	for (uint32_t at = 0; at < object->count; at++) {
 		if (!thunks[at].jump)
 			continue;
+		object->witness = NULL;
+		memcpy(object->replaced, thunks[at].jump, RUN_JUMP_BYTES);
 		if (!write_jump(&thunks[at]))
 			return false;
-		object->witness = &thunks[at];
+		object->witness = thunks[at].jump;
 	}
 	return true;
 }
