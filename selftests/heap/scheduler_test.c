@@ -72,6 +72,9 @@ static uint64_t state, odds, steps_to_stall;
 static int last_worker;
 static __thread int me = MAIN;
 
+/* If set, this runs at each step of the thread, and plays all other threads. */
+static __thread void (*script)(void);
+
 static bool all_finished(int from)
 {
 	return !memchr(finished + from, false, WORKERS - from);
@@ -110,6 +113,13 @@ static int pick_worker(void)
 
 void scheduler_step(void)
 {
+	void (*others)(void) = script;
+
+	if (others) {
+		script = NULL;
+		others();
+		script = others;
+	}
 	if (!scheduling || me == MAIN)
 		return;
 	if (!me && steps_to_stall)
@@ -490,6 +500,41 @@ TEST(child_of_a_torn_copy_is_sound)
 	FOR_SEEDS(30)
 	run((struct trial){ small_heap(), seed, .may_refuse = true, .forks = 10,
 			    .torn = true, .largest = 20 });
+}
+
+static size_t step, first_at, second_at;
+
+#define SOME_RANK (SET_RANKS + 1)
+
+static void add_then_review(void)
+{
+	if (step == first_at)
+		hint_add((struct fat *)trial.heap, SOME_RANK, 64);
+	if (step++ == second_at)
+		hint_review_rank((struct fat *)trial.heap, SOME_RANK);
+}
+
+TEST(root_that_is_set_again_gets_its_rank_back)
+{
+	struct fat *fat;
+
+	trial.heap = mark_heap_create("wide", 20 * MiB, MARK_HEAP_FAT);
+	fat = (struct fat *)trial.heap;
+	/* The first segment may have that rank. */
+	hint_remove(fat, SOME_RANK, 0);
+	for (first_at = 0; first_at < 10; first_at++) {
+		for (second_at = first_at; second_at < 20; second_at++) {
+			hint_add(fat, SOME_RANK, 1);
+			hint_remove(fat, SOME_RANK, 64);
+			step = 0;
+			script = add_then_review;
+			hint_remove(fat, SOME_RANK, 1);
+			script = NULL;
+			ASSERT_TRUE(is_hinted(fat, SOME_RANK, 64))
+			TH_LOG("at steps %zu and %zu", first_at, second_at);
+		}
+	}
+	mark_pool_destroy(trial.heap);
 }
 
 TEST_HARNESS_MAIN

@@ -96,12 +96,17 @@ MARK_INLINE void hint_set_bit(uint64_t *word, size_t index)
 		fat_or(*word, bit_at(index));
 }
 
+MARK_INLINE void hint_add_zone(struct fat *fat, size_t set, size_t zone)
+{
+	hint_set_bit(&fat->roots[set], zone);
+	if (is_rank(set))
+		hint_set_bit(&fat->ranks, set - SET_RANKS);
+}
+
 MARK_INLINE void hint_add_chunk(struct fat *fat, size_t set, size_t chunk)
 {
 	hint_set_bit(&fat->zones[chunk / 64].hint[set], chunk);
-	hint_set_bit(&fat->roots[set], chunk / 64);
-	if (is_rank(set))
-		hint_set_bit(&fat->ranks, set - SET_RANKS);
+	hint_add_zone(fat, set, chunk / 64);
 }
 
 MARK_INLINE void hint_review_rank(struct fat *fat, size_t set)
@@ -124,7 +129,7 @@ MARK_INLINE void hint_remove_chunk(struct fat *fat, size_t set, size_t chunk)
 	if (!fat_load(*chunks)) {
 		fat_clear(fat->roots[set], bit_at(chunk / 64));
 		if (mark_unlikely(fat_load(*chunks)))
-			fat_or(fat->roots[set], bit_at(chunk / 64));
+			hint_add_zone(fat, set, chunk / 64);
 		if (is_rank(set) && !fat_load(fat->roots[set]))
 			hint_review_rank(fat, set);
 	}
