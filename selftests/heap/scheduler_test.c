@@ -537,4 +537,71 @@ TEST(root_that_is_set_again_gets_its_rank_back)
 	mark_pool_destroy(trial.heap);
 }
 
+static size_t all_room;
+static struct cache *idle_cache;
+
+static void *cache_and_idle(void *unused)
+{
+	mark_heap_free(trial.heap, mark_heap_alloc(trial.heap, 16));
+	idle_cache = own_cache((struct fat *)trial.heap);
+	sem_post(&turns[MAIN]);
+	sem_wait(&turns[0]);
+	return unused;
+}
+
+/* Whether the whole heap can be had, while an idle thread caches a part of it. */
+static bool gets_all_room(void (*others)(void))
+{
+	struct mark_pool_stats stats;
+	pthread_t thread;
+	void *block;
+
+	trial.heap = small_heap();
+	mark_pool_stats(trial.heap, &stats);
+	all_room = stats.largest_free;
+	sem_init(&turns[0], 0, 0);
+	sem_init(&turns[MAIN], 0, 0);
+	require(!pthread_create(&thread, NULL, cache_and_idle, NULL));
+	sem_wait(&turns[MAIN]);
+	step = 0;
+	script = others;
+	block = mark_heap_alloc(trial.heap, all_room);
+	script = NULL;
+	sem_post(&turns[0]);
+	pthread_join(thread, NULL);
+	mark_pool_destroy(trial.heap);
+	return block;
+}
+
+static void reclaim_first(void)
+{
+	if (step++ == first_at)
+		mark_heap_free(trial.heap,
+			       mark_heap_alloc(trial.heap, all_room));
+}
+
+TEST(room_that_another_call_took_back_is_found)
+{
+	if (!gets_all_room(NULL))
+		SKIP(return, "the kernel refuses membarrier()");
+	first_at = 0;
+	do {
+		ASSERT_TRUE(gets_all_room(reclaim_first))
+		TH_LOG("at step %zu", first_at);
+	} while (++first_at < step);
+}
+
+static void revoke_too(void)
+{
+	if ((idle_cache->state & CACHE_STATE) == CACHE_REVOKED)
+		idle_cache->state = ~(uint64_t)CACHE_STATE | CACHE_REVOKED;
+}
+
+TEST(cache_that_another_call_revoked_is_taken_back)
+{
+	if (!gets_all_room(NULL))
+		SKIP(return, "the kernel refuses membarrier()");
+	ASSERT_TRUE(gets_all_room(revoke_too));
+}
+
 TEST_HARNESS_MAIN

@@ -101,7 +101,7 @@ struct zone {
  * @CACHE_EMPTY: Nobody; they hold nothing. Its thread may open it.
  * @CACHE_OPEN: Its thread.
  * @CACHE_REVOKED: Its thread, to the end of the call that it is in. The bits
- *	above CACHE_STATE say who revoked it.
+ *	above CACHE_STATE are a ticket, which no cache is given twice.
  * @CACHE_YIELDED: Nobody; its thread has seen that it was revoked.
  * @CACHE_DRAINING: The thread that is emptying it.
  * @CACHE_STATE: The mask of these.
@@ -176,6 +176,7 @@ enum fat_table {
  * @published: Where the counters are copied to, or NULL.
  * @caches_used: How many of the caches have ever been opened.
  * @top: No segment from here on has been used. They are in no bitmap.
+ * @drains: How many times a cache has been emptied of blocks.
  * @roots: For each set, a hint of the zones that have a member.
  * @ranks: A hint of the ranks that have a member.
  * @clearing: Counts threads that have cleared a hint of a chunk or a zone and
@@ -206,6 +207,7 @@ struct fat {
 	struct mark_usage *published;
 	uint64_t caches_used;
 	size_t top;
+	uint64_t drains;
 	uint64_t roots[SETS] __attribute__((aligned(HEAP_CACHE_LINE)));
 	uint64_t ranks;
 	uint64_t clearing __attribute__((aligned(HEAP_CACHE_LINE)));

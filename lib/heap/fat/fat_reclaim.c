@@ -94,6 +94,9 @@ static bool drain(struct fat *fat, struct cache *cache, uint64_t state)
 				 bin->units * MARK_ALIGN;
 	}
 	MARK_WRITE(cache->taken, cache->taken - bytes);
+	/* First, so that whoever finds the cache empty also finds this counted. */
+	if (bytes)
+		fat_add(fat->drains, 1);
 	fat_store(cache->state, CACHE_EMPTY);
 	return bytes;
 }
@@ -116,6 +119,13 @@ bool mark_fat_drain_own(struct fat *fat)
 	return drain(fat, cache, state);
 }
 
+static uint64_t new_ticket(void)
+{
+	static uint64_t tickets;
+
+	return fat_add(tickets, CACHE_STATE + 1) | CACHE_REVOKED;
+}
+
 /* Returns whether @cache now has the state @revoked, and its gates are closed. */
 static bool revoke_cache(struct cache *cache, uint64_t revoked)
 {
@@ -131,7 +141,7 @@ static bool revoke_cache(struct cache *cache, uint64_t revoked)
 }
 
 /* Drains cache @index if its thread is out of it. @ordered: a barrier has run. */
-static bool drain_other(struct fat *fat, size_t index, uint64_t revoked,
+static void drain_other(struct fat *fat, size_t index, uint64_t revoked,
 			bool ordered)
 {
 	struct cache *cache = cache_at(fat, index);
@@ -140,35 +150,40 @@ static bool drain_other(struct fat *fat, size_t index, uint64_t revoked,
 		uint64_t state = fat_load(cache->state);
 
 		if (!may_hold_blocks(state))
-			return false;
-		if (state != revoked && state != CACHE_YIELDED) {
-			/* It has changed hands since, so that barrier is void. */
+			return;
+		/* It has changed hands since, so that barrier is void. */
+		if (state == CACHE_OPEN) {
+			revoked = new_ticket();
 			ordered = revoke_cache(cache, revoked) && barrier();
+			continue;
+		}
+		/* Share the ticket, or two calls would void each other's in turn. */
+		if (state != revoked && state != CACHE_YIELDED) {
+			revoked = state;
+			close_gates(cache);
+			ordered = barrier();
 			continue;
 		}
 		/* A thread takes an index by an atomic step, and sees the gates. */
 		if (state == CACHE_YIELDED || !mark_fat_index_taken(index) ||
 		    (ordered && !fat_load(cache->fast.busy)))
 			if (drain(fat, cache, state))
-				return true;
+				return;
 	}
-	return false;
 }
 
-static bool drain_others(struct fat *fat)
+static void drain_others(struct fat *fat)
 {
-	static uint64_t tickets;
-	uint64_t revoked = fat_add(tickets, CACHE_STATE + 1) | CACHE_REVOKED;
+	uint64_t revoked = new_ticket();
 	size_t count = fat_load(fat->caches_used);
-	bool ordered = false, gained = false;
+	bool ordered = false;
 
 	for (size_t i = 0; i < count; i++)
 		ordered |= revoke_cache(cache_at(fat, i), revoked) &&
 			   mark_fat_index_taken(i);
 	ordered = ordered && barrier();
 	for (size_t i = 0; i < count; i++)
-		gained |= drain_other(fat, i, revoked, ordered);
-	return gained;
+		drain_other(fat, i, revoked, ordered);
 }
 
 /* Whether a hint may have been missing at some time since @before was read. */
@@ -209,6 +224,7 @@ static void *substitute(struct fat *fat, size_t bytes, size_t align)
 void *mark_fat_last_resort(struct fat *fat, size_t bytes, size_t align,
 			   bool zero)
 {
+	uint64_t drains;
 	void *block;
 	int type;
 
@@ -216,11 +232,18 @@ void *mark_fat_last_resort(struct fat *fat, size_t bytes, size_t align,
 		return NULL;
 	/* Cancelled halfway, this would lose the blocks of a whole cache. */
 	pthread_setcanceltype(PTHREAD_CANCEL_DEFERRED, &type);
+	drains = fat_load(fat->drains);
 	block = search(fat, bytes, align, zero);
-	if (!block && mark_fat_drain_own(fat))
+	if (!block && mark_fat_drain_own(fat)) {
+		drains++;
 		block = search(fat, bytes, align, zero);
-	if (!block && fat->heap.shared && drain_others(fat))
-		block = search(fat, bytes, align, zero);
+	}
+	if (!block && fat->heap.shared) {
+		drain_others(fat);
+		/* Another thread may have emptied them since the last search. */
+		if (fat_load(fat->drains) != drains)
+			block = search(fat, bytes, align, zero);
+	}
 	if (!block)
 		block = substitute(fat, bytes, align);
 	pthread_setcanceltype(type, NULL);
