@@ -18,10 +18,15 @@
 	}
 SLEEPER(own_wait, 2000)
 SLEEPER(second_wait, 2000)
-SLEEPER(stray_wait, 50000)
 SLEEPER(retry_wait, 2000)
 SLEEPER(first_wait, 20000)
 SLEEPER(last_wait, 20000)
+
+/* But this is one, and only the debug information tells of it. */
+static APART __attribute__((optimize("O2"))) void stray_wait(void)
+{
+	usleep(50000);
+}
 
 static pthread_mutex_t mutex;
 static sem_t wanted, held;

@@ -40,6 +40,7 @@ struct state {
 	uint32_t next_child;
 	uint32_t stack;
 	uint32_t heading; /* the last node on its path that is no frame */
+	uint64_t caller; /* the last frame on its path that is shown, or 0 */
 	uint64_t entered; /* a function of --within that is yet to show, or 0 */
 	uint32_t counted; /* an index in reader.counted plus one, or 0 */
 };
@@ -328,6 +329,23 @@ static uint32_t push_code(struct reader *reader, uint32_t stack, uint64_t frame)
 			    MARKPOOL_CODE_VADDR(frame));
 }
 
+/* A call of a library that is its function's last has taken that off the stack. */
+static void show_tail_call(struct reader *reader, struct state *state,
+			   uint64_t frame)
+{
+	struct calltree_object library = object_of(reader, frame);
+
+	if (library.hidden)
+		return;
+	if (state->caller)
+		state->stack = symbols_push_tail_call(
+			reader->source->symbols, state->stack,
+			object_of(reader, state->caller).symbols,
+			MARKPOOL_CODE_VADDR(state->caller), library.symbols,
+			MARKPOOL_CODE_VADDR(frame));
+	state->caller = frame;
+}
+
 /* The outermost of the frames that @stack has beyond @base. */
 static const struct frame *first_after(const struct run *run, uint32_t base,
 				       uint32_t stack)
@@ -348,6 +366,7 @@ static void show_entered(struct reader *reader, struct state *state,
 	const struct frame *entered, *seen;
 
 	state->entered = 0;
+	state->caller = 0;
 	if (with != state->stack && next != state->stack) {
 		entered = first_after(reader->run, state->stack, with);
 		seen = first_after(reader->run, state->stack, next);
@@ -379,9 +398,11 @@ static void read_step(struct reader *reader, struct state *state,
 				     0);
 	switch (MARKPOOL_FRAME_KIND(node.frame)) {
 	case MARKPOOL_KIND_CODE:
-		if (image)
+		if (image) {
+			show_tail_call(reader, state, node.frame);
 			state->entered =
 				within_stub_function(image, node.frame);
+		}
 		state->stack = push_code(reader, state->stack, node.frame);
 		break;
 	case MARKPOOL_KIND_ADDRESS:

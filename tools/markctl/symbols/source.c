@@ -209,11 +209,87 @@ size_t source_find(struct source *source, uint64_t address,
 	return last - places + 1;
 }
 
+/* Moves the last of @path to the next entry under its first, depth first. */
+static bool next_entry(GArray *path)
+{
+	Dwarf_Die *dies = (Dwarf_Die *)path->data, child;
+
+	if (!dwarf_child(&dies[path->len - 1], &child)) {
+		g_array_append_val(path, child);
+		return true;
+	}
+	for (; path->len > 1; g_array_set_size(path, path->len - 1))
+		if (!dwarf_siblingof(&dies[path->len - 1],
+				     &dies[path->len - 1]))
+			return true;
+	return false;
+}
+
+static Dwarf_Die *last_of(const GArray *path)
+{
+	return &g_array_index(path, Dwarf_Die, path->len - 1);
+}
+
+/* Before DWARF 5, GNU had names of its own for all this. */
+static uint64_t tail_call_of(Dwarf_Die *die, const char *callee)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Addr address;
+	Dwarf_Die origin;
+	const char *name;
+
+	if ((!dwarf_hasattr(die, DW_AT_call_tail_call) &&
+	     !dwarf_hasattr(die, DW_AT_GNU_tail_call)) ||
+	    !dwarf_formref_die(dwarf_attr(die, DW_AT_call_origin, &attribute) ?:
+				       dwarf_attr(die, DW_AT_abstract_origin,
+						  &attribute),
+			       &origin))
+		return 0;
+	name = function_name(&origin);
+	if (!name || strlen(name) != strcspn(callee, "@") ||
+	    !g_str_has_prefix(callee, name))
+		return 0;
+	if (!dwarf_formaddr(dwarf_attr(die, DW_AT_call_pc, &attribute),
+			    &address))
+		return address;
+	return dwarf_formaddr(
+		       dwarf_attr(die, DW_AT_call_return_pc, &attribute) ?:
+			       dwarf_attr(die, DW_AT_low_pc, &attribute),
+		       &address) ?
+		       0 :
+		       address - 1;
+}
+
+uint64_t source_find_tail_call(struct source *source, uint64_t entry,
+			       const char *callee)
+{
+	g_autoptr(GArray) path = g_array_new(false, false, sizeof(Dwarf_Die));
+	const struct range *range =
+		ranges_find(source->unit_ranges, entry - source->bias);
+	uint64_t found = 0;
+	Dwarf_Die function;
+
+	if (!range || !find_function(source,
+				     &g_array_index(source->units, struct unit,
+						    range->value),
+				     entry - source->bias, &function))
+		return 0;
+	for (g_array_append_val(path, function); next_entry(path);) {
+		uint64_t address = tail_call_of(last_of(path), callee);
+
+		if (address && found)
+			return 0;
+		found = address ?: found;
+	}
+	return found ? found + source->bias : 0;
+}
+
 /* A function that was split has its first part inlined in what is left of it. */
-static bool is_copy(Dwarf_Die *die, const GArray *path,
+static bool is_copy(const GArray *path,
 		    bool (*wanted)(const char *name, const void *data),
 		    const void *data)
 {
+	Dwarf_Die *die = last_of(path);
 	const char *name = dwarf_tag(die) == DW_TAG_inlined_subroutine ?
 				   function_name(die) :
 				   NULL;
@@ -235,23 +311,10 @@ unsigned int source_count_inlined(struct source *source,
 	unsigned int count = 0;
 
 	for_each_item(const struct unit, unit, source->units) {
-		bool descend = true;
-
-		g_array_append_val(path, unit->contents);
-		while (path->len) {
-			Dwarf_Die *die =
-				&g_array_index(path, Dwarf_Die, path->len - 1);
-			Dwarf_Die child;
-
-			count += descend && is_copy(die, path, wanted, data);
-			if (descend && !dwarf_child(die, &child)) {
-				g_array_append_val(path, child);
-				continue;
-			}
-			descend = path->len > 1 && !dwarf_siblingof(die, die);
-			if (!descend)
-				g_array_set_size(path, path->len - 1);
-		}
+		g_array_set_size(path, 0);
+		for (g_array_append_val(path, unit->contents);
+		     next_entry(path);)
+			count += is_copy(path, wanted, data);
 	}
 	return count;
 }

@@ -31,6 +31,13 @@ void source_free(struct source *source);
 size_t source_find(struct source *source, uint64_t address,
 		   struct place places[MAX_PLACES]);
 
+/*
+ * An address within the one tail call that the function at @entry makes of @callee,
+ * which is a symbol. It is 0 if there is none, or if there are several.
+ */
+uint64_t source_find_tail_call(struct source *source, uint64_t entry,
+			       const char *callee);
+
 /* How many inlined calls there are of the functions whose names are @wanted. */
 unsigned int source_count_inlined(struct source *source,
 				  bool (*wanted)(const char *name,

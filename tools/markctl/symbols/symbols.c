@@ -186,6 +186,39 @@ uint32_t symbols_push(struct symbols *symbols, uint32_t stack,
 	return stack;
 }
 
+/* Where the direct call of x86-64 whose last byte is at @offset leads, or 0. */
+static uint64_t call_target(struct binary *binary, uint64_t offset)
+{
+	int32_t distance;
+	size_t size;
+	const uint8_t *code =
+		binary_code(binary, offset - sizeof(distance), &size);
+
+	if (size <= sizeof(distance) || *code != 0xe8)
+		return 0;
+	memcpy(&distance, code + 1, sizeof(distance));
+	return offset + 1 + distance;
+}
+
+uint32_t symbols_push_tail_call(struct symbols *symbols, uint32_t stack,
+				struct object *object, uint64_t offset,
+				struct object *library, uint64_t inner)
+{
+	const char *callee;
+	uint64_t target;
+
+	if (!object || !library || object == library ||
+	    !object_binary(object) || !object_binary(library))
+		return stack;
+	target = call_target(object_binary(object), offset);
+	callee = binary_symbol(object_binary(library), inner);
+	if (target && callee)
+		target = source_find_tail_call(object_source(object), target,
+					       callee);
+	return target && callee ? symbols_push(symbols, stack, object, target) :
+				  stack;
+}
+
 uint32_t symbols_push_label(struct symbols *symbols, uint32_t stack,
 			    const char *label)
 {

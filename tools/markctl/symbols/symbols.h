@@ -26,6 +26,14 @@ struct object *symbols_object(struct symbols *symbols, const char *path,
 uint32_t symbols_push(struct symbols *symbols, uint32_t stack,
 		      struct object *object, uint64_t offset);
 
+/*
+ * The call at @offset in @object has led to @inner in @library. If that was by way
+ * of a function which then made a tail call, returns @stack with that added.
+ */
+uint32_t symbols_push_tail_call(struct symbols *symbols, uint32_t stack,
+				struct object *object, uint64_t offset,
+				struct object *library, uint64_t inner);
+
 /* @stack, then a frame that is only a name, such as "[kernel]". */
 uint32_t symbols_push_label(struct symbols *symbols, uint32_t stack,
 			    const char *label);
