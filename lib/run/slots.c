@@ -11,6 +11,10 @@
 #include "run/protocol.h"
 
 #define STORE(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELEASE)
+#define LOAD(place) __atomic_load_n(&(place), __ATOMIC_SEQ_CST)
+#define REPLACE(place, was, value)                                  \
+	__atomic_compare_exchange_n(&(place), &(was), value, false, \
+				    __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST)
 
 /* SCHED_DEADLINE has no priority, and runs ahead of all that have one. */
 #define DEADLINE_PRIORITY 100
@@ -217,26 +221,58 @@ static uint64_t checked_until(const struct run_record *record, uint32_t index,
 	return now;
 }
 
-/* Gives a thread that is checked from @due its rank at locks. */
+/* Threads begin at once, and neither the time nor the epoch may go back. */
+static uint32_t begin_epoch(struct run_record *record,
+			    struct run_process *process, uint64_t due)
+{
+	uint64_t start = LOAD(process->last_start_ns);
+	uint32_t was = LOAD(process->lock_epoch), epoch;
+
+	while (start < due && !REPLACE(process->last_start_ns, start, due))
+		;
+	do
+		epoch = record->nr_epochs++ % (UINT32_MAX / RUN_RANK_EPOCH) + 1;
+	while (!REPLACE(process->lock_epoch, was, epoch * RUN_RANK_EPOCH));
+	return epoch;
+}
+
+/* Gives a thread that has @sched, and is checked from @due, its rank at locks. */
 static void rank(struct run_record *record, const struct run_plan *plan,
-		 uint32_t index, uint64_t due)
+		 uint32_t index, uint32_t sched, uint64_t due)
 {
 	struct run_process *process =
 		&record->processes[process_of(record, index)];
 	struct run_thread *thread = &record->threads[index];
-	uint32_t priority = RUN_SCHED_ASKED_PRIORITY(thread->sched);
+	uint32_t priority = RUN_SCHED_ASKED_PRIORITY(sched);
 	uint32_t fresh = RUN_RANK(priority) | ROLE_HOLDS, epoch;
 
 	if (priority && due != MARKPOOL_NEVER &&
 	    plan->forbidden & 1U << RUN_LOCK)
 		fresh |= ROLE_WAITS;
 	if (fresh != thread->rank && fresh & ROLE_WAITS) {
-		epoch = record->nr_epochs++ % (UINT32_MAX / RUN_RANK_EPOCH) + 1;
+		epoch = begin_epoch(record, process, due);
 		thread->ranked = thread->ranked ?: epoch;
-		process->last_start_ns = MAX(process->last_start_ns, due);
-		STORE(process->lock_epoch, epoch * RUN_RANK_EPOCH);
 	}
 	STORE(thread->rank, fresh);
+}
+
+/* A creator gives its thread a priority as that starts: the later facts must win. */
+static void classify(struct run_record *record, const struct run_plan *plan,
+		     uint32_t index)
+{
+	struct markpool_thread_slot *slot = &record->slots.threads[index];
+	const struct run_thread *thread = &record->threads[index];
+	uint32_t sched;
+	uint64_t due;
+
+	do {
+		sched = thread->sched;
+		due = LOAD(slot->due_ns);
+		STORE(slot->realtime,
+		      *plan->threads || sched & RUN_SCHED_REALTIME);
+		rank(record, plan, index, sched, due);
+		atomic_thread_fence(memory_order_seq_cst);
+	} while (sched != thread->sched || due != LOAD(slot->due_ns));
 }
 
 int64_t run_thread_review(struct run_record *record,
@@ -246,7 +282,7 @@ int64_t run_thread_review(struct run_record *record,
 	struct markpool_thread_slot *slot = &record->slots.threads[index];
 	struct run_thread *thread = &record->threads[index];
 	uint32_t process = process_of(record, index);
-	__u64 was = __atomic_load_n(&slot->due_ns, __ATOMIC_SEQ_CST);
+	__u64 was = LOAD(slot->due_ns);
 	uint64_t start, end, due;
 
 	thread->version++;
@@ -255,12 +291,8 @@ int64_t run_thread_review(struct run_record *record,
 		due = ending ? MARKPOOL_NEVER : due_time(plan, thread, now);
 		if (due != MARKPOOL_NEVER)
 			thread->attention |= ATTENTION_SELECTED;
-	} while (!__atomic_compare_exchange_n(&slot->due_ns, &was, due, false,
-					      __ATOMIC_SEQ_CST,
-					      __ATOMIC_SEQ_CST));
-	STORE(slot->realtime,
-	      *plan->threads || thread->sched & RUN_SCHED_REALTIME);
-	rank(record, plan, index, due);
+	} while (!REPLACE(slot->due_ns, was, due));
+	classify(record, plan, index);
 	if (due != MARKPOOL_NEVER) {
 		/* A review that left it unselected may have cleared this since. */
 		thread->attention |= ATTENTION_SELECTED;

@@ -17,3 +17,5 @@ $(SCOPE)/programs/sealed: $(call objects,selftests/scope/programs/sealed.c) \
 		$(O)/libmark.so
 	$(link)
 $(SCOPE)/programs/sealed: private LDLIBS := -Wl,-rpath,'$$ORIGIN/../../..'
+
+$(SCOPE)/ranks_test: $(call objects,lib/run/protocol.c lib/run/slots.c)
