@@ -125,6 +125,28 @@ detour_stubs:
 	.endr
 	.cfi_endproc
 
+	/* A jump, as what dlsym() searches depends on who has called it. */
+	.globl	dlsym
+	.type	dlsym, @function
+dlsym:
+	.cfi_startproc
+	push	%rdi
+	.cfi_adjust_cfa_offset 8
+	push	%rsi
+	.cfi_adjust_cfa_offset 8
+	push	%rax
+	.cfi_adjust_cfa_offset 8
+	call	within_before_dlsym
+	pop	%rsi
+	.cfi_adjust_cfa_offset -8
+	pop	%rsi
+	.cfi_adjust_cfa_offset -8
+	pop	%rdi
+	.cfi_adjust_cfa_offset -8
+	jmp	*%rax
+	.cfi_endproc
+	.size	dlsym, . - dlsym
+
 #endif /* __x86_64__ */
 
 	.section .note.GNU-stack, "", %progbits

@@ -17,6 +17,7 @@
 #define DETOUR_XSAVE_PARTS 0xe6
 
 #ifndef __ASSEMBLER__
+#include <dlfcn.h>
 #include <stdint.h>
 #include <unwind.h>
 
@@ -40,6 +41,9 @@ void detour_enter(void);
  */
 void within_entered(uintptr_t *stack);
 void within_returned(uintptr_t *stack);
+
+/* Returns the next definition of dlsym(), which the program is about to call. */
+typeof(dlsym) *within_before_dlsym(void);
 
 /* The stubs' personality routine: it sees a throw leave the function. */
 _Unwind_Reason_Code within_unwound(int version, _Unwind_Action actions);

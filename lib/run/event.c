@@ -106,7 +106,8 @@ static uint32_t place(struct markpool_event *event, const __u64 *frames,
 		      unsigned int depth)
 {
 	const struct run_thread *thread = thread_of(event);
-	uint32_t sched = thread->sched;
+	uint32_t sched = event->kind == RUN_CHECKED ? thread->checked_sched :
+						      thread->sched;
 	/* At a lock, what counts is the priority that it is meant to have. */
 	uint32_t priority = event->kind == RUN_LOCK ||
 					    event->kind == RUN_LOCKER ?

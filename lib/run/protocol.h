@@ -295,6 +295,7 @@ struct run_thread {
 	_Atomic uint8_t tracing;
 	bool foreign; /* whether only markctl can notice its end */
 	char name[16];
+	uint32_t checked_sched; /* like the next */
 	char checked_name[16]; /* the last that it had while it was selected */
 } __attribute__((aligned(32)));
 
@@ -329,6 +330,7 @@ struct run_within {
 	_Atomic uint64_t
 		called; /* a bit for each, once a call has been checked */
 	bool missed; /* whether some call could not be */
+	bool resumed; /* whether one returned after it was taken to have ended */
 	uint64_t stubs; /* the frame of the first */
 	_Atomic uint64_t functions[RUN_STUBS]; /* that of each one's function */
 };

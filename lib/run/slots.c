@@ -299,6 +299,7 @@ int64_t run_thread_review(struct run_record *record,
 		if (was == MARKPOOL_NEVER)
 			thread->selected_ns = now;
 		thread->patterns = patterns_met(plan, thread);
+		thread->checked_sched = thread->sched;
 		memcpy(thread->checked_name, thread->name,
 		       sizeof(thread->name));
 		return -1;

@@ -21,6 +21,7 @@
 #include "kernel/region.h"
 #include "run/detour.h"
 #include "run/libc.h"
+#include "run/objects.h"
 #include "run/scopes.h"
 #include "run/threads.h"
 #include "unwind/objects.h"
@@ -168,6 +169,8 @@ void within_returned(uintptr_t *stack)
 {
 	if ((uintptr_t)stack == call.stack)
 		end_call((const void *)*stack);
+	else
+		sensor.record->within.resumed = true;
 	*stack = detour_callers[(*stack - (uintptr_t)detour_stubs) /
 				DETOUR_STUB_BYTES];
 }
@@ -179,6 +182,18 @@ _Unwind_Reason_Code within_unwound(int version, _Unwind_Action actions)
 	if (actions & _UA_CLEANUP_PHASE && call.stack)
 		end_call(NULL);
 	return _URC_CONTINUE_UNWIND;
+}
+
+/* A library that has no start-up code loads unseen, but the host must look in it. */
+typeof(dlsym) *within_before_dlsym(void)
+{
+	static typeof(dlsym) *_Atomic next;
+
+	if (sensor.plan.within && !self.local.bypass)
+		objects_refresh();
+	if (!next)
+		next = dlvsym(RTLD_NEXT, "dlsym", "GLIBC_2.2.5");
+	return next;
 }
 
 /* glibc scrambles the stack pointer with a word of the thread's descriptor. */

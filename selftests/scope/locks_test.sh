@@ -36,7 +36,7 @@ test_a_finding_names_both_lines_both_priorities_and_the_cure() {
 test_each_kind_of_lock_in_either_order() {
 	local lock
 
-	for lock in mutex timed shared condition spin c11 semaphore posix robust; do
+	for lock in mutex timed shared condition spin c11 semaphore nested posix robust; do
 		share 3 "$lock" high high low
 		assert_equal "$lock $(ends)" "$lock control chores"
 		share 3 "$lock" high:post low high

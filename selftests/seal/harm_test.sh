@@ -63,6 +63,11 @@ test_a_thread_that_frees_its_own_handle() {
 	assert_equal "$stdout" "done"
 }
 
+test_a_thread_is_listed_with_the_policy_that_it_was_checked_under() {
+	check 0 --seal realtime:0 --forbid alloc script ask sleep=20 priority=0
+	assert_match "$stderr" '"script" \(SCHED_FIFO'
+}
+
 test_an_auditor() {
 	echo 'unsigned la_version(unsigned v) { return v; }' |
 		cc -shared -fPIC -x c - -Wl,--no-as-needed -lc -o audit.so

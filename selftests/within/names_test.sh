@@ -26,6 +26,42 @@ test_names_as_people_write_them() {
 	EOF
 }
 
+test_a_library_that_has_no_start_up_code() {
+	cc -shared -fPIC -g -nostartfiles -w -x c - -o bare.so <<-'END'
+		#include <stdlib.h>
+
+		void *kept;
+		static void run(void) { kept = malloc(21); }
+		void *connect(void) { return run; }
+	END
+	check 3 --forbid alloc --within run rack 1 "$here/gain.so" nothing ./bare.so any
+	assert_equal "$(sizes)" 21
+}
+
+test_a_call_that_was_lost_between_fibers_is_no_pass() {
+	cc -g -x c - -o fibers <<-'END'
+		#include <ucontext.h>
+
+		static ucontext_t host, fiber;
+		static char stack[1 << 18];
+
+		void run(int yields) { if (yields) swapcontext(&fiber, &host); }
+
+		int main(void)
+		{
+			getcontext(&fiber);
+			fiber.uc_stack = (stack_t){ stack, 0, sizeof(stack) };
+			fiber.uc_link = &host;
+			makecontext(&fiber, (void (*)(void))run, 1, 1);
+			swapcontext(&host, &fiber);
+			run(0);
+			return swapcontext(&host, &fiber);
+		}
+	END
+	check 125 --forbid alloc --within run ./fibers
+	assert_match "$stderr" 'lost track of a call'
+}
+
 test_several_functions() {
 	check 3 --forbid alloc --within render --within connect "${rack[@]}"
 	assert_equal "$(sizes)" '13 15'

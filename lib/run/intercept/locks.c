@@ -19,8 +19,34 @@
 #define MUTEX_INHERITS 32
 #define MUTEX_HAS_CEILING 64
 
-/* A semaphore is a lock only to a thread that posts it after its own wait. */
-static MARK_TLS struct taking semaphore;
+#define NR_SEMAPHORES 8
+
+/*
+ * A semaphore is a lock only to a thread that posts it after its own wait. These
+ * are the last that this thread has waited for, the newest first.
+ */
+static MARK_TLS struct taking semaphores[NR_SEMAPHORES];
+
+/* Returns where @key is among them, or else the last place. */
+static struct taking *find_semaphore(uintptr_t key)
+{
+	struct taking *at = semaphores;
+
+	while (at->key != key && at < semaphores + NR_SEMAPHORES - 1)
+		at++;
+	return at;
+}
+
+static void remember_semaphore(const struct taking *taking)
+{
+	struct taking *at = find_semaphore(taking->key);
+
+	if (at->key != taking->key)
+		at = find_semaphore(0);
+	for (; at > semaphores; at--)
+		at[0] = at[-1];
+	*at = *taking;
+}
 
 static uintptr_t *stamp_of(pthread_mutex_t *mutex)
 {
@@ -93,7 +119,7 @@ static struct event_place follow(void *a, void *b, const struct call *call,
 		return take_rwlock(a, call->how == TAKE_WRITE, &taking);
 	case TAKE_SEMAPHORE:
 		sharing_locate(&taking);
-		semaphore = taking;
+		remember_semaphore(&taking);
 		return EVENT_NOWHERE;
 	default:
 		return sharing_take(&taking, NULL);
@@ -148,12 +174,13 @@ static bool has_waiters(const uint64_t *word)
 
 long locks_post(void *a, void *b, void *c, void *d, const struct call *call)
 {
+	struct taking *awaited = find_semaphore((uintptr_t)a);
 	int saved = errno;
 
-	if (semaphore.key == (uintptr_t)a) {
-		struct taking taking = semaphore;
+	if (awaited->key == (uintptr_t)a) {
+		struct taking taking = *awaited;
 
-		semaphore.key = 0;
+		awaited->key = 0;
 		sharing_take(&taking, NULL);
 	}
 	if (sensor_in_scope() && has_waiters(a))

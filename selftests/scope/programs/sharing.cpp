@@ -82,6 +82,14 @@ static inline __attribute__((always_inline)) void take(const std::string &how)
 	} else if (kind == "semaphore") {
 		sem_wait(&semaphore);
 		sem_post(&semaphore);
+	} else if (kind == "nested") {
+		sem_t inner;
+
+		sem_init(&inner, 0, 1);
+		sem_wait(&semaphore);
+		sem_wait(&inner);
+		sem_post(&inner);
+		sem_post(&semaphore);
 	} else if (kind == "signal") {
 		sem_wait(&semaphore);
 	} else {

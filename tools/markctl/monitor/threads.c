@@ -56,7 +56,8 @@ static void tally(const struct subject *at, struct markpool_event event,
 {
 	enum run_kind kind = event.kind;
 	GArray *tallies = at->member->tallies;
-	uint32_t sched = at->thread->sched;
+	uint32_t sched = kind == RUN_CHECKED ? at->thread->checked_sched :
+					       at->thread->sched;
 	struct tally fresh = { MARKPOOL_THREAD(
 				       at->slot->listed ? at->slot->tid : 0,
 				       RUN_SCHED_POLICY(sched),

@@ -277,6 +277,11 @@ void within_judge(struct monitor *monitor)
 				monitor,
 				"--within missed calls in %s, which has too many libraries with such functions, or places that call them",
 				image->program);
+		if (image->within->resumed)
+			monitor_doubt(
+				monitor,
+				"--within lost track of a call in %s, which left the function for another stack and came back",
+				image->program);
 	}
 	for (int at = 0; monitor->within->names[at]; at++)
 		judge_name(monitor, at, called >> at & 1);
