@@ -12,6 +12,7 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -31,6 +32,33 @@
 
 #define RELEASE_BYTES (128 << 10)
 #define MAX_RANGES 1024
+
+#define PACE_US 250
+
+static volatile char *spare_page;
+
+static void free_a_page(int number)
+{
+	*spare_page = 1;
+	madvise((char *)spare_page, 1, MADV_DONTNEED);
+}
+
+/*
+ * Since 6.7, Linux refills a CPU's free pages in batches that double for as long as
+ * none is freed, to thousands, with interrupts off. Reading debug information would
+ * hold up a real-time thread that way. Each page that is freed halves the batch.
+ */
+static void pace_allocation(void)
+{
+	const struct itimerval often = { { 0, PACE_US }, { 0, PACE_US } };
+
+	spare_page = mmap(NULL, 1, PROT_READ | PROT_WRITE,
+			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	if (spare_page == MAP_FAILED)
+		_exit(1);
+	signal(SIGALRM, free_a_page);
+	setitimer(ITIMER_REAL, &often, NULL);
+}
 
 /*
  * At exit Linux frees pages by the hundred, and unless it is fully preemptible a
@@ -62,11 +90,13 @@ static G_NORETURN void save(struct monitor *monitor)
 
 	sigemptyset(&stop);
 	sigaddset(&stop, SIGUSR1);
+	sigaddset(&stop, SIGALRM);
 	signal(SIGUSR1, SIG_DFL);
 	sigprocmask(SIG_UNBLOCK, &stop, NULL);
 	/* Free nothing in bulk before exit_gently(). */
 	mallopt(M_MMAP_MAX, 0);
 	mallopt(M_TRIM_THRESHOLD, -1);
+	pace_allocation();
 	monitor_finish_copy(monitor);
 	file = saved_encode(monitor->run);
 	/* To stop half way through the writing would leave a temporary file. */

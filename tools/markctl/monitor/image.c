@@ -363,9 +363,11 @@ void image_retire(struct image *image)
 			image->program);
 	if (image->findings)
 		munmap((void *)image->findings, image->findings_bytes);
-	if (!image->monitor->is_copy)
+	/* A checkpoint gives its copy back as it exits, a few pages at a time. */
+	if (!image->monitor->is_copy) {
 		unlink(path);
-	munmap(image->record, record_bytes(image));
+		munmap(image->record, record_bytes(image));
+	}
 	image->record = NULL;
 	image->findings = NULL;
 	g_clear_pointer(&image->live, g_free);
