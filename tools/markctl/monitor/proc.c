@@ -2,6 +2,7 @@
 /* What /proc says of processes and their threads. */
 #include "monitor/proc.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -9,18 +10,31 @@
 #include "cli.h"
 #include "model.h"
 
+/* The kernel writes out all that one read() asks for before it yields the CPU. */
+#define READ_BYTES 512
+
 /* The text of a file, to be freed; or NULL. */
 static G_GNUC_PRINTF(1, 2) char *read_file(const char *format, ...)
 {
 	g_autofree char *path = NULL;
-	char *text = NULL;
+	char piece[READ_BYTES];
 	va_list arguments;
+	ssize_t length;
+	GString *text;
+	int fd;
 
 	va_start(arguments, format);
 	path = g_strdup_vprintf(format, arguments);
 	va_end(arguments);
-	g_file_get_contents(path, &text, NULL, NULL);
-	return text;
+	fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		return NULL;
+	text = g_string_new(NULL);
+	while ((length = TEMP_FAILURE_RETRY(read(fd, piece, sizeof(piece)))) >
+	       0)
+		g_string_append_len(text, piece, length);
+	close(fd);
+	return g_string_free(text, length < 0);
 }
 
 /* The last number on the line of /proc/ID/status that starts with @key, or 0. */
