@@ -21,7 +21,7 @@ struct reader {
 /* Copies out the next record of a part, if there is a whole one. */
 static bool take(struct bytes *rest, void *record, size_t size)
 {
-	if (rest->size < size)
+	if (!rest->data || rest->size < size)
 		return false;
 	memcpy(record, rest->data, size);
 	rest->data += size;
