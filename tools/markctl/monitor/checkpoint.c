@@ -40,6 +40,7 @@ static volatile char *spare_page;
 static void free_a_page(int number)
 {
 	*spare_page = 1;
+	/* NOLINTNEXTLINE(bugprone-signal-handler): it is a bare system call. */
 	madvise((char *)spare_page, 1, MADV_DONTNEED);
 }
 
