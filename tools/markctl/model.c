@@ -82,18 +82,23 @@ const char *run_text(struct run *run, const char *text)
 	return safe;
 }
 
+void run_add_sentence(struct run *run, GPtrArray *list, const char *format,
+		      va_list arguments)
+{
+	g_autofree char *sentence = g_strdup_vprintf(format, arguments);
+	const char *text = run_text(run, sentence);
+
+	if (!g_ptr_array_find(list, text, NULL))
+		g_ptr_array_add(list, (char *)text);
+}
+
 void run_note(struct run *run, enum note_kind kind, const char *format, ...)
 {
-	g_autofree char *sentence = NULL;
 	va_list arguments;
-	const char *note;
 
 	va_start(arguments, format);
-	sentence = g_strdup_vprintf(format, arguments);
+	run_add_sentence(run, run->notes[kind], format, arguments);
 	va_end(arguments);
-	note = run_text(run, sentence);
-	if (!g_ptr_array_find(run->notes[kind], note, NULL))
-		g_ptr_array_add(run->notes[kind], (char *)note);
 }
 
 struct process *run_add_process(struct run *run, uint32_t pid)

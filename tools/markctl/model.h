@@ -258,6 +258,11 @@ const char *run_text(struct run *run, const char *text);
 G_GNUC_PRINTF(3, 4)
 void run_note(struct run *run, enum note_kind kind, const char *format, ...);
 
+/* Adds a sentence to @list, unless it is there already. @run keeps its text. */
+G_GNUC_PRINTF(3, 0)
+void run_add_sentence(struct run *run, GPtrArray *list, const char *format,
+		      va_list arguments);
+
 struct process *run_add_process(struct run *run, uint32_t pid);
 
 /* Returns the label by which run.stacks refers to the copy of @frame. */

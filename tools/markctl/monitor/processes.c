@@ -36,16 +36,11 @@
 
 void monitor_doubt(struct monitor *monitor, const char *format, ...)
 {
-	g_autofree char *sentence = NULL;
 	va_list arguments;
-	const char *doubt;
 
 	va_start(arguments, format);
-	sentence = g_strdup_vprintf(format, arguments);
+	run_add_sentence(monitor->run, monitor->doubts, format, arguments);
 	va_end(arguments);
-	doubt = run_text(monitor->run, sentence);
-	if (!g_ptr_array_find(monitor->doubts, doubt, NULL))
-		g_ptr_array_add(monitor->doubts, (char *)doubt);
 }
 
 void monitor_refuse(const struct member *member, const char *format, ...)
