@@ -45,6 +45,8 @@ struct run *run_new(void)
 	struct run *run = g_new0(struct run, 1);
 
 	run->processes = g_ptr_array_new_null_terminated(1, process_free, true);
+	run->loops = g_ptr_array_new_null_terminated(
+		1, (GDestroyNotify)loop_free, true);
 	for (int kind = 0; kind < NR_NOTE_KINDS; kind++)
 		run->notes[kind] = g_ptr_array_new();
 	run->frames = g_array_new(false, false, sizeof(struct frame));
@@ -57,6 +59,7 @@ struct run *run_new(void)
 void run_free(struct run *run)
 {
 	g_ptr_array_unref(run->processes);
+	g_ptr_array_unref(run->loops);
 	for (int kind = 0; kind < NR_NOTE_KINDS; kind++)
 		g_ptr_array_unref(run->notes[kind]);
 	g_array_unref(run->frames);
@@ -269,6 +272,15 @@ uint64_t run_calls(const struct run *run)
 	for_each_process(process, run)
 		calls += process_calls(process);
 	return calls;
+}
+
+uint64_t run_overruns(const struct run *run)
+{
+	uint64_t overruns = 0;
+
+	for_each_loop(loop, run)
+		overruns += loop->overruns;
+	return overruns;
 }
 
 uint64_t run_dropped(const struct run *run, enum event event)

@@ -12,6 +12,7 @@
 #include <glib.h>
 #include <stdbool.h>
 
+#include "loop.h"
 #include "tree.h"
 
 /*
@@ -211,6 +212,7 @@ struct run {
 		*within; /* the files with functions of --within, with commas */
 	const char *forbid; /* the kinds that fail it; NULL for alloc,fault */
 	const char *forbid_in_scope; /* the same inside a scope */
+	const char *deadline; /* each --deadline, with commas between */
 	bool pin; /* whether markctl protected it, as well as watching */
 	bool relaxed; /* whether @late took the place of a seal's own policy */
 	bool stopped; /* whether --for ended it */
@@ -225,6 +227,8 @@ struct run {
 	uint64_t longest_call_ns;
 
 	GPtrArray *processes; /* of struct process; ends in NULL */
+	GPtrArray *
+		loops; /* of struct loop, the most urgent first; ends in NULL */
 	GPtrArray *notes[NR_NOTE_KINDS]; /* of strings */
 	GArray *frames; /* of struct frame */
 	struct tree stacks; /* labels index @frames; paths may repeat */
@@ -241,6 +245,10 @@ struct run {
 		     (struct process **)(run)->processes->pdata, \
 			    *process;                            \
 	     (process = *at_); at_++)
+
+#define for_each_loop(loop, run)                                             \
+	for (struct loop **in_ = (struct loop **)(run)->loops->pdata, *loop; \
+	     (loop = *in_); in_++)
 
 /* For sorting: negative, zero or positive, as @a is below, at or above @b. */
 static inline int compare(uint64_t a, uint64_t b)
@@ -318,6 +326,9 @@ static inline bool sample_fails(const struct sample *sample, enum event event,
 /* How many calls of scopes were checked. */
 uint64_t process_calls(const struct process *process);
 uint64_t run_calls(const struct run *run);
+
+/* How many cycles missed their deadline. */
+uint64_t run_overruns(const struct run *run);
 
 uint64_t run_dropped(const struct run *run, enum event event);
 

@@ -36,6 +36,8 @@ enum verdict run_verdict(const struct run *run)
 		return VERDICT_NONE;
 	if (run->notes[NOTE_REFUSAL]->len)
 		return VERDICT_NOT_CHECKED;
+	if (run_overruns(run))
+		return VERDICT_LATE;
 	for_each_process(process, run) {
 		if (verdict_came_late(run, process))
 			return VERDICT_LATE;
