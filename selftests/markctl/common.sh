@@ -12,6 +12,11 @@ craft_run() {
 	jq "${1:-.}" "$here/fixtures/controller.json" | "$here/craft.py" run >./run
 }
 
+# craft_loops [JQ_FILTER]: the same, with the servo's loop.
+craft_loops() {
+	craft_run "$(<"$here/fixtures/servo.jq") | ${1:-.}"
+}
+
 # craft_profile <SPEC: write the file "profile".
 craft_profile() {
 	"$here/craft.py" profile >./profile

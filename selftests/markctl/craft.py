@@ -27,7 +27,9 @@ def craft_run(spec):
 
     A stack is "outer;inner". A name that is not in "frames" is a function of
     /opt/app. In a frame's texts, U+DC80 to U+DCFF stand for raw bytes.
+    The file has the lowest version that holds it, or else SPEC's "version".
     """
+    version = spec.pop("version", 3 if "loops" in spec else 1)
     known = spec.pop("frames", {})
     texts, frames, stacks, samples = {}, {}, {}, []
 
@@ -49,11 +51,19 @@ def craft_run(spec):
             text(it.get("object", "/opt/app")),
             it.get("line", 0), it.get("inlined", 0))
 
+    def number_stacks(it):
+        for key, value in it.items() if isinstance(it, dict) else enumerate(it):
+            if isinstance(value, (dict, list)):
+                number_stacks(value)
+            elif key in ("stack", "other_stack") and isinstance(value, str):
+                it[key] = stack(value)
+
+    number_stacks(spec.get("loops") or [])
     for index, process in enumerate(spec["processes"]):
         process["full_stack"] = stack(process.get("full_stack", ""))
         for it in process.pop("events", []):
             samples.append(struct.pack(
-                "<3Q4I3B5x", it["count"], it.get("bytes", 0),
+                "<3Q4I3B5x" + "32x" * (version > 1), it["count"], it.get("bytes", 0),
                 it.get("first_ns", 0), index, it.get("tid", 0),
                 stack(it["stack"]), text(it.get("mapping")),
                 EVENTS.index(it["event"]),
@@ -67,7 +77,7 @@ def craft_run(spec):
              b"".join(struct.pack("<II", *it) for it in stacks),
              b"".join(samples)]
     body = b"".join(parts)
-    return struct.pack("<8sII5Q", b"MARKRUN\n", 1, zlib.crc32(body),
+    return struct.pack("<8sII5Q", b"MARKRUN\n", version, zlib.crc32(body),
                        *map(len, parts)) + body
 
 

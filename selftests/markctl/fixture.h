@@ -8,27 +8,37 @@
 
 #include "saved/saved.h"
 
-__asm__(".pushsection .rodata\n"
-	"fixture_start: .incbin \"selftests/markctl/fixtures/version-1.run\"\n"
-	"fixture_end:\n"
-	".popsection");
-extern const char fixture_start[] __attribute__((visibility("hidden")));
-extern const char fixture_end[] __attribute__((visibility("hidden")));
+/* Defines NAME(), which returns a copy of a file in fixtures/. */
+#define FIXTURE_FILE(name, file)                                              \
+	__asm__(".pushsection .rodata\n" #name "_start: .incbin "             \
+		"\"selftests/markctl/fixtures/" file "\"\n" #name             \
+		"_end:\n.popsection");                                        \
+	extern const char name##_start[]                                      \
+		__attribute__((visibility("hidden")));                        \
+	extern const char name##_end[] __attribute__((visibility("hidden"))); \
+	static inline GString *name(void)                                     \
+	{                                                                     \
+		return g_string_new_len(name##_start,                         \
+					(gssize)((uintptr_t)name##_end -      \
+						 (uintptr_t)name##_start));   \
+	}
 
-static inline GString *fixture_file(void)
+FIXTURE_FILE(fixture_file, "version-1.run")
+FIXTURE_FILE(fixture_loops_file, "version-3.run")
+
+/* Frees @file. */
+static inline struct run *fixture_read(GString *file)
 {
-	return g_string_new_len(
-		fixture_start,
-		(gssize)((uintptr_t)fixture_end - (uintptr_t)fixture_start));
+	struct run *run = run_new();
+
+	g_assert_true(saved_read(run, file, NULL));
+	g_string_free(file, true);
+	return run;
 }
 
 static inline struct run *fixture_run(void)
 {
-	g_autoptr(GString) file = fixture_file();
-	struct run *run = run_new();
-
-	g_assert_true(saved_read(run, file, NULL));
-	return run;
+	return fixture_read(fixture_file());
 }
 
 /* Makes a directory and enters it. */

@@ -18,6 +18,7 @@
 #include "report/format.h"
 #include "source/profile.h"
 #include "saved/layout.h"
+#include "saved/loops.h"
 #include "seeded.h"
 #include "report/summary.h"
 #include "text.h"
@@ -262,6 +263,79 @@ TEST_F(file, cut_at_any_byte_is_refused)
 		ASSERT_TRUE(g_str_has_suffix(error->message, "is cut short"));
 		run_free(run);
 	}
+}
+
+/* Adds to @slots each object in @json, followed by one of its keys. */
+static void list_members(json_t *json, GPtrArray *slots)
+{
+	const char *key;
+	json_t *item;
+	size_t i;
+
+	json_array_foreach(json, i, item)
+		list_members(item, slots);
+	json_object_foreach(json, key, item) {
+		g_ptr_array_add(slots, json);
+		g_ptr_array_add(slots, (char *)key);
+		list_members(item, slots);
+	}
+}
+
+/* Changed bytes mostly break the JSON, so this changes whole values. */
+static void mutate_member(json_t *json, uint64_t *seed)
+{
+	static const char *const values[] = {
+		"0",
+		"1",
+		"2",
+		"5",
+		"63",
+		"4294967295",
+		"9223372036854775807",
+		"1.8446744073709552e19",
+		"null",
+		"true",
+		"[]",
+		"[{}]",
+		"{}",
+		"\"lock\"",
+		"\"blocked\"",
+		"\"throttled\"",
+		"\"<&\\u001b\"",
+	};
+	g_autoptr(GPtrArray) slots = g_ptr_array_new();
+	size_t at;
+
+	list_members(json, slots);
+	at = 2 * seeded_below(seed, slots->len / 2);
+	json_object_set_new(slots->pdata[at], slots->pdata[at + 1],
+			    json_loads(PICK(seed, values), JSON_DECODE_ANY,
+				       NULL));
+}
+
+TEST(mutant_loops_are_refused_or_reported_on)
+{
+	struct run *run = fixture_read(fixture_loops_file());
+	json_auto_t *original = loops_write(run);
+	uint64_t rounds = ROUNDS(600), accepted = 0, seed = 6;
+
+	for (uint64_t round = 0; round < rounds; round++) {
+		json_auto_t *loops = json_deep_copy(original);
+		g_autoptr(GError) error = NULL;
+		bool ok;
+
+		for (uint64_t left = 1 + seeded_size(&seed, 2); left; left--)
+			mutate_member(loops, &seed);
+		g_ptr_array_set_size(run->loops, 0);
+		ok = loops_read(run, loops, &error) && loops_check(run, &error);
+		accepted += ok;
+		ASSERT_TRUE(ok ? reports_are_well_formed(run, &seed) :
+				 *error->message)
+		TH_LOG("round %" PRIu64, round);
+	}
+	EXPECT_GT(accepted, rounds / 10);
+	EXPECT_LT(accepted, rounds * 9 / 10);
+	run_free(run);
 }
 
 TEST(mutant_allow_files_are_refused_or_applied)

@@ -20,7 +20,7 @@ FIXTURE(saved)
 
 FIXTURE_SETUP(saved)
 {
-	self->run = fixture_run();
+	self->run = fixture_read(fixture_loops_file());
 	self->directory = scratch_enter();
 	self->error = NULL;
 }
@@ -69,6 +69,7 @@ TEST_F(saved, reads_back_the_same)
 	before = json_of(self->run);
 	after = json_of(copy);
 	EXPECT_STREQ(before, after);
+	EXPECT_NE(NULL, strstr(after, "\"cause\":\"lock\""));
 	process = copy->processes->pdata[0];
 	EXPECT_EQ(SIZE_MAX, process->full_request_bytes);
 	EXPECT_STREQ("bad \\xff\\x0a name", process->name);

@@ -123,9 +123,9 @@ test_cut_damaged_huge_and_newer_runs_are_refused() {
 	truncate -s 3G huge
 	run 125 markctl show huge
 	assert_match "$stderr" "over the limit of 2 GiB"
-	printf '\3' | dd of=run bs=1 seek=8 conv=notrunc status=none
+	printf '\4' | dd of=run bs=1 seek=8 conv=notrunc status=none
 	run 125 markctl show run
-	assert_match "$stderr" "has version 3, and this markctl reads up to version 2"
+	assert_match "$stderr" "has version 4, and this markctl reads up to version 3"
 }
 
 test_unknown_keys_are_ignored_and_wrong_values_named() {

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
-/* JSON: the run's description, with its verdict, sites and functions. */
+/* JSON: the run's description, with its verdict, sites, stacks and functions. */
 #include "saved/description.h"
+#include "report/explain.h"
 #include "report/histogram.h"
 #include "report/sites.h"
 #include "report/format.h"
@@ -106,14 +107,58 @@ static void extend_process(struct writer *writer, const struct process *process,
 	g_hash_table_insert(writer->sites, (void *)process, sites);
 }
 
+/* Puts frames in the place of each number of a stack, anywhere in @json. */
+static void expand_stacks(struct writer *writer, json_t *json)
+{
+	static const char *const keys[][2] = {
+		{ "stack", "place" },
+		{ "other_stack", "other_place" },
+	};
+	const char *key;
+	json_t *item;
+	size_t i;
+
+	json_array_foreach(json, i, item)
+		expand_stacks(writer, item);
+	json_object_foreach(json, key, item)
+		expand_stacks(writer, item);
+	for (i = 0; i < G_N_ELEMENTS(keys); i++) {
+		const json_t *number = json_object_get(json, keys[i][0]);
+		uint32_t stack = json_integer_value(number);
+
+		if (!number)
+			continue;
+		json_object_set_new(json, keys[i][0],
+				    stack_json(writer, stack));
+		json_object_set_new(json, keys[i][1],
+				    place_json(writer, stack));
+	}
+}
+
+static void extend_loop(struct writer *writer, const struct loop *loop,
+			json_t *json)
+{
+	json_t *kept = json_object_get(json, "kept");
+	size_t at = 0;
+
+	expand_stacks(writer, json);
+	for_each_item(const struct cycle, cycle, loop->kept) {
+		g_autofree char *summary = cycle_summary(writer->run, cycle);
+
+		json_object_set_new(json_array_get(kept, at++), "summary",
+				    json_from_text(summary));
+	}
+}
+
 static void frame_json_free(void *json)
 {
 	json_decref(json);
 }
 
-static void extend_processes(const struct run *run, json_t *processes,
-			     unsigned int events)
+static void extend(const struct run *run, json_t *json, unsigned int events)
 {
+	json_t *processes = json_object_get(json, "processes");
+	json_t *loops = json_object_get(json, "loops");
 	g_autoptr(GHashTable) frames =
 		g_hash_table_new_full(NULL, NULL, NULL, frame_json_free);
 	g_autoptr(GHashTable) arrays = g_hash_table_new(NULL, NULL);
@@ -128,6 +173,9 @@ static void extend_processes(const struct run *run, json_t *processes,
 		json_array_append_new(g_hash_table_lookup(arrays,
 							  site->process),
 				      site_json(&writer, site));
+	for (guint i = 0; i < run->loops->len; i++)
+		extend_loop(&writer, run->loops->pdata[i],
+			    json_array_get(loops, i));
 }
 
 static json_t *row_json(const struct row *row)
@@ -167,9 +215,8 @@ void format_json(const struct request *request, FILE *out)
 				    json_integer(run_exit_status(run)));
 
 	json_object_update_new(json, description_write(run));
-	extend_processes(run, json_object_get(json, "processes"),
-			 request->event_chosen ? EVENT_BIT(request->event) :
-						 SITE_EVENTS);
+	extend(run, json,
+	       request->event_chosen ? EVENT_BIT(request->event) : SITE_EVENTS);
 	json_object_set_new(json, "event",
 			    json_string(event_names[request->event]));
 	json_object_set_new(json, "functions",

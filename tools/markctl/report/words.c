@@ -21,6 +21,23 @@ struct printer printer_for(const struct run *run, FILE *out)
 	return (struct printer){ out, run, colour };
 }
 
+const struct printer *capture_start(struct capture *capture,
+				    const struct run *run)
+{
+	capture->printer = (struct printer){
+		open_memstream(&capture->text, &capture->length), run, false
+	};
+	if (!capture->printer.out)
+		g_error("out of memory");
+	return &capture->printer;
+}
+
+char *capture_end(struct capture *capture)
+{
+	fclose(capture->printer.out);
+	return capture->text;
+}
+
 void print_styled(const struct printer *printer, enum style style,
 		  const char *text)
 {
@@ -62,6 +79,14 @@ void print_place(const struct printer *printer, uint32_t stack)
 	print_styled(printer, STYLE_STRONG, position ?: function);
 	if (position)
 		fprintf(printer->out, " in %s", function);
+}
+
+char *place_text(const struct run *run, uint32_t stack)
+{
+	struct capture capture;
+
+	print_place(capture_start(&capture, run), stack);
+	return capture_end(&capture);
 }
 
 void print_process(const struct printer *printer, const struct process *process)

@@ -20,6 +20,19 @@ enum style {
 	STYLE_WARY = 33
 };
 
+/* Collects what is printed with @printer, which has no colour. */
+struct capture {
+	struct printer printer;
+	char *text;
+	size_t length;
+};
+
+const struct printer *capture_start(struct capture *capture,
+				    const struct run *run);
+
+/* Returns the text, to be freed. */
+char *capture_end(struct capture *capture);
+
 /* It uses colour on a terminal, unless NO_COLOR is set. */
 struct printer printer_for(const struct run *run, FILE *out);
 
@@ -32,6 +45,9 @@ void print_amount(const struct printer *printer, uint64_t count,
 
 /* "loop.c:42 in update": the frame of @stack that its author would look at. */
 void print_place(const struct printer *printer, uint32_t stack);
+
+/* The same, to be freed. */
+char *place_text(const struct run *run, uint32_t stack);
 
 /* "controller (4711)" */
 void print_process(const struct printer *printer,

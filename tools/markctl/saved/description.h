@@ -3,25 +3,17 @@
 #ifndef MARKCTL_SAVED_DESCRIPTION_H
 #define MARKCTL_SAVED_DESCRIPTION_H
 
-#include <jansson.h>
-
-#include "model.h"
+#include "saved/fields.h"
 
 /* Of what `show` and `stat` print. It changes if a key changes its meaning. */
 #define JSON_VERSION 1
 
-/* Its "processes" are in the order of the run's. */
+/* Its "processes" and "loops" are in the order of the run's. */
 json_t *description_write(const struct run *run);
 
 json_t *description_write_pools(const struct process *process);
 
 /* Ignores keys that it does not know, and takes missing ones as not known. */
 bool description_read(struct run *run, json_t *description, GError **error);
-
-/* jansson's integers are signed, so the largest values become reals. */
-json_t *json_from_number(uint64_t number);
-
-/* NULL becomes null. */
-json_t *json_from_text(const char *text);
 
 #endif /* MARKCTL_SAVED_DESCRIPTION_H */

@@ -7,8 +7,11 @@
 
 #define SAVED_MAGIC "MARKRUN\n"
 
-/* Version 1 has no "forbid", a zero for each role, and shorter samples. */
-#define SAVED_VERSION 2
+/*
+ * Version 1 has no "forbid", a zero for each role, and shorter samples. Version 2
+ * has no "loops": a reader that ignored those would call a late run clean.
+ */
+#define SAVED_VERSION 3
 
 enum saved_part {
 	SAVED_DESCRIPTION,

@@ -6,6 +6,7 @@
 #include "saved/description.h"
 #include "input.h"
 #include "saved/layout.h"
+#include "saved/loops.h"
 #include "saved/saved.h"
 
 /* Above the deepest stack that can be recorded, with all its inlined calls. */
@@ -195,7 +196,7 @@ bool saved_read(struct run *run, const GString *file, GError **error)
 		return false;
 	if (read_description(&reader, error) && read_texts(&reader, error) &&
 	    read_frames(&reader, error) && read_stacks(&reader, error) &&
-	    read_samples(&reader, error))
+	    read_samples(&reader, error) && loops_check(run, error))
 		return true;
 	g_prefix_error(error, "the saved run is damaged: ");
 	return false;
