@@ -103,6 +103,13 @@ static void format_summary(const struct request *request, FILE *out)
 	summary_print(request->run, out);
 }
 
+static void format_cycles(const struct request *request, FILE *out)
+{
+	format_text(&(struct request){ request->run, .top = INT_MAX,
+				       .cycles = true },
+		    out);
+}
+
 static bool reports_are_well_formed(const struct run *run, uint64_t *seed)
 {
 	static const struct {
@@ -110,14 +117,15 @@ static bool reports_are_well_formed(const struct run *run, uint64_t *seed)
 		bool (*holds)(const char *text);
 	} formats[] = {
 		{ format_summary, is_plain_text },
+		{ format_cycles, is_plain_text },
 		{ format_text, is_plain_text },
 		{ format_folded, is_plain_text },
 		{ format_json, is_json },
 		{ format_svg, is_xml },
 		{ format_pprof, is_gzip },
 	};
-	struct request request = { run, seeded_below(seed, NR_EVENTS), true,
-				   INT_MAX };
+	struct request request = { run, seeded_below(seed, NR_EVENTS),
+				   .event_chosen = true, .top = INT_MAX };
 
 	for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
 		g_autofree char *text = NULL;

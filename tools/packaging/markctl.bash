@@ -12,7 +12,7 @@ _markctl_value() {
 	--seal) _markctl_offer main manual realtime 500ms 2s ;;
 	--late) _markctl_offer report fail abort reuse ;;
 	--forbid) _markctl_offer alloc fault block lock syscall all ;;
-	--event) _markctl_offer cpu alloc fault block lock syscall held ;;
+	--event) _markctl_offer cpu alloc fault block lock syscall held cycle ;;
 	--format)
 		_markctl_offer text json
 		[[ ${words[1]} == stat ]] || _markctl_offer folded pprof svg

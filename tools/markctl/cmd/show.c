@@ -10,24 +10,25 @@
 
 #define MAX_FILE_BYTES ((size_t)2 << 30)
 
-enum format {
-	TEXT,
-	JSON,
-	FOLDED,
-	PPROF,
-	SVG,
-	NR_FORMATS
+/* What a format shows when --event does not say. */
+enum subject {
+	SUBJECT_EVENT, /* the first event that was recorded */
+	SUBJECT_SUMMARY, /* the whole of a saved run, but one event of a profile */
+	SUBJECT_ALL, /* whatever there is; it says what was recorded */
 };
 
-static const char *const format_names[NR_FORMATS + 1] = {
-	[TEXT] = "text",   [JSON] = "json", [FOLDED] = "folded",
-	[PPROF] = "pprof", [SVG] = "svg",
-};
-
-static void (*const formatters[NR_FORMATS])(const struct request *request,
-					    FILE *out) = {
-	[TEXT] = format_text,	[JSON] = format_json, [FOLDED] = format_folded,
-	[PPROF] = format_pprof, [SVG] = format_svg,
+/* The first is the default. */
+static const struct format {
+	const char *name;
+	void (*write)(const struct request *request, FILE *out);
+	enum subject subject;
+	bool binary;
+} formats[] = {
+	{ "text", format_text, .subject = SUBJECT_SUMMARY },
+	{ "json", format_json, .subject = SUBJECT_ALL },
+	{ "folded", format_folded, .subject = SUBJECT_EVENT },
+	{ "pprof", format_pprof, .subject = SUBJECT_EVENT, .binary = true },
+	{ "svg", format_svg, .subject = SUBJECT_EVENT },
 };
 
 static char *format_option;
@@ -38,7 +39,7 @@ static const GOptionEntry options[] = {
 	{ "format", 0, 0, G_OPTION_ARG_FILENAME, &format_option,
 	  "text (the default), json, folded, pprof or svg", "FORMAT" },
 	{ "event", 0, 0, G_OPTION_ARG_FILENAME, &event_option,
-	  "cpu, alloc, fault, block or held", "EVENT" },
+	  "cpu, alloc, fault, block, held, lock, syscall or cycle", "EVENT" },
 	{ "top", 0, 0, G_OPTION_ARG_INT, &top_option,
 	  "In text, list N functions or sites (20); 0 for all", "N" },
 	{},
@@ -142,50 +143,79 @@ static enum event first_event(const struct run *run)
 	return why_unrecorded(run, EVENT_FAULT) ? EVENT_CPU : EVENT_FAULT;
 }
 
-/* JSON and the summary say for themselves what was recorded. */
-static void require_event(const struct request *request, enum format format,
-			  const char *source)
+static void require_record(const struct request *request,
+			   const struct format *format, const char *source)
 {
-	const char *why = why_unrecorded(request->run, request->event);
-	bool summary = format == TEXT && !request->event_chosen &&
-		       !request->run->profile_only;
+	const struct run *run = request->run;
+	const char *why = why_unrecorded(run, request->event);
 
-	if (why && format != JSON && !summary)
+	if (format->subject == SUBJECT_ALL)
+		return;
+	if (request->cycles) {
+		if (!run->loops->len)
+			quit("%s has no record of cycles: use 'markctl run --deadline'",
+			     source);
+	} else if (why && (format->subject == SUBJECT_EVENT ||
+			   request->event_chosen || run->profile_only)) {
 		quit("%s has no record of %ss: %s", source,
 		     event_nouns[request->event], why);
+	}
+}
+
+static const struct format *choose_format(void)
+{
+	const char *names[G_N_ELEMENTS(formats) + 1] = {};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
+		names[i] = formats[i].name;
+	return &formats[parse_choice("--format", format_option ?: names[0],
+				     names)];
+}
+
+static void choose_event(struct request *request, const struct format *format)
+{
+	const char *names[NR_EVENTS + 2] = { [NR_EVENTS] = "cycle" };
+	int choice;
+
+	if (!event_option)
+		return;
+	memcpy(names, event_names, NR_EVENTS * sizeof(names[0]));
+	choice = parse_choice("--event", event_option, names);
+	request->cycles = choice == NR_EVENTS;
+	request->event_chosen = !request->cycles;
+	if (request->event_chosen)
+		request->event = choice;
+	if (request->cycles && format->subject == SUBJECT_EVENT)
+		quit("--format %s cannot show cycles: use text or json",
+		     format->name);
 }
 
 static int show_main(int count, char **operands)
 {
-	enum format format =
-		format_option ?
-			parse_choice("--format", format_option, format_names) :
-			TEXT;
-	struct request request = { .event_chosen = event_option,
-				   .top = top_option ?: INT_MAX };
+	const struct format *format = choose_format();
+	struct request request = { .top = top_option ?: INT_MAX };
 	struct run *run;
 
-	if (event_option)
-		request.event =
-			parse_choice("--event", event_option, event_names);
+	choose_event(&request, format);
 	if (top_option < 0)
 		quit("--top: %d is negative", top_option);
 	if (count != 1)
 		quit("show takes one FILE or PID; see 'markctl show --help'");
-	if (format == PPROF && isatty(STDOUT_FILENO))
-		quit("pprof's format is binary: redirect it to a file");
+	if (format->binary && isatty(STDOUT_FILENO))
+		quit("%s's format is binary: redirect it to a file",
+		     format->name);
 
 	run = load(operands[0]);
 	request.run = run;
-	if (!event_option)
+	if (!request.event_chosen)
 		request.event = first_event(run);
-	require_event(&request, format, operands[0]);
+	require_record(&request, format, operands[0]);
 	/* A saved run's remarks are old news, and are in its summary. */
 	for (guint i = 0; run->profile_only && i < run->notes[NOTE_REMARK]->len;
 	     i++)
 		fprintf(stderr, "markctl: %s\n",
 			(const char *)run->notes[NOTE_REMARK]->pdata[i]);
-	formatters[format](&request, stdout);
+	format->write(&request, stdout);
 	run_free(run);
 	return 0;
 }

@@ -2,7 +2,7 @@
 /* The part of the verdict that says what was checked, where and on what terms. */
 #include "report/covered.h"
 
-#include "report/words.h"
+#include "report/spans.h"
 #include "source/calltree.h"
 #include "text.h"
 
@@ -54,11 +54,33 @@ static bool has_checked_threads(const struct run *run)
 	return false;
 }
 
+static bool has_deadline(const struct run *run)
+{
+	for_each_loop(loop, run)
+		if (loop->deadline_ns)
+			return true;
+	return false;
+}
+
+void print_missed(const struct run *run, unsigned int others, FILE *out)
+{
+	uint64_t missed = run_overruns(run);
+
+	if (missed)
+		fprintf(out, "%s missed deadline%s%s", text_count(missed).text,
+			text_plural(missed),
+			others > 1 ? ", " :
+			others	   ? " and " :
+				     "");
+}
+
 void print_absent(const struct run *run, bool others, FILE *out)
 {
 	const char *allocation = g_strcmp0(run->late, "reuse") ? "allocation" :
 								 "heap growth";
 
+	if (has_deadline(run))
+		fputs("no missed deadline, and ", out);
 	if (run_calls(run)) {
 		fputs("no ", out);
 		print_kinds(run_forbidden_by_context(run).events[CONTEXT_SCOPE],
@@ -161,10 +183,31 @@ static void print_calls(const struct run *run, FILE *out)
 	fputs(shown > THREADS_SHOWN ? ", ...\n" : "\n", out);
 }
 
+/* "timed 900 cycles of 4711 "servo" (SCHED_FIFO 80) against 1,000 us" */
+static void print_cycles(const struct run *run, FILE *out)
+{
+	guint count = run->loops->len;
+
+	for (guint i = 0; i < MIN(count, THREADS_SHOWN); i++) {
+		const struct loop *loop = run->loops->pdata[i];
+
+		fprintf(out, "%s%s %s%s %s ", i ? ", " : "markctl: timed ",
+			text_count(loop->cycles).text, cycle_noun(loop),
+			text_plural(loop->cycles), loop->scope ? "on" : "of");
+		print_task(out, &loop->task, true);
+		if (loop->deadline_ns)
+			fprintf(out, " against %s",
+				exact_time(loop->deadline_ns).text);
+	}
+	if (count)
+		fputs(count > THREADS_SHOWN ? ", ...\n" : "\n", out);
+}
+
 void print_covered(const struct run *run, FILE *out)
 {
 	print_threads(run, out);
 	print_calls(run, out);
+	print_cycles(run, out);
 }
 
 static bool would_pinning_help(const struct process *process)

@@ -20,12 +20,15 @@ static inline bool only_watched(const struct run *run)
  */
 void print_absent(const struct run *run, bool others, FILE *out);
 
+/* "6 missed deadlines", if any were, as the first of a list with @others more. */
+void print_missed(const struct run *run, unsigned int others, FILE *out);
+
 /* Ends the verdict's first line with how markctl changed the program, if it did. */
 void print_conditions(const struct run *run, FILE *out);
 
 /*
  * The next lines: which kinds were checked, on which threads, for how long,
- * and how many calls of scopes.
+ * and how many calls of scopes and cycles of loops.
  */
 void print_covered(const struct run *run, FILE *out);
 

@@ -77,6 +77,11 @@ static struct chain follow(const struct cycle *cycle)
 	return chain;
 }
 
+const struct span *chief_part(const struct cycle *cycle)
+{
+	return cycle->parts->len ? follow(cycle).links[0] : NULL;
+}
+
 /* How the scheduler orders tasks. An ordinary one has 0. */
 static uint32_t rank(const struct task *task)
 {
@@ -285,7 +290,6 @@ struct explanation explain(const struct run *run, const struct cycle *cycle)
 		return (struct explanation){
 			.title = "Cause unknown",
 			.story = g_strdup("only its length was recorded"),
-			.cause = CAUSE_UNKNOWN,
 		};
 	chain = follow(cycle);
 	diagnosis = diagnose(&chain);
@@ -293,7 +297,6 @@ struct explanation explain(const struct run *run, const struct cycle *cycle)
 		.title = cycle->overruns ? diagnosis.title : "No overrun",
 		.story = tell(run, &chain),
 		.cure = cycle->overruns ? diagnosis.cure : NULL,
-		.cause = chain.links[0]->cause,
 	};
 }
 

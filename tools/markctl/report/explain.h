@@ -10,10 +10,18 @@ struct explanation {
 	const char *title; /* "Priority inversion" */
 	char *story; /* to be freed */
 	const char *cure; /* NULL if the cycle is no overrun */
-	enum cause cause; /* of the loop's own thread */
 };
 
 struct explanation explain(const struct run *run, const struct cycle *cycle);
+
+/* The part of depth 0 that is or holds its lead; NULL if it has no parts. */
+const struct span *chief_part(const struct cycle *cycle);
+
+static inline bool overran_by_computing(const struct cycle *cycle)
+{
+	return cycle->overruns && cycle->parts->len &&
+	       chief_part(cycle)->cause == CAUSE_COMPUTING;
+}
 
 /* Prints the sentence, with no newline. */
 void print_explanation(const struct printer *printer,

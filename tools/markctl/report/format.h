@@ -13,6 +13,7 @@ struct request {
 	/* If not, text and JSON cover the whole run, and @event is a guess. */
 	bool event_chosen;
 	unsigned int top; /* the most functions or sites in text */
+	bool cycles; /* --event cycle: the loops alone, and @event is a guess */
 };
 
 void format_text(const struct request *request, FILE *out);

@@ -216,7 +216,9 @@ void format_json(const struct request *request, FILE *out)
 
 	json_object_update_new(json, description_write(run));
 	extend(run, json,
-	       request->event_chosen ? EVENT_BIT(request->event) : SITE_EVENTS);
+	       request->cycles	     ? 0 :
+	       request->event_chosen ? EVENT_BIT(request->event) :
+				       SITE_EVENTS);
 	json_object_set_new(json, "event",
 			    json_string(event_names[request->event]));
 	json_object_set_new(json, "functions",

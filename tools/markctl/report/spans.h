@@ -16,6 +16,11 @@ static inline bool task_is_known(const struct task *task)
 	return task->tid || task->name || task->idle || task->hidden;
 }
 
+static inline const char *cycle_noun(const struct loop *loop)
+{
+	return loop->scope ? "call" : "cycle";
+}
+
 /* "servo", "idle" or "another user's task": a label, with no quotes. */
 char *task_name(const struct task *task);
 

@@ -7,6 +7,7 @@
 #include <signal.h>
 
 #include "report/covered.h"
+#include "report/cycles.h"
 #include "report/histogram.h"
 #include "text.h"
 #include "judge/verdict.h"
@@ -149,8 +150,9 @@ static void print_verdict(const struct summary *summary, enum verdict verdict)
 	switch (verdict) {
 	case VERDICT_LATE:
 		print_styled(printer, STYLE_BAD, "LATE: ");
+		print_missed(summary->run, late.kinds, out);
 		print_totals(summary, &late);
-		fputs(where_late(summary), out);
+		fputs(late.kinds ? where_late(summary) : "", out);
 		print_conditions(summary->run, out);
 		break;
 	case VERDICT_CLEAN:
@@ -201,6 +203,8 @@ static void print_late(struct summary *summary)
 	for_each_item(const struct site, site, summary->sites) {
 		if (!is_finding(summary, site) || count++ >= SITES_SHOWN)
 			continue;
+		if (count == 1 && run_overruns(summary->run))
+			fputs("\nOther findings:\n", out);
 		if (count <= SITES_IN_DETAIL + 1)
 			fputc('\n', out);
 		if (count <= SITES_IN_DETAIL) {
@@ -436,6 +440,7 @@ void summary_print_checks(const struct run *run, FILE *out)
 	print_verdict(&summary, run_verdict(run));
 	print_covered(run, out);
 	print_ending(&summary);
+	print_overruns(&summary.printer);
 	print_late(&summary);
 	for (enum event event = 0; event < NR_EVENTS; event++)
 		if (summary.anywhere & EVENT_BIT(event))
@@ -444,6 +449,7 @@ void summary_print_checks(const struct run *run, FILE *out)
 	for_each_process(process, run)
 		if (process->full_count && full++ < ASIDES_SHOWN)
 			print_full_heap(&summary, process);
+	print_loops(&summary.printer);
 	print_harmless(&summary);
 	print_unchecked(&summary);
 	print_memory(&summary);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
-/* Text: the summary, the functions of a profile, or the sites of an event. */
+/* Text: the summary, the functions of a profile, an event's sites, or cycles. */
+#include "report/cycles.h"
 #include "report/histogram.h"
 #include "report/format.h"
 #include "report/summary.h"
@@ -50,6 +51,10 @@ void format_text(const struct request *request, FILE *out)
 	const struct run *run = request->run;
 	struct printer printer = printer_for(run, out);
 
+	if (request->cycles) {
+		print_kept_cycles(&printer, request->top);
+		return;
+	}
 	if (!request->event_chosen && !run->profile_only) {
 		summary_print_checks(run, out);
 		if (request->event != EVENT_CPU)

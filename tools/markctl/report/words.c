@@ -229,9 +229,10 @@ static void print_callees(const struct printer *printer, uint32_t own,
 }
 
 /* Leaves out the runtime's frames, which are the same under every thread. */
-static void print_callers(const struct printer *printer, uint32_t own)
+void print_callers(const struct printer *printer, int indent, uint32_t whole)
 {
 	const struct run *run = printer->run;
+	uint32_t own = stack_own_part(run, whole);
 	unsigned int shown = 0;
 
 	for (uint32_t stack = run_caller(run, own); run_caller(run, stack);
@@ -245,8 +246,8 @@ static void print_callers(const struct printer *printer, uint32_t own)
 			fputs(" < ...", printer->out);
 			break;
 		}
-		print_function(printer, shown++ ? " < " : INDENT "from  ",
-			       stack);
+		fprintf(printer->out, "%*s", shown ? 0 : indent, "");
+		print_function(printer, shown++ ? " < " : "from  ", stack);
 		position = frame_position(frame);
 		if (frame->file)
 			fprintf(printer->out, " (%s)", position);
@@ -302,27 +303,33 @@ void print_site_brief(const struct printer *printer, const struct site *site)
 		print_callees(printer, own,
 			      stack_of_interest(printer->run, site->sum.stack,
 						site->event));
-	print_callers(printer, own);
+	print_callers(printer, sizeof(INDENT) - 1, site->sum.stack);
 	print_sharing(printer, site);
+}
+
+void print_stack(const struct printer *printer, int indent, uint32_t whole,
+		 uint32_t first)
+{
+	const struct run *run = printer->run;
+	uint32_t own = stack_own_part(run, whole);
+
+	for (uint32_t stack = first; stack; stack = run_caller(run, stack)) {
+		const struct frame *frame = run_frame(run, stack);
+		g_autofree char *position = frame_position(frame);
+
+		fprintf(printer->out, "%*s", indent, "");
+		print_function(printer, stack == own ? "> " : "  ", stack);
+		fprintf(printer->out, "%s%s%s\n", position ? "  " : "",
+			position ?: "", frame->inlined ? " (inlined)" : "");
+	}
 }
 
 void print_site_whole(const struct printer *printer, const struct site *site)
 {
-	const struct run *run = printer->run;
-	uint32_t own = stack_own_part(run, site->sum.stack);
-
 	print_site_head(printer, site);
-	for (uint32_t stack =
-		     stack_of_interest(run, site->sum.stack, site->event);
-	     stack; stack = run_caller(run, stack)) {
-		const struct frame *frame = run_frame(run, stack);
-		g_autofree char *position = frame_position(frame);
-
-		print_function(printer,
-			       stack == own ? INDENT "> " : INDENT "  ", stack);
-		fprintf(printer->out, "%s%s%s\n", position ? "  " : "",
-			position ?: "", frame->inlined ? " (inlined)" : "");
-	}
+	print_stack(printer, sizeof(INDENT) - 1, site->sum.stack,
+		    stack_of_interest(printer->run, site->sum.stack,
+				      site->event));
 	print_sharing(printer, site);
 }
 

@@ -56,6 +56,13 @@ void print_process(const struct printer *printer,
 /* `4711 "servo" (SCHED_FIFO 80)`, or as much of that as is known. */
 void print_thread(FILE *out, uint32_t tid, const struct thread *thread);
 
+/* A line: "from  loop (main.cpp:80) < main (main.cpp:99)", if there are any. */
+void print_callers(const struct printer *printer, int indent, uint32_t whole);
+
+/* A line for each frame of @first, which is @whole or one of its callers. */
+void print_stack(const struct printer *printer, int indent, uint32_t whole,
+		 uint32_t first);
+
 /* The place and the amount, with no newline. */
 void print_site_line(const struct printer *printer, const struct site *site);
 
