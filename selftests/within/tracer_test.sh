@@ -45,6 +45,11 @@ test_signals_and_stops() {
 	assert_match "$stderr" 'timing: without the module, ptrace'
 }
 
+test_a_signal_that_is_ignored_does_not_prolong_a_wait() {
+	check 0 "${traced[@]}" --allow <(echo '*') --for 20s pestered
+	assert_equal "$stdout" "$(printf '%s timed out\n' epoll_{wait,wait,pwait2} sigtimedwait)"
+}
+
 test_job_control() {
 	/usr/bin/python3 "$top/selftests/seal/terminal.py" --thread "'*'" --forbid block \
 		--seal manual
@@ -72,10 +77,33 @@ test_only_real_time_code_is_traced_and_only_on_request() {
 }
 
 test_where_ptrace_is_refused() {
-	run 125 no_ptrace markctl run "${traced[@]}" cycler idle
+	run 125 confined ptrace markctl run "${traced[@]}" cycler idle
 	assert_match "$stderr" 'ptrace was refused'
-	run 0 no_ptrace markctl run --within run rack 1 "$here/gain.so" nothing
+	run 0 confined ptrace markctl run --within run rack 1 "$here/gain.so" nothing
 	assert_match "$stderr" 'Not checked:.*ptrace was refused'
+}
+
+test_an_ordinary_user_in_a_container() {
+	local user=() options=(-o run --within run --forbid all)
+
+	# The user may have no way into the checkout.
+	cp -P "$build"/{markctl,libmark*.so*} "$here"/{gain.so,programs/rack} .
+	chmod -R a+rwX .
+	((EUID)) || user=(setpriv --reuid=65534 --regid=65534 --clear-groups)
+	run 1 confined container "${user[@]}" unshare --user true
+	assert_match "$stderr" 'Operation not permitted'
+
+	run 0 confined container "${user[@]}" ./markctl run "${options[@]}" \
+		./rack 2 ./gain.so nothing
+	assert_match "$stderr" 'CLEAN: no allocation, page fault, wait, lock or system call'
+	assert_match "$stderr" 'Not checked:.*timing.*page faults are only counted'
+	run 3 confined container "${user[@]}" ./markctl run "${options[@]}" \
+		./rack 2 ./gain.so nap
+	assert_equal "$(places block checked) $(sites block checked .call)" \
+		'run nanosleep, nanosleep'
+	run 3 confined container "${user[@]}" ./markctl run "${options[@]}" \
+		./rack 1 ./gain.so touch
+	assert_match "$stderr" 'LATE: 2 page faults'
 }
 
 tap_main "$@"

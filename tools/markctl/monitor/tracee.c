@@ -4,11 +4,8 @@
 
 #include <common/codemap.h>
 #include <elf.h>
-#include <errno.h>
 #include <sys/ptrace.h>
-#include <sys/syscall.h>
 #include <sys/uio.h>
-#include <sys/user.h>
 #include <unistd.h>
 
 #define BLOCK_BYTES 4096
@@ -16,9 +13,6 @@
 
 /* No object has this many rows, so the table is not to be believed. */
 #define MAX_ROWS (1 << 24)
-
-/* The kernel's own value: the call starts again, unless a handler runs. */
-#define ERESTARTNOHAND 514
 
 /* The process's objects, as they are now. */
 struct remote_map {
@@ -116,7 +110,7 @@ static bool registers(int request, const struct tracee *tracee, long set,
 	return !ptrace(request, tracee->tid, set, &buffer);
 }
 
-static struct user_regs_struct read_registers(const struct tracee *tracee)
+struct user_regs_struct tracee_registers(const struct tracee *tracee)
 {
 	struct user_regs_struct regs = {};
 
@@ -124,36 +118,27 @@ static struct user_regs_struct read_registers(const struct tracee *tracee)
 	return regs;
 }
 
+void tracee_set_registers(const struct tracee *tracee,
+			  struct user_regs_struct regs)
+{
+	registers(PTRACE_SETREGSET, tracee, NT_PRSTATUS, &regs, sizeof(regs));
+}
+
 #ifdef __x86_64__
 
 static uint64_t thread_pointer(const struct tracee *tracee)
 {
-	return read_registers(tracee).fs_base;
+	return tracee_registers(tracee).fs_base;
 }
 
 static struct markpool_cursor cursor_of(const struct tracee *tracee)
 {
-	struct user_regs_struct regs = read_registers(tracee);
+	struct user_regs_struct regs = tracee_registers(tracee);
 
 	return (struct markpool_cursor){ .pc = regs.rip,
 					 .sp = regs.rsp,
 					 .fp.value = regs.rbp,
 					 .aux.value = regs.rbx };
-}
-
-/*
- * Signals that a program ignores reach a traced thread, and so does our attaching.
- * Either would make epoll_wait() and a few others fail where they never did.
- */
-void tracee_restart_wait(const struct tracee *tracee)
-{
-	struct user_regs_struct regs = read_registers(tracee);
-
-	if ((long)regs.rax != -EINTR || (long)regs.orig_rax < 0 ||
-	    regs.orig_rax == SYS_close || regs.orig_rax == SYS_connect)
-		return;
-	regs.rax = -ERESTARTNOHAND;
-	registers(PTRACE_SETREGSET, tracee, NT_PRSTATUS, &regs, sizeof(regs));
 }
 
 #else
@@ -169,17 +154,12 @@ static uint64_t thread_pointer(const struct tracee *tracee)
 
 static struct markpool_cursor cursor_of(const struct tracee *tracee)
 {
-	struct user_regs_struct regs = read_registers(tracee);
+	struct user_regs_struct regs = tracee_registers(tracee);
 
 	return (struct markpool_cursor){ .pc = regs.pc,
 					 .sp = regs.sp,
 					 .fp.value = regs.regs[29],
 					 .aux.value = regs.regs[30] };
-}
-
-/* arm64 has settled whether to restart a call by the time that it stops. */
-void tracee_restart_wait(const struct tracee *tracee)
-{
 }
 
 #endif
@@ -230,6 +210,14 @@ uint64_t tracee_sleeps(const struct tracee *tracee)
 {
 	return g_ascii_strtoull(
 		status_field(tracee, "\nvoluntary_ctxt_switches:"), NULL, 10);
+}
+
+bool tracee_handles(const struct tracee *tracee, int number)
+{
+	uint64_t caught =
+		g_ascii_strtoull(status_field(tracee, "\nSigCgt:"), NULL, 16);
+
+	return number && caught >> (number - 1) & 1;
 }
 
 bool tracee_is_dead(const struct tracee *tracee)

@@ -3,7 +3,10 @@
 #ifndef MARKCTL_MONITOR_TRACEE_H
 #define MARKCTL_MONITOR_TRACEE_H
 
+#include <sys/user.h>
+
 #include "monitor/monitor.h"
+#include "monitor/tracee_restart.h"
 
 #define TRACEE_DEPTH 64
 
@@ -23,6 +26,8 @@ struct tracee {
 	uint64_t sleeps; /* before it */
 	unsigned int depth;
 	__u64 frames[TRACEE_DEPTH];
+
+	struct restart restart;
 };
 
 /* Whether it is doing markctl's work. */
@@ -37,7 +42,12 @@ uint64_t tracee_sleeps(const struct tracee *tracee);
 /* Whether it has ended, or is about to. */
 bool tracee_is_dead(const struct tracee *tracee);
 
-/* At a stop for a signal: a wait that it has cut short fails only if it is handled. */
-void tracee_restart_wait(const struct tracee *tracee);
+/* Whether it has a handler for the signal @number. */
+bool tracee_handles(const struct tracee *tracee, int number);
+
+/* Its general registers. */
+struct user_regs_struct tracee_registers(const struct tracee *tracee);
+void tracee_set_registers(const struct tracee *tracee,
+			  struct user_regs_struct regs);
 
 #endif /* MARKCTL_MONITOR_TRACEE_H */

@@ -219,15 +219,18 @@ static bool follow_call(struct tracee *tracee)
 {
 	struct __ptrace_syscall_info info = {};
 
+	ptrace(PTRACE_GET_SYSCALL_INFO, tracee->tid, sizeof(info), &info);
+	if (info.op == PTRACE_SYSCALL_INFO_EXIT)
+		restart_leave(tracee, &info);
 	if (!has_slot(tracee))
 		return false;
-	ptrace(PTRACE_GET_SYSCALL_INFO, tracee->tid, sizeof(info), &info);
 	if (info.op == PTRACE_SYSCALL_INFO_EXIT)
 		leave_call(tracee);
 	if (info.op != PTRACE_SYSCALL_INFO_ENTRY)
 		return true;
 	if (!is_wanted(tracee->member, tracee->index))
 		return false;
+	restart_enter(tracee, &info);
 	enter_call(tracee, &info);
 	return info.entry.nr != SYS_execve && info.entry.nr != SYS_execveat;
 }
@@ -259,7 +262,7 @@ int tracer_resume(struct monitor *monitor, uint32_t tid, int status)
 		return (int)number;
 	}
 	if (number != SYSCALL_STOP) {
-		tracee_restart_wait(tracee);
+		restart_signalled(tracee, is_event ? 0 : (int)number);
 		ptrace(PTRACE_SYSCALL, tid, NULL, is_event ? 0 : number);
 	} else if (follow_call(tracee)) {
 		ptrace(PTRACE_SYSCALL, tid, NULL, NULL);
