@@ -280,6 +280,7 @@ void processes_exiting(void)
 		return;
 	if (self.local.slot)
 		threads_audit_self();
+	threads_finish();
 	if (own_slot()->sealed_ns <= run_now_ns())
 		sensor_request(RUN_REVIEW, 0);
 	sensor.process->exit_ns = run_now_ns();

@@ -48,6 +48,7 @@ enum run_kind {
 	RUN_CALLED, /* a thread, and as its bytes its calls of scopes */
 	RUN_CHECKED, /* a thread, and as its bytes for how many nanoseconds */
 	RUN_CUT_SHORT, /* a thread that had findings, and never left warm-up */
+	RUN_FINISHED, /* a real-time thread that ended, or exited, before shutdown */
 	NR_RUN_KINDS
 };
 

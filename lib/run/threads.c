@@ -347,6 +347,19 @@ void threads_audit_self(void)
 		sensor.process->missed = true;
 }
 
+void threads_finish(void)
+{
+	struct markpool_event event;
+
+	if (!self.local.slot)
+		return;
+	event = markpool_event_begin(&sensor.record->slots, self.local.slot,
+				     MARKPOOL_EVENT_BLOCK, run_now_ns());
+	if (event.phase == MARKPOOL_PHASE_LATE && event.thread->realtime &&
+	    event.thread->listed)
+		event_note(RUN_FINISHED, self.local.slot, 0, NULL);
+}
+
 void threads_tear_down(void *unused)
 {
 	uint32_t slot = threads_own_slot();
@@ -355,6 +368,7 @@ void threads_tear_down(void *unused)
 		return;
 	threads_audit_self();
 	record_silent_faults();
+	threads_finish();
 	self.thread->counting = false;
 	slot_at(slot)->ending = true;
 }

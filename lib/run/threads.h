@@ -56,6 +56,9 @@ void threads_rename(uint32_t slot, const char *name);
  */
 void threads_reschedule(uint32_t slot, uint32_t sched, bool granted);
 
+/* Notes that the calling thread has come to its end, and so is stuck in no wait. */
+void threads_finish(void);
+
 /* The calling thread's work is done: what follows is its teardown. */
 void threads_tear_down(void *unused);
 

@@ -25,6 +25,24 @@ test_one_loop_after_another_and_no_loop() {
 	assert_equal "$(places block cycle)" 'first_wait last_wait'
 }
 
+test_a_loop_that_hangs_until_the_end() {
+	cycle 3 block abandon
+	assert_equal "$(places block checked)" hang
+	cycle 137 block kill
+	assert_equal "$(places block checked)" hang
+	start --seal main --thread loop --forbid block cycler hang
+	wait_until said stuck
+	kill "$job"
+	finish 143
+	assert_equal "$(places block checked)" hang
+}
+
+test_a_long_wait_after_the_loop_is_no_hang_if_the_thread_gets_to_its_end() {
+	cycle 0 block rest
+	cycle 0 block exit
+	assert_equal "$(places block shutdown)" long_wait
+}
+
 test_a_stray_sleep() {
 	cycle 3 block stray
 	assert_equal "$(sites block checked '"\(.place.function) \(.call) \(.longest_ns >

@@ -138,6 +138,7 @@ struct thread {
 	uint32_t priority;
 	bool checked;
 	bool cut_short; /* it never left warm-up; only while being read */
+	bool finished; /* it ended before shutdown began; likewise */
 	uint64_t checks; /* how many times a check of such a thread began */
 	uint64_t checked_ns; /* for how long; for several threads, the mean */
 	uint64_t calls; /* of scopes, that were checked */
@@ -179,6 +180,7 @@ struct process {
 	uint32_t full_stack;
 
 	/* These are known only while a run is being read. */
+	uint64_t shutdown_ns; /* when that began, as @sealed_ns counts; or 0 */
 	uint32_t fork_stack; /* its first after the seal */
 	bool cut_short; /* a thread never left a warm-up that had findings */
 	bool events_lost; /* some that did not fail the run found no room */

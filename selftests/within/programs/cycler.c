@@ -2,6 +2,9 @@
 /* cycler WAY: a thread named "loop" waits in that way, among its own waits. */
 #include <pthread.h>
 #include <semaphore.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -21,6 +24,7 @@ SLEEPER(second_wait, 2000)
 SLEEPER(retry_wait, 2000)
 SLEEPER(first_wait, 20000)
 SLEEPER(last_wait, 20000)
+SLEEPER(long_wait, 300000)
 
 /* But this is one, and only the debug information tells of it. */
 static APART __attribute__((optimize("O2"))) void stray_wait(void)
@@ -45,6 +49,13 @@ static APART void take_lock(void)
 		own_wait();
 	pthread_mutex_lock(&mutex);
 	pthread_mutex_unlock(&mutex);
+	asm volatile("");
+}
+
+static APART void hang(void)
+{
+	sem_post(&wanted);
+	sem_wait(&held);
 	asm volatile("");
 }
 
@@ -77,6 +88,12 @@ static void *loop(void *unused)
 		cycle(number);
 	for (int number = 0; is("phases") && number < CYCLES / 4; number++)
 		second_wait();
+	if (is("hang") || is("abandon") || is("kill"))
+		hang();
+	if (is("rest") || is("exit"))
+		long_wait();
+	if (is("exit"))
+		exit(0);
 	last_wait();
 	return NULL;
 }
@@ -106,6 +123,16 @@ int main(int argc, char **argv)
 		while (*(volatile int *)&mutex.__data.__lock == alone);
 		usleep(50000);
 		pthread_mutex_unlock(&mutex);
+	}
+	if (is("hang") || is("abandon") || is("kill")) {
+		sem_wait(&wanted);
+		usleep(500000);
+		if (is("abandon"))
+			return 0;
+		if (is("kill"))
+			raise(SIGKILL);
+		puts("stuck");
+		fflush(stdout);
 	}
 	return pthread_join(thread, NULL);
 }

@@ -205,9 +205,12 @@ void coverage_describe(struct process *process, const struct member *member)
 				  has_checked_thread(process) ||
 					  process_calls(process) :
 				  sealed_ns <= shutdown_time(member);
+	if (!member->replaced && shutdown_time(member) > process->start_ns)
+		process->shutdown_ns =
+			shutdown_time(member) - process->start_ns;
 	process->cut_short |= member->process.cut_short;
 	note_threads(process, member);
-	note_scopes(process, monitor);
+	note_scopes(process, member->image);
 	process->own_seal = member->own_seal;
 	if (member->relaxed)
 		run->relaxed = true;

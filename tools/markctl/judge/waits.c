@@ -4,7 +4,8 @@
  *
  * A thread may have several loops, one after another, or none. So a wait is a
  * finding only by what was going on at the time: it is a stray if it came while
- * the thread was in a loop, and in no more than half of that loop's cycles.
+ * the thread was in a loop, and in no more than half of that loop's cycles. A
+ * wait after the last cycle is a finding only if the thread was left hanging in it.
  */
 #include "judge/waits.h"
 
@@ -15,10 +16,15 @@
 /* Fewer sleeps than this at one place do not show a loop. */
 #define FEWEST_CYCLES 3
 
+/* A wait that shutdown finds a thread in is a hang if it has lasted this long. */
+#define HANG_NS 100000000
+#define HANG_CYCLES 4
+
 /* All the waits of one thread, by one path through the source. */
 struct wait {
 	struct sample sum;
 	bool never_cycle;
+	uint64_t hung_ns; /* see time_hung() */
 	enum phase verdict;
 };
 
@@ -78,8 +84,26 @@ static bool is_judged(const struct sample *sample)
 		sample->phase == PHASE_ALLOWED);
 }
 
+/*
+ * How long the thread had been in this wait when shutdown began, or 0 if it came to
+ * its end by itself. markctl may learn of a death late, so the wait need not reach
+ * right up to that time.
+ */
+static uint64_t time_hung(const struct process *process,
+			  const struct sample *sample)
+{
+	const struct thread *thread = process_find_thread(process, sample->tid);
+	uint64_t left_ns = process->shutdown_ns - sample->last_ns;
+
+	if ((thread && thread->finished) ||
+	    process->shutdown_ns <= sample->last_ns ||
+	    sample->longest_ns < left_ns / 2)
+		return 0;
+	return MIN(sample->longest_ns, left_ns);
+}
+
 static void add_wait(GHashTable *waits, const struct run *run,
-		     const struct sample *sample)
+		     const struct process *process, const struct sample *sample)
 {
 	g_autofree char *key = key_of(run, sample);
 	struct wait *wait = g_hash_table_lookup(waits, key);
@@ -88,12 +112,14 @@ static void add_wait(GHashTable *waits, const struct run *run,
 	if (!wait) {
 		wait = g_new0(struct wait, 1);
 		wait->sum = *sample;
+		wait->hung_ns = time_hung(process, sample);
 		/* A wait that is in no system call is a page fault's. */
 		wait->never_cycle = !sample->call ||
 				    is_for_lock(run, sample->stack);
 		g_hash_table_insert(waits, g_steal_pointer(&key), wait);
 		return;
 	}
+	wait->hung_ns = MAX(wait->hung_ns, time_hung(process, sample));
 	sum = &wait->sum;
 	sum->count += sample->count;
 	sum->turns += sample->turns;
@@ -166,6 +192,7 @@ static enum phase judge(const struct run *run, const struct wait *wait,
 			const GPtrArray *waits)
 {
 	bool after = false, before = false, during = false;
+	uint64_t patience_ns = HANG_NS;
 
 	if (wait->never_cycle)
 		return PHASE_CHECKED;
@@ -176,6 +203,8 @@ static enum phase judge(const struct run *run, const struct wait *wait,
 			continue;
 		if (breaks_into(run, wait, loop, waits))
 			return PHASE_CHECKED;
+		patience_ns =
+			MAX(patience_ns, HANG_CYCLES * mean_ns(&loop->sum));
 		if (wait->sum.last_ns <= loop->sum.first_ns)
 			before = true;
 		else if (wait->sum.first_ns >= loop->sum.last_ns)
@@ -185,6 +214,8 @@ static enum phase judge(const struct run *run, const struct wait *wait,
 	}
 	if (during || is_loop(wait))
 		return PHASE_CYCLE;
+	if (after && !before && wait->hung_ns > patience_ns)
+		return PHASE_CHECKED;
 	if (before || after)
 		return before ? PHASE_WARM_UP : PHASE_SHUTDOWN;
 	return wait->sum.uninterruptible ? PHASE_CHECKED : PHASE_CYCLE;
@@ -242,7 +273,7 @@ void waits_excuse(struct run *run)
 			if (is_judged(sample) && sample->inherits)
 				sample->phase = PHASE_INHERITING;
 			else if (is_judged(sample))
-				add_wait(waits, run, sample);
+				add_wait(waits, run, process, sample);
 		}
 		judge_all(run, waits);
 		apply(run, waits, process->samples[EVENT_BLOCK]);

@@ -83,8 +83,10 @@ static void add_check(const struct calltree_events *events)
 	role->checked_ns = total / (role->tid ? 1 : role->checks);
 	if (role->tid) {
 		struct thread *thread = process_thread(process, role->tid);
+		bool finished = thread->finished;
 
 		*thread = thread->policy ? *thread : events->thread;
+		thread->finished = finished;
 		thread->checked = true;
 	}
 }
@@ -212,6 +214,10 @@ static bool interpret(const struct reader *reader, unsigned int kind,
 		return false;
 	case RUN_CHECKED:
 		add_check(events);
+		return false;
+	case RUN_FINISHED:
+		process_thread(events->process, events->thread.tid)->finished =
+			true;
 		return false;
 	case RUN_CUT_SHORT:
 		add_cut_short(events);
