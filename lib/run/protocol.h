@@ -233,6 +233,8 @@ struct run_process {
 	bool scopes_uncounted; /* a sandbox kept their faults from being counted */
 	bool locks_missed; /* a lock found no entry */
 	bool locks_forgotten; /* one lost its entry to another */
+	bool holders_missed; /* a holder that found no room may have mattered */
+	bool locks_shared; /* real-time code took one that other processes can */
 	char name[16];
 };
 
@@ -258,16 +260,21 @@ struct run_process {
 #define RUN_RANK_PRIORITY(rank) ((rank) >> 2 & 0x7f)
 #define RUN_RANK_EPOCH 0x200
 
-/* A lock that does not inherit priority. sharing.c explains it. */
+#define RUN_LOCK_HOLDERS 5
+
+/* A lock that does not inherit priority. sharing.h explains it. */
 struct run_lock {
 	uint64_t key;
 	uint32_t
 		quiet[(ROLE_HOLDS | ROLE_WAITS) + 1]; /* a rank, by its roles */
-	_Atomic uint64_t holder;
 	_Atomic uint64_t waiter;
-	uint64_t held_ns; /* when @holder took it */
 	const char *waiter_name; /* the function that @waiter called */
 	uint32_t number; /* of its process */
+	uint32_t lost_epoch; /* of the last holder that found no room, or 0 */
+	struct run_holder {
+		_Atomic uint64_t taker;
+		_Atomic uint64_t held_ns; /* when that took the lock */
+	} holders[RUN_LOCK_HOLDERS];
 };
 
 enum run_tracing {
@@ -294,6 +301,7 @@ struct run_thread {
 	bool checked; /* whether a check of it has ever ended */
 	bool has_scopes; /* whether it has ever entered one */
 	_Atomic uint8_t tracing;
+	uint8_t roles; /* those of @rank, which saves a mutex an instruction */
 	bool foreign; /* whether only markctl can notice its end */
 	char name[16];
 	uint32_t checked_sched; /* like the next */

@@ -3,12 +3,17 @@
 #include "run/sharing.h"
 
 #include <stdatomic.h>
+#include <sys/param.h>
 
 #include "run/threads.h"
 
 #define PROBES 8
 
-_Static_assert(sizeof(struct run_lock) == 64, "a stamp is masked to an entry");
+#define for_each_holder(at, lock)                     \
+	for (struct run_holder *at = (lock)->holders; \
+	     at < (lock)->holders + RUN_LOCK_HOLDERS; at++)
+
+_Static_assert(sizeof(struct run_lock) == 128, "a stamp is masked to an entry");
 
 /* A thread's part in a lock, in one word. 0 is nobody's. */
 union taker {
@@ -28,8 +33,8 @@ static bool any_stamped;
 
 void sharing_in_child(void)
 {
-	if (any_stamped)
-		event_touch(sensor.locks, RUN_LOCKS * sizeof(*sensor.locks));
+	event_touch(sensor.locks,
+		    (any_stamped ? RUN_LOCKS : 1) * sizeof(*sensor.locks));
 }
 
 static uint32_t own_number(void)
@@ -39,8 +44,9 @@ static uint32_t own_number(void)
 
 static struct run_lock *probe(uintptr_t key, int attempt)
 {
-	return &sensor.locks[(markpool_tree_hash(own_number(), key) + attempt) %
-			     RUN_LOCKS];
+	uint32_t hash = markpool_tree_hash(own_number(), key) + attempt;
+
+	return &sensor.locks[1 + hash % (RUN_LOCKS - 1)];
 }
 
 static struct run_lock *look_up(uintptr_t key)
@@ -63,7 +69,9 @@ static void unsettle(struct run_lock *lock)
 
 static void clear(struct run_lock *lock)
 {
-	lock->holder = 0;
+	for_each_holder(at, lock)
+		*at = (struct run_holder){ 0 };
+	lock->lost_epoch = 0;
 	lock->waiter = 0;
 	unsettle(lock);
 }
@@ -84,6 +92,15 @@ static bool is_current(union taker taker)
 
 	return taker.word && thread->owner && thread->rank & ROLE_WAITS &&
 	       thread->ranked <= taker.epoch;
+}
+
+static uint64_t last_held_ns(struct run_lock *lock)
+{
+	uint64_t last = 0;
+
+	for_each_holder(at, lock)
+		last = MAX(last, at->held_ns);
+	return last;
 }
 
 /* Takes an entry that is free, or else one that no real-time code waits for. */
@@ -107,7 +124,7 @@ static struct run_lock *claim(uintptr_t key)
 			}
 		}
 		if (!is_current(waiter) &&
-		    (!victim || lock->held_ns < victim->held_ns))
+		    (!victim || last_held_ns(lock) < last_held_ns(victim)))
 			victim = lock;
 	}
 	if (!victim) {
@@ -154,22 +171,32 @@ static union taker own_taker(struct taking *taking, uint32_t rank)
 	return own;
 }
 
-static bool is_below(union taker holder, union taker waiter)
-{
-	return holder.word && holder.priority < waiter.priority;
-}
-
 /* What a thread did before the real-time code began cannot have held it up. */
-static bool can_hold_up(const struct run_lock *lock, union taker holder,
+static bool can_hold_up(union taker holder, uint64_t held_ns,
 			union taker waiter)
 {
 	struct markpool_event event =
 		markpool_event_of(&sensor.record->slots, waiter.slot);
 
-	return holder.slot != waiter.slot &&
+	return holder.word && holder.priority < waiter.priority &&
+	       holder.slot != waiter.slot &&
 	       holder.epoch >= sensor.record->threads[waiter.slot].ranked &&
-	       lock->held_ns >=
-		       markpool_check_start(event.process, event.thread);
+	       held_ns >= markpool_check_start(event.process, event.thread);
+}
+
+/* The holder of lowest priority that can hold up @waiter, or nobody. */
+static union taker find_holder(struct run_lock *lock, union taker waiter)
+{
+	union taker found = { .word = 0 };
+
+	for_each_holder(at, lock) {
+		union taker holder = { .word = at->taker };
+
+		if (can_hold_up(holder, at->held_ns, waiter) &&
+		    (!found.word || holder.priority < found.priority))
+			found = holder;
+	}
+	return found;
 }
 
 static struct event_place report(struct markpool_event *event, const char *name,
@@ -200,8 +227,7 @@ static void report_earlier(struct run_lock *lock, union taker holder,
 	union taker waiter = { .word = lock->waiter };
 	struct markpool_event event;
 
-	if (!is_current(waiter) || !is_below(holder, waiter) ||
-	    !can_hold_up(lock, holder, waiter))
+	if (!is_current(waiter) || !can_hold_up(holder, now, waiter))
 		return;
 	event = markpool_event_begin(&sensor.record->slots, waiter.slot,
 				     RUN_LOCK, now);
@@ -213,24 +239,67 @@ static void report_earlier(struct run_lock *lock, union taker holder,
 		report(&event, lock->waiter_name, waiter, holder);
 }
 
+/* Whether a holder of @lock counts against all that @own does, from @since on. */
+static bool is_covered(struct run_lock *lock, union taker own, uint64_t since)
+{
+	for_each_holder(at, lock) {
+		union taker holder = { .word = at->taker };
+
+		if (holder.word && holder.priority <= own.priority &&
+		    holder.epoch >= own.epoch && at->held_ns >= since)
+			return true;
+	}
+	return false;
+}
+
+static bool outdates(union taker own, union taker holder)
+{
+	return own.priority <= holder.priority && own.epoch >= holder.epoch;
+}
+
+/* Puts @own in place of a holder that it outdates, or nobody, or the oldest. */
+static bool add_holder(struct run_lock *lock, union taker own, uint64_t now)
+{
+	struct run_holder *place = NULL;
+	union taker old = { .word = 0 };
+
+	for_each_holder(at, lock) {
+		union taker holder = { .word = at->taker };
+		bool outdated = holder.word && outdates(own, holder);
+
+		if (!place || outdated || holder.epoch < old.epoch) {
+			place = at;
+			old = holder;
+		}
+		if (outdated)
+			break;
+	}
+	if (old.word && !outdates(own, old))
+		lock->lost_epoch = MAX(lock->lost_epoch, (uint32_t)old.epoch);
+	if (!atomic_compare_exchange_strong(&place->taker, &old.word, own.word))
+		return false;
+	place->held_ns = now;
+	/* Equals are left, as two that raced would each remove the other. */
+	for_each_holder(at, lock) {
+		old.word = at->taker;
+		if (own.priority < old.priority && outdates(own, old))
+			atomic_compare_exchange_strong(&at->taker, &old.word,
+						       0);
+	}
+	unsettle(lock);
+	return true;
+}
+
 /* Returns whether the caller's later calls have nothing to add. */
 static bool hold(struct run_lock *lock, union taker own, uint64_t now)
 {
-	union taker holder = { .word = lock->holder };
 	uint64_t last_start = sensor.process->last_start_ns;
 
-	if (!holder.word || own.priority < holder.priority ||
-	    (own.priority == holder.priority &&
-	     (holder.epoch != own.epoch || lock->held_ns < last_start)) ||
-	    (own.slot == holder.slot && own.epoch != holder.epoch)) {
-		lock->held_ns = now;
-		lock->holder = own.word;
-		if (own.priority != holder.priority || !holder.word)
-			unsettle(lock);
-		holder = own;
-	}
+	while (!is_covered(lock, own, MIN(now, last_start)) &&
+	       !add_holder(lock, own, now))
+		;
 	report_earlier(lock, own, now);
-	return now >= last_start && holder.epoch == own.epoch;
+	return now >= last_start;
 }
 
 /* The same for real-time code. Sets @place if the call is a finding. */
@@ -239,34 +308,28 @@ static bool await(struct run_lock *lock, const struct taking *taking,
 {
 	struct markpool_event event = markpool_event_begin(
 		&sensor.record->slots, own.slot, RUN_LOCK, now);
-	union taker waiter = { .word = lock->waiter };
-	union taker holder = { .word = lock->holder };
-	bool remembered = false;
+	union taker waiter = { .word = lock->waiter }, holder;
+	bool remembered;
 
 	if (!may_fail(&event))
 		return false;
 	event.context = MARKPOOL_CONTEXT_REALTIME;
 	event_allow_as(&event, run_tree(sensor.record, RUN_TREE_LOCKERS),
 		       own.node);
-	if (is_below(holder, own) && !can_hold_up(lock, holder, own) &&
-	    atomic_compare_exchange_strong(&lock->holder, &holder.word, 0)) {
-		holder.word = 0;
+	remembered = !event.allowed && !find_holder(lock, own).word;
+	if (remembered &&
+	    (!is_current(waiter) || waiter.priority < own.priority)) {
+		lock->waiter_name = taking->name;
+		lock->waiter = own.word;
 		unsettle(lock);
 	}
-	if (!event.allowed && !is_below(holder, own)) {
-		remembered = true;
-		if (!is_current(waiter) || waiter.priority < own.priority) {
-			lock->waiter_name = taking->name;
-			lock->waiter = own.word;
-			unsettle(lock);
-		}
-	}
 	/* Each side stores before it loads, so one of them sees the other. */
-	holder.word = lock->holder;
-	if (!is_below(holder, own))
+	holder = find_holder(lock, own);
+	if (!holder.word) {
+		if (remembered && lock->lost_epoch >= self.thread->ranked)
+			sensor.process->holders_missed = true;
 		return remembered;
-	if (!can_hold_up(lock, holder, own))
-		return false;
+	}
 	if (remembered)
 		lock->waiter = 0;
 	*place = report(&event, taking->name, own, holder);
@@ -320,8 +383,7 @@ struct event_place sharing_take(struct taking *taking, uintptr_t *stamp)
 		return place;
 	__atomic_store_n(&lock->quiet[roles], rank, __ATOMIC_SEQ_CST);
 	/* A holder of lower priority may have come since we looked. */
-	own.word = roles & ROLE_WAITS ? lock->holder : 0;
-	if (own.word && own.priority < RUN_RANK_PRIORITY(rank))
+	if (roles & ROLE_WAITS && find_holder(lock, own).word)
 		unsettle(lock);
 	return place;
 }

@@ -2,10 +2,12 @@
 /*
  * Finds the locks that real-time code shares with a thread of lower priority.
  *
- * Each lock remembers its holder of lowest priority, and its real-time waiter of
- * highest priority. Whichever of the two comes second makes the finding, so they
- * need never have collided. A thread that has nothing to add leaves its rank in
- * the lock's entry, and passes with one comparison from then on.
+ * Each lock remembers its real-time waiter of highest priority, and its holder of
+ * lowest. A holder does not count against real-time code that began later, so the
+ * lock also keeps each later holder of higher priority. Whichever of a waiter and a
+ * holder comes second makes the finding, so they need never have collided. A thread
+ * that has nothing to add leaves its rank in the lock's entry, and passes with one
+ * comparison from then on.
  */
 #ifndef MARK_RUN_SHARING_H
 #define MARK_RUN_SHARING_H
@@ -27,18 +29,21 @@ static inline bool sharing_is_on(void)
 	return !self.forking && MARKPOOL_PEEK(*sensor.lock_epoch);
 }
 
-/* Whether the calling thread has nothing to add to the mutex with this @stamp. */
+/*
+ * Whether the calling thread has nothing to add to the mutex with this @stamp. A
+ * mutex that has none leads to the first entry, which no lock is given.
+ */
 static inline bool sharing_is_quiet(uintptr_t key, uintptr_t stamp)
 {
 	const struct run_lock *lock =
 		(const void *)((const char *)sensor.locks +
 			       (stamp & sensor.lock_mask));
-	/* Plain loads are the shortest, and a stale one is no worse than an early. */
-	uint32_t rank = self.thread->rank + *sensor.lock_epoch;
+	const struct run_thread *thread = self.thread;
 
+	/* Plain loads are the shortest, and a stale one is no worse than an early. */
 	return mark_likely(lock->key == key) &&
-	       (mark_likely(lock->quiet[ROLE_HOLDS | ROLE_WAITS] == rank) ||
-		lock->quiet[ROLE_HOLDS] == rank);
+	       mark_likely(lock->quiet[thread->roles] ==
+			   thread->rank + *sensor.lock_epoch);
 }
 
 /* Gives @taking the calling thread's roles. Returns false if it has none. */

@@ -175,6 +175,7 @@ int run_process_claim(struct run_record *record, const struct run_plan *plan,
 	       sizeof(heritage->name));
 	record->threads[shared].sched = 0;
 	record->threads[shared].rank = ROLE_HOLDS;
+	record->threads[shared].roles = ROLE_HOLDS;
 	record->threads[shared].attention = ATTENTION_ALWAYS;
 	if (!run_is_selective(plan))
 		STORE(record->slots.threads[shared].due_ns, 0);
@@ -254,6 +255,7 @@ static void rank(struct run_record *record, const struct run_plan *plan,
 		thread->ranked = thread->ranked ?: epoch;
 	}
 	STORE(thread->rank, fresh);
+	thread->roles = fresh & (ROLE_HOLDS | ROLE_WAITS);
 }
 
 /* A creator gives its thread a priority as that starts: the later facts must win. */

@@ -78,6 +78,35 @@ test_a_holder_from_before_the_check_counts_when_it_comes_again() {
 	share 3 mutex middle:post low high:post low high
 }
 
+test_a_holder_from_before_the_check_hides_no_later_one() {
+	share 3 mutex peer:post low high:post middle:post middle high
+	assert_match "$stderr" 'also taken .* "middle"'
+	# Nor does the later one make the lock forget the first.
+	share 3 mutex 30:post low middle:post middle:try 30
+	assert_match "$stderr" 'also taken .* "low"'
+	share 0 mutex peer:post low middle:try high
+}
+
+test_more_holders_than_a_lock_has_room_for_are_no_pass() {
+	share 3 mutex 15:post {10,20,30,40,50}:try 15
+	share 125 mutex 15:post {10,20,30,40,50,60}:try 15
+	assert_match "$stderr" 'too many different priorities'
+	share 0 mutex {10,20,30,40,50,60,70}
+}
+
+test_a_lock_that_other_processes_can_take_is_said_to_be_unchecked() {
+	local lock
+
+	for lock in interprocess named; do
+		share 0 "$lock" high
+		assert_match "$stderr" 'Not checked:.*process-shared'
+	done
+	for lock in posix semaphore shared; do
+		share 0 "$lock" high
+		refute_match "$stderr" process-shared
+	done
+}
+
 test_a_new_lock_at_an_old_address_is_another_lock() {
 	local lock
 

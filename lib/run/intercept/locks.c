@@ -18,8 +18,12 @@
 #define MUTEX_ROBUST 16
 #define MUTEX_INHERITS 32
 #define MUTEX_HAS_CEILING 64
+#define MUTEX_SHARED 128 /* every robust mutex has it too */
 
 #define NR_SEMAPHORES 8
+
+extern __attribute__((
+	visibility("hidden"))) struct call calls_pthread_mutex_lock;
 
 /*
  * A semaphore is a lock only to a thread that posts it after its own wait. These
@@ -59,16 +63,24 @@ static bool is_safe(pthread_mutex_t *mutex)
 	       (MUTEX_INHERITS | MUTEX_HAS_CEILING);
 }
 
+/* An entry has the takers of one process alone. */
+static void note_shared(const struct taking *taking, bool shared)
+{
+	if (shared && taking->roles & ROLE_WAITS)
+		sensor.process->locks_shared = true;
+}
+
 static struct event_place take_mutex(pthread_mutex_t *mutex,
 				     struct taking *taking)
 {
+	int kind = MARKPOOL_PEEK(mutex->__data.__kind);
+
 	if (is_safe(mutex))
 		return EVENT_NOWHERE;
 	taking->key = (uintptr_t)mutex;
+	note_shared(taking, kind & MUTEX_SHARED);
 	return sharing_take(taking,
-			    MARKPOOL_PEEK(mutex->__data.__kind) & MUTEX_ROBUST ?
-				    NULL :
-				    stamp_of(mutex));
+			    kind & MUTEX_ROBUST ? NULL : stamp_of(mutex));
 }
 
 /*
@@ -84,6 +96,7 @@ static struct event_place take_rwlock(pthread_rwlock_t *lock, bool writes,
 
 	taking->key = (uintptr_t)lock;
 	second.key = taking->key + 1;
+	note_shared(taking, lock->__data.__shared);
 	if (!MARKPOOL_PEEK(*stamp)) {
 		sharing_forget(taking->key);
 		sharing_forget(second.key);
@@ -154,16 +167,36 @@ long locks_take(void *a, void *b, void *c, void *d, const struct call *call)
 	return take(a, b, c, d, call, CALLER);
 }
 
+static inline bool is_quiet(pthread_mutex_t *mutex)
+{
+	return mark_likely(!self.alert) &&
+	       (sharing_is_quiet((uintptr_t)mutex,
+				 MARKPOOL_PEEK(*stamp_of(mutex))) ||
+		is_safe(mutex) || !sharing_is_on());
+}
+
 long locks_mutex(void *a, void *b, void *c, void *d, const struct call *call)
 {
-	uintptr_t stamp = MARKPOOL_PEEK(*stamp_of(a));
-
-	if (mark_likely(!self.alert &&
-			(mark_likely(stamp) ?
-				 sharing_is_quiet((uintptr_t)a, stamp) :
-				 is_safe(a) || !sharing_is_on())))
+	if (is_quiet(a))
 		return pass(a, b, c, d, call);
 	return take(a, b, c, d, call, CALLER);
+}
+
+/* The commonest call of all does without a stub. */
+EXPORTED int pthread_mutex_lock(pthread_mutex_t *mutex)
+{
+	const struct call *call = &calls_pthread_mutex_lock;
+
+	if (mark_unlikely(!is_quiet(mutex)))
+		return (int)take(mutex, NULL, NULL, NULL, call, CALLER);
+	return ((typeof(pthread_mutex_lock) *)(void (*)(void))call->next)(
+		mutex);
+}
+
+/* A semaphore's third int has the flag for its futex: 0 if private. */
+static bool is_shared(const uint32_t *semaphore)
+{
+	return semaphore[2];
 }
 
 /* The upper half of a semaphore's first word counts those who wait for it. */
@@ -181,6 +214,7 @@ long locks_post(void *a, void *b, void *c, void *d, const struct call *call)
 		struct taking taking = *awaited;
 
 		awaited->key = 0;
+		note_shared(&taking, is_shared(a));
 		sharing_take(&taking, NULL);
 	}
 	if (sensor_in_scope() && has_waiters(a))

@@ -154,6 +154,14 @@ enter:
 	.macro row name, kind, handler, how, version
 	.text
 	.p2align 4
+	.ifc \handler, in_c
+	.globl calls_\name
+	.hidden calls_\name
+	.set calls_\name, .Lcall_\name
+	.cfi_startproc
+1:	detour	.Lcall_\name
+	.cfi_endproc
+	.else
 	.globl \name
 	.type \name, %function
 	.ifnc "\version", ""
@@ -164,11 +172,14 @@ enter:
 	.ifc \handler, none
 	stub	.Lcall_\name
 	.else
+	.ifnc \handler, always
 	handled	.Lcall_\name, \handler
+	.endif
 	.endif
 1:	detour	.Lcall_\name
 	.cfi_endproc
 	.size \name, . - \name
+	.endif
 
 	.section .rodata
 2:	.asciz "\name"

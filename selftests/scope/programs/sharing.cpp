@@ -5,7 +5,8 @@
  * The threads "high" (priority 80), "peer" (80), "middle" (40) and "low" (none)
  * take turns at one lock, so nothing depends on timing or on privilege. A step is
  * "main", or "renew" for a new lock in the same place, or THREAD[:HOW]. HOW is try,
- * read, post, end, or crowd to take thousands of other locks.
+ * read, post, end, or crowd to take thousands of other locks. A thread whose name is
+ * a number has that priority.
  */
 #include <atomic>
 #include <condition_variable>
@@ -39,10 +40,12 @@ static void renew()
 		pthread_mutexattr_setprotocol(&attr, PTHREAD_PRIO_INHERIT);
 	if (kind == "robust")
 		pthread_mutexattr_setrobust(&attr, PTHREAD_MUTEX_ROBUST);
+	if (kind == "interprocess")
+		pthread_mutexattr_setpshared(&attr, PTHREAD_PROCESS_SHARED);
 	pthread_mutex_init(&posix, &attr);
 	pthread_spin_init(&spin, PTHREAD_PROCESS_PRIVATE);
 	mtx_init(&c11, mtx_plain);
-	sem_init(&semaphore, 0, 1);
+	sem_init(&semaphore, kind == "named", 1);
 }
 
 static inline __attribute__((always_inline)) void wait_on_condition()
@@ -79,7 +82,7 @@ static inline __attribute__((always_inline)) void take(const std::string &how)
 	} else if (kind == "c11") {
 		mtx_lock(&c11);
 		mtx_unlock(&c11);
-	} else if (kind == "semaphore") {
+	} else if (kind == "semaphore" || kind == "named") {
 		sem_wait(&semaphore);
 		sem_post(&semaphore);
 	} else if (kind == "nested") {
@@ -118,6 +121,8 @@ static void work(worker *self, std::string name)
 {
 	sched_param param = { name == "middle" ? 40 : 80 };
 
+	if (isdigit(name[0]))
+		param.sched_priority = stoi(name);
 	pthread_setname_np(pthread_self(), name.c_str());
 	if (name != "low")
 		pthread_setschedparam(pthread_self(), SCHED_FIFO, &param);

@@ -187,6 +187,16 @@ static void note_threads(const struct process *process,
 			monitor,
 			"%s (%u) took too many different locks in real-time code for all to be followed",
 			process->name, process->pid);
+	if (member->process.holders_missed)
+		monitor_doubt(
+			monitor,
+			"%s (%u) has a lock that was taken at too many different priorities for all to be remembered",
+			process->name, process->pid);
+	if (member->process.locks_shared)
+		run_note(
+			monitor->run, NOTE_UNCHECKED,
+			"%s (%u) takes a process-shared or robust lock in real-time code, and what other processes do with it is not compared",
+			process->name, process->pid);
 	if (member->process.locks_forgotten)
 		run_note(
 			monitor->run, NOTE_UNCHECKED,
