@@ -165,19 +165,41 @@ static int monitor_create(struct markpool_call *call, struct task_struct *task)
 	return 0;
 }
 
+static int monitor_add(struct markpool_target *target, u32 flags)
+{
+	struct markpool_monitor_state *monitor = target->monitor;
+	int err;
+
+	lockdep_assert_held(&target->lock);
+	if (!flags || (flags & ~SYSCALL_FLAGS))
+		return -EINVAL;
+	if (!monitor)
+		return -ENOENT;
+	err = markpool_probes_get(&monitor->probes,
+				  BIT(MARKPOOL_PROBE_SYSCALL) &
+					  ~monitor->probes);
+	if (!err)
+		WRITE_ONCE(monitor->flags, monitor->flags | flags);
+	return err;
+}
+
 int markpool_ioctl_monitor(struct markpool_call *call)
 {
 	const struct markpool_monitor *request = call->arg;
+	u32 flags = request->flags & ~MARKPOOL_MONITOR_ADD;
 	struct task_struct *task;
 	int err;
 
-	if ((request->flags & ~(MARKPOOL_MONITOR_ABORT | SYSCALL_FLAGS)) ||
+	if ((flags & ~(MARKPOOL_MONITOR_ABORT | SYSCALL_FLAGS)) ||
 	    in_compat_syscall())
 		return -EOPNOTSUPP;
 	task = markpool_target_lock(call->target);
 	if (IS_ERR(task))
 		return PTR_ERR(task);
-	err = monitor_create(call, task);
+	if (request->flags & MARKPOOL_MONITOR_ADD)
+		err = monitor_add(call->target, flags);
+	else
+		err = monitor_create(call, task);
 	markpool_target_unlock(call->target, task);
 	return err;
 }

@@ -275,7 +275,8 @@ static bool wants_syscall(const struct sensing *sensing)
 		[MARKPOOL_CONTEXT_SCOPE] = MARKPOOL_MONITOR_SCOPE_SYSCALLS,
 	};
 
-	return sensing->monitor->flags & flags[sensing->event.context];
+	return READ_ONCE(sensing->monitor->flags) &
+	       flags[sensing->event.context];
 }
 
 static noinline void enter_syscall(long number)

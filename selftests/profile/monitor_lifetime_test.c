@@ -30,6 +30,12 @@ static int map_findings(size_t bytes, int protection, int type, off_t offset)
 		       0;
 }
 
+static int add_flags(unsigned int flags)
+{
+	return CALL(target, MONITOR, monitor,
+		    .flags = MARKPOOL_MONITOR_ADD | flags);
+}
+
 TEST(bad_request_is_refused)
 {
 	struct markpool_monitor request;
@@ -49,7 +55,12 @@ TEST(bad_request_is_refused)
 	EXPECT_EQ(-EFAULT, abi_call(target, MARKPOOL_IOC_MONITOR, &request));
 	ASSERT_EQ(0, mprotect(slots, sizeof(*slots), READ_WRITE));
 
+	EXPECT_EQ(-ENOENT, add_flags(MARKPOOL_MONITOR_SYSCALLS));
+
 	ASSERT_EQ(0, monitor_child(0));
+	EXPECT_EQ(-EINVAL, add_flags(MARKPOOL_MONITOR_ABORT));
+	EXPECT_EQ(0, add_flags(MARKPOOL_MONITOR_SYSCALLS));
+	EXPECT_EQ(0, add_flags(MARKPOOL_MONITOR_SCOPE_SYSCALLS));
 	EXPECT_EQ(-EBUSY, abi_call(target, MARKPOOL_IOC_MONITOR, &request));
 	EXPECT_EQ(-EBUSY,
 		  abi_call(attach_to(subject), MARKPOOL_IOC_MONITOR, &request));

@@ -268,6 +268,8 @@ struct markpool_findings {
 /* Record the system calls of real-time code: outside scopes, and inside them. */
 #define MARKPOOL_MONITOR_SYSCALLS 0x2
 #define MARKPOOL_MONITOR_SCOPE_SYSCALLS 0x4
+/* Add either of those to the descriptor's monitor, and ignore the other fields. */
+#define MARKPOOL_MONITOR_ADD 0x100
 
 /**
  * struct markpool_monitor - ioctl(MARKPOOL_IOC_MONITOR)
@@ -298,6 +300,7 @@ struct markpool_findings {
  * Fails with EBUSY if the descriptor or the target has a monitor, or the target
  * has several threads; with EINVAL if @slots is not the start of a page in a shared
  * mapping; and with ENOSPC as MARKPOOL_IOC_PROFILE_START does.
+ * %MARKPOOL_MONITOR_ADD fails with ENOENT if the descriptor has no monitor.
  */
 struct markpool_monitor {
 	__u32 size;

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <thread>
 #include <unistd.h>
@@ -79,6 +80,19 @@ CASE output(int fd)
 		abort();
 }
 
+CASE inline_call()
+{
+	MARK_RT_SCOPE;
+
+#ifdef __x86_64__
+	long number = SYS_getppid;
+
+	asm volatile("syscall" : "+a"(number) : : "rcx", "r11");
+#else
+	asm volatile("mov x8, %0; svc 0" : : "i"(SYS_getppid) : "x0", "x8");
+#endif
+}
+
 static void *sleeper(void *unused)
 {
 	MARK_RT_SCOPE;
@@ -135,6 +149,8 @@ int main(int argc, char **argv)
 		naps();
 	} else if (name == "output") {
 		output(-1);
+	} else if (name == "inline") {
+		inline_call();
 	} else if (name == "cancel") {
 		return cancel();
 	}

@@ -104,12 +104,14 @@ static void note_doubts(const struct process *process,
 			process->name, process->pid);
 }
 
-/* The kernel's own view of system calls is taken only when an option wants it. */
+/* Without the module, the kernel's view of system calls is taken only on request. */
 static void note_scopes(const struct process *process,
-			const struct monitor *monitor)
+			const struct image *image)
 {
+	const struct monitor *monitor = image->monitor;
+
 	if (process_calls(process) && !monitor->plan->within &&
-	    !monitor->options->asked)
+	    !monitor->options->asked && !image->sees_scope_calls)
 		run_note(
 			monitor->run, NOTE_UNCHECKED,
 			"system calls in scopes that do not go through libc's usual functions; --forbid all checks those too");

@@ -222,6 +222,22 @@ static char *doubt_about(const struct traits *traits, const char *name,
 	return NULL;
 }
 
+/* This slows each system call on the machine, so it waits for code with a scope. */
+static void watch_scope_calls(struct image *image)
+{
+	const struct member *first = g_hash_table_lookup(image->members, NULL);
+	struct markpool_monitor request = {
+		.size = sizeof(request),
+		.flags = MARKPOOL_MONITOR_ADD | MARKPOOL_MONITOR_SCOPE_SYSCALLS,
+	};
+
+	if (image->watched && !first->ended_ns &&
+	    image->monitor->plan->forbidden_in_scope &
+		    1U << MARKPOOL_EVENT_SYSCALL)
+		image->sees_scope_calls |=
+			!ioctl(first->target, MARKPOOL_IOC_MONITOR, &request);
+}
+
 static void examine(struct image *image, struct object *object,
 		    const char *name, struct run_message *message)
 {
@@ -229,6 +245,8 @@ static void examine(struct image *image, struct object *object,
 		object_traits(object, !image->objects->len);
 	char *doubt = NULL;
 
+	if (traits->has_scopes)
+		watch_scope_calls(image);
 	message->object.own_allocators[0] = traits->own_malloc;
 	message->object.own_allocators[1] = traits->own_new;
 	if (!allow_accepts_object(image->monitor->options->allow, name,

@@ -66,6 +66,7 @@ struct image {
 	GHashTable *ids; /* from a struct object to that id plus one */
 	GHashTable *members; /* by number */
 	GPtrArray *doubts; /* why allocations may escape, as strings */
+	bool sees_scope_calls; /* the module has been asked for them since it began */
 
 	/* Until it is retired: */
 	struct run_record *record;

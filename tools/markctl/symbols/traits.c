@@ -110,6 +110,7 @@ static void read_symbol(struct traits *traits, const char *name,
 	const struct sign *sign;
 
 	if (symbol->st_shndx == SHN_UNDEF) {
+		traits->has_scopes |= g_str_equal(name, "mark_rt_enter");
 		if (!traits->unfollowed && is_unfollowed(name))
 			traits->unfollowed = g_intern_string(name);
 		return;

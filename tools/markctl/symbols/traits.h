@@ -17,6 +17,8 @@ struct traits {
 	uint64_t own_malloc, own_new;
 	/* An allocator's entry point that it imports, and no sensor follows. */
 	const char *unfollowed;
+	/* It has a MARK_RT_SCOPE. */
+	bool has_scopes;
 };
 
 /*
