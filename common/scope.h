@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: (GPL-2.0-only WITH Linux-syscall-note) OR MIT */
 /*
- * Entering and leaving a scope: one source for the preload, which sees each
- * MARK_RT_SCOPE, and for the module and markctl, which see calls of a function.
+ * Entering and leaving a scope, and the times of calls, which markctl reads.
  *
  * Only the thread itself changes its &struct markpool_scope, or a tracer that has
  * stopped it. So nothing here is atomic, and nothing trusts what a slot holds.
@@ -72,6 +71,14 @@ markpool_site_is_new(struct markpool_slots *slots,
 	return 0;
 }
 
+/* An outermost call that is checked begins, at @ticks. */
+static inline void markpool_scope_count(struct markpool_scope *scope,
+					__u64 ticks)
+{
+	scope->calls++;
+	scope->entered = ticks;
+}
+
 /**
  * markpool_scope_enter() - A thread enters a scope
  * @slots: The slots.
@@ -97,25 +104,20 @@ static inline void markpool_scope_enter(struct markpool_slots *slots,
 		scope->spare_faults = event.process->first_faults;
 	scope->site = site;
 	scope->entered = MARKPOOL_UNTIMED;
-	if (now < markpool_scope_start(event.process, event.thread))
-		return;
-	scope->calls++;
-	scope->entered = ticks;
+	if (now >= markpool_scope_start(event.process, event.thread))
+		markpool_scope_count(scope, ticks);
 }
 
-/* The thread that has slot @index leaves its innermost scope, at @ticks. */
-static inline void markpool_scope_leave(struct markpool_slots *slots,
-					__u32 index, __u64 ticks)
+/* A thread leaves its innermost scope, at @ticks. @durations is its table. */
+static inline void markpool_scope_leave(struct markpool_scope *scope,
+					__u64 *durations, __u64 ticks)
 {
-	struct markpool_scope *scope =
-		&slots->threads[index % MARKPOOL_THREAD_SLOTS].scope;
 	__u64 entered = scope->entered, taken = ticks - entered;
 
 	if (!scope->depth || --scope->depth || !entered || ticks < entered)
 		return;
 	/* Threads that share a table may lose a count, which moves no median. */
-	slots->durations[index % MARKPOOL_DURATION_TABLES]
-			[markpool_duration_bucket(taken)]++;
+	durations[markpool_duration_bucket(taken)]++;
 	if (taken > scope->longest)
 		scope->longest = taken;
 }

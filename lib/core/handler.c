@@ -29,15 +29,10 @@ restore_under_sanitizer(struct mark_context *context)
 
 MARK_ABANDONABLE void mark_unwind(struct mark_handler *handler)
 {
-	struct mark_deferred *record;
-
-	/* The records live in the frames that the jump abandons. */
-	while ((record = mark_state.deferred) != handler->outer.deferred) {
-		if (mark_unlikely(!record))
-			mark_defer_out_of_order();
-		mark_state.deferred = record->outer;
-		record->call(record->arg);
-	}
+	if (mark_unlikely(mark_before_unwind))
+		mark_before_unwind(handler);
+	while (mark_state.deferred != handler->outer.deferred)
+		mark_run_deferred(mark_state.deferred);
 	/* Not as one struct: a wide load would stall on the try's stores. */
 	mark_state.handler = handler->outer.handler;
 	mark_state.ss_used = handler->outer.ss_used;

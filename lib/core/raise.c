@@ -17,6 +17,7 @@ MARK_DEFINE_EXCEPTION(mark_constraint_error);
 MARK_DEFINE_EXCEPTION(mark_program_error);
 
 MARK_TLS struct mark_state mark_state;
+MARK_TLS void (*mark_before_unwind)(const struct mark_handler *handler);
 
 static mark_last_chance_fn *last_chance;
 

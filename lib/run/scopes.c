@@ -8,6 +8,7 @@
 #include "run/event.h"
 #include "run/scopes.h"
 #include "run/threads.h"
+#include "seal/late.h"
 
 #define CALLER __builtin_return_address(0)
 
@@ -21,6 +22,11 @@ static MARK_TLS struct {
 	uint64_t now_ns; /* a time that has passed */
 	struct fault_count faults;
 	bool ready;
+	bool counts_faults;
+	__u64 *durations;
+	/* The last site, if a call of it needs only counting while @due_ns holds. */
+	uintptr_t steady_site;
+	uint64_t due_ns;
 	/* From the first mark_rt_check() on: */
 	bool counts_findings;
 	long findings;
@@ -115,6 +121,10 @@ static __attribute__((noinline)) bool get_ready(void)
 	self.thread->attention |= ATTENTION_ALWAYS;
 	self.thread->has_scopes = true;
 	threads_await_tracer(self.local.slot);
+	own.counts_faults = counts_faults();
+	own.durations =
+		sensor.record->slots
+			.durations[self.local.slot % MARKPOOL_DURATION_TABLES];
 	own.ready = true;
 	return true;
 }
@@ -141,39 +151,96 @@ static uint64_t now_ns(void)
 	return own.now_ns;
 }
 
-void scopes_enter(uintptr_t site, const void *from)
+static uint64_t due_ns(void)
 {
+	const char *slot = (const char *)self.scope -
+			   offsetof(struct markpool_thread_slot, scope);
+
+	return MARKPOOL_PEEK(
+		((const struct markpool_thread_slot *)slot)->due_ns);
+}
+
+static __attribute__((noinline)) void enter_afresh(uintptr_t site,
+						   const void *from)
+{
+	uint64_t calls;
+
 	if (!is_ready())
 		return;
-	if (counts_faults() && (!self.blocks || !sensor_in_scope()))
+	if (own.counts_faults && (!self.blocks || !sensor_in_scope()))
 		settle_faults(from);
 	self.blocks++;
 	self.locks_held = 0;
+	own.due_ns = due_ns();
+	calls = self.scope->calls;
 	markpool_scope_enter(&sensor.record->slots, self.local.slot, site,
 			     sensor.plan.when == WHEN_CALLED ? 0 : now_ns(),
 			     markpool_ticks());
+	own.steady_site =
+		self.scope->calls != calls && !own.counts_faults ? site : 0;
+}
+
+static inline void enter(uintptr_t site, const void *from)
+{
+	struct markpool_scope *scope = self.scope;
+
+	if (mark_unlikely(site != own.steady_site || self.blocks ||
+			  !processes_same() || !self.local.slot ||
+			  own.due_ns != due_ns())) {
+		enter_afresh(site, from);
+		return;
+	}
+	self.blocks = 1;
+	self.locks_held = 0;
+	scope->depth = 1;
+	scope->spare_faults = 0;
+	markpool_scope_count(scope, markpool_ticks());
+}
+
+static inline void leave_at(uint64_t ticks)
+{
+	self.blocks--;
+	markpool_scope_leave(self.scope, own.durations, ticks);
+}
+
+static __attribute__((noinline)) void leave_counting(uint64_t ticks,
+						     const void *from)
+{
+	if (self.blocks == 1 || self.scope->depth == 1)
+		settle_faults(from);
+	leave_at(ticks);
+}
+
+static inline void leave(const void *from)
+{
+	uint64_t ticks = markpool_ticks();
+
+	if (mark_unlikely(!self.blocks || !self.local.slot))
+		return;
+	if (own.counts_faults)
+		leave_counting(ticks, from);
+	else
+		leave_at(ticks);
+}
+
+void scopes_enter(uintptr_t site, const void *from)
+{
+	enter(site, from);
 }
 
 void scopes_leave(const void *from)
 {
-	uint64_t ticks = markpool_ticks();
-
-	if (!self.blocks || !self.local.slot)
-		return;
-	if (counts_faults() && (self.blocks == 1 || self.scope->depth == 1))
-		settle_faults(from);
-	self.blocks--;
-	markpool_scope_leave(&sensor.record->slots, self.local.slot, ticks);
+	leave(from);
 }
 
 EXPORTED void mark_rt_enter(void (*site)(void *arg))
 {
-	scopes_enter((uintptr_t)site ?: (uintptr_t)CALLER, CALLER);
+	enter((uintptr_t)site ?: (uintptr_t)CALLER, CALLER);
 }
 
 EXPORTED void mark_rt_leave(void)
 {
-	scopes_leave(CALLER);
+	leave(CALLER);
 }
 
 void scopes_allow(int step, const void *from)
@@ -187,6 +254,23 @@ void scopes_allow(int step, const void *from)
 		own.faults = count_faults();
 	self.blocks += step;
 	self.scope->allow_depth += step;
+}
+
+void scopes_restore(struct scopes_depth to, const void *from)
+{
+	const struct markpool_scope *scope = self.scope;
+
+	if (!self.blocks && !to.checked && !to.allowed)
+		return;
+	/* libmark has its own count of allowed blocks, and passes each step on. */
+	for (uint32_t at = scope->allow_depth; at > to.allowed; at--)
+		mark_rt_allow(-1);
+	for (uint32_t at = scope->depth; at > to.checked; at--)
+		scopes_leave(from);
+	for (uint32_t at = scope->depth; at < to.checked; at++)
+		scopes_enter(scope->site, from);
+	for (uint32_t at = scope->allow_depth; at < to.allowed; at++)
+		mark_rt_allow(1);
 }
 
 void scopes_count(const struct markpool_event *event, uint32_t node,

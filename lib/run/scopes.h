@@ -21,6 +21,23 @@ void scopes_leave(const void *from);
 /* The caller at @from enters a MARK_ALLOW_SCOPE, or with -1 leaves one. */
 void scopes_allow(int step, const void *from);
 
+/* How many blocks of each kind a thread is in. */
+struct scopes_depth {
+	uint32_t checked;
+	uint32_t allowed;
+};
+
+static inline struct scopes_depth scopes_depth(void)
+{
+	if (!self.blocks)
+		return (struct scopes_depth){ 0 };
+	return (struct scopes_depth){ self.scope->depth,
+				      self.scope->allow_depth };
+}
+
+/* A jump or a throw has passed over the ends of blocks, or their starts. */
+void scopes_restore(struct scopes_depth to, const void *from);
+
 /* For OWN_FAULTS. The first returns what the second needs. */
 uint32_t scopes_pause(void);
 void scopes_resume(const uint32_t *faults);

@@ -7,14 +7,11 @@
  * has its stack as always, and whatever it tail-calls returns to us too. A stub
  * stands for one caller for good, so no longjmp() or coroutine can lead it astray.
  */
-/* Its longjmp() is another function. */
-#undef _FORTIFY_SOURCE
 #include "run/within.h"
 
 #ifdef __x86_64__
 #include <cpuid.h>
 #include <errno.h>
-#include <setjmp.h>
 #include <stdatomic.h>
 #include <string.h>
 
@@ -22,7 +19,7 @@
 #include "run/detour.h"
 #include "run/libc.h"
 #include "run/objects.h"
-#include "run/scopes.h"
+#include "run/open_calls.h"
 #include "run/threads.h"
 #include "unwind/objects.h"
 
@@ -57,13 +54,6 @@ static uint32_t nr_diverted;
 
 _Atomic uintptr_t detour_callers[DETOUR_STUBS];
 uint64_t detour_xsave_bytes;
-
-/* The outermost call that this thread is in. */
-static MARK_TLS struct {
-	uintptr_t stack; /* where its return address is, or 0 */
-	uint32_t depth; /* of the scopes around it, like the next */
-	uint32_t allow_depth;
-} call;
 
 _Static_assert(offsetof(struct self, local.bypass) == DETOUR_BYPASS,
 	       "the assembly finds the bypass");
@@ -105,22 +95,6 @@ static const char *stub_for(const struct thunk *thunk, uintptr_t caller)
 	return NULL;
 }
 
-/* A jump or a throw may have passed over the ends of other scopes. */
-static void end_call(const void *from)
-{
-	/* Without the module, the call's faults are yet to be recorded. */
-	const uint32_t lifted = !sensor.plan.module;
-
-	self.local.bypass -= lifted;
-	for (uint32_t depth = self.scope->allow_depth; depth > call.allow_depth;
-	     depth--)
-		scopes_allow(-1, from);
-	for (uint32_t depth = self.scope->depth; depth > call.depth; depth--)
-		scopes_leave(from);
-	self.local.bypass += lifted;
-	call.stack = 0;
-}
-
 static void note_called(const struct thunk *thunk)
 {
 	_Atomic uint64_t *called = &sensor.record->within.called;
@@ -142,11 +116,9 @@ void within_entered(uintptr_t *stack)
 	if (!threads_know_self())
 		return;
 	note_called(thunk);
-	/* A call from inside, or a tail call, is part of the call that it is in. */
-	if (is_stub(*caller) || (uintptr_t)caller < call.stack)
+	/* A tail call is part of the call that makes it. */
+	if (is_stub(*caller))
 		return;
-	if (call.stack)
-		end_call(NULL);
 	stub = stub_for(thunk, *caller);
 	if (!stub) {
 		sensor.record->within.missed = true;
@@ -156,20 +128,12 @@ void within_entered(uintptr_t *stack)
 	(void)*(volatile const char *)stub;
 	(void)*(volatile const char *)(stub + DETOUR_LINK);
 	*caller = (uintptr_t)stub;
-	call.stack = (uintptr_t)caller;
-	call.depth = self.scope->depth;
-	call.allow_depth = self.scope->allow_depth;
-	/* No scope begins under the bypass. */
-	self.local.bypass--;
-	scopes_enter((uintptr_t)thunk->jump, NULL);
-	self.local.bypass++;
+	open_calls_enter((uintptr_t)caller, (uintptr_t)thunk->jump);
 }
 
 void within_returned(uintptr_t *stack)
 {
-	if ((uintptr_t)stack == call.stack)
-		end_call((const void *)*stack);
-	else
+	if (!open_calls_return((uintptr_t)stack, (const void *)*stack))
 		sensor.record->within.resumed = true;
 	*stack = detour_callers[(*stack - (uintptr_t)detour_stubs) /
 				DETOUR_STUB_BYTES];
@@ -179,8 +143,8 @@ _Unwind_Reason_Code within_unwound(int version, _Unwind_Action actions)
 {
 	BYPASS;
 
-	if (actions & _UA_CLEANUP_PHASE && call.stack)
-		end_call(NULL);
+	if (actions & _UA_CLEANUP_PHASE)
+		open_calls_unwind();
 	return _URC_CONTINUE_UNWIND;
 }
 
@@ -197,27 +161,14 @@ typeof(dlsym) *within_before_dlsym(void)
 }
 
 /* glibc scrambles the stack pointer with a word of the thread's descriptor. */
-static void before_jump(const struct __jmp_buf_tag *target)
+void within_jumping(const struct __jmp_buf_tag *target)
 {
 	uintptr_t stack = target->__jmpbuf[6];
 	BYPASS;
 
 	asm("ror $17, %0; xor %%fs:0x30, %0" : "+r"(stack));
-	if (call.stack && stack > call.stack)
-		end_call(NULL);
+	open_calls_jump(stack);
 }
-
-#define JUMP(name)                                       \
-	EXPORTED void name(sigjmp_buf target, int value) \
-	{                                                \
-		before_jump(target);                     \
-		libc()->name(target, value);             \
-		__builtin_unreachable();                 \
-	}
-JUMP(longjmp)
-JUMP(_longjmp)
-JUMP(siglongjmp)
-JUMP(__longjmp_chk)
 
 static uint64_t xsave_bytes(void)
 {
@@ -392,6 +343,10 @@ void within_divert(void)
 bool within_is_link(uintptr_t address)
 {
 	return false;
+}
+
+void within_jumping(const struct __jmp_buf_tag *target)
+{
 }
 
 #endif

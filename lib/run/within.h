@@ -3,6 +3,7 @@
 #ifndef MARK_RUN_WITHIN_H
 #define MARK_RUN_WITHIN_H
 
+#include <setjmp.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -14,5 +15,8 @@ void within_divert(void);
 
 /* Whether an unwinder that reads @address is following a stub, and not a stack. */
 bool within_is_link(uintptr_t address);
+
+/* Ends the calls that a longjmp() to @target is about to leave. */
+void within_jumping(const struct __jmp_buf_tag *target);
 
 #endif /* MARK_RUN_WITHIN_H */

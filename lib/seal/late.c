@@ -6,14 +6,23 @@
 #include <unistd.h>
 
 #include "core/error.h"
+#include "core/handler.h"
 #include "core/settings.h"
 #include "heap/divert.h"
 #include "kernel/region.h"
+
+#define KNOWN_BLOCKS 8
 
 struct mark_late_state mark_late;
 MARK_TLS unsigned int mark_no_alloc_depth;
 static MARK_TLS unsigned int allow_depth;
 static pid_t sealed_pid;
+
+/* The try and the deferred call around each of the outermost allowed blocks. */
+static MARK_TLS struct allowed_block {
+	const struct mark_handler *handler;
+	const struct mark_deferred *deferred;
+} allowed_blocks[KNOWN_BLOCKS];
 
 enum mark_late mark_late_policy(unsigned int flags)
 {
@@ -85,9 +94,34 @@ static MARK_COLD void first_scope(void)
 							     policy;
 }
 
+/* A raise ends the blocks inside its try, and any that are too deep to tell. */
+static void end_allowed_blocks(const struct mark_handler *handler)
+{
+	while (allow_depth > KNOWN_BLOCKS)
+		mark_rt_allow(-1);
+	while (allow_depth) {
+		const struct allowed_block *block =
+			&allowed_blocks[allow_depth - 1];
+
+		if (block->handler != handler)
+			return;
+		while (mark_state.deferred != block->deferred &&
+		       mark_state.deferred != handler->outer.deferred)
+			mark_run_deferred(mark_state.deferred);
+		mark_rt_allow(-1);
+	}
+}
+
 void mark_rt_allow(int step)
 {
+	if (step < 0 && !allow_depth)
+		return;
+	if (step > 0 && allow_depth < KNOWN_BLOCKS)
+		allowed_blocks[allow_depth] =
+			(struct allowed_block){ mark_state.handler,
+						mark_state.deferred };
 	allow_depth += step;
+	mark_before_unwind = allow_depth ? end_allowed_blocks : NULL;
 	if (mark_late.supervisor)
 		mark_late.supervisor->allowing(step,
 					       __builtin_return_address(0));

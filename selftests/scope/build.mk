@@ -13,9 +13,10 @@ $(SCOPE)/calls-fortified: selftests/scope/programs/calls.c lib/include/mark/rt.h
 	$(call say,CC) $(CC) $(CPPFLAGS) -O2 -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 \
 		-D_FILE_OFFSET_BITS=64 -o $@ $< -lm
 
-$(SCOPE)/programs/sealed: $(call objects,selftests/scope/programs/sealed.c) \
-		$(O)/libmark.so
+SCOPE_LINKED := $(addprefix $(SCOPE)/programs/,leaps sealed)
+
+$(SCOPE_LINKED): $(O)/%: $(O)/obj/%.o $(O)/libmark.so
 	$(link)
-$(SCOPE)/programs/sealed: private LDLIBS := -Wl,-rpath,'$$ORIGIN/../../..'
+$(SCOPE_LINKED): private LDLIBS := -Wl,-rpath,'$$ORIGIN/../../..'
 
 $(SCOPE)/ranks_test: $(call objects,lib/run/protocol.c lib/run/slots.c)

@@ -10,7 +10,6 @@ test_a_sound_scope_passes_with_no_option_and_its_calls_are_counted() {
 	check 0 marked sound
 	assert_match "$stderr" 'CLEAN: no allocation, page fault, wait, lock or system call in scopes
 markctl: checked 8 calls \(median .*s, longest .*s\) on [0-9]+ "marked"'
-	assert_match "$stderr" "Not checked:.*do not go through libc's"
 	assert_equal "$(query '0 < .median_call_ns and .median_call_ns <= .longest_call_ns')" true
 }
 
@@ -24,6 +23,30 @@ test_an_exception_ends_both_kinds_of_scope() {
 	check 3 --forbid alloc marked throw
 	assert_equal "$(sites alloc checked)" 'alloc nested 1 1'
 	(($(total alloc allowed)))
+}
+
+test_a_jump_ends_the_blocks_that_it_leaves_and_no_others() {
+	check 3 --forbid alloc leaps longjmp
+	assert_equal "$(sites alloc checked .bytes\|tostring)" 10
+	check 3 --forbid alloc leaps raise
+	assert_equal "$(sites alloc checked .bytes\|tostring)" '10, 11'
+}
+
+test_a_jump_out_of_a_handler_that_interrupted_the_checker() {
+	check 3 --forbid alloc leaps handler
+	assert_equal "$(sites alloc checked .bytes\|tostring)" 10
+}
+
+test_an_inline_system_call_is_found_or_said_to_be_unchecked() {
+	if [[ -e /dev/markpool ]]; then
+		check 3 marked inline
+	else
+		check 0 marked inline
+		assert_match "$stderr" "Not checked:.*do not go through libc's"
+		check 3 --forbid all marked inline
+	fi
+	assert_equal "$(calls syscall)" 'inline_call getppid 1'
+	refute_match "$stderr" "do not go through libc's"
 }
 
 test_a_child_has_its_scopes_checked() {

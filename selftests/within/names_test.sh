@@ -38,28 +38,53 @@ test_a_library_that_has_no_start_up_code() {
 	assert_equal "$(sizes)" 21
 }
 
-test_a_call_that_was_lost_between_fibers_is_no_pass() {
-	cc -g -x c - -o fibers <<-'END'
+test_fibers_that_are_in_the_function_at_once() {
+	local order
+
+	for order in 1010 1001 0101 0110; do
+		check 3 --forbid alloc --within run fibers "$order"
+		assert_equal "$order: $(sites alloc checked)" "$order: alloc run 2 21"
+		refute_match "$stderr" 'lost track'
+	done
+}
+
+test_a_call_that_ends_on_another_thread_is_no_pass() {
+	cc -g -pthread -x c - -o migrant <<-'END'
+		#include <pthread.h>
 		#include <ucontext.h>
 
 		static ucontext_t host, fiber;
 		static char stack[1 << 18];
 
-		void run(int yields) { if (yields) swapcontext(&fiber, &host); }
+		void run(void) { swapcontext(&fiber, &host); }
+		void *resume(void *unused) { swapcontext(&host, &fiber); return 0; }
 
 		int main(void)
 		{
+			pthread_t thread;
+
 			getcontext(&fiber);
 			fiber.uc_stack = (stack_t){ stack, 0, sizeof(stack) };
 			fiber.uc_link = &host;
-			makecontext(&fiber, (void (*)(void))run, 1, 1);
-			swapcontext(&host, &fiber);
-			run(0);
-			return swapcontext(&host, &fiber);
+			makecontext(&fiber, run, 0);
+			pthread_create(&thread, 0, resume, 0);
+			pthread_join(thread, 0);
+			resume(0);
 		}
 	END
-	check 125 --forbid alloc --within run ./fibers
+	check 125 --forbid alloc --within run ./migrant
 	assert_match "$stderr" 'lost track of a call'
+}
+
+test_deep_recursion() {
+	local way
+
+	for way in return throw; do
+		check 3 --forbid alloc --within process jumps "$way" 100
+		refute_match "$(sizes)" '\b2[01]\b'
+		refute_match "$stderr" 'lost track'
+	done
+	check 0 --forbid alloc --within process jumps longjmp 100
 }
 
 test_several_functions() {

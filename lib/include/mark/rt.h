@@ -92,8 +92,8 @@ MARK_RT_INLINE_ void mark_rt_forbid_(const char *unused)
  * define MARK_RT_SCOPE - Check this thread strictly, to the end of the block
  *
  * Under ``markctl run``, each heap call, page fault, wait, lock and system call
- * in the block is a finding. Scopes nest. A return, a ``goto`` and a C++
- * exception end one, but ``longjmp()`` and mark_raise() do not: catch those
+ * in the block is a finding. Scopes nest. A return, a ``goto``, a C++
+ * exception and ``longjmp()`` end one, but mark_raise() does not: catch that
  * inside the block.
  */
 #define MARK_RT_SCOPE \
@@ -105,7 +105,8 @@ MARK_RT_INLINE_ void mark_rt_forbid_(const char *unused)
  * It holds inside any scope, for scopes inside it, and after any seal. markctl
  * lists what the block does as allowed. After mark_seal() it lets the thread
  * allocate, with or without markctl, though a frozen pool still cannot grow. It
- * ends as %MARK_RT_SCOPE does.
+ * ends as %MARK_RT_SCOPE does, and at mark_raise() too. Without markctl,
+ * ``longjmp()`` does not end it.
  */
 #define MARK_ALLOW_SCOPE \
 	MARK_RT_BLOCK_(__COUNTER__, mark_rt_allow_(1), mark_rt_forbid_)

@@ -6,6 +6,8 @@
 #include <dlfcn.h>
 #include <errno.h>
 
+#include "run/intercept/jumps.h"
+
 #pragma GCC visibility push(hidden)
 extern struct call calls_first[], calls_end[];
 
@@ -96,6 +98,8 @@ call_function *calls_enter(struct call *call, long words[CALL_WORDS],
 
 	if (!__atomic_load_n(&call->found, __ATOMIC_ACQUIRE))
 		find(call);
+	if (call->kind == CALL_SETJMP)
+		jumps_mark((struct __jmp_buf_tag *)words[0]);
 	place = sensor_in_scope() ? calls_record_row(call, from) :
 				    EVENT_NOWHERE;
 	if (call->kind != CALL_WAIT || !place.tree)

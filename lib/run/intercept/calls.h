@@ -15,6 +15,7 @@
 #define CALL_WAIT 2
 #define CALL_LOCK 3
 #define CALL_UNLOCK 4
+#define CALL_SETJMP 5 /* harmless too */
 
 /* How a function of locks.c takes a lock. */
 #define TAKE_MUTEX 1

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-// jumps WAY: leaves process() in that way. Sizes under 20 are allocated inside it.
+// jumps WAY [DEPTH]: leaves process() in that way. Sizes under 20 are inside it.
 #include <csetjmp>
 #include <cstdio>
 #include <cstdlib>
@@ -12,7 +12,7 @@
 static void *volatile kept;
 static const char *way;
 static jmp_buf outer, inner;
-static int depth_of_stack;
+static int depth_of_stack, recursions = 1;
 
 struct Guard {
 	size_t size;
@@ -36,7 +36,7 @@ APART void process(int levels)
 		process(levels - 1);
 	if (!strcmp(way, "longjmp"))
 		longjmp(outer, 1);
-	Guard guard{ 10 + (size_t)levels };
+	Guard guard{ 10 + (size_t) !!levels };
 	if (!strcmp(way, "throw"))
 		throw 'x';
 	if (!strcmp(way, "exit"))
@@ -61,7 +61,7 @@ APART void attempt(void)
 	try {
 		Guard guard{ 20 };
 
-		process(1);
+		process(recursions);
 	} catch (char) {
 		puts("caught");
 	}
@@ -77,11 +77,13 @@ static void *work(void *)
 	return nullptr;
 }
 
-int main(int, char **argv)
+int main(int argc, char **argv)
 {
 	pthread_t thread;
 
 	way = argv[1];
+	if (argc > 2)
+		recursions = atoi(argv[2]);
 	pthread_create(&thread, nullptr, work, nullptr);
 	pthread_join(thread, nullptr);
 	printf("done %d\n", depth_of_stack > 4);
