@@ -46,7 +46,7 @@ static APART void take_lock(void)
 {
 	sem_post(&wanted);
 	while (sem_trywait(&held))
-		own_wait();
+		sched_yield();
 	pthread_mutex_lock(&mutex);
 	pthread_mutex_unlock(&mutex);
 	asm volatile("");
