@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "core/fork.h"
+#include "core/threads_id.h"
 #include "heap/heap.h"
 
 /* Comes before the lock of any heap. */
@@ -14,7 +15,7 @@ static struct heap *heaps;
 /* How many times this thread holds it: fork handlers may make heaps. */
 static MARK_TLS unsigned int depth;
 
-MARK_TLS clockid_t mark_forking_in;
+MARK_TLS pid_t mark_forking_in;
 
 static void init_lock(void)
 {
@@ -78,20 +79,11 @@ void mark_heaps_forget(const void *start, size_t bytes)
 	unlock_list();
 }
 
-/* A child's differs. Unlike getpid(), this needs no leave from a seccomp filter. */
-static clockid_t own_clock(void)
-{
-	clockid_t clock;
-
-	pthread_getcpuclockid(pthread_self(), &clock);
-	return clock;
-}
-
 static void before_fork(void)
 {
 	struct heap *heap = lock_list();
 
-	mark_forking_in = own_clock();
+	mark_forking_in = threads_id_of(pthread_self());
 	for (; heap; heap = heap->next)
 		heap->kind->before_fork(heap);
 }
@@ -122,7 +114,7 @@ static void in_child(void)
 
 void mark_heaps_catch_up(void)
 {
-	if (mark_forking_in != own_clock())
+	if (mark_forking_in != threads_id_of(pthread_self()))
 		in_child();
 }
 

@@ -18,8 +18,8 @@ void mark_heaps_forget(const void *start, size_t bytes);
 /* Waits for a fork() in another thread, which inherits our priority. */
 void mark_heaps_outwait_fork(void);
 
-/* While this thread is inside fork(), its CPU clock in the parent; else 0. */
-extern MARK_TLS clockid_t mark_forking_in;
+/* While this thread is inside fork(), its id in the parent; else 0. */
+extern MARK_TLS pid_t mark_forking_in;
 
 /*
  * For a call that is made inside fork(), by another library's handler. In the

@@ -34,14 +34,6 @@ static struct markpool_thread_slot *slot_at(uint32_t slot)
 	return &sensor.record->slots.threads[slot];
 }
 
-/* libc tells a thread's id in one way only: as part of that of its clock. */
-pid_t threads_id_of(pthread_t handle)
-{
-	clockid_t clock;
-
-	return pthread_getcpuclockid(handle, &clock) ? 0 : ~(clock >> 3);
-}
-
 uint32_t threads_own_faults(void)
 {
 	struct rusage usage;

@@ -5,6 +5,7 @@
 
 #include <sys/types.h>
 
+#include "core/threads_id.h"
 #include "run/processes.h"
 
 /* threads_know_self(), where the thread or the process is new. */
@@ -70,9 +71,6 @@ void threads_audit_self(void);
 
 /* All the page faults that the calling thread has taken: a system call. */
 uint32_t threads_own_faults(void);
-
-/* A thread's id, with no system call. */
-pid_t threads_id_of(pthread_t handle);
 
 /* In a new child, which has none of its parent's threads. */
 void threads_forget(void);
