@@ -58,6 +58,17 @@ test_new_throws_in_a_plugin_of_a_c_program() {
 	run 0 env LD_PRELOAD="$ours" "$here/programs/loader" plain "$here/throwing.so"
 }
 
+# As a desktop session or a unit file sets it, for a client of rtkit.
+test_inherited_limit_on_real_time_keeps_pages() {
+	local burst='x = bytearray(b"x") * (100 << 20); del x
+print(int(open("/proc/self/statm").read().split()[1]) * __import__("mmap").PAGESIZE > 50 << 20)'
+
+	run 0 env LD_PRELOAD="$ours" /usr/bin/python3 -ISc "$burst"
+	assert_equal "$stdout" False
+	run 0 prlimit --rttime=200000 env LD_PRELOAD="$ours" /usr/bin/python3 -ISc "$burst"
+	assert_equal "$stdout" True
+}
+
 test_python_loads_the_libraries_late() {
 	run 0 /usr/bin/python3 -ISc '
 import ctypes, sys
