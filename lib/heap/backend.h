@@ -105,24 +105,20 @@ MARK_INLINE void *heap_cache_realloc(struct mark_heap_cache *cache, void *block,
 {
 	struct mark_heap_bin *bin, *to;
 	size_t have, wanted = bytes;
-	void *copy = NULL;
+	void *copy;
 
-	mark_heap_cache_enter(cache);
 	bin = heap_cache_bin(cache, block);
 	if (mark_unlikely(!bin))
-		goto leave;
+		return NULL;
 	have = (size_t)bin->units * MARK_ALIGN;
-	if (heap_fits(have, bytes)) {
-		copy = block;
-		goto leave;
-	}
+	if (heap_fits(have, bytes))
+		return block;
 	/* Only a block that is dear to copy waits for the map to give its class. */
 	if (bytes > HEAP_ROOMY_ABOVE)
 		wanted = heap_roomy(have, bytes);
 	if (mark_unlikely(wanted > MARK_HEAP_CLASS_MAX))
-		goto leave;
-	to = cache->bins +
-	     cache->classes[(wanted + MARK_ALIGN - 1) / MARK_ALIGN];
+		return NULL;
+	to = mark_heap_bin_for(cache, wanted);
 	copy = mark_heap_bin_pop(cache, to);
 	if (mark_unlikely(!copy))
 		return cache->ops->move(cache, to, block,
@@ -136,8 +132,6 @@ MARK_INLINE void *heap_cache_realloc(struct mark_heap_cache *cache, void *block,
 		return copy;
 	}
 	mark_heap_bin_push(bin, block, cache->key);
-leave:
-	mark_heap_cache_leave(cache);
 	return copy;
 }
 
@@ -150,6 +144,27 @@ MARK_INLINE void *heap_fast_alloc(size_t bytes)
 	return mark_heap_cache_alloc(mark_routing.cache, bytes);
 }
 
+/*
+ * The same, for a caller that is to need no stack frame. It ends by jumping to
+ * @slow, or to @refill, which must begin with the cache's operation of that name.
+ */
+MARK_INLINE void *
+heap_fast_alloc_or(size_t bytes,
+		   void *(*refill)(struct mark_heap_cache *cache,
+				   struct mark_heap_bin *bin, size_t bytes),
+		   void *(*slow)(size_t bytes, size_t align))
+{
+	struct mark_heap_cache *cache = mark_routing.cache;
+	struct mark_heap_bin *bin;
+	void *block;
+
+	if (!mark_heap_cache_serves(cache, bytes))
+		return slow(bytes, MARK_ALIGN);
+	bin = mark_heap_bin_for(cache, bytes);
+	block = mark_heap_bin_pop(cache, bin);
+	return mark_likely(block) ? block : refill(cache, bin, bytes);
+}
+
 MARK_INLINE void *heap_fast_alloc_aligned(size_t bytes, size_t align)
 {
 	return heap_fast_alloc(heap_aligned_size(bytes, align));
@@ -158,6 +173,15 @@ MARK_INLINE void *heap_fast_alloc_aligned(size_t bytes, size_t align)
 MARK_INLINE bool heap_fast_free(void *block)
 {
 	return mark_heap_cache_free(mark_routing.cache, block, 0);
+}
+
+/* Whether @block lies in the heap, and no observer is to hear of it. */
+MARK_INLINE bool heap_fast_owns(const void *block)
+{
+	const struct mark_heap_cache *cache = mark_routing.cache;
+
+	return MARK_READ(cache->below) &&
+	       (uintptr_t)block - (uintptr_t)cache->base < cache->extent;
 }
 
 MARK_INLINE size_t heap_fast_usable_size(const void *block)

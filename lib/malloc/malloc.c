@@ -18,11 +18,15 @@
 void free_sized(void *block, size_t bytes);
 void free_aligned_sized(void *block, size_t align, size_t bytes);
 
+static __attribute__((noinline)) void *
+refill(struct mark_heap_cache *cache, struct mark_heap_bin *bin, size_t bytes)
+{
+	return cache->ops->refill(cache, bin) ?: route_alloc(bytes, MARK_ALIGN);
+}
+
 void *malloc(size_t bytes)
 {
-	void *block = heap_fast_alloc(bytes);
-
-	return mark_likely(block) ? block : route_alloc(bytes, MARK_ALIGN);
+	return heap_fast_alloc_or(bytes, refill, route_alloc);
 }
 
 void free(void *block)

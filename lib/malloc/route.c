@@ -160,7 +160,7 @@ void *route_alloc_zeroed(size_t bytes)
 	return serve(bytes, MARK_ALIGN, true);
 }
 
-void route_free(void *block)
+static __attribute__((noinline)) void free_to_owner(void *block)
 {
 	struct mark_heap *from = owner(block);
 	const struct mark_observer *observer = observer_of(from);
@@ -178,6 +178,14 @@ void route_free(void *block)
 	heap_slow_free(from, block);
 	if (from == heap)
 		heap_fast_adopt(heap);
+}
+
+void route_free(void *block)
+{
+	if (heap_fast_owns(block))
+		heap_slow_free(heap, block);
+	else
+		free_to_owner(block);
 }
 
 size_t route_usable_size(const void *block)

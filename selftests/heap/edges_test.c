@@ -65,6 +65,23 @@ TEST_F(heap, largest_free_is_exactly_what_can_be_had)
 	ASSERT_GT(stats_of(self->heap).largest_free, MiB);
 }
 
+TEST_F(heap, own_cache_keeps_nothing_from_the_next_phase)
+{
+	struct mark_heap *heap =
+		mark_heap_create("phases", 2 * MiB, variant->flags);
+	size_t all = stats_of(heap).largest_free, count = fill(heap, 11);
+
+	for (size_t i = 0; i < count; i++)
+		mark_heap_free(heap, blocks[i * 1000003 % count]);
+	for (count = 0; (blocks[count] = mark_heap_alloc(heap, 30 * KiB));)
+		count++;
+	ASSERT_GT(count * 30 * KiB, all / 4 * 3);
+	while (count--)
+		mark_heap_free(heap, blocks[count]);
+	ASSERT_NE(NULL, mark_heap_alloc(heap, all));
+	mark_pool_destroy(heap);
+}
+
 TEST_F(heap, counters_add_up_while_tiny_blocks_fill_it)
 {
 	size_t count = 0, used = 0;

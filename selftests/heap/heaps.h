@@ -89,7 +89,7 @@ static inline struct mark_heap *growing_heap(unsigned int flags)
 	return (struct mark_heap *)kind->create(NULL, 0);
 }
 
-/* A request that cannot be met, and on its way empties every cache. */
+/* A request that cannot be met, and on its way empties this thread's cache. */
 static inline void empty_caches(struct mark_heap *heap)
 {
 	struct mark_pool_stats stats = stats_of(heap);

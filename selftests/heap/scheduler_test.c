@@ -1,26 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The fat heap under a seeded scheduler. One thread runs at a time, and may be
- * stopped, or the process forked, at any atomic step. A seed replays exactly.
+ * The fat heap under the seeded scheduler. A thread may be stopped, or the process
+ * forked, at any atomic step.
  *
  * Runs on: host arm64
  */
-#include <sched.h>
-#include <semaphore.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 
 #include <mark.h>
 
-#include "heap/fat/fat_hint.h"
+#include "hints.h"
 #include "kselftest_harness.h"
+#include "scheduler.h"
 #include "seeded.h"
 
 #define KiB ((size_t)1 << 10)
 #define MiB ((size_t)1 << 20)
 
 #define WORKERS 4
-#define MAIN WORKERS
 #define SLOTS 96
 #define CALLS 400
 #define EDGE 32
@@ -66,69 +64,7 @@ static struct slot slots[SLOTS], before_fork[SLOTS];
 static char buffer[SMALL_HEAP] __attribute__((aligned(4096))),
 	image[SMALL_HEAP];
 
-static sem_t turns[WORKERS + 1];
-static bool finished[WORKERS], scheduling;
-static uint64_t state, odds, steps_to_stall;
-static int last_worker;
-static __thread int me = MAIN;
-
-/* If set, this runs at each step of the thread, and plays all other threads. */
-static __thread void (*script)(void);
-
-static bool all_finished(int from)
-{
-	return !memchr(finished + from, false, WORKERS - from);
-}
-
-static void switch_to(int thread)
-{
-	if (thread == me)
-		return;
-	if (me != MAIN)
-		last_worker = me;
-	sem_post(&turns[thread]);
-	if (me == MAIN || !finished[me])
-		sem_wait(&turns[me]);
-}
-
-static bool is_stalled(int worker)
-{
-	return trial.stalls && !worker && !steps_to_stall && !all_finished(1);
-}
-
-/* While a worker has the lock of a growing heap, the others could wait for it. */
-static int pick_worker(void)
-{
-	int worker;
-
-	if (((struct heap *)trial.heap)->lock.held)
-		return me == MAIN ? last_worker : me;
-	if (all_finished(0))
-		return MAIN;
-	do
-		worker = seeded_below(&state, WORKERS);
-	while (finished[worker] || is_stalled(worker));
-	return worker;
-}
-
-void scheduler_step(void)
-{
-	void (*others)(void) = script;
-
-	if (others) {
-		script = NULL;
-		others();
-		script = others;
-	}
-	if (!scheduling || me == MAIN)
-		return;
-	if (!me && steps_to_stall)
-		steps_to_stall--;
-	if (trial.forks && !seeded_below(&state, trial.torn ? 40 : 4000))
-		switch_to(MAIN);
-	else if (is_stalled(me) || !seeded_below(&state, odds))
-		switch_to(pick_worker());
-}
+static uint64_t state;
 
 static size_t edge_of(const struct slot *slot)
 {
@@ -201,20 +137,8 @@ static void call_once(struct slot *slot)
 	}
 }
 
-/* Runs as a destructor after the heap's, which so has its steps scheduled. */
-static void finish(void *unused __attribute__((unused)))
+static void work(int worker __attribute__((unused)))
 {
-	finished[me] = true;
-	switch_to(pick_worker());
-}
-
-static pthread_key_t finishing;
-
-static void *work(void *number)
-{
-	me = (intptr_t)number;
-	sem_wait(&turns[me]);
-	pthread_setspecific(finishing, &state);
 	for (int i = 0; i < (trial.duel ? 4 : CALLS); i++) {
 		struct slot *slot =
 			&slots[seeded_below(&state, trial.duel	   ? 3 :
@@ -226,7 +150,7 @@ static void *work(void *number)
 		slot->claimed = true;
 		call_once(slot);
 		slot->claimed = false;
-		/* As a call that finds the heap full does, to every thread. */
+		/* This is refused, and empties caches on the way. */
 		if (!seeded_below(&state, 100) &&
 		    !((struct heap *)trial.heap)->growing)
 			mark_heap_free(
@@ -236,17 +160,6 @@ static void *work(void *number)
 					to_fat((struct heap *)trial.heap)->end *
 						SEGMENT));
 	}
-	return NULL;
-}
-
-static bool is_hinted(struct fat *fat, size_t set, size_t segment)
-{
-	return hint_members(fat, set, segment / 64) &&
-	       (set >= SET_HOLES ||
-		chunk_of(fat, segment)->hint[set] & bit_at(segment)) &&
-	       fat->zones[segment / 4096].hint[set] & bit_at(segment / 64) &&
-	       fat->roots[set] & bit_at(segment / 4096) &&
-	       (!is_rank(set) || fat->ranks & bit_at(set - SET_RANKS));
 }
 
 /* With no thread inside a call, all that is free can be found. */
@@ -272,8 +185,26 @@ static void audit_hints(struct fat *fat)
 	}
 }
 
+/* The sizing rule counts on this. */
+static void audit_caches(const struct fat *fat)
+{
+	size_t end = fat->cacheable * SEGMENT;
+
+	for (size_t i = 0; i < fat->caches_used * MARK_HEAP_CLASSES; i++) {
+		const struct mark_heap_bin *bin =
+			&cache_at(fat, i / MARK_HEAP_CLASSES)
+				 ->fast.bins[i % MARK_HEAP_CLASSES];
+
+		require(!bin->bits || group_offset(bin_group(bin)) < end);
+		for (const struct mark_heap_link *block = bin->head; block;
+		     block = block->next)
+			require(offset_of(fat, block) < end);
+	}
+}
+
 static void audit(void)
 {
+	audit_caches((struct fat *)trial.heap);
 	require(!mark_pool_check(trial.heap));
 	audit_hints((struct fat *)trial.heap);
 }
@@ -323,7 +254,7 @@ static void copy_while_workers_run(void)
 
 		memcpy(image + offset, buffer + offset, 64);
 		if (!seeded_below(&state, offset < records ? 8 : 512))
-			switch_to(pick_worker());
+			scheduler_resume();
 	}
 }
 
@@ -335,7 +266,6 @@ static void prepare(void)
 
 static void in_child(void)
 {
-	scheduling = false;
 	if (trial.torn)
 		memcpy(buffer, image, SMALL_HEAP);
 }
@@ -349,38 +279,40 @@ static void register_handlers(void)
 static void (*const early)(void)
 	__attribute__((section(".preinit_array"), used)) = register_handlers;
 
-static void fork_and_check(void)
+/* Returns whether there are more forks to come. */
+static bool fork_and_check(void)
 {
-	pid_t child = fork();
+	pid_t child;
 	int status;
 
+	/* Most interludes of a torn trial are for the pieces of the copy. */
+	if (trial.torn && seeded_below(&state, 50))
+		return true;
+	child = fork();
 	if (!child) {
 		use_in_child();
 		_exit(0);
 	}
 	require(waitpid(child, &status, 0) == child && !status);
+	return --trial.forks;
+}
+
+static bool heap_is_growing_now(void)
+{
+	return ((struct heap *)trial.heap)->lock.held;
 }
 
 static void run_workers(void)
 {
-	pthread_t threads[WORKERS];
-
-	for (int i = 0; i <= WORKERS; i++)
-		sem_init(&turns[i], 0, 0);
-	for (intptr_t i = 0; i < WORKERS; i++) {
-		finished[i] = false;
-		require(!pthread_create(&threads[i], NULL, work, (void *)i));
-	}
-	scheduling = true;
-	for (switch_to(0); !all_finished(0); switch_to(pick_worker())) {
-		if (trial.forks && (!trial.torn || !seeded_below(&state, 50))) {
-			fork_and_check();
-			trial.forks--;
-		}
-	}
-	scheduling = false;
-	for (int i = 0; i < WORKERS; i++)
-		pthread_join(threads[i], NULL);
+	scheduler_run(&(struct schedule){
+		.random = &state,
+		.workers = WORKERS,
+		.work = work,
+		.stall_within = trial.stalls ? 20 * CALLS : 0,
+		.holds_lock = heap_is_growing_now,
+		.interlude = trial.forks ? fork_and_check : NULL,
+		.interlude_odds = trial.torn ? 40 : 4000,
+	});
 }
 
 static void run(struct trial wanted)
@@ -391,8 +323,6 @@ static void run(struct trial wanted)
 
 	trial = wanted;
 	state = trial.seed;
-	odds = 2 << seeded_below(&state, 8);
-	steps_to_stall = 1 + seeded_below(&state, 20 * CALLS);
 	mark_pool_stats(trial.heap, &before);
 	run_workers();
 	audit();
@@ -410,16 +340,6 @@ static void run(struct trial wanted)
 		(fat->in_use == in_use &&
 		 after.largest_free == before.largest_free));
 	mark_pool_destroy(trial.heap);
-}
-
-static __attribute__((constructor)) void set_up(void)
-{
-	cpu_set_t one = {};
-
-	/* A switch within one CPU is many times faster. */
-	CPU_SET(sched_getcpu(), &one);
-	sched_setaffinity(0, sizeof(one), &one);
-	pthread_key_create(&finishing, finish);
 }
 
 static struct mark_heap *small_heap(void)
@@ -500,108 +420,6 @@ TEST(child_of_a_torn_copy_is_sound)
 	FOR_SEEDS(30)
 	run((struct trial){ small_heap(), seed, .may_refuse = true, .forks = 10,
 			    .torn = true, .largest = 20 });
-}
-
-static size_t step, first_at, second_at;
-
-#define SOME_RANK (SET_RANKS + 1)
-
-static void add_then_review(void)
-{
-	if (step == first_at)
-		hint_add((struct fat *)trial.heap, SOME_RANK, 64);
-	if (step++ == second_at)
-		hint_review_rank((struct fat *)trial.heap, SOME_RANK);
-}
-
-TEST(root_that_is_set_again_gets_its_rank_back)
-{
-	struct fat *fat;
-
-	trial.heap = mark_heap_create("wide", 20 * MiB, MARK_HEAP_FAT);
-	fat = (struct fat *)trial.heap;
-	/* The first segment may have that rank. */
-	hint_remove(fat, SOME_RANK, 0);
-	for (first_at = 0; first_at < 10; first_at++) {
-		for (second_at = first_at; second_at < 20; second_at++) {
-			hint_add(fat, SOME_RANK, 1);
-			hint_remove(fat, SOME_RANK, 64);
-			step = 0;
-			script = add_then_review;
-			hint_remove(fat, SOME_RANK, 1);
-			script = NULL;
-			ASSERT_TRUE(is_hinted(fat, SOME_RANK, 64))
-			TH_LOG("at steps %zu and %zu", first_at, second_at);
-		}
-	}
-	mark_pool_destroy(trial.heap);
-}
-
-static size_t all_room;
-static struct cache *idle_cache;
-
-static void *cache_and_idle(void *unused)
-{
-	mark_heap_free(trial.heap, mark_heap_alloc(trial.heap, 16));
-	idle_cache = own_cache((struct fat *)trial.heap);
-	sem_post(&turns[MAIN]);
-	sem_wait(&turns[0]);
-	return unused;
-}
-
-/* Whether the whole heap can be had, while an idle thread caches a part of it. */
-static bool gets_all_room(void (*others)(void))
-{
-	struct mark_pool_stats stats;
-	pthread_t thread;
-	void *block;
-
-	trial.heap = small_heap();
-	mark_pool_stats(trial.heap, &stats);
-	all_room = stats.largest_free;
-	sem_init(&turns[0], 0, 0);
-	sem_init(&turns[MAIN], 0, 0);
-	require(!pthread_create(&thread, NULL, cache_and_idle, NULL));
-	sem_wait(&turns[MAIN]);
-	step = 0;
-	script = others;
-	block = mark_heap_alloc(trial.heap, all_room);
-	script = NULL;
-	sem_post(&turns[0]);
-	pthread_join(thread, NULL);
-	mark_pool_destroy(trial.heap);
-	return block;
-}
-
-static void reclaim_first(void)
-{
-	if (step++ == first_at)
-		mark_heap_free(trial.heap,
-			       mark_heap_alloc(trial.heap, all_room));
-}
-
-TEST(room_that_another_call_took_back_is_found)
-{
-	if (!gets_all_room(NULL))
-		SKIP(return, "the kernel refuses membarrier()");
-	first_at = 0;
-	do {
-		ASSERT_TRUE(gets_all_room(reclaim_first))
-		TH_LOG("at step %zu", first_at);
-	} while (++first_at < step);
-}
-
-static void revoke_too(void)
-{
-	if ((idle_cache->state & CACHE_STATE) == CACHE_REVOKED)
-		idle_cache->state = ~(uint64_t)CACHE_STATE | CACHE_REVOKED;
-}
-
-TEST(cache_that_another_call_revoked_is_taken_back)
-{
-	if (!gets_all_room(NULL))
-		SKIP(return, "the kernel refuses membarrier()");
-	ASSERT_TRUE(gets_all_room(revoke_too));
 }
 
 TEST_HARNESS_MAIN

@@ -11,7 +11,7 @@
 
 #define RECORDS (8 * KiB)
 
-static char buffer[96 * MiB];
+static char buffer[256 * MiB];
 static void *blocks[sizeof(buffer) / 100];
 
 static size_t block_bytes(size_t request)
@@ -37,7 +37,17 @@ static size_t fat_bound(size_t count, size_t largest)
 	size_t hole = largest <= 256 * KiB ? 2 * pinned :
 					     4 * largest + 3 * MiB / 2;
 
-	return 2 * MiB + (count + 1) * (pinned + hole) / 32 * 33;
+	return 2 * MiB + (count + 1) * (pinned + hole) / 8 * 33;
+}
+
+/* The most blocks that the bound allows in a heap of @size. */
+static size_t fat_blocks(size_t size, size_t largest)
+{
+	size_t count = 0;
+
+	while (fat_bound(count + 1, largest) <= size)
+		count++;
+	return count;
 }
 
 /* Each large block shrinks to a pin, and leaves a hole that is just too small. */
@@ -90,10 +100,10 @@ static bool survives_spread(size_t size, size_t count, size_t largest)
 	return large;
 }
 
-TEST(fat_bound_holds_and_a_sixth_of_it_fails)
+TEST(fat_bound_holds_and_a_24th_of_it_fails)
 {
 	for (size_t largest = 800; largest <= 2500000; largest *= 5) {
-		size_t count = 80 * MiB / (fat_bound(99, largest) / 100) - 1;
+		size_t count = fat_blocks(sizeof(buffer), largest) - 1;
 		size_t bound = fat_bound(count + 1, largest);
 
 		ASSERT_LE(bound, sizeof(buffer));
@@ -102,7 +112,57 @@ TEST(fat_bound_holds_and_a_sixth_of_it_fails)
 		ASSERT_TRUE(survives_spread(bound, count, largest));
 	}
 	ASSERT_FALSE(
-		survives_spread(fat_bound(500, 26 * KiB) / 6, 500, 26 * KiB));
+		survives_spread(fat_bound(500, 26 * KiB) / 24, 500, 26 * KiB));
+}
+
+#define HOARDERS 12
+
+static struct mark_heap *shared;
+static pthread_barrier_t idle;
+static size_t nr_blocks;
+
+/* Frees every HOARDERS-th block, so that its cache has some from everywhere. */
+static void *hoard(void *first)
+{
+	warm_up(shared);
+	for (size_t i = (size_t)first; i < nr_blocks; i += HOARDERS)
+		mark_heap_free(shared, blocks[i * 1000003 % nr_blocks]);
+	pthread_barrier_wait(&idle);
+	pthread_barrier_wait(&idle);
+	return NULL;
+}
+
+/* Has idle threads cache blocks all over an empty heap, and then allocates. */
+static bool survives_hoarders(size_t size, size_t count, size_t bytes)
+{
+	pthread_t threads[HOARDERS];
+	uint64_t seed = bytes;
+
+	shared = mark_heap_create_in(buffer, size, MARK_HEAP_FAT);
+	for (nr_blocks = 0; (blocks[nr_blocks] = mark_heap_alloc(
+				     shared, 100 + seeded_size(&seed, 12)));)
+		nr_blocks++;
+	pthread_barrier_init(&idle, NULL, HOARDERS + 1);
+	for (size_t i = 0; i < HOARDERS; i++)
+		if (pthread_create(&threads[i], NULL, hoard, (void *)i))
+			abort();
+	pthread_barrier_wait(&idle);
+	while (count && mark_heap_alloc(shared, bytes))
+		count--;
+	pthread_barrier_wait(&idle);
+	for (size_t i = 0; i < HOARDERS; i++)
+		pthread_join(threads[i], NULL);
+	mark_pool_destroy(shared);
+	return !count;
+}
+
+TEST(fat_bound_holds_whatever_idle_threads_have_cached)
+{
+	for (size_t largest = 800; largest <= 500000; largest *= 5)
+		ASSERT_TRUE(survives_hoarders(
+			32 * MiB, fat_blocks(32 * MiB, largest), largest));
+	ASSERT_TRUE(survives_hoarders(32 * MiB, 1, 7 * MiB));
+	ASSERT_FALSE(survives_hoarders(32 * MiB, 1, 9 * MiB));
 }
 
 /* The figures in the bound. */

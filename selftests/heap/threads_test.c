@@ -129,21 +129,20 @@ TEST_F(heap, more_threads_than_caches_leave_nothing_behind)
 	ASSERT_NE(NULL, mark_heap_alloc(heaps[0], fresh.largest_free));
 }
 
-/* Leaves what cancellation would, in the middle of a call. */
-static void *end_inside_call(void *unused __attribute__((unused)))
+static void *use_once(void *unused __attribute__((unused)))
 {
 	warm_up(heaps[0]);
-	mark_heap_cache_enter(mark_heap_cache_of(heaps[0]));
 	return FINE;
 }
 
-TEST(cache_of_a_thread_that_ended_inside_a_call_is_taken_back)
+TEST(cache_of_a_thread_that_has_ended_is_taken_back)
 {
 	size_t all;
 
-	heaps[0] = mark_heap_create("cancelled", 2 * MiB, MARK_HEAP_FAT);
+	heaps[0] = mark_heap_create("left", 2 * MiB, MARK_HEAP_FAT);
 	all = stats_of(heaps[0]).largest_free;
-	start(1, end_inside_call);
+	warm_up(heaps[0]);
+	start(1, use_once);
 	ASSERT_TRUE(join(1));
 	ASSERT_NE(NULL, mark_heap_alloc(heaps[0], all));
 }
@@ -212,38 +211,6 @@ TEST_F(heap, allocation_seal_reaches_every_thread)
 TEST_F(heap, write_seal_reaches_every_thread)
 {
 	seal_under_threads(_metadata, self->heap, MARK_SEAL_WRITE);
-}
-
-static void *free_and_idle(void *number)
-{
-	for (size_t i = 0; i < SLOTS; i++)
-		mark_heap_free(heaps[0], slots[(size_t)number][i]);
-	meet();
-	meet();
-	warm_up(heaps[0]);
-	return FINE;
-}
-
-/* Their blocks lie all over the heap, and each alone would keep its slab. */
-TEST_F(heap, idle_threads_keep_nothing_from_one_that_needs_it)
-{
-	size_t all;
-	void *block;
-
-	heaps[0] = mark_heap_create("idle", 8 * MiB, variant->flags);
-	all = stats_of(heaps[0]).largest_free;
-	for (size_t i = 0; i < HEAPS * SLOTS; i++)
-		slots[i % HEAPS][i / HEAPS * 37 % SLOTS] =
-			mark_heap_alloc(heaps[0], 512 + i % 23 * 200);
-	start(HEAPS, free_and_idle);
-	meet();
-	block = mark_heap_alloc(heaps[0], all);
-	mark_heap_free(heaps[0], block);
-	meet();
-	ASSERT_TRUE(join(HEAPS));
-	ASSERT_NE(NULL, block);
-	ASSERT_EQ(0, stats_of(heaps[0]).used);
-	ASSERT_SOUND(heaps[0]);
 }
 
 TEST_HARNESS_MAIN

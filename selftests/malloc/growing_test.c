@@ -6,6 +6,7 @@
  */
 #include "common.h"
 
+#include <limits.h>
 #include <sys/resource.h>
 
 #include "sandbox.h"
@@ -58,17 +59,43 @@ TEST(burst_of_small_blocks_is_given_back)
 	ASSERT_EQ(0, mark_pool_check(mark_default_pool()));
 }
 
+static void keeps_its_pages(struct __test_metadata *_metadata)
+{
+	burst(MiB);
+	free(memset(malloc(64 * MiB), 1, 64 * MiB));
+	ASSERT_GT(resident_bytes(), BURST * 3 / 4);
+	ASSERT_EQ(1, malloc_trim(0));
+	ASSERT_LT(resident_bytes(), 32 * MiB);
+}
+
 TEST(process_that_asks_for_a_real_time_policy_keeps_its_pages)
 {
 	pthread_attr_t attr;
 
 	pthread_attr_init(&attr);
 	ASSERT_EQ(0, pthread_attr_setschedpolicy(&attr, SCHED_FIFO));
-	burst(MiB);
-	free(memset(malloc(64 * MiB), 1, 64 * MiB));
-	ASSERT_GT(resident_bytes(), BURST * 3 / 4);
-	ASSERT_EQ(1, malloc_trim(0));
-	ASSERT_LT(resident_bytes(), 32 * MiB);
+	keeps_its_pages(_metadata);
+}
+
+TEST(process_that_prepares_for_rtkit_keeps_its_pages)
+{
+	ASSERT_EQ(0,
+		  setrlimit(RLIMIT_RTTIME, &(struct rlimit){ 200000, 200000 }));
+	keeps_its_pages(_metadata);
+}
+
+TEST(process_that_calls_sched_setattr_keeps_its_pages)
+{
+	/* Its size, policy and priority, by the kernel's first layout. */
+	uint32_t attr[12] = { [0] = sizeof(attr), [1] = SCHED_RR, [5] = 1 };
+
+	ASSERT_EQ(-1, syscall(SYS_sched_setattr, 0, 1L, 0));
+	ASSERT_EQ(EFAULT, errno);
+	if (syscall(SYS_sched_setattr, 0, attr, 0))
+		SKIP(return, "a real-time policy is refused");
+	ASSERT_EQ(0,
+		  sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){}));
+	keeps_its_pages(_metadata);
 }
 
 static long faults(void)
@@ -138,12 +165,50 @@ TEST(each_of_thousands_of_threads_has_a_cache)
 	pthread_barrier_init(&barrier, NULL, count);
 	for (size_t i = 0; i < count; i++)
 		ASSERT_EQ(0, pthread_create(&threads[i], &attr,
-					    allocate_in_crowd, &attr));
+					    allocate_in_crowd, &count));
 	for (size_t i = 0; i < count; i++) {
 		pthread_join(threads[i], &result);
-		ASSERT_EQ(&attr, result);
+		ASSERT_EQ(&count, result);
 	}
 	ASSERT_EQ(0, mark_pool_check(mark_default_pool()));
+}
+
+static pthread_key_t last_key;
+
+static void allocate_in_last_round(void *round)
+{
+	if ((intptr_t)round < PTHREAD_DESTRUCTOR_ITERATIONS)
+		pthread_setspecific(last_key, (char *)round + 1);
+	else
+		warm_up();
+}
+
+static void *set_last_key(void *unused)
+{
+	pthread_setspecific(last_key, (void *)1);
+	return unused;
+}
+
+static void *tell_index(void *index)
+{
+	warm_up();
+	*(uint32_t *)index = mark_heap_thread;
+	return NULL;
+}
+
+TEST(threads_that_first_allocate_as_they_end_use_up_no_caches)
+{
+	pthread_t thread;
+	uint32_t index;
+
+	pthread_key_create(&last_key, allocate_in_last_round);
+	for (int i = 0; i <= 100; i++) {
+		ASSERT_EQ(0, pthread_create(&thread, NULL,
+					    i < 100 ? set_last_key : tell_index,
+					    &index));
+		pthread_join(thread, NULL);
+	}
+	ASSERT_EQ(1, index);
 }
 
 /* All that a thread can do to the heap: begin, grow it, use stdio, and end. */

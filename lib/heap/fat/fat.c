@@ -198,13 +198,12 @@ static struct mark_heap *build_sized(const struct mark_region *region,
 	fat->chunks = (struct chunk *)(header +
 				       table_offset(TABLE_CHUNKS, size, flags));
 	fat->end = segments_in(end - first);
+	fat->cacheable = fat->end - (fat->end + 3) / 4;
 	fat->base = (char *)(end - fat->end * SEGMENT);
 	fat->first = offset_of(fat, (char *)first) / GRANULE;
 	fat->usage.size = size;
 	fat->top = 1;
 	mark_fat_release(fat, fat->first, 64 - fat->first);
-	if (fat->heap.shared)
-		mark_fat_register_barrier();
 	return start(fat);
 }
 

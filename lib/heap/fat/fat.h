@@ -14,7 +14,10 @@
  *	fat_run.c	Counts runs, and makes large blocks of them.
  *	fat_slab.c	Cuts a run into at most 256 blocks of one class.
  *	fat_cache.c	Each thread's bins, whose fast paths are inline.
- *	fat_reclaim.c	Takes back what threads have cached, when the heap is full.
+ *	fat_reclaim.c	Empties caches, when the heap is full or a thread ends.
+ *
+ * No thread can take back what another has cached. Instead, the last quarter of
+ * a heap of fixed size is never cached, and the sizing rule counts on that alone.
  *
  * All records lie in tables apart from the blocks, and start as zeroes.
  */
@@ -97,25 +100,6 @@ struct zone {
 } __attribute__((aligned(HEAP_CACHE_LINE)));
 
 /**
- * enum cache_state - Who may use a cache's bins
- * @CACHE_EMPTY: Nobody; they hold nothing. Its thread may open it.
- * @CACHE_OPEN: Its thread.
- * @CACHE_REVOKED: Its thread, to the end of the call that it is in. The bits
- *	above CACHE_STATE are a ticket, which no cache is given twice.
- * @CACHE_YIELDED: Nobody; its thread has seen that it was revoked.
- * @CACHE_DRAINING: The thread that is emptying it.
- * @CACHE_STATE: The mask of these.
- */
-enum cache_state {
-	CACHE_EMPTY,
-	CACHE_OPEN,
-	CACHE_REVOKED,
-	CACHE_YIELDED,
-	CACHE_DRAINING,
-	CACHE_STATE = 7,
-};
-
-/**
  * struct bin_policy - What only the slow paths know of a bin
  * @limit: How many blocks its list may hold.
  * @batch: How many the next refill asks for.
@@ -131,21 +115,22 @@ struct bin_policy {
  * struct cache - The cache of whichever thread has its index
  * @fast: What the inline paths use.
  * @fat: Its heap; NULL until it is first opened.
- * @state: An &enum cache_state.
  * @taken: Bytes that it took from slabs, less those that it gave. May wrap.
  * @bin_bytes: The most bytes on one of its lists.
  * @bin_blocks: The most blocks.
- * @waited: Calls that its thread has made since it was closed.
+ * @open: It has been used since it was last emptied for a thread that had ended.
+ * @starved: Its thread has found the heap full. It takes no more blocks until a
+ *	quarter of the heap is free.
  * @policies: By class.
  */
 struct cache {
 	struct mark_heap_cache fast;
 	struct fat *fat;
-	uint64_t state;
 	size_t taken;
 	uint32_t bin_bytes;
 	uint16_t bin_blocks;
-	uint16_t waited;
+	bool open;
+	bool starved;
 	struct bin_policy policies[MARK_HEAP_CLASSES];
 } __attribute__((aligned(HEAP_CACHE_LINE)));
 
@@ -170,13 +155,13 @@ enum fat_table {
  * @key: For the marks of free blocks.
  * @first: The first granule that exists. It is in segment 0.
  * @end: The number of segments. Changed under the lock.
+ * @cacheable: No cache holds a block from this segment on.
  * @bin_bytes: What one class may cache in the first thread; others get less.
  * @tracking: &chunk.dirty is kept up to date.
  * @was_alone: The process had one thread when the last fork began.
  * @published: Where the counters are copied to, or NULL.
  * @caches_used: How many of the caches have ever been opened.
  * @top: No segment from here on has been used. They are in no bitmap.
- * @drains: How many times a cache has been emptied of blocks.
  * @roots: For each set, a hint of the zones that have a member.
  * @ranks: A hint of the ranks that have a member.
  * @clearing: Counts threads that have cleared a hint of a chunk or a zone and
@@ -201,13 +186,13 @@ struct fat {
 	uint64_t key;
 	size_t first;
 	size_t end;
+	size_t cacheable;
 	size_t bin_bytes;
 	bool tracking;
 	bool was_alone;
 	struct mark_usage *published;
 	uint64_t caches_used;
 	size_t top;
-	uint64_t drains;
 	uint64_t roots[SETS] __attribute__((aligned(HEAP_CACHE_LINE)));
 	uint64_t ranks;
 	uint64_t clearing __attribute__((aligned(HEAP_CACHE_LINE)));
@@ -301,9 +286,26 @@ MARK_INLINE size_t block_index(uint32_t entry, size_t offset, uint64_t magic)
 	       64;
 }
 
-MARK_INLINE size_t group_offset(uint64_t group)
+MARK_INLINE size_t group_offset(struct mark_heap_group group)
 {
-	return (group >> 32) * MARK_ALIGN;
+	return (size_t)group.first * MARK_ALIGN;
+}
+
+MARK_INLINE struct mark_heap_group bin_group(const struct mark_heap_bin *bin)
+{
+	return (struct mark_heap_group){ MARK_READ(bin->bits),
+					 MARK_READ(bin->first) };
+}
+
+/* Wherever the thread is cancelled, no bit stands for a block of another group. */
+MARK_INLINE void bin_set_group(struct mark_heap_bin *bin,
+			       struct mark_heap_group group)
+{
+	MARK_WRITE(bin->bits, 0);
+	MARK_HEAP_STEP();
+	MARK_WRITE(bin->first, group.first);
+	MARK_HEAP_STEP();
+	MARK_WRITE(bin->bits, group.bits);
 }
 
 MARK_INLINE struct cache *cache_at(const struct fat *fat, size_t index)
@@ -395,16 +397,18 @@ bool mark_fat_resize_run(struct fat *fat, void *block, size_t bytes);
 void mark_fat_note_top(struct fat *fat, size_t top);
 void mark_fat_publish(struct heap *heap, struct mark_usage *usage);
 
-/* fat_slab.c. Returns a group of @cls within the bits of @window, or 0. */
-uint64_t mark_fat_take_group(struct fat *fat, size_t cls, uint32_t window,
-			     enum effort effort);
-void mark_fat_give_group(struct fat *fat, uint64_t group);
+/*
+ * fat_slab.c. Returns a group of @cls within the bits of @window, or an
+ * empty one. It has a single block where none may be cached.
+ */
+struct mark_heap_group mark_fat_take_group(struct fat *fat, size_t cls,
+					   uint64_t window, enum effort effort);
+void mark_fat_give_group(struct fat *fat, struct mark_heap_group group);
 
 /* fat_cache.c */
 extern const struct mark_heap_cache_ops mark_fat_cache_ops;
 void *mark_fat_attempt(struct fat *fat, size_t bytes, size_t align, bool zero,
 		       enum effort effort);
-void *mark_fat_alloc_single(struct fat *fat, size_t cls, enum effort effort);
 void *mark_fat_alloc(struct heap *heap, size_t bytes, size_t align);
 void *mark_fat_alloc_slow(struct mark_heap *handle, size_t bytes);
 void *mark_fat_alloc_zeroed(struct heap *heap, size_t bytes);
@@ -418,11 +422,12 @@ bool mark_fat_contains(const struct heap *heap, const void *block);
 /* fat_thread.c. How many threads have an index. */
 extern size_t mark_fat_threads;
 
-/* Returns this thread's cache, entered, if it can be opened now; else NULL. */
+/* Opens this thread's cache and returns it; NULL if the thread can have none. */
 struct cache *mark_fat_open(struct fat *fat, bool allocating);
 
-/* Whether a living thread has @index. */
-bool mark_fat_index_taken(size_t index);
+/* Keeps new threads from @index until it is returned. False if a thread has it. */
+bool mark_fat_borrow_index(size_t index);
+void mark_fat_return_index(size_t index);
 
 /* In the child of a fork, frees the indices of the other threads. */
 void mark_fat_forget_threads(void);
@@ -431,11 +436,11 @@ void mark_fat_forget_threads(void);
 MARK_COLD void *mark_fat_last_resort(struct fat *fat, size_t bytes,
 				     size_t align, bool zero);
 
-/* Empties the calling thread's cache. Returns whether it held anything. */
-bool mark_fat_drain_own(struct fat *fat);
+/* Empties the calling thread's cache, if it has one. */
+void mark_fat_drain_own(struct fat *fat);
 
-/* Asks the kernel for the barrier with which other threads' caches are taken. */
-void mark_fat_register_barrier(void);
+/* The same, for a thread that is ending. */
+void mark_fat_close_own(struct fat *fat);
 
 /* fat_grow.c. The bytes in a table, for a heap of @segments. */
 size_t mark_fat_table_bytes(enum fat_table table, size_t segments);
@@ -466,12 +471,27 @@ int mark_fat_check(struct heap *heap);
 #pragma GCC visibility pop
 
 /* mark_heap_group_of(), where no bin is at hand. */
-MARK_INLINE uint64_t class_group_of(uint32_t entry, size_t offset)
+MARK_INLINE struct mark_heap_group class_group_of(uint32_t entry, size_t offset)
 {
 	const struct fat_class *shape = &mark_fat_classes[(uint8_t)entry];
 
 	return mark_heap_group_of(entry, offset, shape->magic,
 				  shape->size / MARK_ALIGN);
+}
+
+MARK_INLINE size_t group_bytes(struct mark_heap_group group,
+			       const struct mark_heap_bin *bin)
+{
+	return bits_count(group.bits) * bin->units * MARK_ALIGN;
+}
+
+/* Gives back @group, which @bin no longer has. */
+MARK_INLINE void cache_give(struct cache *cache,
+			    const struct mark_heap_bin *bin,
+			    struct mark_heap_group group)
+{
+	MARK_WRITE(cache->taken, cache->taken - group_bytes(group, bin));
+	mark_fat_give_group(cache->fat, group);
 }
 
 /* Makes sure that the heap has @segments. */

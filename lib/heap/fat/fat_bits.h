@@ -57,16 +57,11 @@ MARK_INLINE size_t bits_high_run(uint64_t word)
 }
 
 /* Inline, as x86-64 may lack the instruction and would call libgcc. */
-MARK_INLINE size_t bits_count32(uint32_t word)
-{
-	word -= word >> 1 & 0x55555555;
-	word = (word & 0x33333333) + (word >> 2 & 0x33333333);
-	return ((word + (word >> 4)) & 0x0f0f0f0f) * 0x01010101 >> 24;
-}
-
 MARK_INLINE size_t bits_count(uint64_t word)
 {
-	return bits_count32(word) + bits_count32(word >> 32);
+	word -= word >> 1 & ALL_BITS / 3;
+	word = (word & ALL_BITS / 5) + (word >> 2 & ALL_BITS / 5);
+	return ((word + (word >> 4)) & ALL_BITS / 17) * (ALL_BITS / 255) >> 56;
 }
 
 /* The bits at which a run of at least @length, from 1 to 64, begins. */

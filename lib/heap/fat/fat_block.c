@@ -60,15 +60,15 @@ void mark_fat_reject_if_free(const struct fat *fat,
 {
 	size_t offset = offset_of(fat, block), cls = (uint8_t)entry;
 	size_t index = block_index(entry, offset, mark_fat_classes[cls].magic);
-	uint64_t own = class_group_of(entry, offset);
+	struct mark_heap_group own = class_group_of(entry, offset);
 	bool found = false;
 
 	for (size_t i = fat_load(fat->caches_used); !found && i--;) {
 		const struct mark_heap_bin *bin =
 			&cache_at(fat, i)->fast.bins[cls];
-		uint64_t group = MARK_READ(bin->group);
+		struct mark_heap_group group = bin_group(bin);
 
-		found = (!((group ^ own) >> 32) && (uint32_t)(group & own)) ||
+		found = (group.first == own.first && group.bits & own.bits) ||
 			list_has(fat, bin, cls, block);
 	}
 	if (found ||

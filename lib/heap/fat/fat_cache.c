@@ -11,59 +11,64 @@
 /* In a growing heap, a list shrinks after this many spills with no refill. */
 #define SPILLS_MAX UINT8_MAX
 
-/* The span of an open cache: to just past the start of the last block. */
-MARK_INLINE size_t wanted_span(const struct fat *fat)
+MARK_INLINE size_t wanted_below(const struct fat *fat)
 {
 	const struct heap *heap = &fat->heap;
 
 	if (heap->seals | heap->diverted | heap->annotating)
 		return 0;
-	return fat_load(fat->end) * SEGMENT - (MARK_ALIGN - 1);
+	return MARK_HEAP_CLASS_MAX + 1;
 }
 
-/* Whoever closes the gates sets its reason first, so one of us sees the other. */
+/* It reaches just past the start of the last block that may be cached. */
+MARK_INLINE size_t wanted_span(const struct fat *fat, const struct cache *cache)
+{
+	if (cache->starved || !wanted_below(fat))
+		return 0;
+	return fat_load(fat->cacheable) * SEGMENT - (MARK_ALIGN - 1);
+}
+
+/*
+ * Whoever closes the gates sets its reason first, so one of us sees the other.
+ * Cancelled before its second look, a thread would leave a sealed heap's gates
+ * open to the next thread that gets its index.
+ */
 static __attribute__((noinline)) void set_gates(const struct fat *fat,
 						struct cache *cache)
 {
-	size_t span = wanted_span(fat);
+	size_t span = wanted_span(fat, cache), below = wanted_below(fat);
+	int type;
 
+	pthread_setcanceltype(PTHREAD_CANCEL_DEFERRED, &type);
+	cache->fast.extent = fat_load(fat->end) * SEGMENT;
 	fat_store(cache->fast.span, span);
-	fat_store(cache->fast.below, span ? MARK_HEAP_CLASS_MAX + 1 : 0);
-	if (!wanted_span(fat) || fat_load(cache->state) != CACHE_OPEN)
+	fat_store(cache->fast.below, below);
+	if (!wanted_below(fat))
 		close_gates(cache);
+	pthread_setcanceltype(type, NULL);
 }
 
-/* Returns this thread's cache, which the caller then leaves; or NULL. */
-MARK_INLINE struct cache *enter(struct fat *fat, bool allocating)
+/* This thread's cache, with its gates up to date; or NULL. */
+MARK_INLINE struct cache *open_cache(struct fat *fat, bool allocating)
 {
 	struct cache *cache = own_cache(fat);
 
 	/* Until the fork is over, each call must come past mark_heaps_catch_up(). */
 	if (mark_unlikely(mark_forking_in))
 		return NULL;
-	if (mark_likely(cache)) {
-		mark_heap_cache_enter(&cache->fast);
-		if (mark_unlikely(fat_load(cache->state) != CACHE_OPEN)) {
-			mark_heap_cache_leave(&cache->fast);
-			cache = NULL;
-		}
-	}
-	if (mark_unlikely(!cache)) {
+	if (mark_unlikely(!cache || !cache->open)) {
 		cache = mark_fat_open(fat, allocating);
 		if (!cache)
 			return NULL;
 	}
-	if (mark_unlikely(MARK_READ(cache->fast.span) != wanted_span(fat)))
+	if (mark_unlikely(MARK_READ(cache->fast.below) != wanted_below(fat) ||
+			  MARK_READ(cache->fast.span) !=
+				  wanted_span(fat, cache)))
 		set_gates(fat, cache);
 	return cache;
 }
 
-MARK_INLINE size_t group_bytes(uint64_t group, const struct mark_heap_bin *bin)
-{
-	return bits_count32(group) * bin->units * MARK_ALIGN;
-}
-
-/* Allocates for a bin that mark_heap_bin_pop() declined, and leaves the cache. */
+/* Allocates for a bin that mark_heap_bin_pop() declined. */
 MARK_INLINE void *refill(struct cache *cache, struct mark_heap_bin *bin,
 			 enum effort effort)
 {
@@ -71,7 +76,7 @@ MARK_INLINE void *refill(struct cache *cache, struct mark_heap_bin *bin,
 	struct bin_policy *policy = &cache->policies[cls];
 	struct mark_heap_link *block = NULL;
 	struct fat *fat = cache->fat;
-	uint64_t group;
+	struct mark_heap_group group;
 
 	if (mark_unlikely(bin->head))
 		mark_heap_damaged(fat->heap.name, bin->head);
@@ -79,17 +84,19 @@ MARK_INLINE void *refill(struct cache *cache, struct mark_heap_bin *bin,
 	if (mark_unlikely(policy->spills == SPILLS_MAX))
 		bin_set_limit(cache, cls);
 	policy->spills = 0;
-	batch = fat_min(policy->batch, policy->limit | 1);
-	policy->batch = fat_min(2 * batch, 32);
+	batch = cache->starved ? 1 : fat_min(policy->batch, policy->limit | 1);
+	policy->batch = fat_min(2 * batch, 64);
 	group = mark_fat_take_group(fat, cls, bits_at(0, batch), effort);
-	if (mark_likely(group)) {
+	if (mark_likely(group.bits)) {
 		MARK_WRITE(cache->taken,
 			   cache->taken + group_bytes(group, bin));
-		MARK_WRITE(bin->group, group & (group - 1));
-		block = mark_heap_group_first(fat->base, group, bin->units);
+		MARK_WRITE(bin->first, group.first);
+		MARK_HEAP_STEP();
+		MARK_WRITE(bin->bits, group.bits & (group.bits - 1));
+		block = mark_heap_group_lowest(fat->base, group.bits,
+					       group.first, bin->units);
 		block->mark = 0;
 	}
-	mark_heap_cache_leave(&cache->fast);
 	return block;
 }
 
@@ -113,16 +120,17 @@ static void *refill_and_move(struct mark_heap_cache *fast,
 	return copy;
 }
 
-void *mark_fat_alloc_single(struct fat *fat, size_t cls, enum effort effort)
+static void *alloc_single(struct fat *fat, size_t cls, enum effort effort)
 {
-	uint64_t group = mark_fat_take_group(fat, cls, 1, effort);
+	struct mark_heap_group group = mark_fat_take_group(fat, cls, 1, effort);
 	size_t size = mark_fat_classes[cls].size;
 	struct mark_heap_link *block;
 
-	if (!group)
+	if (!group.bits)
 		return NULL;
 	fat_add(fat->taken, size);
-	block = mark_heap_group_first(fat->base, group, size / MARK_ALIGN);
+	block = mark_heap_group_lowest(fat->base, group.bits, group.first,
+				       size / MARK_ALIGN);
 	block->mark = 0;
 	return block;
 }
@@ -131,18 +139,15 @@ MARK_INLINE void *alloc_class(struct fat *fat, size_t bytes, enum effort effort)
 {
 	size_t cls =
 		mark_fat_class_by_units[(bytes + MARK_ALIGN - 1) / MARK_ALIGN];
-	struct cache *cache = enter(fat, true);
+	struct cache *cache = open_cache(fat, true);
 	struct mark_heap_bin *bin;
 	void *block;
 
 	if (mark_unlikely(!cache))
-		return mark_fat_alloc_single(fat, cls, effort);
+		return alloc_single(fat, cls, effort);
 	bin = &cache->fast.bins[cls];
 	block = mark_heap_bin_pop(&cache->fast, bin);
-	if (!block)
-		return refill(cache, bin, effort);
-	mark_heap_cache_leave(&cache->fast);
-	return block;
+	return block ?: refill(cache, bin, effort);
 }
 
 void *mark_fat_attempt(struct fat *fat, size_t bytes, size_t align, bool zero,
@@ -204,13 +209,6 @@ bool mark_fat_resize(struct heap *heap, void *block, size_t bytes)
 	       mark_fat_resize_run(to_fat(heap), block, bytes);
 }
 
-MARK_INLINE void give(struct cache *cache, const struct mark_heap_bin *bin,
-		      uint64_t group)
-{
-	MARK_WRITE(cache->taken, cache->taken - group_bytes(group, bin));
-	mark_fat_give_group(cache->fat, group);
-}
-
 /*
  * The list of a class that is only ever freed serves nothing, and each block on it
  * may keep a slab from being purged. So it shrinks, until the next refill.
@@ -226,49 +224,49 @@ static __attribute__((noinline)) void shed(struct cache *cache,
 		mark_heap_damaged(cache->fat->heap.name, block);
 	bin->head = block->next;
 	MARK_WRITE(policy->limit, policy->limit - 1);
-	give(cache, bin,
-	     class_group_of(mark_heap_entry(cache->fast.map, offset), offset));
+	cache_give(cache, bin,
+		   class_group_of(mark_heap_entry(cache->fast.map, offset),
+				  offset));
 }
 
 /*
- * Frees a block whose list is full, and leaves the cache. It joins the bin's
+ * Frees a block whose list is full. It joins the bin's
  * group if that is of its neighbours, and otherwise takes the group's place.
  */
 MARK_INLINE void overflow(struct cache *cache, struct mark_heap_bin *bin,
-			  struct mark_heap_link *block, uint64_t group)
+			  struct mark_heap_link *block,
+			  struct mark_heap_group group)
 {
 	struct bin_policy *policy = policy_of(cache, bin);
-	uint64_t old = bin->group;
+	struct mark_heap_group old = bin_group(bin);
 
 	mark_heap_set_link(block, NULL, cache->fast.key);
 	MARK_HEAP_STEP();
 	if (mark_unlikely(!policy->limit)) {
 		old = group;
-	} else if (mark_unlikely(!((old ^ group) >> 32))) {
-		MARK_WRITE(bin->group, old | group);
-		old = 0;
+	} else if (mark_unlikely(old.first == group.first)) {
+		MARK_WRITE(bin->bits, old.bits | group.bits);
+		old.bits = 0;
 	} else {
-		MARK_WRITE(bin->group, group);
+		bin_set_group(bin, group);
 	}
-	if ((uint32_t)old) {
-		give(cache, bin, old);
+	if (old.bits) {
+		cache_give(cache, bin, old);
 		if (policy->spills < SPILLS_MAX)
 			policy->spills += cache->fat->heap.growing;
 		else if (policy->limit > 1 && bin->head)
 			shed(cache, bin);
 	}
-	mark_heap_cache_leave(&cache->fast);
 }
 
 static void spill(struct mark_heap_cache *fast, struct mark_heap_bin *bin,
-		  struct mark_heap_link *block, uint64_t group)
+		  struct mark_heap_link *block, struct mark_heap_group group)
 {
 	struct cache *cache = (struct cache *)fast;
 
 	/* The bin of class 0 has let any pointer through. */
 	if (mark_unlikely(!bin->units ||
 			  mark_heap_looks_free(block, fast->key))) {
-		mark_heap_cache_leave(fast);
 		mark_fat_free(&cache->fat->heap.handle, block);
 		return;
 	}
@@ -281,17 +279,55 @@ const struct mark_heap_cache_ops mark_fat_cache_ops = {
 	.spill = spill,
 };
 
-static void free_single(struct fat *fat, void *block, uint32_t entry)
+/* @cache, if there is one, only keeps the count. */
+MARK_INLINE void free_to_slab(struct fat *fat, struct cache *cache, void *block,
+			      uint32_t entry)
 {
+	size_t size = mark_fat_classes[(uint8_t)entry].size;
+
 	mark_heap_set_link(block, NULL, fat->key);
-	fat_sub(fat->taken, mark_fat_classes[(uint8_t)entry].size);
+	if (cache)
+		MARK_WRITE(cache->taken, cache->taken - size);
+	else
+		fat_sub(fat->taken, size);
 	mark_fat_give_group(fat, class_group_of(entry, offset_of(fat, block)));
+}
+
+/*
+ * Whether a starved cache may take a block of @cls, and all others after it. It
+ * waits for one that its list has room for, as that call has time to spare.
+ */
+MARK_INLINE bool recovers(const struct fat *fat, struct cache *cache,
+			  size_t cls)
+{
+	if (fat_load(fat->in_use) >= fat_load(fat->end) * 64 / 4 * 3 ||
+	    !cache->fast.bins[cls].room)
+		return false;
+	cache->starved = false;
+	return true;
+}
+
+static __attribute__((noinline)) void
+free_to_cache(struct fat *fat, struct mark_heap_link *block, uint32_t entry)
+{
+	struct cache *cache = open_cache(fat, false);
+	struct mark_heap_bin *bin;
+
+	if (!cache) {
+		free_to_slab(fat, NULL, block, entry);
+		return;
+	}
+	bin = &cache->fast.bins[(uint8_t)entry];
+	if (bin->room)
+		mark_heap_bin_push(bin, block, fat->key);
+	else
+		overflow(cache, bin, block,
+			 class_group_of(entry, offset_of(fat, block)));
 }
 
 void mark_fat_free(struct mark_heap *handle, void *block)
 {
 	struct fat *fat = (struct fat *)handle;
-	struct mark_heap_bin *bin;
 	struct cache *cache;
 	uint32_t entry;
 
@@ -302,17 +338,11 @@ void mark_fat_free(struct mark_heap *handle, void *block)
 		mark_fat_free_run(fat, block);
 		return;
 	}
-	cache = enter(fat, false);
-	if (!cache) {
-		free_single(fat, block, entry);
-		return;
-	}
-	bin = &cache->fast.bins[(uint8_t)entry];
-	if (!bin->room) {
-		overflow(cache, bin, block,
-			 class_group_of(entry, offset_of(fat, block)));
-		return;
-	}
-	mark_heap_bin_push(bin, block, fat->key);
-	mark_heap_cache_leave(&cache->fast);
+	cache = own_cache(fat);
+	if (offset_of(fat, block) / SEGMENT >= fat_load(fat->cacheable) ||
+	    (cache && cache->starved && !recovers(fat, cache, (uint8_t)entry)))
+		free_to_slab(fat, cache && cache->open ? cache : NULL, block,
+			     entry);
+	else
+		free_to_cache(fat, block, entry);
 }

@@ -13,16 +13,16 @@ static size_t held_through(const struct cache *cache)
 {
 	size_t bytes = MARK_READ(cache->taken);
 
-	if (fat_load(cache->state) == CACHE_EMPTY)
+	if (!MARK_READ(cache->open))
 		return bytes;
 	for (size_t cls = 1; cls < MARK_HEAP_CLASSES; cls++) {
 		const struct mark_heap_bin *bin = &cache->fast.bins[cls];
 		size_t count = (size_t)MARK_READ(cache->policies[cls].limit) -
 			       MARK_READ(bin->room);
-		uint32_t group = MARK_READ(bin->group);
+		uint64_t bits = MARK_READ(bin->bits);
 
-		if (group)
-			count += bits_count32(group);
+		if (bits)
+			count += bits_count(bits);
 		bytes -= count * mark_fat_classes[cls].size;
 	}
 	return bytes;
@@ -130,20 +130,14 @@ static bool list_is_sound(const struct fat *fat,
 
 static int check_own_cache(struct fat *fat)
 {
-	struct cache *cache = own_cache(fat);
-	int error = 0;
+	const struct cache *cache = own_cache(fat);
 
-	if (!cache)
-		return 0;
-	mark_heap_cache_enter(&cache->fast);
-	if (fat_load(cache->state) == CACHE_OPEN)
-		for (size_t cls = 1; !error && cls < MARK_HEAP_CLASSES; cls++)
-			if (!list_is_sound(fat, &cache->fast.bins[cls], cls))
-				error = mark_heap_unsound(
-					&fat->heap, cache->fast.bins[cls].head,
-					"broken free list in a cache");
-	mark_heap_cache_leave(&cache->fast);
-	return error;
+	for (size_t cls = 1; cache && cls < MARK_HEAP_CLASSES; cls++)
+		if (!list_is_sound(fat, &cache->fast.bins[cls], cls))
+			return mark_heap_unsound(&fat->heap,
+						 cache->fast.bins[cls].head,
+						 "broken free list in a cache");
+	return 0;
 }
 
 /* Memory that is in no record is not a fault: a thread in a call may have it. */

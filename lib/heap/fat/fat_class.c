@@ -80,7 +80,7 @@ static void init_classes(void)
 			.units = size / MARK_ALIGN,
 		};
 		mark_fat_new_cache.policies[cls].batch = fat_min(
-			bit_at(bit_highest(FIRST_REFILL_BYTES / size | 1)), 32);
+			bit_at(bit_highest(FIRST_REFILL_BYTES / size | 1)), 64);
 		memset(&mark_fat_class_by_units[units], (int)cls,
 		       size / MARK_ALIGN + 1 - units);
 		units = size / MARK_ALIGN + 1;

@@ -79,39 +79,46 @@ static void mend_map(struct fat *fat)
 	fat->top = fat_max(fat->top, (owner_end + 63) / 64);
 }
 
-/* Sets the free bits of @group, unless no slab of @cls is there any more. */
-static void free_group(struct fat *fat, uint64_t group, size_t cls)
+/* Sets the free bit of @block, unless no slab of @cls has it any more. */
+static void free_block(struct fat *fat, const void *block, size_t cls)
 {
-	const struct fat_class *shape = &mark_fat_classes[cls];
-	size_t offset = group_offset(group), block;
-	uint32_t entry = (uint32_t)group ? mark_heap_entry(fat->map, offset) :
-					   0;
+	size_t offset = offset_of(fat, block), index;
+	uint32_t entry =
+		contains(fat, block) ? mark_heap_entry(fat->map, offset) : 0;
 
-	if ((uint8_t)entry != cls ||
-	    !mark_heap_starts_block(entry, offset, shape->magic))
+	if ((uint8_t)entry != cls || !starts_block(entry, offset))
 		return;
-	block = block_index(entry, offset, shape->magic);
-	slab_words(fat, slab_granule(entry, offset))[block / 64] |=
-		(uint64_t)(uint32_t)group << block % 64 &
-		shape->full[block / 64];
+	index = block_index(entry, offset, mark_fat_classes[cls].magic);
+	slab_words(fat, slab_granule(entry, offset))[index / 64] |=
+		bit_at(index);
 }
 
-/* Frees each block of the bin that proves to be free, however often it comes. */
-static void empty_bin(struct fat *fat, struct mark_heap_bin *bin, size_t cls)
+/*
+ * Frees each block of the bin that proves to be free, however often it comes. If
+ * the bin may be @torn, its bits may be those of another group, and then only a
+ * mark is proof. Blocks that were never handed out have none, and stay in use.
+ */
+static void empty_bin(struct fat *fat, const struct mark_heap_bin *bin,
+		      size_t cls, bool torn)
 {
-	const struct mark_heap_link *block = bin->head;
+	const struct mark_heap_link *block;
 
-	free_group(fat, bin->group, cls);
-	for (int i = 0; i < LIST_MAX && mark_fat_is_listed(fat, block, cls);
-	     i++) {
-		size_t offset = offset_of(fat, block);
-
-		free_group(fat,
-			   class_group_of(mark_heap_entry(fat->map, offset),
-					  offset),
-			   cls);
-		block = block->next;
+	for (uint64_t bits = bin->bits; bits; bits &= bits - 1) {
+		block = mark_heap_group_lowest(fat->base, bits, bin->first,
+					       bin->units);
+		if (!torn || mark_fat_is_listed(fat, block, cls))
+			free_block(fat, block, cls);
 	}
+	block = bin->head;
+	for (int i = 0; i < LIST_MAX && mark_fat_is_listed(fat, block, cls);
+	     i++, block = block->next)
+		free_block(fat, block, cls);
+}
+
+/* Only such a heap can be pinned, and so be copied while threads write to it. */
+static bool may_be_pinned(const struct fat *fat)
+{
+	return fat->heap.release == RELEASE_NEVER;
 }
 
 /* A thread may have begun to use a cache after the count was copied. */
@@ -125,7 +132,9 @@ static void empty_caches(struct fat *fat)
 		if (!memcmp((const char *)cache, unused, sizeof(unused)))
 			continue;
 		for (size_t cls = 1; cls < MARK_HEAP_CLASSES; cls++)
-			empty_bin(fat, &cache->fast.bins[cls], cls);
+			empty_bin(fat, &cache->fast.bins[cls], cls,
+				  may_be_pinned(fat) &&
+					  cache != own_cache(fat));
 		*cache = (struct cache){};
 	}
 	fat->caches_used = 0;
@@ -245,8 +254,8 @@ void mark_fat_in_child(struct heap *heap)
 	mark_fat_forget_threads();
 	if (heap->growing)
 		finish_growth(fat);
-	/* Only such a heap can be pinned, and have pages dirty unawares. */
-	if (heap->release == RELEASE_NEVER)
+	/* Pinning makes pages dirty unawares. */
+	if (may_be_pinned(fat))
 		fat->tracking = false;
 	fat->purging = false;
 	fat->clearing = 0;

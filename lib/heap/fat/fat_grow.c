@@ -55,6 +55,7 @@ void mark_fat_note_growth(struct fat *fat)
 	/* Before the end, so that the statistics never have more used than size. */
 	fat_raise(&fat->usage.size, size);
 	fat_store(fat->end, fat->heap.region.size / SEGMENT);
+	fat_store(fat->cacheable, fat->end);
 	published = fat_load(fat->published);
 	if (published)
 		fat_raise(&published->size, size);
@@ -147,6 +148,4 @@ void mark_fat_settle(struct heap *heap, size_t headroom)
 	fat_reach(fat, fat_load(fat->top) + (headroom + SEGMENT - 1) / SEGMENT,
 		  false);
 	mark_fat_grow_caches(fat, fat_load(mark_fat_threads) + SPARE_CACHES);
-	/* Once it is frozen it can be full, as a sized heap can. */
-	mark_fat_register_barrier();
 }

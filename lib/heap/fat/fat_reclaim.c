@@ -1,189 +1,113 @@
 // SPDX-License-Identifier: MIT
 /*
- * What a call does before it fails: it searches harder, and takes back the blocks
- * that threads have cached.
+ * Emptying caches, and what a call does before it fails.
  *
- * Those threads use their caches with no atomic step. So this one revokes a
- * cache, and has the kernel run a memory barrier on every thread. After that the
- * owner either shows as busy, and its cache is passed over, or will find the cache
- * closed at its next call. Nobody waits: an owner whose cache is closed goes
- * straight to the slabs.
+ * A thread uses its cache with no atomic step, so no other can empty it while it
+ * lives. A call that finds no room gives back what it can reach, which is its own
+ * cache and those of threads that have ended, and searches once more. It has a
+ * budget for that, and makes no system call.
  */
-#include "heap/fat/fat_hint.h"
+#include "heap/fat/fat.h"
 
-#include <linux/membarrier.h>
+#include <limits.h>
 
-#include "kernel/sys.h"
+/*
+ * Budgets and costs, in instructions. A run has less, as its search takes more;
+ * but one that is dear to fill may spend in proportion to its size.
+ */
+#define BUDGET_FOR_CLASS 42000
+#define BUDGET_FOR_RUN 24000
+#define LONG_RUN ((size_t)1 << 20)
+#define COST_OF_CACHE 25
+#define COST_OF_BIN 12
+#define COST_OF_BLOCK 45
+#define COST_OF_GROUP 130
+#define COST_OF_SLAB 350
 
-/* How many times to look at a busy cache, whose thread may be running. */
-#define LOOKS 64
-
-static bool have_barrier;
-
-void mark_fat_register_barrier(void)
+static void give_group(struct cache *cache, struct mark_heap_bin *bin,
+		       long *budget)
 {
-	int saved_errno = errno;
+	struct fat *fat = cache->fat;
+	struct mark_heap_group group = bin_group(bin);
 
-	if (!fat_load(have_barrier) &&
-	    !mark_sys(membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0,
-		      0))
-		fat_store(have_barrier, true);
-	errno = saved_errno;
+	if (!group.bits)
+		return;
+	MARK_WRITE(bin->bits, 0);
+	cache_give(cache, bin, group);
+	*budget -= COST_OF_GROUP;
+	if (!(uint8_t)mark_heap_entry(fat->map, group_offset(group)))
+		*budget -= COST_OF_SLAB;
 }
 
-static bool barrier(void)
+/* Each block passes through the group, so that neighbours go back together. */
+static void drain_bin(struct cache *cache, struct mark_heap_bin *bin,
+		      long *budget)
 {
-	int saved_errno = errno;
-	bool done =
-		fat_load(have_barrier) &&
-		!mark_sys(membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0);
+	const struct fat *fat = cache->fat;
 
-	errno = saved_errno;
-	return done;
-}
-
-static size_t give(struct fat *fat, uint64_t group)
-{
-	if (!(uint32_t)group)
-		return 0;
-	mark_fat_give_group(fat, group);
-	return bits_count32(group);
-}
-
-/* Returns how many blocks it held. Neighbours on the list go back together. */
-static size_t drain_bin(struct fat *fat, struct mark_heap_bin *bin,
-			size_t limit)
-{
-	struct mark_heap_link *block = bin->head;
-	uint64_t group = bin->group;
-	size_t count = 0;
-
-	bin->head = NULL;
-	MARK_WRITE(bin->group, 0);
-	MARK_WRITE(bin->room, limit);
-	for (; block; block = block->next) {
+	for (; bin->head && *budget > 0; *budget -= COST_OF_BLOCK) {
+		struct mark_heap_link *block = bin->head;
 		size_t offset = offset_of(fat, block);
-		uint64_t own;
+		struct mark_heap_group own;
 
 		if (!mark_heap_is_marked(block, fat->key))
 			mark_heap_damaged(fat->heap.name, block);
 		own = mark_heap_group_of(mark_heap_entry(fat->map, offset),
 					 offset, bin->magic, bin->units);
-		if ((own ^ group) >> 32) {
-			count += give(fat, group);
-			group = 0;
-		}
-		group |= own;
+		if (own.first != bin->first)
+			give_group(cache, bin, budget);
+		bin->head = block->next;
+		MARK_WRITE(bin->room, bin->room + 1);
+		own.bits |= bin->bits;
+		bin_set_group(bin, own);
 	}
-	return count + give(fat, group);
+	give_group(cache, bin, budget);
 }
 
-/* Empties @cache if it is still in @state. Returns whether it held anything. */
-static bool drain(struct fat *fat, struct cache *cache, uint64_t state)
+/* Large blocks go first, as they free the most. Returns whether it is empty. */
+static bool drain(struct cache *cache, long *budget)
 {
-	size_t bytes = 0;
-
-	if (!fat_cas(cache->state, state, CACHE_DRAINING))
-		return false;
-	for (size_t cls = 1; cls < MARK_HEAP_CLASSES; cls++) {
-		struct mark_heap_bin *bin = &cache->fast.bins[cls];
-
-		if (bin->head || (uint32_t)bin->group)
-			bytes += drain_bin(fat, bin,
-					   cache->policies[cls].limit) *
-				 bin->units * MARK_ALIGN;
+	for (size_t cls = MARK_HEAP_CLASSES - 1; cls && *budget > 0; cls--) {
+		drain_bin(cache, &cache->fast.bins[cls], budget);
+		*budget -= COST_OF_BIN;
 	}
-	MARK_WRITE(cache->taken, cache->taken - bytes);
-	/* First, so that whoever finds the cache empty also finds this counted. */
-	if (bytes)
-		fat_add(fat->drains, 1);
-	fat_store(cache->state, CACHE_EMPTY);
-	return bytes;
+	return *budget > 0;
 }
 
-static bool may_hold_blocks(uint64_t state)
+/* The next thread that gets its index will open it again. */
+static void close_cache(struct cache *cache, long *budget)
 {
-	return state != CACHE_EMPTY && state != CACHE_DRAINING;
+	if (!cache || !cache->open || !drain(cache, budget))
+		return;
+	close_gates(cache);
+	MARK_WRITE(cache->open, false);
 }
 
-bool mark_fat_drain_own(struct fat *fat)
+void mark_fat_drain_own(struct fat *fat)
 {
 	struct cache *cache = own_cache(fat);
-	uint64_t state = cache ? fat_load(cache->state) : CACHE_EMPTY;
 
-	if (!may_hold_blocks(state))
-		return false;
-	close_gates(cache);
-	/* It is still set if this thread was cancelled inside a call. */
-	mark_heap_cache_leave(&cache->fast);
-	return drain(fat, cache, state);
+	if (cache && cache->open)
+		drain(cache, &(long){ LONG_MAX });
 }
 
-static uint64_t new_ticket(void)
+void mark_fat_close_own(struct fat *fat)
 {
-	static uint64_t tickets;
-
-	return fat_add(tickets, CACHE_STATE + 1) | CACHE_REVOKED;
+	close_cache(own_cache(fat), &(long){ LONG_MAX });
 }
 
-/* Returns whether @cache now has the state @revoked, and its gates are closed. */
-static bool revoke_cache(struct cache *cache, uint64_t revoked)
+static void close_abandoned(struct fat *fat, long *budget)
 {
-	uint64_t state = fat_load(cache->state);
-
-	while (may_hold_blocks(state) && state != CACHE_YIELDED) {
-		if (fat_cas(cache->state, state, revoked)) {
-			close_gates(cache);
-			return true;
-		}
-	}
-	return false;
-}
-
-/* Drains cache @index if its thread is out of it. @ordered: a barrier has run. */
-static void drain_other(struct fat *fat, size_t index, uint64_t revoked,
-			bool ordered)
-{
-	struct cache *cache = cache_at(fat, index);
-
-	for (int look = 0; look < LOOKS; look++) {
-		uint64_t state = fat_load(cache->state);
-
-		if (!may_hold_blocks(state))
-			return;
-		/* It has changed hands since, so that barrier is void. */
-		if (state == CACHE_OPEN) {
-			revoked = new_ticket();
-			ordered = revoke_cache(cache, revoked) && barrier();
-			continue;
-		}
-		/* Share the ticket, or two calls would void each other's in turn. */
-		if (state != revoked && state != CACHE_YIELDED) {
-			revoked = state;
-			close_gates(cache);
-			ordered = barrier();
-			continue;
-		}
-		/* A thread takes an index by an atomic step, and sees the gates. */
-		if (state == CACHE_YIELDED || !mark_fat_index_taken(index) ||
-		    (ordered && !fat_load(cache->fast.busy)))
-			if (drain(fat, cache, state))
-				return;
-	}
-}
-
-static void drain_others(struct fat *fat)
-{
-	uint64_t revoked = new_ticket();
 	size_t count = fat_load(fat->caches_used);
-	bool ordered = false;
 
-	for (size_t i = 0; i < count; i++)
-		ordered |= revoke_cache(cache_at(fat, i), revoked) &&
-			   mark_fat_index_taken(i);
-	ordered = ordered && barrier();
-	for (size_t i = 0; i < count; i++)
-		drain_other(fat, i, revoked, ordered);
+	for (size_t i = 0; i<count && * budget> 0; i++) {
+		*budget -= COST_OF_CACHE;
+		if (MARK_READ(cache_at(fat, i)->open) &&
+		    mark_fat_borrow_index(i)) {
+			close_cache(cache_at(fat, i), budget);
+			mark_fat_return_index(i);
+		}
+	}
 }
 
 /* Whether a hint may have been missing at some time since @before was read. */
@@ -203,49 +127,32 @@ static void *search(struct fat *fat, size_t bytes, size_t align, bool zero)
 	return block;
 }
 
-/* For a request whose class has no room for a slab: any block that holds it. */
-static void *substitute(struct fat *fat, size_t bytes, size_t align)
+static long budget_for(size_t bytes, size_t align)
 {
-	size_t rounded = heap_aligned_size(bytes, align);
-	void *block = NULL;
-
-	if (rounded > MARK_HEAP_CLASS_MAX)
-		return NULL;
-	for (size_t cls = mark_heap_class(rounded);
-	     !block && cls < MARK_HEAP_CLASSES; cls++)
-		if (fat_load(fat->roots[cls]) &&
-		    !(mark_fat_classes[cls].size & (align - 1)))
-			block = mark_fat_alloc_single(fat, cls, EFFORT_BOUNDED);
-	return block ?:
-		       mark_fat_alloc_run(fat, bytes, align, false,
-					  EFFORT_BOUNDED);
+	if (heap_aligned_size(bytes, align) <= MARK_HEAP_CLASS_MAX)
+		return BUDGET_FOR_CLASS;
+	return bytes < LONG_RUN ? BUDGET_FOR_RUN : (long)bytes / 2;
 }
 
 void *mark_fat_last_resort(struct fat *fat, size_t bytes, size_t align,
 			   bool zero)
 {
-	uint64_t drains;
-	void *block;
+	struct cache *cache = own_cache(fat);
+	long budget;
 	int type;
 
 	if (bytes > fat_load(fat->end) * SEGMENT)
 		return NULL;
-	/* Cancelled halfway, this would lose the blocks of a whole cache. */
+	budget = budget_for(bytes, align);
+	/* Cancelled halfway, this would keep an index for good. */
 	pthread_setcanceltype(PTHREAD_CANCEL_DEFERRED, &type);
-	drains = fat_load(fat->drains);
-	block = search(fat, bytes, align, zero);
-	if (!block && mark_fat_drain_own(fat)) {
-		drains++;
-		block = search(fat, bytes, align, zero);
+	if (cache && cache->open) {
+		cache->starved = true;
+		fat_store(cache->fast.span, 0);
+		drain(cache, &budget);
 	}
-	if (!block && fat->heap.shared) {
-		drain_others(fat);
-		/* Another thread may have emptied them since the last search. */
-		if (fat_load(fat->drains) != drains)
-			block = search(fat, bytes, align, zero);
-	}
-	if (!block)
-		block = substitute(fat, bytes, align);
+	if (fat->heap.shared)
+		close_abandoned(fat, &budget);
 	pthread_setcanceltype(type, NULL);
-	return block;
+	return search(fat, bytes, align, zero);
 }

@@ -2,8 +2,11 @@
 /* Runs of granules in use: their counters, and the large blocks made of them. */
 #include "heap/fat/fat_hint.h"
 
-/* The margin is for the tables, and for threads that run in another order. */
-#define SUGGESTED_PER_SEGMENT (SEGMENT + SEGMENT / 4)
+/*
+ * The margin is for the tables, and for the quarter that is never cached, which
+ * in turn is room for threads that run in another order.
+ */
+#define SUGGESTED_PER_SEGMENT (SEGMENT + SEGMENT / 8 * 3)
 #define SUGGESTED_SPARE (2 * SEGMENT)
 
 void mark_fat_note_top(struct fat *fat, size_t top)
@@ -103,13 +106,14 @@ void *mark_fat_alloc_run(struct fat *fat, size_t bytes, size_t align, bool zero,
 		mark_fat_zero_dirty(fat, granule, count);
 	else if (zero)
 		memset(granule_address(fat, granule), 0, bytes);
-	else /* Or each resize would carry a stale mark to a block's start. */
-		((struct mark_heap_link *)granule_address(fat, granule))->mark =
-			0;
 	fat_assert(!fat_load(fat->map[granule]));
 	mark_fat_use(fat, granule, count);
 	fat_add(fat->taken, count * GRANULE);
 	fat_publish(fat->map[granule], count << 8);
+	/* Or each resize would carry a stale mark to a block's start. */
+	if (!zero)
+		((struct mark_heap_link *)granule_address(fat, granule))->mark =
+			0;
 	return granule_address(fat, granule);
 }
 

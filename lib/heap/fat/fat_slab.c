@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
  * Slabs. Any thread takes blocks from one by compare-and-swap, and gives them
- * back with one atomic add, up to 32 at a time.
+ * back with one atomic add, up to 64 at a time.
  *
  * A slab ends when a thread has taken every one of its bits. So a thread that
  * holds no bit of a slab may find another in its place, or none; and one that
@@ -155,7 +155,7 @@ MARK_INLINE void give(struct fat *fat, size_t granule, size_t cls, size_t index,
 	uint64_t old;
 
 	fat_assert(cls && mask && !(mask & ~shape->full[index]));
-	if (mask == shape->full[0] && shape->capacity <= 32) {
+	if (mask == shape->full[0] && shape->capacity <= 64) {
 		end_slab(fat, granule, cls);
 		return;
 	}
@@ -172,7 +172,7 @@ MARK_INLINE void give(struct fat *fat, size_t granule, size_t cls, size_t index,
 		list(fat, granule, cls);
 }
 
-void mark_fat_give_group(struct fat *fat, uint64_t group)
+void mark_fat_give_group(struct fat *fat, struct mark_heap_group group)
 {
 	size_t offset = group_offset(group);
 	uint32_t entry = mark_heap_entry(fat->map, offset);
@@ -182,18 +182,18 @@ void mark_fat_give_group(struct fat *fat, uint64_t group)
 	/* Only a second free, with the mark overwritten, outlives its slab. */
 	if (mark_unlikely(!cls))
 		mark_heap_damaged(fat->heap.name, fat->base + offset);
-	fat_assert(block % 32 == 0);
-	give(fat, slab_granule(entry, offset), cls, block / 64,
-	     (uint64_t)(uint32_t)group << block % 64);
+	fat_assert(block % 64 == 0);
+	give(fat, slab_granule(entry, offset), cls, block / 64, group.bits);
 }
 
-/* @block is the index of the first of the 32 that @mask is about. */
-MARK_INLINE uint64_t make_group(size_t granule, size_t cls, size_t block,
-				uint32_t mask)
+/* The blocks in @mask of word @index. */
+MARK_INLINE struct mark_heap_group make_group(size_t granule, size_t cls,
+					      size_t index, uint64_t mask)
 {
-	size_t offset = granule * GRANULE + block * mark_fat_classes[cls].size;
+	size_t offset =
+		granule * GRANULE + index * 64 * mark_fat_classes[cls].size;
 
-	return offset / MARK_ALIGN << 32 | mask;
+	return (struct mark_heap_group){ mask, offset / MARK_ALIGN };
 }
 
 /* For blocks that turned out to be of another class than their hint. */
@@ -203,25 +203,26 @@ static MARK_COLD void give_strays(struct fat *fat, size_t granule, size_t index,
 	give(fat, granule, class_at(fat, granule), index, mask);
 }
 
-/* Returns 0, with the hint cleared, if no block of @cls is free there. */
-MARK_INLINE uint64_t take_from(struct fat *fat, size_t granule, size_t cls,
-			       uint32_t window)
+MARK_INLINE uint64_t window_in(const struct fat *fat, size_t segment,
+			       uint64_t window)
+{
+	return segment < MARK_READ(fat->cacheable) ? window : 1;
+}
+
+/* Returns no block, with the hint cleared, if none of @cls is free there. */
+MARK_INLINE struct mark_heap_group take_from(struct fat *fat, size_t granule,
+					     size_t cls, uint64_t window)
 {
 	uint64_t *words = slab_words(fat, granule);
-	uint64_t group = 0;
+	struct mark_heap_group group = {};
 
 	for (size_t index = 0; index < SLAB_WORDS; index++) {
 		uint64_t old = fat_load(words[index]), mask;
-		size_t half;
 
 		do {
 			if (!old)
 				break;
-			half = bit_lowest(old) & 32;
-			mask = (uint64_t)(uint32_t)(old >> half &
-						    window << bit_lowest(old) %
-								      32)
-			       << half;
+			mask = old & window << bit_lowest(old);
 		} while (!fat_cas(words[index], old, old & ~mask));
 		if (!old)
 			continue;
@@ -229,8 +230,7 @@ MARK_INLINE uint64_t take_from(struct fat *fat, size_t granule, size_t cls,
 			give_strays(fat, granule, index, mask);
 			break;
 		}
-		group = make_group(granule, cls, index * 64 + half,
-				   mask >> half);
+		group = make_group(granule, cls, index, mask);
 		if (old != mask || any_free(words))
 			return group;
 		break;
@@ -240,26 +240,27 @@ MARK_INLINE uint64_t take_from(struct fat *fat, size_t granule, size_t cls,
 }
 
 /* The map is written before the words, and its first entry last. */
-static __attribute__((noinline)) uint64_t
-take_from_new(struct fat *fat, size_t cls, uint32_t window, enum effort effort)
+static __attribute__((noinline)) struct mark_heap_group
+take_from_new(struct fat *fat, size_t cls, uint64_t window, enum effort effort)
 {
 	const struct fat_class *shape = &mark_fat_classes[cls];
 	size_t granule = !effort ? mark_fat_take_plain(fat, shape->granules) :
 				   mark_fat_take_short(fat, shape->granules,
 						       shape->granules,
 						       ALL_BITS, effort);
-	uint32_t mask = shape->full[0] & window, *entries;
-	uint64_t *words;
+	uint64_t mask, *words;
+	uint32_t *entries;
 
 	if (granule == NOWHERE)
-		return 0;
+		return (struct mark_heap_group){};
+	mask = shape->full[0] & window_in(fat, granule / 64, window);
 	words = slab_words(fat, granule);
 	entries = &fat->map[granule];
 	fat_assert(!any_free(words) && !fat_load(entries[0]));
 	mark_fat_use(fat, granule, shape->granules);
 	for (uint32_t *entry = entries + shape->mapped; entry > entries;)
 		fat_publish(*--entry, slab_entry(granule, cls));
-	if (mask != shape->full[0]) {
+	if (mask != shape->full[0] || shape->full[1]) {
 		fat_publish(words[0], shape->full[0] ^ mask);
 		if (shape->full[1]) {
 			fat_publish(words[1], shape->full[1]);
@@ -271,30 +272,30 @@ take_from_new(struct fat *fat, size_t cls, uint32_t window, enum effort effort)
 	return make_group(granule, cls, 0, mask);
 }
 
-static __attribute__((noinline)) uint64_t
-take_from_any(struct fat *fat, size_t cls, uint32_t window, enum effort effort)
+static __attribute__((noinline)) struct mark_heap_group
+take_from_any(struct fat *fat, size_t cls, uint64_t window, enum effort effort)
 {
 	size_t segment;
 
 	assume_class(cls);
 	while ((segment = hint_first(fat, cls, effort)) != NOWHERE) {
 		uint64_t slabs = fat_load(*partial_word(fat, segment, cls));
-		uint64_t group;
+		struct mark_heap_group group;
 
 		if (mark_unlikely(!slabs)) {
 			unlist_segment(fat, segment, cls);
 			continue;
 		}
 		group = take_from(fat, segment * 64 + bit_lowest(slabs), cls,
-				  window);
-		if (mark_likely(group))
+				  window_in(fat, segment, window));
+		if (mark_likely(group.bits))
 			return group;
 	}
 	return take_from_new(fat, cls, window, effort);
 }
 
-uint64_t mark_fat_take_group(struct fat *fat, size_t cls, uint32_t window,
-			     enum effort effort)
+struct mark_heap_group mark_fat_take_group(struct fat *fat, size_t cls,
+					   uint64_t window, enum effort effort)
 {
 	fat_assert(window & 1);
 	if (!effort && !fat_load(fat->roots[cls]))

@@ -15,15 +15,12 @@
  */
 #define PROBATION 16
 
-/* A cache that was closed for lack of memory stays so for this many calls. */
-#define CLOSED_CALLS 256
-
 /* These indices are soon taken again, so their threads leave full caches. */
 #define WARM_INDICES 8
 
 /*
- * The most on one list. A heap of fixed size has shorter lists, as a call that
- * finds it full must empty them.
+ * The most on one list. A heap of fixed size has shorter lists, as each block
+ * on them may keep a slab from other threads.
  */
 #define BIN_BLOCKS_SIZED 128
 #define BIN_BLOCKS_GROWING 1024
@@ -37,12 +34,37 @@ static bool have_key;
 static uint64_t taken[FAT_THREADS / 64];
 size_t mark_fat_threads;
 
-bool mark_fat_index_taken(size_t index)
+/*
+ * A thread that first allocates in or after its last round of destructors never
+ * returns its index. But libc gives its memory to a later thread, which then knows
+ * that it has ended. So each thread leaves a claim here, by a hash of where its
+ * thread-local variables are: that address times FAT_THREADS, plus its index.
+ */
+#define CLAIM_BITS 9
+static uint64_t claims[1 << CLAIM_BITS];
+
+bool mark_fat_borrow_index(size_t index)
 {
-	return fat_load(taken[index / 64]) & bit_at(index);
+	return !(fat_load(taken[index / 64]) & bit_at(index)) &&
+	       !(fat_or(taken[index / 64], bit_at(index)) & bit_at(index));
 }
 
-static void take_index(void)
+void mark_fat_return_index(size_t index)
+{
+	fat_clear(taken[index / 64], bit_at(index));
+}
+
+static uint64_t own_claim(void)
+{
+	return (uint64_t)(uintptr_t)&calls * FAT_THREADS;
+}
+
+static uint64_t *own_claim_slot(void)
+{
+	return &claims[own_claim() * 0x9e3779b97f4a7c15 >> (64 - CLAIM_BITS)];
+}
+
+static void take_free_index(void)
 {
 	for (size_t i = 0; i < FAT_THREADS / 64; i++) {
 		uint64_t word = fat_load(taken[i]);
@@ -58,6 +80,19 @@ static void take_index(void)
 	}
 }
 
+static void take_index(void)
+{
+	uint64_t left = fat_load(*own_claim_slot()) - own_claim();
+
+	if (left < FAT_THREADS) {
+		mark_heap_thread = left;
+		return;
+	}
+	take_free_index();
+	if (mark_heap_thread != UINT32_MAX)
+		fat_store(*own_claim_slot(), own_claim() + mark_heap_thread);
+}
+
 /* Only the default pool is sure to exist, and only it can grow for lack of these. */
 static void leave_default_pool(void)
 {
@@ -68,16 +103,14 @@ static void leave_default_pool(void)
 	if (!heap || heap->kind->free != mark_fat_free || !heap->shared)
 		return;
 	mark_annotate_enter();
-	mark_fat_drain_own(to_fat(heap));
-	/* The next thread need not wait to open it. */
-	if (own_cache(to_fat(heap)))
-		own_cache(to_fat(heap))->waited = CLOSED_CALLS;
+	mark_fat_close_own(to_fat(heap));
 	mark_annotate_leave();
 }
 
 static void end_thread(void *unused __attribute__((unused)))
 {
 	size_t index = mark_heap_thread;
+	uint64_t claim = own_claim() + index;
 
 	calls = PROBATION;
 	mark_routing.cache = &mark_no_cache;
@@ -86,8 +119,10 @@ static void end_thread(void *unused __attribute__((unused)))
 	if (index >= WARM_INDICES)
 		leave_default_pool();
 	mark_heap_thread = UINT32_MAX;
+	/* Another thread's claim may have taken its place. */
+	(void)fat_cas(*own_claim_slot(), claim, 0);
 	fat_sub(mark_fat_threads, 1);
-	fat_clear(taken[index / 64], bit_at(index));
+	mark_fat_return_index(index);
 }
 
 /* Early, as glibc sets its first 32 keys without allocating. */
@@ -133,7 +168,6 @@ static void set_up(struct fat *fat, struct cache *cache)
 	cache->fast.classes = mark_fat_class_by_units;
 	cache->fast.key = fat->key;
 	cache->fast.ops = &mark_fat_cache_ops;
-	cache->waited = CLOSED_CALLS;
 	fat_raise(&fat->caches_used, index + 1);
 	MARK_HEAP_STEP();
 	cache->fat = fat;
@@ -153,30 +187,13 @@ static struct cache *find_cache(struct fat *fat, bool allocating)
 struct cache *mark_fat_open(struct fat *fat, bool allocating)
 {
 	struct cache *cache = find_cache(fat, allocating);
-	uint64_t state;
 
 	if (!cache)
 		return NULL;
 	if (!cache->fat)
 		set_up(fat, cache);
-	state = fat_load(cache->state);
-	/* The thread that had this index before may have left it open. */
-	if (state != CACHE_OPEN && cache->waited < CLOSED_CALLS) {
-		cache->waited++;
-		if ((state & CACHE_STATE) == CACHE_REVOKED) {
-			/* Whoever revoked it may not have come to that yet. */
-			close_gates(cache);
-			fat_cas(cache->state, state, CACHE_YIELDED);
-		}
-		return NULL;
-	}
-	mark_heap_cache_enter(&cache->fast);
-	if (state == CACHE_DRAINING ||
-	    !fat_cas(cache->state, state, CACHE_OPEN)) {
-		mark_heap_cache_leave(&cache->fast);
-		return NULL;
-	}
-	cache->waited = 0;
+	cache->starved = false;
+	MARK_WRITE(cache->open, true);
 	return cache;
 }
 
@@ -185,6 +202,7 @@ void mark_fat_forget_threads(void)
 	bool has_index = mark_heap_thread != UINT32_MAX;
 
 	memset(taken, 0, sizeof(taken));
+	memset(claims, 0, sizeof(claims));
 	if (has_index)
 		taken[mark_heap_thread / 64] = bit_at(mark_heap_thread);
 	mark_fat_threads = has_index;

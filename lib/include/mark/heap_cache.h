@@ -17,7 +17,7 @@ MARK_BEGIN_DECLS
  * that this header compiles into a program. Change it with any of that, and a
  * program that was built for another version fails to load.
  */
-extern MARK_TLS uint32_t mark_heap_thread __asm__("mark_heap_thread_v1");
+extern MARK_TLS uint32_t mark_heap_thread __asm__("mark_heap_thread_v2");
 
 /* Classes 1 to 88: 16 bytes apart up to 256, then 8 to a doubling. */
 #define MARK_HEAP_CLASSES 89
@@ -49,25 +49,33 @@ struct __attribute__((may_alias)) mark_heap_link {
 };
 
 /*
- * One thread's free blocks of one class.
+ * Some of 64 neighbours in a slab: @bits has one for each, and @first is the
+ * offset in the heap of the block that bit 0 stands for, in units of MARK_ALIGN.
+ */
+struct mark_heap_group {
+	uint64_t bits;
+	uint32_t first;
+};
+
+/*
+ * One thread's free blocks of one class: a list, and a group in @bits and @first.
  *
- * @group stands for up to 32 neighbours in a slab: the low half has a bit for
- * each that is here, and the high half is the first one's offset in the heap,
- * in units of MARK_ALIGN. Multiplying an offset in a slab by @magic gives the
- * block's index in the high word, and under 2^32 in the low word only if a
- * block starts there. The bin of class 0 is all zeroes.
+ * Multiplying an offset in a slab by @magic gives the block's index in the high
+ * word, and under 2^32 in the low word only if a block starts there. The bin of
+ * class 0 is all zeroes.
  */
 struct mark_heap_bin {
 	struct mark_heap_link *head;
-	uint64_t group;
+	uint64_t bits;
 	uint64_t magic;
-	uint32_t room; /* How many more blocks the list may take. */
-	uint32_t units; /* The size of a block, in units of MARK_ALIGN. */
+	uint32_t first;
+	uint16_t room; /* How many more blocks the list may take. */
+	uint16_t units; /* The size of a block, in units of MARK_ALIGN. */
 };
 
 struct mark_heap_cache;
 
-/* For a thread that is in its open cache. Each of these leaves it. */
+/* For a thread whose cache is open. */
 struct mark_heap_cache_ops {
 	/* Allocates for an empty bin, or returns NULL for the slow path to try. */
 	void *(*refill)(struct mark_heap_cache *cache,
@@ -77,7 +85,8 @@ struct mark_heap_cache_ops {
 		      void *block, size_t bytes);
 	/* Frees a block, alone in @group, that its bin has no place for. */
 	void (*spill)(struct mark_heap_cache *cache, struct mark_heap_bin *bin,
-		      struct mark_heap_link *block, uint64_t group);
+		      struct mark_heap_link *block,
+		      struct mark_heap_group group);
 };
 
 /*
@@ -87,13 +96,13 @@ struct mark_heap_cache_ops {
  */
 struct mark_heap_cache {
 	size_t below; /* Requests under this size have a class. */
-	size_t span; /* Blocks lie less than this far from @base. */
+	size_t span; /* It takes blocks that lie less than this far from @base. */
 	char *base;
 	const uint32_t *map;
 	const uint8_t *classes; /* By size, in units of MARK_ALIGN. */
 	uint64_t key;
 	const struct mark_heap_cache_ops *ops;
-	bool busy; /* Its thread is using the bins. */
+	size_t extent; /* The heap reaches at least this far from @base. */
 	struct mark_heap_bin bins[MARK_HEAP_CLASSES];
 };
 
@@ -109,24 +118,6 @@ MARK_INLINE size_t mark_heap_rank(size_t x, size_t unit, unsigned int bits)
 MARK_INLINE size_t mark_heap_class(size_t bytes)
 {
 	return mark_heap_rank(bytes - !!bytes, MARK_ALIGN, 3) + 1;
-}
-
-/*
- * A thread that takes another's blocks closes the cache, has the kernel order
- * every thread's memory accesses, and then reads @busy. So no fence is needed
- * between this store and the load of @below or @span.
- */
-MARK_INLINE void mark_heap_cache_enter(struct mark_heap_cache *cache)
-{
-	MARK_WRITE(cache->busy, true);
-	MARK_HEAP_STEP();
-}
-
-/* Release: whoever sees the cache idle sees all that was done to its bins. */
-MARK_INLINE void mark_heap_cache_leave(struct mark_heap_cache *cache)
-{
-	MARK_HEAP_STEP();
-	__atomic_store_n(&cache->busy, false, __ATOMIC_RELEASE);
 }
 
 MARK_INLINE bool mark_heap_is_marked(const struct mark_heap_link *block,
@@ -181,27 +172,29 @@ MARK_INLINE bool mark_heap_starts_block(uint32_t entry, size_t offset,
 }
 
 /* The group that has only the block at @offset, whose entry is @entry. */
-MARK_INLINE uint64_t mark_heap_group_of(uint32_t entry, size_t offset,
-					uint64_t magic, uint32_t units)
+MARK_INLINE struct mark_heap_group mark_heap_group_of(uint32_t entry,
+						      size_t offset,
+						      uint64_t magic,
+						      uint32_t units)
 {
 	__extension__ typedef unsigned __int128 wide;
-	uint32_t index =
-		(uint32_t)((wide)mark_heap_offset_in_slab(entry, offset) *
-				   magic >>
-			   64) %
-		32;
+	wide product = (wide)mark_heap_offset_in_slab(entry, offset) * magic;
+	uint32_t index = (uint32_t)(product >> 64) % 64;
+	struct mark_heap_group group = {
+		(uint64_t)1 << index,
+		(uint32_t)(offset / MARK_ALIGN) - index * units,
+	};
 
-	return (uint64_t)((uint32_t)(offset / MARK_ALIGN) - index * units)
-		       << 32 |
-	       1U << index;
+	return group;
 }
 
-/* The first block of @group, which is not empty. */
-MARK_INLINE struct mark_heap_link *
-mark_heap_group_first(char *base, uint64_t group, uint32_t units)
+/* The lowest block of a group, which is not empty. */
+MARK_INLINE struct mark_heap_link *mark_heap_group_lowest(char *base,
+							  uint64_t bits,
+							  uint32_t first,
+							  uint32_t units)
 {
-	uint32_t unit = (uint32_t)(group >> 32) +
-			(uint32_t)__builtin_ctz((uint32_t)group) * units;
+	uint32_t unit = first + (uint32_t)__builtin_ctzll(bits) * units;
 
 	return (struct mark_heap_link *)(base + (size_t)unit * MARK_ALIGN);
 }
@@ -216,14 +209,15 @@ MARK_INLINE void *mark_heap_bin_pop(const struct mark_heap_cache *cache,
 		if (mark_unlikely(!mark_heap_is_marked(block, cache->key)))
 			return NULL;
 		bin->head = block->next;
-		MARK_WRITE(bin->room, bin->room + 1);
+		MARK_WRITE(bin->room, (uint16_t)(bin->room + 1));
 	} else {
-		uint64_t group = bin->group;
+		uint64_t bits = bin->bits;
 
-		if (mark_unlikely(!(uint32_t)group))
+		if (mark_unlikely(!bits))
 			return NULL;
-		MARK_WRITE(bin->group, group & (group - 1));
-		block = mark_heap_group_first(cache->base, group, bin->units);
+		MARK_WRITE(bin->bits, bits & (bits - 1));
+		block = mark_heap_group_lowest(cache->base, bits, bin->first,
+					       bin->units);
 	}
 	MARK_HEAP_STEP();
 	block->mark = 0;
@@ -239,7 +233,25 @@ MARK_INLINE void mark_heap_bin_push(struct mark_heap_bin *bin,
 	mark_heap_set_link(block, bin->head, key);
 	MARK_HEAP_STEP();
 	bin->head = block;
-	MARK_WRITE(bin->room, room - 1);
+	MARK_WRITE(bin->room, (uint16_t)(room - 1));
+}
+
+MARK_INLINE bool mark_heap_cache_serves(const struct mark_heap_cache *cache,
+					size_t bytes)
+{
+	return mark_likely(bytes < MARK_READ(cache->below));
+}
+
+/* @bytes has a class. */
+MARK_INLINE struct mark_heap_bin *
+mark_heap_bin_for(struct mark_heap_cache *cache, size_t bytes)
+{
+	if (bytes > MARK_HEAP_CLASS_MAX)
+		__builtin_unreachable();
+	return cache->bins +
+	       (__builtin_constant_p(bytes) ?
+			mark_heap_class(bytes) :
+			cache->classes[(bytes + MARK_ALIGN - 1) / MARK_ALIGN]);
 }
 
 /* Returns NULL if the slow path must serve. */
@@ -249,43 +261,31 @@ MARK_INLINE void *mark_heap_cache_alloc(struct mark_heap_cache *cache,
 	struct mark_heap_bin *bin;
 	void *block;
 
-	mark_heap_cache_enter(cache);
-	if (mark_unlikely(bytes >= MARK_READ(cache->below))) {
-		mark_heap_cache_leave(cache);
+	if (!mark_heap_cache_serves(cache, bytes))
 		return NULL;
-	}
-	if (bytes > MARK_HEAP_CLASS_MAX)
-		__builtin_unreachable();
-	bin = cache->bins +
-	      (__builtin_constant_p(bytes) ?
-		       mark_heap_class(bytes) :
-		       cache->classes[(bytes + MARK_ALIGN - 1) / MARK_ALIGN]);
+	bin = mark_heap_bin_for(cache, bytes);
 	block = mark_heap_bin_pop(cache, bin);
-	if (mark_unlikely(!block))
-		return cache->ops->refill(cache, bin);
-	mark_heap_cache_leave(cache);
-	return block;
+	return mark_likely(block) ? block : cache->ops->refill(cache, bin);
 }
 
-/* Frees a block that @bin's list has no room for, and leaves the cache. */
+/* Frees a block that @bin's list has no room for. */
 MARK_INLINE void mark_heap_bin_overflow(struct mark_heap_cache *cache,
 					struct mark_heap_bin *bin,
 					struct mark_heap_link *block,
 					size_t offset, uint32_t entry)
 {
-	uint64_t own =
+	struct mark_heap_group own =
 		mark_heap_group_of(entry, offset, bin->magic, bin->units);
-	uint64_t group = bin->group;
+	uint64_t bits = bin->bits;
 
-	if (mark_unlikely(!(uint32_t)group || (group ^ own) >> 32 ||
+	if (mark_unlikely(!bits || own.first != bin->first ||
 			  mark_heap_looks_free(block, cache->key))) {
 		cache->ops->spill(cache, bin, block, own);
 		return;
 	}
 	mark_heap_set_link(block, NULL, cache->key);
 	MARK_HEAP_STEP();
-	MARK_WRITE(bin->group, group | own);
-	mark_heap_cache_leave(cache);
+	MARK_WRITE(bin->bits, bits | own.bits);
 }
 
 /* Hides where @block came from: the compiler knows of no link there. */
@@ -307,28 +307,22 @@ MARK_INLINE bool mark_heap_cache_free(struct mark_heap_cache *cache,
 	uint32_t entry;
 	size_t offset;
 
-	mark_heap_cache_enter(cache);
 	offset = (uintptr_t)link - (uintptr_t)cache->base;
 	if (mark_unlikely(offset >= MARK_READ(cache->span)))
-		goto decline;
+		return false;
 	entry = mark_heap_entry(cache->map, offset);
 	bin = cache->bins + (expected ? expected : (uint8_t)entry);
 	if (mark_unlikely(expected && expected != (uint8_t)entry) ||
 	    mark_unlikely(!mark_heap_starts_block(entry, offset, bin->magic)))
-		goto decline;
+		return false;
 	if (mark_unlikely(!bin->room)) {
 		mark_heap_bin_overflow(cache, bin, link, offset, entry);
 		return true;
 	}
 	if (mark_heap_looks_free(link, cache->key))
-		goto decline;
+		return false;
 	mark_heap_bin_push(bin, link, cache->key);
-	mark_heap_cache_leave(cache);
 	return true;
-
-decline:
-	mark_heap_cache_leave(cache);
-	return false;
 }
 
 MARK_END_DECLS

@@ -21,7 +21,7 @@
 	"4M-fresh 4M-fragmented 128M-fresh 128M-fragmented 4G-fresh 4G-fragmented"
 
 #define PATTERNS \
-	"random-frees survivors other-thread aligned calloc nearly-full realloc large new-thread thread-exit"
+	"random-frees survivors other-thread aligned calloc nearly-full full realloc large new-thread thread-exit"
 #define CYCLE "$O/bench/heap-cycle"
 #define CROWD "$O/bench/heap-crowd"
 
@@ -250,7 +250,7 @@ static void need_trace(const char *name)
 static const struct contest contests[] = {
 	{ "worst", PATTERNS, OUR_COUNTED_MALLOCS | PEER_MALLOCS, command_once,
 	  "tools/bench/heap/worst", "instructions" },
-	{ "worst", "refused reclaim mallinfo2", OUR_COUNTED_MALLOCS,
+	{ "worst", "refused overflow reclaim mallinfo2", OUR_COUNTED_MALLOCS,
 	  command_once, "tools/bench/heap/worst", "instructions" },
 	{ "cycle", "sleeps-1 sleeps-2 syscalls-1 syscalls-2",
 	  OUR_SIZED_MALLOC | PEER_MALLOCS, command_once, CYCLE, "count" },

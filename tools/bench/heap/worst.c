@@ -27,6 +27,17 @@
 		CALLGRIND_DUMP_STATS;     \
 	} while (0)
 
+/* The same for an allocation, but only if whether it gets a @block is as @wanted. */
+#define COUNT_IF(wanted, block, call)         \
+	do {                                  \
+		CALLGRIND_TOGGLE_COLLECT;     \
+		(block) = (call);             \
+		CALLGRIND_TOGGLE_COLLECT;     \
+		if (!!(block) != (wanted))    \
+			CALLGRIND_ZERO_STATS; \
+		CALLGRIND_DUMP_STATS;         \
+	} while (0)
+
 static struct block {
 	void *at;
 	size_t bytes;
@@ -167,14 +178,15 @@ static void fill(void)
 	shuffle(0);
 }
 
-static void replace(size_t rounds)
+/* Counts the allocations that succeed, or else those that fail. */
+static void replace(bool served)
 {
-	while (rounds--) {
+	for (int i = 0; i < CHURN; i++) {
 		struct block *block = &blocks[lrand48() % count];
 		size_t bytes = log_uniform(16, SMALL_MAX);
 
 		COUNT(free(block->at));
-		COUNT(block->at = malloc(bytes));
+		COUNT_IF(served, block->at, malloc(bytes));
 	}
 }
 
@@ -182,7 +194,13 @@ static void nearly_full(void)
 {
 	fill();
 	free_down_to(count - count / 8, true);
-	replace(CHURN);
+	replace(true);
+}
+
+static void full(void)
+{
+	fill();
+	replace(true);
 }
 
 static void large(void)
@@ -224,6 +242,7 @@ static void fill_caches(void)
 static void refused(void)
 {
 	fill();
+	replace(false);
 	for (size_t i = count / 2; i < count; i++)
 		free(blocks[i].at);
 	/* The first of these has caches to empty. */
@@ -237,6 +256,17 @@ static void refused(void)
 			;
 		COUNT(bench_keep(malloc(bytes)));
 	}
+}
+
+/* The calls that find no room have a full cache to give back. */
+static void overflow(void)
+{
+	void *block;
+
+	fill_caches();
+	do
+		COUNT(block = malloc(SMALL_MAX));
+	while (block);
 }
 
 static void reclaim(void)
@@ -300,9 +330,11 @@ static const struct {
 	{ "calloc", zeroed },
 	{ "realloc", resize },
 	{ "nearly-full", nearly_full },
+	{ "full", full },
 	{ "large", large },
 	{ "new-thread", new_thread },
 	{ "refused", refused },
+	{ "overflow", overflow },
 	{ "reclaim", reclaim },
 	{ "mallinfo2", statistics },
 	{ "thread-exit", thread_exit },
