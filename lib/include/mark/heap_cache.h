@@ -209,6 +209,7 @@ MARK_INLINE void *mark_heap_bin_pop(const struct mark_heap_cache *cache,
 		if (mark_unlikely(!mark_heap_is_marked(block, cache->key)))
 			return NULL;
 		bin->head = block->next;
+		__builtin_prefetch(block->next, 1);
 		MARK_WRITE(bin->room, (uint16_t)(bin->room + 1));
 	} else {
 		uint64_t bits = bin->bits;
@@ -218,6 +219,9 @@ MARK_INLINE void *mark_heap_bin_pop(const struct mark_heap_cache *cache,
 		MARK_WRITE(bin->bits, bits & (bits - 1));
 		block = mark_heap_group_lowest(cache->base, bits, bin->first,
 					       bin->units);
+		/* A group's blocks go in order, and are seldom in the CPU's cache. */
+		__builtin_prefetch(
+			(char *)block + (size_t)8 * MARK_ALIGN * bin->units, 1);
 	}
 	MARK_HEAP_STEP();
 	block->mark = 0;
