@@ -80,39 +80,56 @@ MARK_INLINE void heap_copy(char *to, const char *from, size_t bytes)
 		memcpy(to + MARK_ALIGN, from + MARK_ALIGN, MARK_ALIGN);
 }
 
-/* The bin of a held block, or NULL if the slow path must tell. */
-MARK_INLINE struct mark_heap_bin *heap_cache_bin(struct mark_heap_cache *cache,
-						 const void *block)
+/*
+ * The bytes in a held block, or 0 if the slow path must tell. *@bin gets its bin,
+ * which for a block of no class is that of class 0.
+ */
+MARK_INLINE size_t heap_cache_capacity(struct mark_heap_cache *cache,
+				       const void *block,
+				       struct mark_heap_bin **bin)
 {
+	const size_t granule = (size_t)1 << MARK_HEAP_GRANULE_SHIFT;
 	size_t offset = (uintptr_t)block - (uintptr_t)cache->base;
-	struct mark_heap_bin *bin;
 	uint32_t entry;
 
 	if (mark_unlikely(offset >= MARK_READ(cache->span)))
-		return NULL;
+		return 0;
 	entry = mark_heap_entry(cache->map, offset);
-	bin = cache->bins + (uint8_t)entry;
-	if (mark_unlikely(!bin->units ||
-			  !mark_heap_starts_block(entry, offset, bin->magic) ||
-			  mark_heap_looks_free(block, cache->key)))
-		return NULL;
-	return bin;
+	*bin = cache->bins + (uint8_t)entry;
+	if (mark_unlikely(!(uint8_t)entry))
+		return offset % granule ? 0 : (entry >> 8) * granule;
+	if (mark_unlikely(
+		    !mark_heap_starts_block(entry, offset, (*bin)->magic) ||
+		    mark_heap_looks_free(block, cache->key)))
+		return 0;
+	return (size_t)(*bin)->units * MARK_ALIGN;
+}
+
+/* Whether @block can stay as it is. If not, heap_cache_move() takes *@bin. */
+MARK_INLINE bool heap_cache_keeps(struct mark_heap_cache *cache,
+				  const void *block, size_t bytes,
+				  struct mark_heap_bin **bin)
+{
+	size_t have = heap_cache_capacity(cache, block, bin);
+
+	if (mark_unlikely(!have)) {
+		*bin = cache->bins;
+		return false;
+	}
+	return heap_fits(have, bytes);
 }
 
 /* Returns NULL, and changes nothing, if the slow path must serve. */
-MARK_INLINE void *heap_cache_realloc(struct mark_heap_cache *cache, void *block,
-				     size_t bytes)
+MARK_INLINE void *heap_cache_move(struct mark_heap_cache *cache,
+				  struct mark_heap_bin *bin, void *block,
+				  size_t bytes)
 {
-	struct mark_heap_bin *bin, *to;
-	size_t have, wanted = bytes;
+	size_t have = (size_t)bin->units * MARK_ALIGN, wanted = bytes;
+	struct mark_heap_bin *to;
 	void *copy;
 
-	bin = heap_cache_bin(cache, block);
-	if (mark_unlikely(!bin))
+	if (mark_unlikely(!have))
 		return NULL;
-	have = (size_t)bin->units * MARK_ALIGN;
-	if (heap_fits(have, bytes))
-		return block;
 	/* Only a block that is dear to copy waits for the map to give its class. */
 	if (bytes > HEAP_ROOMY_ABOVE)
 		wanted = heap_roomy(have, bytes);
@@ -186,15 +203,21 @@ MARK_INLINE bool heap_fast_owns(const void *block)
 
 MARK_INLINE size_t heap_fast_usable_size(const void *block)
 {
-	const struct mark_heap_bin *bin =
-		heap_cache_bin(mark_routing.cache, block);
+	struct mark_heap_bin *bin;
 
-	return bin ? (size_t)bin->units * MARK_ALIGN : 0;
+	return heap_cache_capacity(mark_routing.cache, block, &bin);
 }
 
-MARK_INLINE void *heap_fast_realloc(void *block, size_t bytes)
+MARK_INLINE bool heap_fast_keeps(const void *block, size_t bytes,
+				 struct mark_heap_bin **bin)
 {
-	return heap_cache_realloc(mark_routing.cache, block, bytes);
+	return heap_cache_keeps(mark_routing.cache, block, bytes, bin);
+}
+
+MARK_INLINE void *heap_fast_move(void *block, size_t bytes,
+				 struct mark_heap_bin *bin)
+{
+	return heap_cache_move(mark_routing.cache, bin, block, bytes);
 }
 
 /* Puts this thread's fast paths on @heap, unless it is bypassing or diverted. */

@@ -81,8 +81,13 @@ void *mark_heap_realloc(struct mark_heap *handle, void *block, size_t bytes)
 
 	if (!block)
 		return mark_heap_alloc(handle, bytes);
-	if (mark_heap_has_cache(handle))
-		result = heap_cache_realloc(mark_heap_cache_of(handle), block,
-					    bytes);
+	if (mark_heap_has_cache(handle)) {
+		struct mark_heap_cache *cache = mark_heap_cache_of(handle);
+		struct mark_heap_bin *bin;
+
+		if (heap_cache_keeps(cache, block, bytes, &bin))
+			return block;
+		result = heap_cache_move(cache, bin, block, bytes);
+	}
 	return result ?: mark_heap_resize(handle, block, bytes, NULL);
 }

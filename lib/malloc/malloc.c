@@ -60,15 +60,29 @@ void *calloc(size_t count, size_t size)
 	return block ? memset(block, 0, bytes) : route_alloc_zeroed(bytes);
 }
 
+/* These two stand apart, so that a block which stays costs no stack frame. */
+static __attribute__((noinline)) void *move(void *block, size_t bytes,
+					    struct mark_heap_bin *bin)
+{
+	return heap_fast_move(block, bytes, bin) ?: route_realloc(block, bytes);
+}
+
+static __attribute__((noinline)) void *free_for_null(void *block)
+{
+	free(block);
+	return NULL;
+}
+
 void *realloc(void *block, size_t bytes)
 {
+	struct mark_heap_bin *bin;
+
 	if (!block)
 		return malloc(bytes);
-	if (!bytes) {
-		free(block);
-		return NULL;
-	}
-	return heap_fast_realloc(block, bytes) ?: route_realloc(block, bytes);
+	if (!bytes)
+		return free_for_null(block);
+	return heap_fast_keeps(block, bytes, &bin) ? block :
+						     move(block, bytes, bin);
 }
 
 void *reallocarray(void *block, size_t count, size_t size)
