@@ -218,6 +218,55 @@ TEST_F(heap, suggested_size_serves_the_same_run)
 	}
 }
 
+static void *burst_and_idle(void *unused)
+{
+	uint64_t seed = 1;
+
+	for (size_t i = 0; i < nr_blocks; i++)
+		blocks[i] =
+			mark_heap_alloc(shared, 768 + seeded_below(&seed, 256));
+	for (size_t i = 0; i < nr_blocks; i++)
+		mark_heap_free(shared, blocks[i * 1000003 % nr_blocks]);
+	pthread_barrier_wait(&idle);
+	pthread_barrier_wait(&idle);
+	return unused;
+}
+
+/* One thread uses @bytes in small blocks, and then another in large ones. */
+static bool serves_two_phases(struct mark_heap *heap, size_t bytes)
+{
+	pthread_t thread;
+
+	shared = heap;
+	nr_blocks = bytes / KiB;
+	pthread_barrier_init(&idle, NULL, 2);
+	if (pthread_create(&thread, NULL, burst_and_idle, NULL))
+		abort();
+	pthread_barrier_wait(&idle);
+	while (bytes && mark_heap_alloc(heap, 256 * KiB))
+		bytes -= 256 * KiB;
+	pthread_barrier_wait(&idle);
+	pthread_join(thread, NULL);
+	return !bytes;
+}
+
+TEST(suggested_size_serves_a_run_whose_burst_ends_on_an_idle_thread)
+{
+	for (size_t bytes = 2 * MiB; bytes <= 64 * MiB; bytes *= 2) {
+		struct mark_heap *heap = growing_heap(MARK_HEAP_FAT);
+		struct mark_usage usage;
+
+		ASSERT_TRUE(mark_heap_publish(&heap->pool, &usage));
+		ASSERT_TRUE(serves_two_phases(heap, bytes));
+		mark_pool_destroy(heap);
+		heap = mark_heap_create("sized", usage.suggested,
+					MARK_HEAP_FAT);
+		ASSERT_TRUE(serves_two_phases(heap, bytes))
+		TH_LOG("%zu MiB", bytes / MiB);
+		mark_pool_destroy(heap);
+	}
+}
+
 TEST_F(heap, frozen_heap_keeps_its_headroom)
 {
 	struct mark_heap *heap = growing_heap(variant->flags);

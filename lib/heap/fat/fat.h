@@ -103,7 +103,7 @@ struct zone {
  * struct bin_policy - What only the slow paths know of a bin
  * @limit: How many blocks its list may hold.
  * @batch: How many the next refill asks for.
- * @spills: In a growing heap, how many groups it has given back since the last.
+ * @spills: How many groups it has given back since the last.
  */
 struct bin_policy {
 	uint16_t limit;
@@ -118,6 +118,7 @@ struct bin_policy {
  * @taken: Bytes that it took from slabs, less those that it gave. May wrap.
  * @bin_bytes: The most bytes on one of its lists.
  * @bin_blocks: The most blocks.
+ * @spills_max: A list shrinks after this many spills with no refill.
  * @open: It has been used since it was last emptied for a thread that had ended.
  * @starved: Its thread has found the heap full. It takes no more blocks until a
  *	quarter of the heap is free.
@@ -129,6 +130,7 @@ struct cache {
 	size_t taken;
 	uint32_t bin_bytes;
 	uint16_t bin_blocks;
+	uint8_t spills_max;
 	bool open;
 	bool starved;
 	struct bin_policy policies[MARK_HEAP_CLASSES];
@@ -291,6 +293,12 @@ MARK_INLINE size_t group_offset(struct mark_heap_group group)
 	return (size_t)group.first * MARK_ALIGN;
 }
 
+/* Whether a slab is still where @group was, which the caller has given back. */
+MARK_INLINE bool slab_lives(const struct fat *fat, struct mark_heap_group group)
+{
+	return (uint8_t)mark_heap_entry(fat->map, group_offset(group));
+}
+
 MARK_INLINE struct mark_heap_group bin_group(const struct mark_heap_bin *bin)
 {
 	return (struct mark_heap_group){ MARK_READ(bin->bits),
@@ -323,15 +331,12 @@ MARK_INLINE struct cache *own_cache(const struct fat *fat)
 		       NULL;
 }
 
-/* For a bin whose list is empty. */
-MARK_INLINE void bin_set_limit(struct cache *cache, size_t cls)
+/* The most blocks on the list of @bin. */
+MARK_INLINE size_t bin_limit(const struct cache *cache,
+			     const struct mark_heap_bin *bin)
 {
-	struct mark_heap_bin *bin = &cache->fast.bins[cls];
-	size_t limit = fat_min((__uint128_t)cache->bin_bytes * bin->magic >> 64,
-			       cache->bin_blocks);
-
-	MARK_WRITE(cache->policies[cls].limit, limit);
-	MARK_WRITE(bin->room, limit);
+	return fat_min((__uint128_t)cache->bin_bytes * bin->magic >> 64,
+		       cache->bin_blocks);
 }
 
 MARK_INLINE struct bin_policy *policy_of(struct cache *cache,
@@ -404,6 +409,10 @@ void mark_fat_publish(struct heap *heap, struct mark_usage *usage);
 struct mark_heap_group mark_fat_take_group(struct fat *fat, size_t cls,
 					   uint64_t window, enum effort effort);
 void mark_fat_give_group(struct fat *fat, struct mark_heap_group group);
+
+/* Whether giving back @group would free all of its word, as things stand. */
+bool mark_fat_completes_word(const struct fat *fat,
+			     struct mark_heap_group group);
 
 /* fat_cache.c */
 extern const struct mark_heap_cache_ops mark_fat_cache_ops;

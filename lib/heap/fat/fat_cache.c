@@ -2,14 +2,12 @@
 /*
  * The fat heap's slow paths: what happens when a bin is empty or full, when a
  * block has no class, and when a thread has no cache. Nothing is ever moved in
- * bulk, so each call takes or gives at most one group.
+ * bulk, so each call takes one group or gives at most two, and makes or ends at
+ * most one slab.
  */
 #include "heap/fat/fat_block.h"
 
 #include "heap/heap_list.h"
-
-/* In a growing heap, a list shrinks after this many spills with no refill. */
-#define SPILLS_MAX UINT8_MAX
 
 MARK_INLINE size_t wanted_below(const struct fat *fat)
 {
@@ -68,6 +66,20 @@ MARK_INLINE struct cache *open_cache(struct fat *fat, bool allocating)
 	return cache;
 }
 
+/* Undoes what shed() has done. */
+MARK_INLINE void stop_shedding(struct cache *cache, struct mark_heap_bin *bin)
+{
+	struct bin_policy *policy = policy_of(cache, bin);
+
+	if (mark_unlikely(policy->spills == cache->spills_max)) {
+		size_t limit = bin_limit(cache, bin);
+
+		MARK_WRITE(bin->room, bin->room + limit - policy->limit);
+		MARK_WRITE(policy->limit, limit);
+	}
+	policy->spills = 0;
+}
+
 /* Allocates for a bin that mark_heap_bin_pop() declined. */
 MARK_INLINE void *refill(struct cache *cache, struct mark_heap_bin *bin,
 			 enum effort effort)
@@ -80,10 +92,7 @@ MARK_INLINE void *refill(struct cache *cache, struct mark_heap_bin *bin,
 
 	if (mark_unlikely(bin->head))
 		mark_heap_damaged(fat->heap.name, bin->head);
-	/* Undo what shed() has done. */
-	if (mark_unlikely(policy->spills == SPILLS_MAX))
-		bin_set_limit(cache, cls);
-	policy->spills = 0;
+	stop_shedding(cache, bin);
 	batch = cache->starved ? 1 : fat_min(policy->batch, policy->limit | 1);
 	policy->batch = fat_min(2 * batch, 64);
 	group = mark_fat_take_group(fat, cls, bits_at(0, batch), effort);
@@ -210,28 +219,35 @@ bool mark_fat_resize(struct heap *heap, void *block, size_t bytes)
 }
 
 /*
- * The list of a class that is only ever freed serves nothing, and each block on it
- * may keep a slab from being purged. So it shrinks, until the next refill.
+ * The list of a class that is only being freed serves nothing, and each block on it
+ * may keep a slab in use long after its thread has gone idle. So it shrinks: the
+ * bin's group goes back early, and the list's first block takes its place.
+ *
+ * The call has given back one group already, so it has no time to end a slab.
  */
 static __attribute__((noinline)) void shed(struct cache *cache,
 					   struct mark_heap_bin *bin)
 {
 	struct bin_policy *policy = policy_of(cache, bin);
+	struct mark_heap_group group = bin_group(bin);
 	struct mark_heap_link *block = bin->head;
-	size_t offset = offset_of(cache->fat, block);
+	struct fat *fat = cache->fat;
+	size_t offset = offset_of(fat, block);
 
-	if (!mark_heap_is_marked(block, cache->fast.key))
-		mark_heap_damaged(cache->fat->heap.name, block);
+	if (mark_fat_completes_word(fat, group))
+		return;
+	if (!mark_heap_is_marked(block, fat->key))
+		mark_heap_damaged(fat->heap.name, block);
 	bin->head = block->next;
 	MARK_WRITE(policy->limit, policy->limit - 1);
-	cache_give(cache, bin,
-		   class_group_of(mark_heap_entry(cache->fast.map, offset),
-				  offset));
+	bin_set_group(bin, class_group_of(mark_heap_entry(fat->map, offset),
+					  offset));
+	cache_give(cache, bin, group);
 }
 
 /*
- * Frees a block whose list is full. It joins the bin's
- * group if that is of its neighbours, and otherwise takes the group's place.
+ * Frees a block whose list is full. It joins the bin's group if that is of its
+ * neighbours, and otherwise takes the group's place.
  */
 MARK_INLINE void overflow(struct cache *cache, struct mark_heap_bin *bin,
 			  struct mark_heap_link *block,
@@ -242,19 +258,22 @@ MARK_INLINE void overflow(struct cache *cache, struct mark_heap_bin *bin,
 
 	mark_heap_set_link(block, NULL, cache->fast.key);
 	MARK_HEAP_STEP();
-	if (mark_unlikely(!policy->limit)) {
-		old = group;
+	if (mark_unlikely(!old.bits)) {
+		if (bin->units * MARK_ALIGN > cache->bin_bytes) {
+			cache_give(cache, bin, group);
+			return;
+		}
+		/* The class has been allocated from since it was last freed. */
+		bin_set_group(bin, group);
+		stop_shedding(cache, bin);
 	} else if (mark_unlikely(old.first == group.first)) {
 		MARK_WRITE(bin->bits, old.bits | group.bits);
-		old.bits = 0;
 	} else {
 		bin_set_group(bin, group);
-	}
-	if (old.bits) {
 		cache_give(cache, bin, old);
-		if (policy->spills < SPILLS_MAX)
-			policy->spills += cache->fat->heap.growing;
-		else if (policy->limit > 1 && bin->head)
+		if (policy->spills < cache->spills_max)
+			policy->spills++;
+		else if (bin->head && slab_lives(cache->fat, old))
 			shed(cache, bin);
 	}
 }

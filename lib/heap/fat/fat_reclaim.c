@@ -27,7 +27,6 @@
 static void give_group(struct cache *cache, struct mark_heap_bin *bin,
 		       long *budget)
 {
-	struct fat *fat = cache->fat;
 	struct mark_heap_group group = bin_group(bin);
 
 	if (!group.bits)
@@ -35,7 +34,7 @@ static void give_group(struct cache *cache, struct mark_heap_bin *bin,
 	MARK_WRITE(bin->bits, 0);
 	cache_give(cache, bin, group);
 	*budget -= COST_OF_GROUP;
-	if (!(uint8_t)mark_heap_entry(fat->map, group_offset(group)))
+	if (!slab_lives(cache->fat, group))
 		*budget -= COST_OF_SLAB;
 }
 

@@ -186,6 +186,18 @@ void mark_fat_give_group(struct fat *fat, struct mark_heap_group group)
 	give(fat, slab_granule(entry, offset), cls, block / 64, group.bits);
 }
 
+bool mark_fat_completes_word(const struct fat *fat,
+			     struct mark_heap_group group)
+{
+	size_t offset = group_offset(group);
+	uint32_t entry = mark_heap_entry(fat->map, offset);
+	const struct fat_class *shape = &mark_fat_classes[(uint8_t)entry];
+	size_t index = block_index(entry, offset, shape->magic) / 64;
+
+	return (fat_load(slab_words(fat, slab_granule(entry, offset))[index]) |
+		group.bits) == shape->full[index];
+}
+
 /* The blocks in @mask of word @index. */
 MARK_INLINE struct mark_heap_group make_group(size_t granule, size_t cls,
 					      size_t index, uint64_t mask)

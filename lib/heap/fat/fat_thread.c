@@ -151,18 +151,24 @@ static void set_up(struct fat *fat, struct cache *cache)
 {
 	size_t index = cache - cache_at(fat, 0);
 
-	/* Each doubling of the threads may cache as much as the first one. */
-	cache->bin_bytes = fat_min(fat->bin_bytes >> bit_highest(index | 1),
+	/* Each doubling of the threads may cache half as much as the first one. */
+	cache->bin_bytes = fat_min(fat->bin_bytes >> bit_highest(2 * index + 1),
 				   BIN_BYTES_MAX);
 	cache->bin_blocks = fat->heap.growing ? BIN_BLOCKS_GROWING :
 						BIN_BLOCKS_SIZED;
+	cache->spills_max = (cache->bin_blocks - 1) / 4;
 	memcpy(cache->fast.bins, mark_fat_new_cache.fast.bins,
 	       sizeof(cache->fast.bins));
 	memcpy(cache->policies, mark_fat_new_cache.policies,
 	       sizeof(cache->policies));
 #pragma GCC unroll 4
-	for (size_t cls = 1; cls < MARK_HEAP_CLASSES; cls++)
-		bin_set_limit(cache, cls);
+	for (size_t cls = 1; cls < MARK_HEAP_CLASSES; cls++) {
+		struct mark_heap_bin *bin = &cache->fast.bins[cls];
+		size_t limit = bin_limit(cache, bin);
+
+		MARK_WRITE(cache->policies[cls].limit, limit);
+		MARK_WRITE(bin->room, limit);
+	}
 	cache->fast.base = fat->base;
 	cache->fast.map = fat->map;
 	cache->fast.classes = mark_fat_class_by_units;
