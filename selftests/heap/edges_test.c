@@ -65,6 +65,19 @@ TEST_F(heap, largest_free_is_exactly_what_can_be_had)
 	ASSERT_GT(stats_of(self->heap).largest_free, MiB);
 }
 
+TEST(largest_free_of_a_fat_heap_counts_no_hole_that_holds_no_slab)
+{
+	struct mark_heap *heap =
+		mark_heap_create("fat", 2 * MiB, MARK_HEAP_FAT);
+	size_t count = fill(heap, 1);
+
+	/* This frees 8 KiB, where the slab of a 4 KiB block has 16. */
+	for (size_t i = 0; i < 512; i++)
+		mark_heap_free(heap, blocks[count - 1 - i]);
+	empty_caches(heap);
+	ASSERT_NE(NULL, mark_heap_alloc(heap, stats_of(heap).largest_free));
+}
+
 TEST_F(heap, own_cache_keeps_nothing_from_the_next_phase)
 {
 	struct mark_heap *heap =
@@ -100,7 +113,8 @@ TEST_F(heap, counters_add_up_while_tiny_blocks_fill_it)
 	stats = stats_of(self->heap);
 	ASSERT_EQ(1, stats.failures);
 	ASSERT_EQ(0, stats.largest_free);
-	ASSERT_LT(stats.free, mark_annotating() ? 64 : 32);
+	/* A tool makes them larger, and a fat heap's last granule too small. */
+	ASSERT_LT(stats.free, mark_annotating() ? 8 * KiB : 32);
 	ASSERT_GT(count, 2 * MiB / 34);
 }
 

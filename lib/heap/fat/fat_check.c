@@ -38,10 +38,13 @@ static size_t largest_free(struct fat *fat)
 		return granules * GRANULE;
 	while (rank && !fat_load(fat->roots[SET_RANKS + rank]))
 		rank--;
-	while (cls && !fat_load(fat->roots[cls]))
+	if (length_of_rank(rank) * GRANULE > MARK_HEAP_CLASS_MAX)
+		return length_of_rank(rank) * GRANULE;
+	/* A block that has a class needs a slab, which may be longer than it is. */
+	while (cls && !fat_load(fat->roots[cls]) &&
+	       mark_fat_classes[cls].granules > length_of_rank(rank))
 		cls--;
-	return fat_max(length_of_rank(rank) * GRANULE,
-		       mark_fat_classes[cls].size);
+	return mark_fat_classes[cls].size;
 }
 
 void mark_fat_stats(struct heap *heap, struct mark_pool_stats *stats)
