@@ -3,9 +3,10 @@
 """browser.py FILE STEP...: use a page in headless Chromium, as a person would.
 
 Steps: "hover SELECTOR", "click SELECTOR", "type TEXT", "press KEY",
-"print EXPRESSION" and "screenshot FILE". Selectors and expressions are
-JavaScript, in which box(name) is the flame graph's frame of that name. An
-error in the page's own script, or a request for any other file, is a failure.
+"window WIDTH HEIGHT light|dark [SCALE]", "print EXPRESSION" and "screenshot
+FILE". Selectors and expressions are JavaScript, in which box(name) is the flame
+graph's frame of that name. An error in the page's own script, or a request for
+any other file, is a failure.
 """
 import base64
 import fcntl
@@ -26,6 +27,7 @@ var box = name => [...document.querySelectorAll("#frames g")].find(
     it => it.firstChild.textContent.startsWith(name + "\\n"));
 var pixels = name => box(name).children[1].getBoundingClientRect().width;
 var shown = name => Math.round(pixels(name) / pixels("all") * 100);
+var every = selector => [...document.querySelectorAll(selector)];
 var element = id => document.getElementById(id);"""
 
 
@@ -88,6 +90,7 @@ class Browser:
         return reply["result"].get("value")
 
     def mouse(self, selector, *types):
+        self.evaluate(f"({selector}).scrollIntoView({{block: 'nearest'}})")
         box = self.evaluate(f"({selector}).getBoundingClientRect().toJSON()")
         for kind in types:
             self.call("Input.dispatchMouseEvent", type=kind, button="left",
@@ -108,6 +111,15 @@ class Browser:
     def do_type(self, text):
         for key in text:
             self.do_press(key)
+
+    def do_window(self, words):
+        width, height, scheme, scale = [*words.split(), 1][:4]
+        self.call("Emulation.setDeviceMetricsOverride", width=int(width),
+                  height=int(height), deviceScaleFactor=float(scale),
+                  mobile=int(width) < 500)
+        self.call("Emulation.setEmulatedMedia", features=[
+            {"name": "prefers-color-scheme", "value": scheme}])
+        self.call("Page.captureScreenshot")  # It waits for the next frame.
 
     def do_print(self, expression):
         print(self.evaluate(f"String({expression})"))

@@ -32,13 +32,19 @@ hostile=$'a"b\'<i>&amp;]]>;%s\n\e[31m\xc2\x9b\xe2\x80\xae\xe2\x80\xa8\xc3\xa9z'
 # shellcheck disable=SC2034 # the tests use it
 harmless=$'a"b\'<i>&amp;]]>;%s\\x0a\\x1b[31m\\xc2\\x9b\\xe2\\x80\\xae\\xe2\\x80\\xa8\xc3\xa9z'
 
+# craft_hostile_run [JQ_FILTER]: the filter is applied first.
 craft_hostile_run() {
 	# jq cannot hold bad UTF-8, so sed adds that.
-	jq --arg it "$hostile" '
+	jq --arg it "$hostile" "${1:-.}"' |
+		(.loops // empty | .. | (.name?, .policy?, .what?, .call?) | strings) = $it |
 		.command = $it | .unchecked = [$it] |
 		.frames[] |= (.function = $it + "BAD" | .file = $it | .object += $it) |
 		.processes[0] |= (.name = $it | .threads[].name = $it |
 			(.events[] | select(.mapping)).mapping = $it)' \
 		"$here/fixtures/controller.json" | sed 's/BAD/\\udcff\\udcc3/' |
 		"$here/craft.py" run >./run
+}
+
+craft_hostile_loops() {
+	craft_hostile_run "$(<"$here/fixtures/servo.jq")"
 }

@@ -93,6 +93,17 @@ static bool is_xml(const char *text)
 	       g_markup_parse_context_end_parse(context, NULL);
 }
 
+/* But for its own style and scripts, the page is XML too. */
+static bool is_html(const char *text)
+{
+	g_autoptr(GString) page = g_string_new(text);
+	const char *style = strstr(text, "<style>");
+
+	g_string_truncate(page, g_strrstr(text, "<script>") - text);
+	g_string_erase(page, style - text, strstr(text, "</head>") - style);
+	return is_xml(g_string_append(page, "</body></html>")->str);
+}
+
 static bool is_gzip(const char *text)
 {
 	return g_str_has_prefix(text, "\x1f\x8b");
@@ -122,6 +133,8 @@ static bool reports_are_well_formed(const struct run *run, uint64_t *seed)
 		{ format_folded, is_plain_text },
 		{ format_json, is_json },
 		{ format_svg, is_xml },
+		{ format_trace, is_json },
+		{ format_html, is_html },
 		{ format_pprof, is_gzip },
 	};
 	struct request request = { run, seeded_below(seed, NR_EVENTS),

@@ -79,10 +79,10 @@ test_empty_report_means_that_nothing_happened() {
 test_names_stay_text() {
 	local format event
 
-	craft_hostile_run
+	craft_hostile_loops
 	assert_equal "$(query run .command)" "$harmless"
 	assert_equal "$(query run '.functions[0].name')" "$harmless\\xff\\xc3"
-	for format in text json folded svg; do
+	for format in text json folded svg html; do
 		for event in "" --event={cpu,alloc,fault}; do
 			markctl show run --format "$format" ${event:+"$event"} >output
 			iconv -f utf-8 -t utf-8 output >/dev/null
@@ -139,11 +139,11 @@ test_unknown_keys_are_ignored_and_wrong_values_named() {
 test_full_disk_and_closed_pipe_are_errors() {
 	local format
 
-	craft_run
+	craft_loops
 	mkfifo pipe
 	# shellcheck disable=SC2094 # the reader is there only to be closed
 	exec 4<>pipe 5>pipe 4<&-
-	for format in text json folded pprof svg; do
+	for format in text json folded pprof svg trace html; do
 		run 125 sh -c "markctl show run --format $format >/dev/full"
 		assert_equal "$stderr" "markctl: cannot write the output: No space left on device"
 		run 125 sh -c "markctl show run --format $format >&5"

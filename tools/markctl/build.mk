@@ -28,6 +28,7 @@ $(O)/gen/syscalls.inc:
 $(O)/obj/tools/markctl/source/syscalls.o: $(O)/gen/syscalls.inc
 $(O)/obj/tools/markctl/report/pprof.o: $(O)/gen/pprof.pb-c.h
 $(O)/obj/tools/markctl/report/svg.o: tools/markctl/report/flame.js
+$(O)/obj/tools/markctl/report/page.o: $(wildcard tools/markctl/report/page.*s)
 
 $(O)/obj/markctl.a: $(MARKCTL_OBJECTS)
 	$(call say,AR) rm -f $@ && $(AR) qcs $@ $^

@@ -15,7 +15,7 @@ _markctl_value() {
 	--event) _markctl_offer cpu alloc fault block lock syscall held cycle ;;
 	--format)
 		_markctl_offer text json
-		[[ ${words[1]} == stat ]] || _markctl_offer folded pprof svg
+		[[ ${words[1]} == stat ]] || _markctl_offer folded pprof svg trace html
 		;;
 	--allow | --output | -o) _filedir ;;
 	--for | --heap | --hz | --match | --no-pin | --shutdown | --thread | --top | --within) ;;

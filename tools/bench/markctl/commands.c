@@ -16,8 +16,8 @@
 
 #define POOLS 4
 
-static const char *const formats[] = { "text", "json", "folded", "pprof",
-				       "svg" };
+static const char *const formats[] = { "text",	"json", "folded",
+				       "pprof", "svg",	"html" };
 static const char *markctl;
 
 static uint64_t (*now_ns)(void) = bench_now_ns;

@@ -14,6 +14,7 @@
 enum subject {
 	SUBJECT_EVENT, /* the first event that was recorded */
 	SUBJECT_SUMMARY, /* the whole of a saved run, but one event of a profile */
+	SUBJECT_CYCLES, /* those that were kept, and nothing else */
 	SUBJECT_ALL, /* whatever there is; it says what was recorded */
 };
 
@@ -29,6 +30,8 @@ static const struct format {
 	{ "folded", format_folded, .subject = SUBJECT_EVENT },
 	{ "pprof", format_pprof, .subject = SUBJECT_EVENT, .binary = true },
 	{ "svg", format_svg, .subject = SUBJECT_EVENT },
+	{ "trace", format_trace, .subject = SUBJECT_CYCLES },
+	{ "html", format_html, .subject = SUBJECT_SUMMARY },
 };
 
 static char *format_option;
@@ -37,7 +40,8 @@ static int top_option = 20;
 
 static const GOptionEntry options[] = {
 	{ "format", 0, 0, G_OPTION_ARG_FILENAME, &format_option,
-	  "text (the default), json, folded, pprof or svg", "FORMAT" },
+	  "text (the default), json, folded, pprof, svg, trace or html",
+	  "FORMAT" },
 	{ "event", 0, 0, G_OPTION_ARG_FILENAME, &event_option,
 	  "cpu, alloc, fault, block, held, lock, syscall or cycle", "EVENT" },
 	{ "top", 0, 0, G_OPTION_ARG_INT, &top_option,
@@ -151,7 +155,7 @@ static void require_record(const struct request *request,
 
 	if (format->subject == SUBJECT_ALL)
 		return;
-	if (request->cycles) {
+	if (request->cycles || format->subject == SUBJECT_CYCLES) {
 		if (!run->loops->len)
 			quit("%s has no record of cycles: use 'markctl run --deadline'",
 			     source);
@@ -186,7 +190,10 @@ static void choose_event(struct request *request, const struct format *format)
 	if (request->event_chosen)
 		request->event = choice;
 	if (request->cycles && format->subject == SUBJECT_EVENT)
-		quit("--format %s cannot show cycles: use text or json",
+		quit("--format %s cannot show cycles: use text, json, trace or html",
+		     format->name);
+	if (!request->cycles && format->subject == SUBJECT_CYCLES)
+		quit("--format %s shows only cycles: leave out --event",
 		     format->name);
 }
 

@@ -143,22 +143,22 @@ static void print_deed(const struct printer *printer, const struct span *part)
 	}
 }
 
-static char *tell(const struct run *run, const struct chain *chain)
+static char *tell(const struct run *run, struct chain chain)
 {
 	struct capture capture;
 	const struct printer *printer = capture_start(&capture, run);
 
-	if (task_is_known(&chain->links[0]->task))
-		print_task(printer->out, &chain->links[0]->task, false);
+	if (task_is_known(&chain.links[0]->task))
+		print_task(printer->out, &chain.links[0]->task, false);
 	else
 		fputs("the thread", printer->out);
-	for (unsigned int i = 0; i < chain->count; i++) {
+	for (unsigned int i = 0; i < chain.count; i++) {
 		fputs(!i ? " " :
-		      task_is_known(&chain->links[i - 1]->other) ?
+		      task_is_known(&chain.links[i - 1]->other) ?
 			   ", which " :
 			   ", while the thread that it waited for ",
 		      printer->out);
-		print_deed(printer, chain->links[i]);
+		print_deed(printer, chain.links[i]);
 	}
 	return capture_end(&capture);
 }
@@ -281,22 +281,32 @@ static struct diagnosis diagnose(const struct chain *chain)
 	}
 }
 
-struct explanation explain(const struct run *run, const struct cycle *cycle)
+static struct diagnosis diagnose_cycle(const struct cycle *cycle)
 {
-	struct diagnosis diagnosis;
 	struct chain chain;
 
+	if (!cycle->overruns)
+		return (struct diagnosis){ "No overrun", NULL };
 	if (!cycle->parts->len)
-		return (struct explanation){
-			.title = "Cause unknown",
-			.story = g_strdup("only its length was recorded"),
-		};
+		return (struct diagnosis){ "Cause unknown", NULL };
 	chain = follow(cycle);
-	diagnosis = diagnose(&chain);
+	return diagnose(&chain);
+}
+
+const char *cycle_title(const struct cycle *cycle)
+{
+	return diagnose_cycle(cycle).title;
+}
+
+struct explanation explain(const struct run *run, const struct cycle *cycle)
+{
+	const struct diagnosis diagnosis = diagnose_cycle(cycle);
+
 	return (struct explanation){
-		.title = cycle->overruns ? diagnosis.title : "No overrun",
-		.story = tell(run, &chain),
-		.cure = cycle->overruns ? diagnosis.cure : NULL,
+		diagnosis.title,
+		cycle->parts->len ? tell(run, follow(cycle)) :
+				    g_strdup("only its length was recorded"),
+		diagnosis.cure,
 	};
 }
 

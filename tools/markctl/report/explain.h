@@ -14,6 +14,8 @@ struct explanation {
 
 struct explanation explain(const struct run *run, const struct cycle *cycle);
 
+const char *cycle_title(const struct cycle *cycle);
+
 /* The part of depth 0 that is or holds its lead; NULL if it has no parts. */
 const struct span *chief_part(const struct cycle *cycle);
 

@@ -12,7 +12,7 @@ struct request {
 	enum event event;
 	/* If not, text and JSON cover the whole run, and @event is a guess. */
 	bool event_chosen;
-	unsigned int top; /* the most functions or sites in text */
+	unsigned int top; /* the most functions or sites in text and HTML */
 	bool cycles; /* --event cycle: the loops alone, and @event is a guess */
 };
 
@@ -21,5 +21,7 @@ void format_json(const struct request *request, FILE *out);
 void format_folded(const struct request *request, FILE *out);
 void format_pprof(const struct request *request, FILE *out);
 void format_svg(const struct request *request, FILE *out);
+void format_trace(const struct request *request, FILE *out);
+void format_html(const struct request *request, FILE *out);
 
 #endif /* MARKCTL_REPORT_FORMAT_H */

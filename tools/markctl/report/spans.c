@@ -158,17 +158,34 @@ struct short_text exact_time(uint64_t ns)
 	return result;
 }
 
-struct short_text wall_time(uint64_t wall_ns)
+static struct tm local_time(uint64_t wall_ns)
 {
 	time_t seconds = (time_t)(wall_ns / 1000000000);
-	struct short_text result;
-	struct tm local;
-	size_t length;
+	struct tm local = {};
 
 	tzset();
-	length = strftime(result.text, sizeof(result.text), "%F %T",
-			  localtime_r(&seconds, &local));
+	localtime_r(&seconds, &local);
+	return local;
+}
+
+struct short_text wall_time(uint64_t wall_ns)
+{
+	const struct tm local = local_time(wall_ns);
+	struct short_text result;
+	size_t length =
+		strftime(result.text, sizeof(result.text), "%F %T", &local);
+
 	snprintf(result.text + length, sizeof(result.text) - length, ".%06u",
 		 (unsigned int)(wall_ns / 1000 % 1000000));
+	return result;
+}
+
+struct short_text wall_zone(uint64_t wall_ns)
+{
+	const struct tm local = local_time(wall_ns);
+	struct short_text result;
+
+	if (!strftime(result.text, sizeof(result.text), "%Z (%z)", &local))
+		strftime(result.text, sizeof(result.text), "%z", &local);
 	return result;
 }

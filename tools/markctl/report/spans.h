@@ -42,4 +42,7 @@ struct short_text exact_time(uint64_t ns);
 /* "2027-01-02 03:12:45.123456", in local time. */
 struct short_text wall_time(uint64_t wall_ns);
 
+/* "CET (+0100)": the time zone of that. */
+struct short_text wall_zone(uint64_t wall_ns);
+
 #endif /* MARKCTL_REPORT_SPANS_H */

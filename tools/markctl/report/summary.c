@@ -425,7 +425,28 @@ static void print_memory(struct summary *summary)
 	      summary->out);
 }
 
-void summary_print_checks(const struct run *run, FILE *out)
+enum section {
+	SECTION_VERDICT = 1,
+	SECTION_FINDINGS = 2, /* with the loops */
+	SECTION_REST = 4,
+};
+
+static void print_rest_of_summary(struct summary *summary)
+{
+	guint full = 0;
+
+	for_each_process(process, summary->run)
+		if (process->full_count && full++ < ASIDES_SHOWN)
+			print_full_heap(summary, process);
+	print_harmless(summary);
+	print_unchecked(summary);
+	print_memory(summary);
+	summary->heading = "Remarks";
+	print_notes(summary, NOTE_REMARK);
+}
+
+static void print_sections(const struct run *run, FILE *out,
+			   unsigned int sections)
 {
 	g_autoptr(GArray) sites = sites_new(run, SITE_EVENTS, BY_OWN_STACK);
 	struct summary summary = { printer_for(run, out),
@@ -435,26 +456,41 @@ void summary_print_checks(const struct run *run, FILE *out)
 				   run_forbidden_by_context(run),
 				   run_forbidden_anywhere(run),
 				   NULL };
-	guint full = 0;
 
-	print_verdict(&summary, run_verdict(run));
-	print_covered(run, out);
-	print_ending(&summary);
-	print_overruns(&summary.printer);
-	print_late(&summary);
+	if (sections & SECTION_VERDICT) {
+		print_verdict(&summary, run_verdict(run));
+		print_covered(run, out);
+		print_ending(&summary);
+	}
+	if (sections & SECTION_FINDINGS) {
+		print_overruns(&summary.printer);
+		print_late(&summary);
+	}
+	if (!(sections & SECTION_REST))
+		return;
 	for (enum event event = 0; event < NR_EVENTS; event++)
 		if (summary.anywhere & EVENT_BIT(event))
 			print_dropped(&summary, event);
 	print_pinning_advice(run, out);
-	for_each_process(process, run)
-		if (process->full_count && full++ < ASIDES_SHOWN)
-			print_full_heap(&summary, process);
-	print_loops(&summary.printer);
-	print_harmless(&summary);
-	print_unchecked(&summary);
-	print_memory(&summary);
-	summary.heading = "Remarks";
-	print_notes(&summary, NOTE_REMARK);
+	if (sections & SECTION_FINDINGS)
+		print_loops(&summary.printer);
+	print_rest_of_summary(&summary);
+}
+
+void summary_print_verdict(const struct run *run, FILE *out)
+{
+	print_sections(run, out, SECTION_VERDICT);
+}
+
+void summary_print_rest(const struct run *run, FILE *out)
+{
+	print_sections(run, out, SECTION_REST);
+}
+
+void summary_print_checks(const struct run *run, FILE *out)
+{
+	print_sections(run, out,
+		       SECTION_VERDICT | SECTION_FINDINGS | SECTION_REST);
 }
 
 void summary_print(const struct run *run, FILE *out)

@@ -13,4 +13,10 @@ void summary_print(const struct run *run, FILE *out);
 /* The same without the profile, for one who goes on to print all of that. */
 void summary_print_checks(const struct run *run, FILE *out);
 
+/* For a format that shows findings and loops itself: what comes before them... */
+void summary_print_verdict(const struct run *run, FILE *out);
+
+/* ...and what comes after. */
+void summary_print_rest(const struct run *run, FILE *out);
+
 #endif /* MARKCTL_REPORT_SUMMARY_H */

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <mark/units.h>
 
+#include "report/embed.h"
 #include "report/view.h"
 #include "report/format.h"
 #include "text.h"
@@ -22,11 +23,7 @@
 /* A frame with less than one part in this many is not drawn. */
 #define RESOLUTION 10000
 
-__asm__(".pushsection .rodata\n"
-	"flame_script: .incbin \"tools/markctl/report/flame.js\"\n"
-	".byte 0\n"
-	".popsection");
-extern const char flame_script[] __attribute__((visibility("hidden")));
+EMBED(flame_script, "flame.js");
 
 static const char style[] =
 	":root{width:100%;height:auto}\n"
@@ -163,13 +160,6 @@ static void draw_frames(const struct canvas *canvas)
 		start += node->self;
 	}
 	fputs("</g>\n", canvas->out);
-}
-
-static const char *run_title(const struct run *run)
-{
-	const struct process *first = run->processes->pdata[0];
-
-	return run->command ?: (first ? first->name : NULL) ?: "markpool";
 }
 
 static void draw_head(const struct canvas *canvas, const struct run *run)

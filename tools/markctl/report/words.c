@@ -89,6 +89,13 @@ char *place_text(const struct run *run, uint32_t stack)
 	return capture_end(&capture);
 }
 
+const char *run_title(const struct run *run)
+{
+	const struct process *first = run->processes->pdata[0];
+
+	return run->command ?: (first ? first->name : NULL) ?: "markpool";
+}
+
 void print_process(const struct printer *printer, const struct process *process)
 {
 	fprintf(printer->out, "%s (%u)", process->name ?: "process",

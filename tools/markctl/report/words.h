@@ -49,6 +49,9 @@ void print_place(const struct printer *printer, uint32_t stack);
 /* The same, to be freed. */
 char *place_text(const struct run *run, uint32_t stack);
 
+/* The command, or else the name of the first process. */
+const char *run_title(const struct run *run);
+
 /* "controller (4711)" */
 void print_process(const struct printer *printer,
 		   const struct process *process);
