@@ -63,7 +63,8 @@ def craft_run(spec):
         process["full_stack"] = stack(process.get("full_stack", ""))
         for it in process.pop("events", []):
             samples.append(struct.pack(
-                "<3Q4I3B5x" + "32x" * (version > 1), it["count"], it.get("bytes", 0),
+                "<3Q4I3B5x" + "32x" * (version > 1),
+                it["count"], it.get("bytes", 0),
                 it.get("first_ns", 0), index, it.get("tid", 0),
                 stack(it["stack"]), text(it.get("mapping")),
                 EVENTS.index(it["event"]),

@@ -126,7 +126,7 @@ test_summary_says_what_it_does_not_know() {
 }
 
 test_many_loops_and_parts_stay_short() {
-	craft_loops "$no_events"' | .loops[0].kept[1].parts += [range(9) | tick] | .loops = [range(30) as $it | .loops[0]]'
+	craft_loops "$no_events"' | .loops[0].kept[1].parts += [range(9) | tick] | .loops = [limit(30; .loops[0] | repeat(.))]'
 	run 0 markctl show run
 	assert_match "$stdout" "28 us  in 7 shorter parts.*and 78 more causes.*and 26 more"
 	(($(wc -l <<<"$stdout") < 160))

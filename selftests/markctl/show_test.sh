@@ -139,7 +139,7 @@ test_unknown_keys_are_ignored_and_wrong_values_named() {
 test_full_disk_and_closed_pipe_are_errors() {
 	local format
 
-	craft_loops
+	craft_loops .
 	mkfifo pipe
 	# shellcheck disable=SC2094 # the reader is there only to be closed
 	exec 4<>pipe 5>pipe 4<&-

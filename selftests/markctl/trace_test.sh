@@ -36,6 +36,7 @@ CPU 1'
 
 # Perfetto drops a slice that starts within another and outlasts it. Its older
 # versions truncate the start and the length to nanoseconds, each by itself.
+# shellcheck disable=SC2016 # the variables are jq's
 test_slices_nest_after_days_and_in_a_wrong_record() {
 	craft_loops '.loops[0].kept[0] |= (.view_start_ns += 86400e9 * 30 | .start_ns += 86400e9 * 30 |
 		.timeline[1].ns += 5000 |

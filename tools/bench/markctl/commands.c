@@ -16,8 +16,10 @@
 
 #define POOLS 4
 
-static const char *const formats[] = { "text",	"json", "folded",
-				       "pprof", "svg",	"html" };
+static const char *const event_formats[] = { "text", "json", "folded", "pprof",
+					     "svg",  "html", NULL };
+static const char *const cycle_formats[] = { "text", "json", "trace", "html",
+					     NULL };
 static const char *markctl;
 
 static uint64_t (*now_ns)(void) = bench_now_ns;
@@ -61,11 +63,12 @@ static void measure(const char *name, const char *workload, const char *who,
 }
 
 static void show_each_format(const char *name, const char *size,
-			     const char *directory, const char *file)
+			     const char *directory, const char *file,
+			     const char *const *formats)
 {
 	g_autofree char *path = g_build_filename(directory, file, NULL);
 
-	for (size_t i = 0; i < BENCH_COUNT(formats); i++)
+	for (size_t i = 0; formats[i]; i++)
 		measure(name, formats[i], size,
 			(const char *[]){ markctl, "show", path, "--format",
 					  formats[i], NULL });
@@ -80,22 +83,32 @@ static void time_files(void)
 	} samples[] = { { "thousand", 1000 },
 			{ "million", 1000000 },
 			{ "ten-million", 10000000 } },
-	  late[] = { { "twenty", 20 }, { "ten-thousand", 10000 } };
+	  late[] = { { "twenty", 20 }, { "ten-thousand", 10000 } },
+	  loops[] = { { "one", 1 }, { "ten", 10 } };
 	g_autofree char *directory = g_dir_make_tmp(NULL, NULL);
 
 	for (size_t i = 0; i < BENCH_COUNT(samples); i++) {
 		if (!bench_wanted("show", samples[i].name))
 			continue;
 		write_profiled(directory, samples[i].count);
-		show_each_format("show-run", samples[i].name, directory, "run");
+		show_each_format("show-run", samples[i].name, directory, "run",
+				 event_formats);
 		show_each_format("show-profile", samples[i].name, directory,
-				 "profile");
+				 "profile", event_formats);
 	}
 	for (size_t i = 0; i < BENCH_COUNT(late); i++) {
 		if (!bench_wanted("show-late", late[i].name))
 			continue;
 		write_late(directory, late[i].count);
-		show_each_format("show-late", late[i].name, directory, "run");
+		show_each_format("show-late", late[i].name, directory, "run",
+				 event_formats);
+	}
+	for (size_t i = 0; i < BENCH_COUNT(loops); i++) {
+		if (!bench_wanted("show-cycles", loops[i].name))
+			continue;
+		write_overruns(directory, loops[i].count);
+		show_each_format("show-cycles", loops[i].name, directory, "run",
+				 cycle_formats);
 	}
 	g_rmdir(directory);
 }

@@ -14,6 +14,7 @@
 #define FUNCTIONS 8000
 #define CALL_SITES 8
 #define HOT_SPOTS 4
+#define SPANS 1000
 /* The chance that a stack seen once goes one call further. */
 #define DEEPER 0.3
 
@@ -209,6 +210,55 @@ void write_late(const char *directory, uint32_t count)
 	process->samples[EVENT_ALLOC] = process->samples[EVENT_CPU];
 	process->samples[EVENT_CPU] = none;
 	process->hz = 0;
+	store(directory, "run", saved_encode(run));
+	run_free(run);
+}
+
+static struct cycle invent_overrun(const struct run *run, struct task task)
+{
+	struct cycle cycle = cycle_new();
+
+	cycle.overruns = 1;
+	for (uint32_t i = 0; i < SPANS / 2; i++) {
+		struct span span = {
+			.start_ns = cycle.length_ns,
+			.ns = 100000,
+			.cause = i % 2 ? CAUSE_PREEMPTED : CAUSE_COMPUTING,
+			.task = task,
+			.other = task,
+			.stack = i % 2 ? run->stacks.count - i : TREE_ROOT,
+		};
+
+		span.other.tid++;
+		cycle.length_ns += span.ns;
+		if (i < 10)
+			g_array_append_val(cycle.parts, span);
+		g_array_append_val(cycle.timeline, span);
+		span = (struct span){ span.start_ns, span.ns,
+				      .task = i % 2 ? span.other : task };
+		g_array_append_val(cycle.cpus, span);
+	}
+	return cycle;
+}
+
+void write_overruns(const char *directory, uint32_t loops)
+{
+	g_autoptr(GString) profile = make_profile(10000);
+	struct run *run = run_from(profile);
+
+	for (uint32_t i = 0; i < loops; i++) {
+		struct loop *loop = loop_new();
+
+		loop->task = (struct task){ .tid = 100 + 2 * i,
+					    .name = run_text(run, "servo") };
+		loop->deadline_ns = 1000000;
+		for (; loop->overruns < 4; loop->overruns++) {
+			struct cycle cycle = invent_overrun(run, loop->task);
+
+			g_array_append_val(loop->kept, cycle);
+		}
+		g_ptr_array_add(run->loops, loop);
+	}
 	store(directory, "run", saved_encode(run));
 	run_free(run);
 }

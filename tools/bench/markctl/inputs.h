@@ -11,4 +11,7 @@ void write_profiled(const char *directory, uint32_t samples);
 /* Writes "run", with @count late allocations from some @count / 2 stacks. */
 void write_late(const char *directory, uint32_t count);
 
+/* Writes "run", with @loops that each keep four overruns of a thousand spans. */
+void write_overruns(const char *directory, uint32_t loops);
+
 #endif /* BENCH_MARKCTL_INPUTS_H */

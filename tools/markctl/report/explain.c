@@ -63,10 +63,10 @@ static struct chain follow(const struct cycle *cycle)
 	const struct span *parts = (const struct span *)cycle->parts->data;
 	const struct span *end = parts + cycle->parts->len;
 	const struct span *lead = parts + cycle->lead;
-	struct chain chain = {};
+	struct chain chain = { { parts }, 1 };
 
 	for (const struct span *at = parts; at <= lead; at++) {
-		if (at->depth >= MAX_LINKS)
+		if (at->depth >= MAX_LINKS || at->depth > chain.count)
 			continue;
 		chain.links[at->depth] = at;
 		chain.count = at->depth + 1;
@@ -168,8 +168,8 @@ static const char *throttling_cure(const struct task *task)
 	if (!g_strcmp0(task->policy, "SCHED_DEADLINE"))
 		return "give it a longer SCHED_DEADLINE runtime, or do less in a cycle";
 	if (task->priority)
-		return "real-time threads have used up their share of that CPU, so make them sleep more, or raise kernel.sched_rt_runtime_us";
-	return "its cgroup has used up its share of the CPU, so raise cpu.max, or give it a real-time policy";
+		return "make that CPU's real-time threads sleep more, or raise sched_rt_runtime_us";
+	return "raise its cgroup's cpu.max, or give it a real-time policy";
 }
 
 /* For a task that was ready to run, and did not. */
@@ -182,10 +182,34 @@ static const char *scheduling_cure(const struct span *part)
 	if (!task_is_known(&part->other))
 		return "give it a CPU of its own, or look further with 'rtla timerlat'";
 	if (rank(&part->other) < rank(&part->task))
-		return "the kernel was slow to preempt that task, so use a PREEMPT_RT kernel, or a CPU of its own";
+		return "the kernel was slow to preempt, so use PREEMPT_RT, or isolate the CPU";
 	if (rank(&part->other) >= 99)
 		return "run the two on different CPUs";
 	return "give it the higher priority of the two, or a CPU of its own";
+}
+
+/* For a part that is no wait. */
+static const char *own_cure(const struct span *part)
+{
+	switch (part->cause) {
+	case CAUSE_COMPUTING:
+		return "do less in one cycle, or move that work to another thread";
+	case CAUSE_WOKEN_LATE:
+	case CAUSE_PREEMPTED:
+		return scheduling_cure(part);
+	case CAUSE_FAULTS:
+		return "map that memory before the loop, and pin it with mark_seal() or mlockall()";
+	case CAUSE_INTERRUPTS:
+		return "steer them away with /proc/irq/N/smp_affinity, or move the thread";
+	case CAUSE_THROTTLED:
+		return throttling_cure(&part->task);
+	case CAUSE_STOPPED:
+		return "look for a SIGSTOP, a debugger or a frozen cgroup";
+	case CAUSE_OFF_CPU:
+		return "load the module to learn whether it was preempted or blocked, and by whom";
+	default:
+		return "leave markctl enough CPU time to read them, and run again";
+	}
 }
 
 /* Whether a task of lower priority than the loop's ran in the holder's place. */
@@ -209,7 +233,7 @@ static struct diagnosis diagnose_inversion(const struct chain *chain)
 
 		if (link->cause != CAUSE_LOCK)
 			diagnosis.cure =
-				"raise the priority of the thread that it waits for, or do not wait for it";
+				"raise the priority of the thread that it waits for";
 		else if (link->in_kernel)
 			diagnosis.cure =
 				"keep that call out of the cycle, or use a PREEMPT_RT kernel";
@@ -232,7 +256,7 @@ static struct diagnosis diagnose_wait(const struct chain *chain)
 		return (struct diagnosis){
 			"Blocked",
 			wait->other.own ?
-				"do not wait for another thread in a cycle, but take its results from a queue" :
+				"do not wait for that thread, but poll a queue for its results" :
 				"move that call to a thread that is not real-time"
 		};
 	if (wait->in_kernel)
@@ -242,43 +266,28 @@ static struct diagnosis diagnose_wait(const struct chain *chain)
 	else if (held && lacks_cpu(held))
 		cure = "run the holder on another CPU than that task, or do not share the lock";
 	else if (!held && !wait->inherits)
-		cure = "use a PTHREAD_PRIO_INHERIT mutex and hold it briefly, or do not share the lock";
+		cure = "use a PTHREAD_PRIO_INHERIT mutex, or do not share the lock";
 	return (struct diagnosis){ "Lock contention", cure };
 }
 
 static struct diagnosis diagnose(const struct chain *chain)
 {
-	static const struct diagnosis usual[NR_CAUSES] = {
-		[CAUSE_COMPUTING] = { "Long computation",
-				      "do less in one cycle, or move that work to another thread" },
-		[CAUSE_FAULTS] = { "Page faults",
-				   "map that memory before the loop starts, and pin it with mark_seal() or mlockall()" },
-		[CAUSE_INTERRUPTS] = { "Interrupts",
-				       "steer them to another CPU with /proc/irq/N/smp_affinity, or move the thread" },
-		[CAUSE_STOPPED] = { "Stopped",
-				    "look for a SIGSTOP, a debugger or a frozen cgroup" },
-		[CAUSE_OFF_CPU] = { "Off the CPU",
-				    "load the module to learn whether it was preempted or blocked, and by whom" },
-		[CAUSE_UNKNOWN] = { "Cause unknown",
-				    "leave markctl enough CPU time to read them, and run again" },
+	static const char *const titles[NR_CAUSES] = {
+		[CAUSE_COMPUTING] = "Long computation",
+		[CAUSE_WOKEN_LATE] = "Woken late",
+		[CAUSE_PREEMPTED] = "Preempted",
+		[CAUSE_FAULTS] = "Page faults",
+		[CAUSE_INTERRUPTS] = "Interrupts",
+		[CAUSE_THROTTLED] = "Throttled",
+		[CAUSE_STOPPED] = "Stopped",
+		[CAUSE_OFF_CPU] = "Off the CPU",
+		[CAUSE_UNKNOWN] = "Cause unknown",
 	};
 	const struct span *part = chain->links[0];
 
-	switch (part->cause) {
-	case CAUSE_LOCK:
-	case CAUSE_BLOCKED:
+	if (is_wait(part))
 		return diagnose_wait(chain);
-	case CAUSE_WOKEN_LATE:
-		return (struct diagnosis){ "Woken late",
-					   scheduling_cure(part) };
-	case CAUSE_PREEMPTED:
-		return (struct diagnosis){ "Preempted", scheduling_cure(part) };
-	case CAUSE_THROTTLED:
-		return (struct diagnosis){ "Throttled",
-					   throttling_cure(&part->task) };
-	default:
-		return usual[part->cause];
-	}
+	return (struct diagnosis){ titles[part->cause], own_cure(part) };
 }
 
 static struct diagnosis diagnose_cycle(const struct cycle *cycle)

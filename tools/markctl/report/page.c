@@ -58,7 +58,8 @@ static void write_header(const struct printer *page)
 		       text_time(run->duration_ns).text);
 	fputs("</p>\n", out);
 	if (run->profile_only) {
-		fputs("<h1><b class='profile'>PROFILE</b> <span>with no verdict, which only a saved run has</span></h1>\n",
+		fputs("<h1><b class='profile'>PROFILE</b>\n"
+		      "<span>Only a saved run has a verdict</span></h1>\n",
 		      out);
 		print_rates(capture_start(&capture, run));
 		markup_captured(out, "aside", &capture);
@@ -175,8 +176,8 @@ void format_html(const struct request *request, FILE *out)
 	markup(out,
 	       "<!DOCTYPE html>\n<html lang='en'><head><meta charset='utf-8'/>\n"
 	       "<meta name='viewport' content='width=device-width,initial-scale=1'/>\n"
-	       "<meta http-equiv='Content-Security-Policy' content=\"default-src 'none';"
-	       " style-src 'unsafe-inline'; script-src 'unsafe-inline'\"/>\n"
+	       "<meta http-equiv='Content-Security-Policy' content=\"default-src 'none';\n"
+	       "style-src 'unsafe-inline'; script-src 'unsafe-inline'\"/>\n"
 	       "<title>%s \u00b7 markpool</title>\n",
 	       run_title(run));
 	fprintf(out, "<style>\n%s</style></head><body><main>\n", page_style);

@@ -135,9 +135,9 @@ void page_histogram(FILE *out, const char *title,
 		    const struct distribution *times, uint64_t deadline_ns)
 {
 	markup(out,
-	       "<figure class='histogram'><figcaption><h4>%s</h4><dl>"
-	       "<div><dt>median</dt><dd>%s</dd></div>"
-	       "<div><dt>99.9%%</dt><dd>%s</dd></div>"
+	       "<figure class='histogram'><figcaption><h4>%s</h4><dl>\n"
+	       "<div><dt>median</dt><dd>%s</dd></div>\n"
+	       "<div><dt>99.9%%</dt><dd>%s</dd></div>\n"
 	       "<div><dt>worst</dt><dd class='%s'>%s</dd></div></dl></figcaption>\n",
 	       title, exact_time(times->median_ns).text,
 	       exact_time(times->p999_ns).text,

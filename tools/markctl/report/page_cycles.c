@@ -17,7 +17,7 @@ static void write_part(const struct printer *page, const struct cycle *cycle,
 	FILE *out = page->out;
 
 	markup(out,
-	       "<%s class='part' style='--depth:%u'><%s><time>%s</time>"
+	       "<%s class='part' style='--depth:%u'><%s><time>%s</time>\n"
 	       "<span class='share'><i class='%s' style='width:%.1f%%'></i></span><span class='what'>",
 	       opens ? "details" : "div", part->depth, opens ? "summary" : "p",
 	       exact_time(part->ns).text, cause_names[part->cause],
@@ -87,7 +87,7 @@ static void write_overrun(const struct printer *page, const struct loop *loop,
 	FILE *out = page->out;
 
 	markup(out,
-	       "<article class='overrun'><div class='head'><h3><i class='%s'></i>%s</h3>"
+	       "<article class='overrun'><div class='head'><h3><i class='%s'></i>%s</h3>\n"
 	       "<span class='count'>%s of %s %s%s of %s</span></div>\n<p class='story'>%s",
 	       cause_names[chief ? chief->cause : CAUSE_UNKNOWN],
 	       explanation.title, text_count(cycle->overruns).text,
