@@ -58,6 +58,16 @@ test_timeline_zooms_and_gives_details() {
 1'
 }
 
+test_long_list_hides_its_minor_parts() {
+	local parts='print every(".overrun:first-of-type .part").filter(it => it.offsetHeight).length'
+
+	craft_loops '.loops[0].kept[0].parts += [range(9) | tick]'
+	browse run "$parts" "$(texts label)" 'click every("label")[0]' "$parts"
+	assert_equal "$stdout" "4
+show 11 parts of under 1%
+15"
+}
+
 test_names_stay_text_and_fit_a_phone() {
 	local paper='print getComputedStyle(document.body).backgroundColor.match(/\d+/)[0] > 128'
 

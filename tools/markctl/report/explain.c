@@ -129,7 +129,7 @@ static void print_deed(const struct printer *printer, const struct span *part)
 		print_span(printer, part);
 		break;
 	case CAUSE_UNKNOWN:
-		fprintf(out, "spent %s of which the events were lost",
+		fprintf(out, "has %s unaccounted for, as events were lost",
 			time.text);
 		break;
 	default:
@@ -165,10 +165,13 @@ static char *tell(const struct run *run, struct chain chain)
 
 static const char *throttling_cure(const struct task *task)
 {
+	static const char realtime[] =
+		"make that CPU's real-time threads sleep more, or raise sched_rt_runtime_us (from Linux 6.12, lower the runtime of the CPU's fair_server in debugfs)";
+
 	if (!g_strcmp0(task->policy, "SCHED_DEADLINE"))
 		return "give it a longer SCHED_DEADLINE runtime, or do less in a cycle";
 	if (task->priority)
-		return "make that CPU's real-time threads sleep more, or raise sched_rt_runtime_us";
+		return realtime;
 	return "raise its cgroup's cpu.max, or give it a real-time policy";
 }
 

@@ -6,6 +6,15 @@
 #include "report/page.h"
 #include "report/spans.h"
 
+/* A list of more parts than this hides those of under 1% until they are asked for. */
+#define PARTS_SHOWN 8
+
+static bool is_minor(const struct cycle *cycle, const struct span *part)
+{
+	return cycle->parts->len > PARTS_SHOWN &&
+	       part->ns < cycle->length_ns / 100;
+}
+
 static void write_part(const struct printer *page, const struct cycle *cycle,
 		       const struct span *part)
 {
@@ -17,11 +26,11 @@ static void write_part(const struct printer *page, const struct cycle *cycle,
 	FILE *out = page->out;
 
 	markup(out,
-	       "<%s class='part' style='--depth:%u'><%s><time>%s</time>\n"
+	       "<%s class='part%s' style='--depth:%u'><%s><time>%s</time>\n"
 	       "<span class='share'><i class='%s' style='width:%.1f%%'></i></span><span class='what'>",
-	       opens ? "details" : "div", part->depth, opens ? "summary" : "p",
-	       exact_time(part->ns).text, cause_names[part->cause],
-	       100 * MIN(share, 1));
+	       opens ? "details" : "div", is_minor(cycle, part) ? " minor" : "",
+	       part->depth, opens ? "summary" : "p", exact_time(part->ns).text,
+	       cause_names[part->cause], 100 * MIN(share, 1));
 	if (part->depth)
 		markup(out, "<em>meanwhile %s was</em> ", task);
 	markup(out, "%s</span></%s>\n", text, opens ? "summary" : "p");
@@ -62,12 +71,19 @@ static void write_account(const struct printer *page, const struct loop *loop,
 			  const struct cycle *cycle)
 {
 	struct capture capture;
+	unsigned int minor = 0;
 
 	print_occasion(capture_start(&capture, page->run)->out, cycle);
 	markup_captured(page->out, "aside", &capture);
 	page_timeline(page, loop, cycle);
-	for_each_item(const struct span, part, cycle->parts)
+	for_each_item(const struct span, part, cycle->parts) {
 		write_part(page, cycle, part);
+		minor += is_minor(cycle, part);
+	}
+	if (minor)
+		markup(page->out,
+		       "<p class='aside'><label><input type='checkbox'/> show %u part%s of under 1%%</label></p>\n",
+		       minor, text_plural(minor));
 	if (overran_by_computing(cycle))
 		write_hot_spots(page, loop, cycle);
 	if (cycle->overruns > 1)
