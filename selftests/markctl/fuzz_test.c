@@ -337,7 +337,7 @@ static void mutate_member(json_t *json, uint64_t *seed)
 TEST(mutant_loops_are_refused_or_reported_on)
 {
 	struct run *run = fixture_read(fixture_loops_file());
-	json_auto_t *original = loops_write(run);
+	json_auto_t *original = loops_write(run, ALL_KEYS);
 	uint64_t rounds = ROUNDS(600), accepted = 0, seed = 6;
 
 	for (uint64_t round = 0; round < rounds; round++) {

@@ -53,6 +53,8 @@ static bool file_starts_with(const char *path, const char *start)
 TEST_F(saved, reads_back_the_same)
 {
 	struct process *process = self->run->processes->pdata[0];
+	const struct loop *loop = self->run->loops->pdata[0];
+	struct cycle *cycle = &g_array_index(loop->kept, struct cycle, 0);
 	struct run *copy = run_new();
 	g_autoptr(GString) file = NULL;
 	g_autofree char *before = NULL;
@@ -61,6 +63,7 @@ TEST_F(saved, reads_back_the_same)
 	process->name = run_text(self->run, "bad \xff\n name");
 	process->full_request_bytes = SIZE_MAX;
 	process->full_stack = 5;
+	g_array_index(cycle->parts, struct span, 0).cpu = NO_CPU;
 	run_note(self->run, NOTE_REFUSAL, "no %s", "seal");
 	ASSERT_TRUE(saved_write(self->run, "run", NULL));
 	file = input_read("run", SIZE_MAX, NULL, NULL);

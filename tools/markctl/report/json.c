@@ -214,7 +214,7 @@ void format_json(const struct request *request, FILE *out)
 		run->profile_only ? json_null() :
 				    json_integer(run_exit_status(run)));
 
-	json_object_update_new(json, description_write(run));
+	json_object_update_new(json, description_write(run, ALL_KEYS));
 	extend(run, json,
 	       request->cycles	     ? 0 :
 	       request->event_chosen ? EVENT_BIT(request->event) :

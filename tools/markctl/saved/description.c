@@ -85,12 +85,12 @@ static const char *const note_keys[NR_NOTE_KINDS] = {
 
 json_t *description_write_pools(const struct process *process)
 {
-	return fields_write_array(process->pools, pool_fields);
+	return fields_write_array(process->pools, pool_fields, ALL_KEYS);
 }
 
 static json_t *write_process(const struct process *process)
 {
-	json_t *object = fields_write(process, process_fields);
+	json_t *object = fields_write(process, process_fields, ALL_KEYS);
 	json_t *dropped = json_object();
 
 	for (int event = 0; event < NR_EVENTS; event++)
@@ -98,14 +98,14 @@ static json_t *write_process(const struct process *process)
 				    json_from_number(process->dropped[event]));
 	json_object_set_new(object, "dropped", dropped);
 	json_object_set_new(object, "threads",
-			    fields_write_array(process->threads,
-					       thread_fields));
+			    fields_write_array(process->threads, thread_fields,
+					       ALL_KEYS));
 	return object;
 }
 
-json_t *description_write(const struct run *run)
+json_t *description_write(const struct run *run, enum keys in_loops)
 {
-	json_t *object = fields_write(run, run_fields),
+	json_t *object = fields_write(run, run_fields, ALL_KEYS),
 	       *processes = json_array();
 
 	for (int kind = 0; kind < NR_NOTE_KINDS; kind++) {
@@ -120,7 +120,7 @@ json_t *description_write(const struct run *run)
 	for_each_process(process, run)
 		json_array_append_new(processes, write_process(process));
 	json_object_set_new(object, "processes", processes);
-	json_object_set_new(object, "loops", loops_write(run));
+	json_object_set_new(object, "loops", loops_write(run, in_loops));
 	return object;
 }
 

@@ -9,7 +9,7 @@
 #define JSON_VERSION 1
 
 /* Its "processes" and "loops" are in the order of the run's. */
-json_t *description_write(const struct run *run);
+json_t *description_write(const struct run *run, enum keys in_loops);
 
 json_t *description_write_pools(const struct process *process);
 

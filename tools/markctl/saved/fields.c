@@ -15,21 +15,33 @@ json_t *json_from_text(const char *text)
 	return text ? json_string_nocheck(text) : json_null();
 }
 
-static json_t *write_unless_empty(const void *record,
-				  const struct field *fields)
+/* Whether a reader takes a missing key for the same. */
+static bool is_default(const struct field *field, const void *member)
 {
-	json_auto_t *object = fields_write(record, fields);
-	const char *key;
-	json_t *value;
-
-	json_object_foreach(object, key, value)
-		if (!json_is_null(value) && !json_is_false(value) &&
-		    (!json_is_number(value) || json_number_value(value)))
-			return json_incref(object);
-	return json_null();
+	switch (field->type) {
+	case TYPE_TEXT:
+		return !*(const char *const *)member;
+	case TYPE_BOOL:
+		return !*(const bool *)member;
+	case TYPE_U32:
+		return !*(const uint32_t *)member;
+	case TYPE_U64:
+		return !*(const uint64_t *)member;
+	case TYPE_CPU:
+		return *(const uint32_t *)member == NO_CPU;
+	case TYPE_RECORD:
+		for (field = field->fields; field->key; field++)
+			if (!is_default(field,
+					(const char *)member + field->offset))
+				return false;
+		return true;
+	default:
+		return false;
+	}
 }
 
-static json_t *write_value(const struct field *field, const void *member)
+static json_t *write_value(const struct field *field, const void *member,
+			   enum keys keys)
 {
 	switch (field->type) {
 	case TYPE_TEXT:
@@ -37,32 +49,38 @@ static json_t *write_value(const struct field *field, const void *member)
 	case TYPE_BOOL:
 		return json_boolean(*(const bool *)member);
 	case TYPE_CPU:
+		return is_default(field, member) ?
+			       json_null() :
+			       json_integer(*(const uint32_t *)member);
 	case TYPE_U32:
-		if (field->type == TYPE_CPU &&
-		    *(const uint32_t *)member == NO_CPU)
-			return json_null();
 		return json_from_number(*(const uint32_t *)member);
 	case TYPE_CAUSE:
 		return json_from_text(cause_names[*(const enum cause *)member]);
 	case TYPE_RECORD:
-		return write_unless_empty(member, field->fields);
+		return is_default(field, member) ?
+			       json_null() :
+			       fields_write(member, field->fields, keys);
 	case TYPE_ARRAY:
 		return fields_write_array(*(GArray *const *)member,
-					  field->fields);
+					  field->fields, keys);
 	default:
 		return json_from_number(*(const uint64_t *)member);
 	}
 }
 
-json_t *fields_write(const void *record, const struct field *fields)
+json_t *fields_write(const void *record, const struct field *fields,
+		     enum keys keys)
 {
 	json_t *object = json_object();
 
-	for (const struct field *field = fields; field->key; field++)
-		json_object_set_new_nocheck(
-			object, field->key,
-			write_value(field,
-				    (const char *)record + field->offset));
+	for (const struct field *field = fields; field->key; field++) {
+		const char *member = (const char *)record + field->offset;
+
+		if (keys == ALL_KEYS || !is_default(field, member))
+			json_object_set_new_nocheck(object, field->key,
+						    write_value(field, member,
+								keys));
+	}
 	return object;
 }
 
@@ -72,13 +90,14 @@ static char *record_at(const GArray *records, size_t index)
 	       index * g_array_get_element_size((GArray *)records);
 }
 
-json_t *fields_write_array(const GArray *records, const struct field *fields)
+json_t *fields_write_array(const GArray *records, const struct field *fields,
+			   enum keys keys)
 {
 	json_t *array = json_array();
 
 	for (guint i = 0; i < records->len; i++)
 		json_array_append_new(array, fields_write(record_at(records, i),
-							  fields));
+							  fields, keys));
 	return array;
 }
 

@@ -40,8 +40,15 @@ struct field {
 #define FIELD_RECORD(...) FIELD_OF(TYPE_RECORD, __VA_ARGS__)
 #define FIELD_ARRAY(...) FIELD_OF(TYPE_ARRAY, __VA_ARGS__)
 
-json_t *fields_write(const void *record, const struct field *fields);
-json_t *fields_write_array(const GArray *records, const struct field *fields);
+enum keys {
+	ALL_KEYS,
+	NEEDED_KEYS, /* none whose value is null, zero or false */
+};
+
+json_t *fields_write(const void *record, const struct field *fields,
+		     enum keys keys);
+json_t *fields_write_array(const GArray *records, const struct field *fields,
+			   enum keys keys);
 
 /* Ignores keys that it does not know, and takes missing ones as not known. */
 bool fields_read(struct run *run, void *record, const struct field *fields,

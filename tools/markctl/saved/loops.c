@@ -90,16 +90,16 @@ static const struct field loop_fields[] = {
 	{},
 };
 
-json_t *loops_write(const struct run *run)
+json_t *loops_write(const struct run *run, enum keys keys)
 {
 	json_t *loops = json_array();
 
 	for_each_loop(loop, run) {
-		json_t *object = fields_write(loop, loop_fields);
+		json_t *object = fields_write(loop, loop_fields, keys);
 
 		json_object_set_new(object, "kept",
-				    fields_write_array(loop->kept,
-						       cycle_fields));
+				    fields_write_array(loop->kept, cycle_fields,
+						       keys));
 		json_array_append_new(loops, object);
 	}
 	return loops;

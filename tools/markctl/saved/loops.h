@@ -5,7 +5,7 @@
 
 #include "saved/fields.h"
 
-json_t *loops_write(const struct run *run);
+json_t *loops_write(const struct run *run, enum keys keys);
 
 /* @loops may be NULL. Use nothing that was read before loops_check() passes. */
 bool loops_read(struct run *run, const json_t *loops, GError **error);

@@ -33,7 +33,7 @@ static uint32_t text_number(struct writer *writer, const char *text)
 
 static void write_description(struct writer *writer, const struct run *run)
 {
-	json_auto_t *description = description_write(run);
+	json_auto_t *description = description_write(run, NEEDED_KEYS);
 	g_autofree char *text = json_dumps(description, JSON_COMPACT);
 
 	append(writer, SAVED_DESCRIPTION, text, strlen(text));
