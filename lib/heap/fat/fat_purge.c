@@ -11,8 +11,8 @@
 #include "heap/heap_list.h"
 
 /*
- * Free memory that stays resident, in granules: as much as is in use, and at
- * least an amount that rises from the first of these to the second as the
+ * Free memory that stays resident, in granules: half as much again as is in use,
+ * and at least an amount that rises from the first of these to the second as the
  * program frees large blocks, or comes back for what was purged. A burst that
  * outgrows even the second sets it back to the first.
  */
@@ -199,7 +199,7 @@ void mark_fat_release_and_purge(struct fat *fat, size_t granule, size_t count)
 		MARK_WRITE(fat->keep,
 			   fat_min(2 * count, KEEP_MOST - KEEP_LEAST));
 	keep = fat_max(KEEP_LEAST + MARK_READ(fat->keep),
-		       fat_load(fat->in_use));
+		       fat_load(fat->in_use) / 2 * 3);
 	if (mark_unlikely(surplus(fat) > keep + MARK_READ(fat->stuck)))
 		purge_surplus(fat, keep);
 }
