@@ -102,7 +102,7 @@ MARK_INLINE size_t heap_cache_capacity(struct mark_heap_cache *cache,
 		    !mark_heap_starts_block(entry, offset, (*bin)->magic) ||
 		    mark_heap_looks_free(block, cache->key)))
 		return 0;
-	return (size_t)(*bin)->units * MARK_ALIGN;
+	return (size_t)mark_heap_bin_units(*bin) * MARK_ALIGN;
 }
 
 /* Whether @block can stay as it is. If not, heap_cache_move() takes *@bin. */
@@ -124,7 +124,8 @@ MARK_INLINE void *heap_cache_move(struct mark_heap_cache *cache,
 				  struct mark_heap_bin *bin, void *block,
 				  size_t bytes)
 {
-	size_t have = (size_t)bin->units * MARK_ALIGN, wanted = bytes;
+	size_t have = (size_t)mark_heap_bin_units(bin) * MARK_ALIGN,
+	       wanted = bytes;
 	struct mark_heap_bin *to;
 	void *copy;
 
@@ -141,7 +142,7 @@ MARK_INLINE void *heap_cache_move(struct mark_heap_cache *cache,
 		return cache->ops->move(cache, to, block,
 					bytes < have ? bytes : have);
 	heap_copy(copy, block, bytes < have ? bytes : have);
-	if (mark_unlikely(!bin->room)) {
+	if (mark_unlikely(mark_heap_bin_is_full(bin))) {
 		size_t offset = (char *)block - cache->base;
 
 		mark_heap_bin_overflow(cache, bin, block, offset,

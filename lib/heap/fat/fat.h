@@ -331,12 +331,11 @@ MARK_INLINE struct cache *own_cache(const struct fat *fat)
 		       NULL;
 }
 
-/* The most blocks on the list of @bin. */
-MARK_INLINE size_t bin_limit(const struct cache *cache,
-			     const struct mark_heap_bin *bin)
+/* The most blocks on the list of @bin, which may have @bytes and @blocks. */
+MARK_INLINE size_t bin_limit(const struct mark_heap_bin *bin, size_t bytes,
+			     size_t blocks)
 {
-	return fat_min((__uint128_t)cache->bin_bytes * bin->magic >> 64,
-		       cache->bin_blocks);
+	return fat_min((__uint128_t)bytes * bin->magic >> 64, blocks);
 }
 
 MARK_INLINE struct bin_policy *policy_of(struct cache *cache,
@@ -491,7 +490,7 @@ MARK_INLINE struct mark_heap_group class_group_of(uint32_t entry, size_t offset)
 MARK_INLINE size_t group_bytes(struct mark_heap_group group,
 			       const struct mark_heap_bin *bin)
 {
-	return bits_count(group.bits) * bin->units * MARK_ALIGN;
+	return bits_count(group.bits) * mark_heap_bin_units(bin) * MARK_ALIGN;
 }
 
 /* Gives back @group, which @bin no longer has. */

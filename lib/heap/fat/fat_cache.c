@@ -72,9 +72,10 @@ MARK_INLINE void stop_shedding(struct cache *cache, struct mark_heap_bin *bin)
 	struct bin_policy *policy = policy_of(cache, bin);
 
 	if (mark_unlikely(policy->spills == cache->spills_max)) {
-		size_t limit = bin_limit(cache, bin);
+		size_t limit =
+			bin_limit(bin, cache->bin_bytes, cache->bin_blocks);
 
-		MARK_WRITE(bin->room, bin->room + limit - policy->limit);
+		mark_heap_bin_add_room(bin, limit - policy->limit);
 		MARK_WRITE(policy->limit, limit);
 	}
 	policy->spills = 0;
@@ -103,7 +104,8 @@ MARK_INLINE void *refill(struct cache *cache, struct mark_heap_bin *bin,
 		MARK_HEAP_STEP();
 		MARK_WRITE(bin->bits, group.bits & (group.bits - 1));
 		block = mark_heap_group_lowest(fat->base, group.bits,
-					       group.first, bin->units);
+					       group.first,
+					       mark_heap_bin_units(bin));
 		block->mark = 0;
 	}
 	return block;
@@ -259,7 +261,7 @@ MARK_INLINE void overflow(struct cache *cache, struct mark_heap_bin *bin,
 	mark_heap_set_link(block, NULL, cache->fast.key);
 	MARK_HEAP_STEP();
 	if (mark_unlikely(!old.bits)) {
-		if (bin->units * MARK_ALIGN > cache->bin_bytes) {
+		if (mark_heap_bin_units(bin) * MARK_ALIGN > cache->bin_bytes) {
 			cache_give(cache, bin, group);
 			return;
 		}
@@ -284,7 +286,7 @@ static void spill(struct mark_heap_cache *fast, struct mark_heap_bin *bin,
 	struct cache *cache = (struct cache *)fast;
 
 	/* The bin of class 0 has let any pointer through. */
-	if (mark_unlikely(!bin->units ||
+	if (mark_unlikely(!mark_heap_bin_units(bin) ||
 			  mark_heap_looks_free(block, fast->key))) {
 		mark_fat_free(&cache->fat->heap.handle, block);
 		return;
@@ -320,7 +322,7 @@ MARK_INLINE bool recovers(const struct fat *fat, struct cache *cache,
 			  size_t cls)
 {
 	if (fat_load(fat->in_use) >= fat_load(fat->end) * 64 / 4 * 3 ||
-	    !cache->fast.bins[cls].room)
+	    mark_heap_bin_is_full(&cache->fast.bins[cls]))
 		return false;
 	cache->starved = false;
 	return true;
@@ -337,7 +339,7 @@ free_to_cache(struct fat *fat, struct mark_heap_link *block, uint32_t entry)
 		return;
 	}
 	bin = &cache->fast.bins[(uint8_t)entry];
-	if (bin->room)
+	if (!mark_heap_bin_is_full(bin))
 		mark_heap_bin_push(bin, block, fat->key);
 	else
 		overflow(cache, bin, block,

@@ -18,7 +18,7 @@ static size_t held_through(const struct cache *cache)
 	for (size_t cls = 1; cls < MARK_HEAP_CLASSES; cls++) {
 		const struct mark_heap_bin *bin = &cache->fast.bins[cls];
 		size_t count = (size_t)MARK_READ(cache->policies[cls].limit) -
-			       MARK_READ(bin->room);
+			       MARK_READ(bin->counts) / MARK_HEAP_ROOM;
 		uint64_t bits = MARK_READ(bin->bits);
 
 		if (bits)

@@ -77,7 +77,7 @@ static void init_classes(void)
 		init_class(&mark_fat_classes[cls], size);
 		mark_fat_new_cache.fast.bins[cls] = (struct mark_heap_bin){
 			.magic = mark_fat_classes[cls].magic,
-			.units = size / MARK_ALIGN,
+			.counts = size / MARK_ALIGN,
 		};
 		mark_fat_new_cache.policies[cls].batch = fat_min(
 			bit_at(bit_highest(FIRST_REFILL_BYTES / size | 1)), 64);

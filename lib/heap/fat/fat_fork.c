@@ -105,7 +105,7 @@ static void empty_bin(struct fat *fat, const struct mark_heap_bin *bin,
 
 	for (uint64_t bits = bin->bits; bits; bits &= bits - 1) {
 		block = mark_heap_group_lowest(fat->base, bits, bin->first,
-					       bin->units);
+					       mark_heap_bin_units(bin));
 		if (!torn || mark_fat_is_listed(fat, block, cls))
 			free_block(fat, block, cls);
 	}

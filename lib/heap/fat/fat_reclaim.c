@@ -52,11 +52,12 @@ static void drain_bin(struct cache *cache, struct mark_heap_bin *bin,
 		if (!mark_heap_is_marked(block, fat->key))
 			mark_heap_damaged(fat->heap.name, block);
 		own = mark_heap_group_of(mark_heap_entry(fat->map, offset),
-					 offset, bin->magic, bin->units);
+					 offset, bin->magic,
+					 mark_heap_bin_units(bin));
 		if (own.first != bin->first)
 			give_group(cache, bin, budget);
 		bin->head = block->next;
-		MARK_WRITE(bin->room, bin->room + 1);
+		mark_heap_bin_add_room(bin, 1);
 		own.bits |= bin->bits;
 		bin_set_group(bin, own);
 	}

@@ -150,13 +150,15 @@ static void serve_probation(bool allocating)
 static void set_up(struct fat *fat, struct cache *cache)
 {
 	size_t index = cache - cache_at(fat, 0);
-
 	/* Each doubling of the threads may cache half as much as the first one. */
-	cache->bin_bytes = fat_min(fat->bin_bytes >> bit_highest(2 * index + 1),
-				   BIN_BYTES_MAX);
-	cache->bin_blocks = fat->heap.growing ? BIN_BLOCKS_GROWING :
-						BIN_BLOCKS_SIZED;
-	cache->spills_max = (cache->bin_blocks - 1) / 4;
+	size_t bytes = fat_min(fat->bin_bytes >> bit_highest(2 * index + 1),
+			       BIN_BYTES_MAX);
+	size_t blocks = fat->heap.growing ? BIN_BLOCKS_GROWING :
+					    BIN_BLOCKS_SIZED;
+
+	cache->bin_bytes = bytes;
+	cache->bin_blocks = blocks;
+	cache->spills_max = (blocks - 1) / 4;
 	memcpy(cache->fast.bins, mark_fat_new_cache.fast.bins,
 	       sizeof(cache->fast.bins));
 	memcpy(cache->policies, mark_fat_new_cache.policies,
@@ -164,10 +166,10 @@ static void set_up(struct fat *fat, struct cache *cache)
 #pragma GCC unroll 4
 	for (size_t cls = 1; cls < MARK_HEAP_CLASSES; cls++) {
 		struct mark_heap_bin *bin = &cache->fast.bins[cls];
-		size_t limit = bin_limit(cache, bin);
+		size_t limit = bin_limit(bin, bytes, blocks);
 
 		MARK_WRITE(cache->policies[cls].limit, limit);
-		MARK_WRITE(bin->room, limit);
+		mark_heap_bin_add_room(bin, limit);
 	}
 	cache->fast.base = fat->base;
 	cache->fast.map = fat->map;

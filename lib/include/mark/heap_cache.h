@@ -17,7 +17,7 @@ MARK_BEGIN_DECLS
  * that this header compiles into a program. Change it with any of that, and a
  * program that was built for another version fails to load.
  */
-extern MARK_TLS uint32_t mark_heap_thread __asm__("mark_heap_thread_v2");
+extern MARK_TLS uint32_t mark_heap_thread __asm__("mark_heap_thread_v3");
 
 /* Classes 1 to 88: 16 bytes apart up to 256, then 8 to a doubling. */
 #define MARK_HEAP_CLASSES 89
@@ -69,9 +69,30 @@ struct mark_heap_bin {
 	uint64_t bits;
 	uint64_t magic;
 	uint32_t first;
-	uint16_t room; /* How many more blocks the list may take. */
-	uint16_t units; /* The size of a block, in units of MARK_ALIGN. */
+	uint32_t counts;
 };
+
+/*
+ * @counts has a block's size, in units of MARK_ALIGN, plus this for each block that
+ * the list has room for. A field of 16 bits would be slower to store and load again.
+ */
+#define MARK_HEAP_ROOM 0x10000U
+
+MARK_INLINE uint32_t mark_heap_bin_units(const struct mark_heap_bin *bin)
+{
+	return bin->counts % MARK_HEAP_ROOM;
+}
+
+MARK_INLINE bool mark_heap_bin_is_full(const struct mark_heap_bin *bin)
+{
+	return bin->counts < MARK_HEAP_ROOM;
+}
+
+MARK_INLINE void mark_heap_bin_add_room(struct mark_heap_bin *bin,
+					uint32_t blocks)
+{
+	MARK_WRITE(bin->counts, bin->counts + blocks * MARK_HEAP_ROOM);
+}
 
 struct mark_heap_cache;
 
@@ -210,7 +231,7 @@ MARK_INLINE void *mark_heap_bin_pop(const struct mark_heap_cache *cache,
 			return NULL;
 		bin->head = block->next;
 		__builtin_prefetch(block->next, 1);
-		MARK_WRITE(bin->room, (uint16_t)(bin->room + 1));
+		mark_heap_bin_add_room(bin, 1);
 	} else {
 		uint64_t bits = bin->bits;
 
@@ -218,10 +239,12 @@ MARK_INLINE void *mark_heap_bin_pop(const struct mark_heap_cache *cache,
 			return NULL;
 		MARK_WRITE(bin->bits, bits & (bits - 1));
 		block = mark_heap_group_lowest(cache->base, bits, bin->first,
-					       bin->units);
+					       mark_heap_bin_units(bin));
 		/* A group's blocks go in order, and are seldom in the CPU's cache. */
-		__builtin_prefetch(
-			(char *)block + (size_t)8 * MARK_ALIGN * bin->units, 1);
+		__builtin_prefetch((char *)block +
+					   (size_t)8 * MARK_ALIGN *
+						   mark_heap_bin_units(bin),
+				   1);
 	}
 	MARK_HEAP_STEP();
 	block->mark = 0;
@@ -232,12 +255,12 @@ MARK_INLINE void *mark_heap_bin_pop(const struct mark_heap_cache *cache,
 MARK_INLINE void mark_heap_bin_push(struct mark_heap_bin *bin,
 				    struct mark_heap_link *block, uint64_t key)
 {
-	uint32_t room = bin->room;
+	uint32_t counts = bin->counts;
 
 	mark_heap_set_link(block, bin->head, key);
 	MARK_HEAP_STEP();
 	bin->head = block;
-	MARK_WRITE(bin->room, (uint16_t)(room - 1));
+	MARK_WRITE(bin->counts, counts - MARK_HEAP_ROOM);
 }
 
 MARK_INLINE bool mark_heap_cache_serves(const struct mark_heap_cache *cache,
@@ -278,8 +301,8 @@ MARK_INLINE void mark_heap_bin_overflow(struct mark_heap_cache *cache,
 					struct mark_heap_link *block,
 					size_t offset, uint32_t entry)
 {
-	struct mark_heap_group own =
-		mark_heap_group_of(entry, offset, bin->magic, bin->units);
+	struct mark_heap_group own = mark_heap_group_of(
+		entry, offset, bin->magic, mark_heap_bin_units(bin));
 	uint64_t bits = bin->bits;
 
 	if (mark_unlikely(!bits || own.first != bin->first ||
@@ -319,7 +342,7 @@ MARK_INLINE bool mark_heap_cache_free(struct mark_heap_cache *cache,
 	if (mark_unlikely(expected && expected != (uint8_t)entry) ||
 	    mark_unlikely(!mark_heap_starts_block(entry, offset, bin->magic)))
 		return false;
-	if (mark_unlikely(!bin->room)) {
+	if (mark_unlikely(mark_heap_bin_is_full(bin))) {
 		mark_heap_bin_overflow(cache, bin, link, offset, entry);
 		return true;
 	}
