@@ -165,14 +165,15 @@ static char *tell(const struct run *run, struct chain chain)
 
 static const char *throttling_cure(const struct task *task)
 {
-	static const char realtime[] =
-		"make that CPU's real-time threads sleep more, or raise sched_rt_runtime_us (from Linux 6.12, lower the runtime of the CPU's fair_server in debugfs)";
+	static const char *const cures[] = {
+		"give it a longer SCHED_DEADLINE runtime, or do less in a cycle",
+		"make that CPU's real-time threads sleep more, or raise sched_rt_runtime_us (from Linux 6.12, lower the runtime of the CPU's fair_server in debugfs)",
+		"raise its cgroup's cpu.max, or give it a real-time policy",
+	};
 
 	if (!g_strcmp0(task->policy, "SCHED_DEADLINE"))
-		return "give it a longer SCHED_DEADLINE runtime, or do less in a cycle";
-	if (task->priority)
-		return realtime;
-	return "raise its cgroup's cpu.max, or give it a real-time policy";
+		return cures[0];
+	return task->priority ? cures[1] : cures[2];
 }
 
 /* For a task that was ready to run, and did not. */
