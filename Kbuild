@@ -18,11 +18,17 @@ markpool-y += module/vma_snapshot.o
 
 markpool-y += module/monitor/abort.o
 markpool-y += module/monitor/buffer.o
+markpool-y += module/monitor/holder.o
+markpool-y += module/monitor/interrupts.o
 markpool-y += module/monitor/lifecycle.o
 markpool-y += module/monitor/members.o
 markpool-y += module/monitor/monitor.o
+markpool-y += module/monitor/recorder.o
+markpool-y += module/monitor/scheduling.o
+markpool-y += module/monitor/sensing.o
 markpool-y += module/monitor/sensors.o
 markpool-y += module/monitor/tracepoints.o
+markpool-y += module/monitor/track.o
 markpool-y += module/monitor/view.o
 
 markpool-y += module/profile/dead.o

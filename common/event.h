@@ -220,6 +220,14 @@ static inline int markpool_event_may_fail(const struct markpool_event *event)
 	return event->phase == MARKPOOL_PHASE_LATE || event->signal;
 }
 
+/* Whether its thread is real-time code whose check has yet to begin. */
+static inline int markpool_event_is_early(const struct markpool_event *event)
+{
+	return event->context == MARKPOOL_CONTEXT_REALTIME &&
+	       event->phase <= MARKPOOL_PHASE_WARMUP &&
+	       MARKPOOL_PEEK(event->thread->due_ns) != MARKPOOL_NEVER;
+}
+
 /* The tree for a sleep or a system call. */
 static inline enum markpool_monitor_tree
 markpool_event_call_tree(const struct markpool_event *event)

@@ -91,6 +91,13 @@ static inline bool task_is_runnable(const struct task_struct *task)
 #define MARKPOOL_EXIT_PARAMETERS(task) struct task_struct *(task)
 #endif
 
+/* The second parameter of hrtimer_expire_entry is a pointer until Linux 7. */
+#ifdef MARKPOOL_HAVE_TIMER_NOW_BY_VALUE
+#define MARKPOOL_TIMER_NOW(name) ktime_t name
+#else
+#define MARKPOOL_TIMER_NOW(name) ktime_t *name
+#endif
+
 /*
  * By Linux 7.2 the state has moved to the task, and its getter is not exported.
  * Once the task is gone, or runs another program, only @last_seen is left.

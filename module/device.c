@@ -11,6 +11,7 @@
 #include "limits.h"
 #include "mapping.h"
 #include "monitor/monitor.h"
+#include "monitor/recorder.h"
 #include "pool.h"
 #include "pool_ioctl.h"
 #include "process_seal.h"
@@ -31,6 +32,7 @@ union ioctl_arg {
 	struct markpool_watch watch;
 	struct markpool_attach attach;
 	struct markpool_monitor monitor;
+	struct markpool_recorder recorder;
 };
 
 /* The descriptors that take a command. */
@@ -88,6 +90,8 @@ static const struct ioctl_op ioctl_ops[] = {
 		 struct markpool_attach, 16),
 	IOCTL_OP_ON(ON_TARGET, MARKPOOL_IOC_MONITOR, markpool_ioctl_monitor,
 		    struct markpool_monitor, 40),
+	IOCTL_OP(MARKPOOL_IOC_RECORDER, markpool_ioctl_recorder,
+		 struct markpool_recorder, 16),
 };
 
 /**

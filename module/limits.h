@@ -31,6 +31,19 @@
 /* Tasks that one monitor follows at once. */
 #define MARKPOOL_MEMBERS_MAX 8192
 
+/* Recorders of one user. The machine has room for one for each bit of a long. */
+#define MARKPOOL_USER_RECORDERS_MAX 48
+
+/* An interrupt or a real-time task that takes this long is always recorded. */
+#define MARKPOOL_LONG_INTERRUPT_NS (20 * NSEC_PER_USEC)
+#define MARKPOOL_LONG_RUN_NS (50 * NSEC_PER_USEC)
+
+/* How long all members are recorded for a thread that has stalled. */
+#define MARKPOOL_STALL_FOLLOWED_NS (10 * NSEC_PER_SEC)
+
+/* A recorder's samples on one CPU are at least this far apart. */
+#define MARKPOOL_SAMPLE_GAP_NS (100 * NSEC_PER_USEC)
+
 /* Signals of one monitor that can be on their way at once. */
 #define MARKPOOL_ABORTS_AT_ONCE 32
 

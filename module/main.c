@@ -5,6 +5,7 @@
 
 #include "device.h"
 #include "monitor/monitor.h"
+#include "monitor/recorder.h"
 #include "profile/lifetime.h"
 #include "sysfs.h"
 
@@ -18,9 +19,12 @@ static int __init markpool_init(void)
 	err = markpool_profiles_init();
 	if (err)
 		goto err_exit_sysfs;
-	err = markpool_monitors_init();
+	err = markpool_recorders_init();
 	if (err)
 		goto err_exit_profiles;
+	err = markpool_monitors_init();
+	if (err)
+		goto err_exit_recorders;
 
 	/* Last, because it can be opened at once. */
 	err = markpool_device_init();
@@ -30,6 +34,8 @@ static int __init markpool_init(void)
 
 err_exit_monitors:
 	markpool_monitors_exit();
+err_exit_recorders:
+	markpool_recorders_exit();
 err_exit_profiles:
 	markpool_profiles_exit();
 err_exit_sysfs:
@@ -41,6 +47,7 @@ static void __exit markpool_exit(void)
 {
 	markpool_device_exit();
 	markpool_monitors_exit();
+	markpool_recorders_exit();
 	markpool_profiles_exit();
 	markpool_sysfs_exit();
 }

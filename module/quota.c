@@ -15,6 +15,7 @@ static unsigned long quota_limit(enum markpool_resource resource)
 		[MARKPOOL_RESOURCE_POOLS] = MARKPOOL_USER_POOLS_MAX,
 		[MARKPOOL_RESOURCE_PROFILE_BYTES] =
 			MARKPOOL_USER_PROFILE_BYTES_MAX,
+		[MARKPOOL_RESOURCE_RECORDERS] = MARKPOOL_USER_RECORDERS_MAX,
 	};
 
 	return limits[resource];

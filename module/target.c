@@ -101,7 +101,8 @@ static int target_mmap(struct file *file, struct vm_area_struct *vma)
 
 	/* Pairs with the store in monitor_create(). */
 	monitor = smp_load_acquire(&target->monitor);
-	return monitor ? markpool_monitor_map(monitor, vma) : -ENXIO;
+	return monitor ? markpool_buffer_share(&monitor->findings, vma) :
+			 -ENXIO;
 }
 
 static long target_ioctl(struct file *file, unsigned int command,

@@ -11,6 +11,7 @@
 #include <linux/slab.h>
 #include <linux/vmalloc.h>
 
+#include "../compat.h"
 #include "../pace.h"
 #include "../quota.h"
 #include "buffer.h"
@@ -111,6 +112,40 @@ int markpool_buffer_pin(struct markpool_buffer *buffer, u64 address,
 		buffer->nr_pages += more;
 	}
 	return buffer_map(buffer);
+}
+
+static vm_fault_t buffer_fault(struct vm_fault *fault)
+{
+	const struct markpool_buffer *buffer = fault->vma->vm_private_data;
+
+	if (fault->pgoff >= buffer->nr_pages)
+		return VM_FAULT_SIGBUS;
+	fault->page = buffer->pages[fault->pgoff];
+	get_page(fault->page);
+	return 0;
+}
+
+/**
+ * markpool_buffer_share() - Let user space read a buffer
+ * @buffer: What markpool_buffer_alloc() filled. The mapping's file must keep it.
+ * @vma: The new mapping.
+ *
+ * Return: 0, or -EINVAL unless it is shared, read-only and whole.
+ */
+int markpool_buffer_share(struct markpool_buffer *buffer,
+			  struct vm_area_struct *vma)
+{
+	static const struct vm_operations_struct ops = {
+		.fault = buffer_fault,
+	};
+
+	if ((vma->vm_flags & (VM_MAYSHARE | VM_MAYWRITE)) != VM_MAYSHARE ||
+	    vma->vm_pgoff || vma_pages(vma) != buffer->nr_pages)
+		return -EINVAL;
+	vma->vm_ops = &ops;
+	vma->vm_private_data = buffer;
+	vm_flags_set(vma, VM_DONTEXPAND | VM_DONTDUMP);
+	return 0;
 }
 
 /**

@@ -29,6 +29,8 @@ struct markpool_buffer {
 int markpool_buffer_alloc(struct markpool_buffer *buffer, size_t bytes);
 int markpool_buffer_pin(struct markpool_buffer *buffer, u64 address,
 			size_t bytes);
+int markpool_buffer_share(struct markpool_buffer *buffer,
+			  struct vm_area_struct *vma);
 void markpool_buffer_destroy(struct markpool_buffer *buffer);
 
 #endif /* MARKPOOL_MONITOR_BUFFER_H */

@@ -5,7 +5,7 @@
 
 #include "../profile/threads.h"
 #include "lifecycle.h"
-#include "monitor.h"
+#include "track.h"
 
 /* The child has yet to run. */
 void markpool_follow_fork(void *unused, struct task_struct *parent,
@@ -51,6 +51,7 @@ void markpool_follow_exec(void *unused, struct task_struct *task, pid_t old_pid,
 	member = markpool_member_find(current);
 	if (member) {
 		record_exec(markpool_monitor_of(member), program->filename);
+		markpool_track_exit(member);
 		markpool_member_remove(member);
 	}
 	rcu_read_unlock();
@@ -97,6 +98,7 @@ void markpool_follow_exit(void *unused, MARKPOOL_EXIT_PARAMETERS(task))
 
 		if (slot)
 			WRITE_ONCE(slot->faults_total, faults);
+		markpool_track_exit(member);
 		markpool_member_remove(member);
 	}
 	rcu_read_unlock();

@@ -129,7 +129,7 @@ int markpool_members_add(struct markpool_members *members,
 
 /**
  * markpool_member_find() - Find a task's entry
- * @task: The current task, or the one that is being switched to.
+ * @task: The current task, or one that is being woken, moved or switched to.
  *
  * Context: An RCU read-side section, for which the entry stays valid.
  * Return: The entry, or NULL if the task is no member.

@@ -11,6 +11,35 @@
 #include "buffer.h"
 
 /**
+ * struct markpool_track - What a recorder keeps of a member
+ * @fault_ns: When its latest page fault began, or 0 if that is over.
+ * @period_ns: When the period begins for which it has yielded, or 0.
+ * @awaited: The CPU among whose waiters it is counted, plus one; or 0. Its waker
+ *	changes this too.
+ * @usual_site: Where it has slept most of late.
+ * @last_site: Where it last slept.
+ * @votes: By how much @usual_site leads.
+ * @repeats: A count of the sleeps that were at @last_site again.
+ * @checked: It was real-time code that is checked, at its last event.
+ * @early: It was real-time code whose check has yet to begin.
+ * @had_cycles: The recorder has heard of it as such, and not yet of its end.
+ * @stalled: It is counted among the recorder's stalled threads.
+ */
+struct markpool_track {
+	u64 fault_ns;
+	u64 period_ns;
+	int awaited;
+	u32 usual_site;
+	u32 last_site;
+	u8 votes;
+	u8 repeats;
+	bool checked;
+	bool early;
+	bool had_cycles;
+	bool stalled;
+};
+
+/**
  * struct markpool_member - One monitored task
  * @node: In the hash of all members, or in its table's list of free entries.
  * @task: The task, or NULL. No reference is needed, as its exit removes it.
@@ -21,6 +50,7 @@
  * @wait_node: Where in @wait_tree its present sleep is counted.
  * @wait_tree: NULL unless it is in a sleep that has been counted.
  * @wait_ns: When that began.
+ * @track: For its monitor's recorder.
  * @owns_slot: @slot had the task's own id when it was last used.
  * @aborted: It has been sent SIGABRT.
  *
@@ -36,6 +66,7 @@ struct markpool_member {
 	u32 wait_node;
 	struct markpool_tree *wait_tree;
 	u64 wait_ns;
+	struct markpool_track track;
 	bool owns_slot;
 	bool aborted;
 };

@@ -6,11 +6,11 @@
 #include <linux/slab.h>
 #include <common/calltree.h>
 
-#include "../compat.h"
 #include "../profile/fault_events.h"
 #include "../target.h"
 #include "monitor.h"
 #include "tracepoints.h"
+#include "track.h"
 
 static_assert(sizeof(struct markpool_process_slot) == 48);
 static_assert(sizeof(struct markpool_thread_slot) == 96);
@@ -24,11 +24,23 @@ static_assert(sizeof(struct markpool_findings) == 32 + 256 * MARKPOOL_EXECS);
 
 static struct workqueue_struct *burials;
 
+/* Members that were asleep when they were removed still count as waiting. */
+static void leave_recorder(struct markpool_monitor_state *monitor)
+{
+	struct markpool_member *entries = monitor->members.buffer.base;
+
+	for (unsigned int i = 0; i < monitor->members.nr_used; i++)
+		markpool_track_release(&entries[i]);
+	markpool_recorder_put(monitor->recorder);
+}
+
 static void monitor_bury(struct work_struct *work)
 {
 	struct markpool_monitor_state *monitor = container_of(
 		to_rcu_work(work), struct markpool_monitor_state, burial);
 
+	if (monitor->recorder)
+		leave_recorder(monitor);
 	markpool_buffer_destroy(&monitor->members.buffer);
 	markpool_buffer_destroy(&monitor->findings);
 	markpool_buffer_destroy(&monitor->slots);
@@ -87,15 +99,28 @@ static int findings_create(struct markpool_monitor_state *monitor)
 	return 0;
 }
 
+static int join_recorder(struct markpool_monitor_state *monitor,
+			 const struct markpool_monitor *request)
+{
+	struct markpool_recorder_state *recorder =
+		markpool_recorder_get(request->recorder_fd);
+
+	if (IS_ERR(recorder))
+		return PTR_ERR(recorder);
+	monitor->recorder = recorder;
+	monitor->source = request->source;
+	return 0;
+}
+
 /* Acquires all that does not touch the target. */
 static int monitor_prepare(struct markpool_monitor_state *monitor,
 			   const struct markpool_monitor *request)
 {
-	unsigned long probes = GENMASK(MARKPOOL_NR_PROBES - 1, 0);
+	unsigned long probes = MARKPOOL_PROBES_MONITOR;
 	int err;
 
-	if (!(request->flags & SYSCALL_FLAGS))
-		probes &= ~BIT(MARKPOOL_PROBE_SYSCALL);
+	if (request->flags & SYSCALL_FLAGS)
+		probes |= BIT(MARKPOOL_PROBE_SYSCALL);
 	monitor->flags = request->flags;
 	monitor->view = request->view;
 	monitor->local_offset = request->local_offset;
@@ -104,6 +129,8 @@ static int monitor_prepare(struct markpool_monitor_state *monitor,
 	markpool_aborts_init(&monitor->aborts);
 
 	err = markpool_members_init(&monitor->members);
+	if (!err && (monitor->flags & MARKPOOL_MONITOR_RECORD))
+		err = join_recorder(monitor, request);
 	if (!err)
 		err = markpool_buffer_pin(&monitor->slots, request->slots,
 					  sizeof(struct markpool_slots));
@@ -190,7 +217,8 @@ int markpool_ioctl_monitor(struct markpool_call *call)
 	struct task_struct *task;
 	int err;
 
-	if ((flags & ~(MARKPOOL_MONITOR_ABORT | SYSCALL_FLAGS)) ||
+	if ((flags & ~(MARKPOOL_MONITOR_ABORT | MARKPOOL_MONITOR_RECORD |
+		       SYSCALL_FLAGS)) ||
 	    in_compat_syscall())
 		return -EOPNOTSUPP;
 	task = markpool_target_lock(call->target);
@@ -202,40 +230,6 @@ int markpool_ioctl_monitor(struct markpool_call *call)
 		err = monitor_create(call, task);
 	markpool_target_unlock(call->target, task);
 	return err;
-}
-
-static vm_fault_t findings_fault(struct vm_fault *fault)
-{
-	const struct markpool_buffer *findings = fault->vma->vm_private_data;
-
-	if (fault->pgoff >= findings->nr_pages)
-		return VM_FAULT_SIGBUS;
-	fault->page = findings->pages[fault->pgoff];
-	get_page(fault->page);
-	return 0;
-}
-
-/**
- * markpool_monitor_map() - Map a monitor's findings
- * @monitor: The monitor, which the mapping keeps through its file.
- * @vma: The new mapping.
- *
- * Return: 0, or -EINVAL unless it is shared, read-only and whole.
- */
-int markpool_monitor_map(struct markpool_monitor_state *monitor,
-			 struct vm_area_struct *vma)
-{
-	static const struct vm_operations_struct ops = {
-		.fault = findings_fault,
-	};
-
-	if ((vma->vm_flags & (VM_MAYSHARE | VM_MAYWRITE)) != VM_MAYSHARE ||
-	    vma->vm_pgoff || vma_pages(vma) != monitor->findings.nr_pages)
-		return -EINVAL;
-	vma->vm_ops = &ops;
-	vma->vm_private_data = &monitor->findings;
-	vm_flags_set(vma, VM_DONTEXPAND | VM_DONTDUMP);
-	return 0;
 }
 
 int __init markpool_monitors_init(void)

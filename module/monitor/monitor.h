@@ -20,6 +20,8 @@
  * @slots: The owner's &struct markpool_slots, which anyone may be changing.
  * @findings: The &struct markpool_findings and the trees. Only we write there.
  * @trees: The trees, by &enum markpool_monitor_tree.
+ * @recorder: What it tells of real-time code's time, or NULL.
+ * @source: By which that knows it.
  * @pid_ns: The owner's PID namespace.
  * @execs_lock: Guards the ring of execs in @findings. Nothing nests inside it.
  * @members: The tasks that it follows.
@@ -39,6 +41,8 @@ struct markpool_monitor_state {
 	struct markpool_buffer slots;
 	struct markpool_buffer findings;
 	struct markpool_tree *trees[MARKPOOL_NR_TREES];
+	struct markpool_recorder_state *recorder;
+	u32 source;
 	struct pid_namespace *pid_ns;
 	raw_spinlock_t execs_lock;
 	struct markpool_members members;
@@ -57,8 +61,6 @@ markpool_monitor_of(const struct markpool_member *member)
 }
 
 int markpool_ioctl_monitor(struct markpool_call *call);
-int markpool_monitor_map(struct markpool_monitor_state *monitor,
-			 struct vm_area_struct *vma);
 void markpool_monitor_destroy(struct markpool_monitor_state *monitor);
 int markpool_monitors_init(void);
 void markpool_monitors_exit(void);

@@ -3,112 +3,16 @@
 #include <linux/ktime.h>
 #include <linux/uaccess.h>
 #include <asm/syscall.h>
-#include <common/event.h>
 
 #include "../profile/current.h"
-#include "../profile/record.h"
 #include "../profile/touched.h"
-#include "monitor.h"
+#include "interrupts.h"
+#include "recorder.h"
+#include "scheduling.h"
 #include "sensors.h"
 
-/**
- * struct sensing - One event on its way to a tree
- * @monitor: The monitor.
- * @member: The thread's entry.
- * @view: Its process's view, or zeroes.
- * @event: The event.
- * @now: Its time.
- * @tid: The thread's id, as it knows it.
- * @bypass: The thread is doing the checker's work.
- * @frames: Its stack, once that is unwound.
- * @depth: The stack's depth.
- */
-struct sensing {
-	struct markpool_monitor_state *monitor;
-	struct markpool_member *member;
-	struct markpool_view view;
-	struct markpool_event event;
-	u64 now;
-	u32 tid;
-	bool bypass;
-	u64 *frames;
-	unsigned int depth;
-};
-
-/* A member lasts a little longer than its address space. */
-static bool is_in_program(void)
-{
-	return current->mm && !current->in_execve;
-}
-
-static bool is_own_slot(const struct sensing *sensing, u32 index)
-{
-	const struct markpool_slots *slots = sensing->monitor->slots.base;
-
-	return READ_ONCE(slots->threads[index].tid) == sensing->tid;
-}
-
-/*
- * Even sound memory cannot be read while it is swapped out or being migrated. The
- * slot that the thread last used then keeps its events from being lost.
- */
-static u32 find_slot(struct sensing *sensing)
-{
-	const struct markpool_monitor_state *monitor = sensing->monitor;
-	bool has_view = markpool_view_read(&sensing->view, monitor->view);
-	u32 cached = sensing->member->slot;
-	struct markpool_local local;
-
-	if (markpool_local_read(&local, monitor->local_offset)) {
-		sensing->bypass = local.bypass;
-		if (local.slot)
-			return local.slot;
-	} else if (is_own_slot(sensing, cached)) {
-		return cached;
-	}
-	return has_view ? sensing->view.shared_slot : cached;
-}
-
-/* Finds the thread's slot and the event's phase. Returns whether it owns that. */
-static bool begin(struct sensing *sensing, struct markpool_member *member,
-		  enum markpool_event_kind kind)
-{
-	struct markpool_monitor_state *monitor = markpool_monitor_of(member);
-	bool owned;
-	u32 slot;
-
-	lockdep_assert_irqs_disabled();
-	sensing->monitor = monitor;
-	sensing->member = member;
-	sensing->now = ktime_get_ns();
-	sensing->tid = task_pid_vnr(current);
-	sensing->bypass = false;
-
-	slot = find_slot(sensing) % MARKPOOL_THREAD_SLOTS;
-	owned = is_own_slot(sensing, slot);
-	member->slot = slot;
-	member->owns_slot = owned;
-	sensing->event = markpool_event_begin(monitor->slots.base, slot, kind,
-					      sensing->now);
-	return owned;
-}
-
-/* Takes the stack, and with it whether the event is allowed. */
-static void unwind(struct sensing *sensing, unsigned int max, bool in_kernel)
-{
-	u64 *frames = markpool_record_frames();
-	unsigned int depth;
-
-	frames[0] = MARKPOOL_FRAME(MARKPOOL_KIND_KERNEL, 0);
-	depth = markpool_view_unwind(&sensing->view, &sensing->monitor->hints,
-				     frames + in_kernel, max - in_kernel);
-	sensing->event.allowed |= markpool_view_allows(
-		&sensing->view, frames + in_kernel, depth, sensing->event.kind);
-	sensing->frames = frames;
-	sensing->depth = depth + in_kernel;
-}
-
-static u32 place(const struct sensing *sensing, struct markpool_tree *tree)
+static u32 place(const struct markpool_sensing *sensing,
+		 struct markpool_tree *tree)
 {
 	u64 thread = MARKPOOL_THREAD(sensing->tid, current->policy,
 				     current->rt_priority);
@@ -117,7 +21,7 @@ static u32 place(const struct sensing *sensing, struct markpool_tree *tree)
 				    sensing->depth, thread, current->comm);
 }
 
-static void abort_thread(const struct sensing *sensing)
+static void abort_thread(const struct markpool_sensing *sensing)
 {
 	struct markpool_member *member = sensing->member;
 	bool hears = markpool_current_hears(SIGABRT);
@@ -130,8 +34,8 @@ static void abort_thread(const struct sensing *sensing)
 			     hears ? SIGABRT : SIGKILL);
 }
 
-static void record_fault(struct sensing *sensing, u64 address, u32 flags,
-			 bool in_kernel)
+static void record_fault(struct markpool_sensing *sensing, u64 address,
+			 u32 flags, bool in_kernel)
 {
 	const struct markpool_monitor_state *monitor = sensing->monitor;
 	struct markpool_touched touched;
@@ -139,7 +43,7 @@ static void record_fault(struct sensing *sensing, u64 address, u32 flags,
 	bool late;
 	u32 node;
 
-	unwind(sensing, MARKPOOL_MAX_DEPTH, in_kernel);
+	markpool_sensing_unwind(sensing, MARKPOOL_MAX_DEPTH, in_kernel);
 	if (!(flags & MARKPOOL_MAPPING_MAJOR))
 		markpool_event_spare(&sensing->event, 1);
 	late = markpool_event_is_late(&sensing->event);
@@ -167,15 +71,15 @@ void markpool_sense_fault(struct perf_event *source,
 			  struct perf_sample_data *data, struct pt_regs *regs)
 {
 	struct markpool_member *member = markpool_member_find(current);
-	struct sensing sensing;
+	struct markpool_sensing sensing;
 	enum markpool_phase phase;
 	unsigned long flags;
 
-	if (!member || !is_in_program())
+	if (!member || !markpool_is_in_program())
 		return;
 	local_irq_save(flags);
 	pagefault_disable();
-	if (begin(&sensing, member, MARKPOOL_EVENT_FAULT))
+	if (markpool_sensing_begin(&sensing, member, MARKPOOL_EVENT_FAULT))
 		__atomic_fetch_add(&sensing.event.thread->faults_seen, 1,
 				   __ATOMIC_RELAXED);
 	member->faults_seen++;
@@ -187,19 +91,21 @@ void markpool_sense_fault(struct perf_event *source,
 	else if (phase != MARKPOOL_PHASE_NONE)
 		record_fault(&sensing, markpool_fault_address(data),
 			     markpool_fault_flags(source), !user_mode(regs));
+	if (sensing.monitor->recorder)
+		markpool_record_fault(&sensing, !user_mode(regs));
 	pagefault_enable();
 	local_irq_restore(flags);
 }
 
 /* Counts a sleep or a system call, if it may matter. Returns its tree, or NULL. */
-static struct markpool_tree *record_call(struct sensing *sensing, u64 call,
-					 u32 *node)
+static struct markpool_tree *record_call(struct markpool_sensing *sensing,
+					 u64 call, u32 *node)
 {
 	struct markpool_tree *tree;
 
 	if (sensing->bypass || !markpool_event_may_fail(&sensing->event))
 		return NULL;
-	unwind(sensing, MARKPOOL_BLOCK_DEPTH, false);
+	markpool_sensing_unwind(sensing, MARKPOOL_BLOCK_DEPTH, false);
 	tree = sensing->monitor
 		       ->trees[markpool_event_call_tree(&sensing->event)];
 	*node = markpool_event_call(&sensing->event, tree, place(sensing, tree),
@@ -220,33 +126,44 @@ static u64 describe_sleep(unsigned int state)
 	return call;
 }
 
-/* A preemption is not recorded, but does bring the cached slot up to date. */
-static noinline void switch_out(bool preempt, unsigned int state)
+/* A preemption is no finding, but does bring the cached slot up to date. */
+static noinline struct markpool_member *switch_out(bool preempt,
+						   unsigned int state)
 {
 	struct markpool_member *member = markpool_member_find(current);
-	struct sensing sensing;
+	struct markpool_sensing sensing;
+	u64 call;
 
-	if (!member || !is_in_program() || (current->flags & PF_EXITING))
-		return;
+	if (!member || !markpool_is_in_program() ||
+	    (current->flags & PF_EXITING))
+		return member;
+	call = describe_sleep(state);
 	pagefault_disable();
-	begin(&sensing, member, MARKPOOL_EVENT_BLOCK);
+	markpool_sensing_begin(&sensing, member, MARKPOOL_EVENT_BLOCK);
 	if (!preempt && markpool_current_blocks()) {
 		member->wait_ns = sensing.now;
-		member->wait_tree = record_call(&sensing, describe_sleep(state),
-						&member->wait_node);
+		member->wait_tree =
+			record_call(&sensing, call, &member->wait_node);
+	}
+	if (sensing.monitor->recorder) {
+		markpool_record_faults_end(member);
+		markpool_record_departure(&sensing, preempt, call);
 	}
 	pagefault_enable();
+	return member;
 }
 
-static noinline void switch_in(const struct task_struct *task)
+static noinline struct markpool_member *
+switch_in(const struct task_struct *task)
 {
 	struct markpool_member *member = markpool_member_find(task);
 
-	if (!member || !member->wait_tree)
-		return;
-	markpool_event_waited(member->wait_tree, member->wait_node,
-			      ktime_get_ns() - member->wait_ns);
-	member->wait_tree = NULL;
+	if (member && member->wait_tree) {
+		markpool_event_waited(member->wait_tree, member->wait_node,
+				      ktime_get_ns() - member->wait_ns);
+		member->wait_tree = NULL;
+	}
+	return member;
 }
 
 /**
@@ -262,13 +179,17 @@ static noinline void switch_in(const struct task_struct *task)
 void markpool_sense_switch(void *unused, bool preempt, struct task_struct *prev,
 			   struct task_struct *next, unsigned int prev_state)
 {
+	struct markpool_member *leaving = NULL, *arriving = NULL;
+
 	if (unlikely(markpool_may_be_member(prev)))
-		switch_out(preempt, prev_state);
+		leaving = switch_out(preempt, prev_state);
 	if (unlikely(markpool_may_be_member(next)))
-		switch_in(next);
+		arriving = switch_in(next);
+	if (leaving || arriving || __this_cpu_read(markpool_cpu_recorders))
+		markpool_record_switch(prev, leaving, next, arriving);
 }
 
-static bool wants_syscall(const struct sensing *sensing)
+static bool wants_syscall(const struct markpool_sensing *sensing)
 {
 	static const u32 flags[] = {
 		[MARKPOOL_CONTEXT_REALTIME] = MARKPOOL_MONITOR_SYSCALLS,
@@ -282,7 +203,7 @@ static bool wants_syscall(const struct sensing *sensing)
 static noinline void enter_syscall(long number)
 {
 	struct markpool_member *member;
-	struct sensing sensing;
+	struct markpool_sensing sensing;
 	unsigned long flags;
 	u32 node;
 
@@ -291,7 +212,8 @@ static noinline void enter_syscall(long number)
 	pagefault_disable();
 	member = markpool_member_find(current);
 	if (member) {
-		begin(&sensing, member, MARKPOOL_EVENT_SYSCALL);
+		markpool_sensing_begin(&sensing, member,
+				       MARKPOOL_EVENT_SYSCALL);
 		if (wants_syscall(&sensing))
 			record_call(&sensing, (u32)number, &node);
 	}

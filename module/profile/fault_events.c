@@ -14,18 +14,27 @@
 #include <linux/sched/signal.h>
 #include <linux/sched/task.h>
 
+#include "../monitor/interrupts.h"
 #include "../monitor/members.h"
 #include "../monitor/sensors.h"
 #include "fault_events.h"
 #include "watcher.h"
 
+/* The end of a minor fault, that of a major one, and the start of any. */
+static const u64 counters[] = { PERF_COUNT_SW_PAGE_FAULTS_MIN,
+				PERF_COUNT_SW_PAGE_FAULTS_MAJ,
+				PERF_COUNT_SW_PAGE_FAULTS };
+
+/* Watches need only so many of those. */
+#define NR_ENDS 2
+
 /**
  * struct cpu_events - One CPU's events
- * @events: Those for minor and for major faults, or NULL.
+ * @events: One for each of the counters, or NULL.
  * @stale: The CPU has come online since they were made, so perf has dropped them.
  */
 struct cpu_events {
-	struct perf_event *events[2];
+	struct perf_event *events[ARRAY_SIZE(counters)];
 	int stale;
 };
 
@@ -68,31 +77,36 @@ static void on_fault(struct perf_event *event, struct perf_sample_data *data,
 	}
 }
 
-static void release_events(struct cpu_events *own)
+static void on_fault_start(struct perf_event *event,
+			   struct perf_sample_data *data, struct pt_regs *regs)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(own->events); i++) {
+	markpool_record_fault_start();
+}
+
+static void release_events(struct cpu_events *own, size_t first)
+{
+	for (size_t i = first; i < ARRAY_SIZE(own->events); i++) {
 		if (own->events[i])
 			perf_event_release_kernel(own->events[i]);
 		own->events[i] = NULL;
 	}
 }
 
-static int cover_cpu(unsigned int cpu)
+static int cover_cpu(unsigned int cpu, size_t wanted)
 {
 	struct cpu_events *own = per_cpu_ptr(&cpu_events, cpu);
 
 	if (xchg(&own->stale, 0))
-		release_events(own);
-	for (size_t i = 0; i < ARRAY_SIZE(own->events); i++) {
+		release_events(own, 0);
+	for (size_t i = 0; i < wanted; i++) {
 		struct perf_event_attr attr =
-			markpool_event_attr(i ? PERF_COUNT_SW_PAGE_FAULTS_MAJ :
-						PERF_COUNT_SW_PAGE_FAULTS_MIN,
-					    1);
+			markpool_event_attr(counters[i], 1);
 		struct perf_event *event = own->events[i];
 
 		if (!event)
 			event = perf_event_create_kernel_counter(
-				&attr, cpu, NULL, on_fault, NULL);
+				&attr, cpu, NULL,
+				i < NR_ENDS ? on_fault : on_fault_start, NULL);
 		/* ENODEV means that the CPU has just gone offline. */
 		if (IS_ERR(event))
 			return PTR_ERR(event) == -ENODEV ? 0 : PTR_ERR(event);
@@ -105,16 +119,17 @@ static int cover_cpu(unsigned int cpu)
 static int update_events(void)
 {
 	const struct cred *callers = override_creds(module_cred);
-	bool wanted = nr_monitors || !hash_empty(watchers);
+	size_t wanted = hash_empty(watchers) ? 0 : NR_ENDS;
 	unsigned int cpu;
 	int err = 0;
 
 	lockdep_assert_held(&events_lock);
+	if (nr_monitors)
+		wanted = ARRAY_SIZE(counters);
 	for_each_possible_cpu(cpu) {
-		if (!wanted)
-			release_events(per_cpu_ptr(&cpu_events, cpu));
-		else if (cpu_online(cpu))
-			err = cover_cpu(cpu) ?: err;
+		release_events(per_cpu_ptr(&cpu_events, cpu), wanted);
+		if (cpu_online(cpu))
+			err = cover_cpu(cpu, wanted) ?: err;
 	}
 	revert_creds(callers);
 	return err;

@@ -4,6 +4,7 @@
 #define _UAPI_LINUX_MARKPOOL_MONITOR_H
 
 #include <linux/markpool_profile.h>
+#include <linux/markpool_recorder.h>
 #include <linux/types.h>
 
 /**
@@ -270,6 +271,8 @@ struct markpool_findings {
 #define MARKPOOL_MONITOR_SCOPE_SYSCALLS 0x4
 /* Add either of those to the descriptor's monitor, and ignore the other fields. */
 #define MARKPOOL_MONITOR_ADD 0x100
+/* Tell a recorder what real-time code spends its time on. */
+#define MARKPOOL_MONITOR_RECORD 0x8
 
 /**
  * struct markpool_monitor - ioctl(MARKPOOL_IOC_MONITOR)
@@ -280,6 +283,8 @@ struct markpool_findings {
  * @view: The address of the target's &struct markpool_view.
  * @local_offset: From a thread pointer to that thread's &struct markpool_local.
  * @out_bytes: The length of the findings.
+ * @recorder_fd: With %MARKPOOL_MONITOR_RECORD, what MARKPOOL_IOC_RECORDER returned.
+ * @source: Any number, by which that recorder's entries name this monitor.
  *
  * Records the page faults and the sleeps of the target, which must have one
  * thread, and of all the threads and processes that descend from it, each until
@@ -299,8 +304,9 @@ struct markpool_findings {
  *
  * Fails with EBUSY if the descriptor or the target has a monitor, or the target
  * has several threads; with EINVAL if @slots is not the start of a page in a shared
- * mapping; and with ENOSPC as MARKPOOL_IOC_PROFILE_START does.
- * %MARKPOOL_MONITOR_ADD fails with ENOENT if the descriptor has no monitor.
+ * mapping, or @recorder_fd is no recorder; with EBADF if that is not open; and with
+ * ENOSPC as MARKPOOL_IOC_PROFILE_START does. %MARKPOOL_MONITOR_ADD fails with ENOENT
+ * if the descriptor has no monitor.
  */
 struct markpool_monitor {
 	__u32 size;
@@ -309,6 +315,8 @@ struct markpool_monitor {
 	__aligned_u64 view;
 	__s64 local_offset;
 	__aligned_u64 out_bytes;
+	__s32 recorder_fd;
+	__u32 source;
 };
 
 #define MARKPOOL_IOC_MONITOR _IO(MARKPOOL_IOC_TYPE, 0x21)

@@ -1,0 +1,90 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* What every sensor first finds out about the monitored thread that it runs in. */
+#include <linux/ktime.h>
+
+#include "../profile/record.h"
+#include "sensing.h"
+
+static bool is_own_slot(const struct markpool_sensing *sensing, u32 index)
+{
+	const struct markpool_slots *slots = sensing->monitor->slots.base;
+
+	return READ_ONCE(slots->threads[index].tid) == sensing->tid;
+}
+
+/*
+ * Even sound memory cannot be read while it is swapped out or being migrated. The
+ * slot that the thread last used then keeps its events from being lost.
+ */
+static u32 find_slot(struct markpool_sensing *sensing)
+{
+	const struct markpool_monitor_state *monitor = sensing->monitor;
+	bool has_view = markpool_view_read(&sensing->view, monitor->view);
+	u32 cached = sensing->member->slot;
+	struct markpool_local local;
+
+	if (markpool_local_read(&local, monitor->local_offset)) {
+		sensing->bypass = local.bypass;
+		if (local.slot)
+			return local.slot;
+	} else if (is_own_slot(sensing, cached)) {
+		return cached;
+	}
+	return has_view ? sensing->view.shared_slot : cached;
+}
+
+/**
+ * markpool_sensing_begin() - Find the current thread's slot, and an event's phase
+ * @sensing: Receives them.
+ * @member: The thread's entry.
+ * @kind: What it has done.
+ *
+ * Return: Whether the slot is the thread's own.
+ */
+bool markpool_sensing_begin(struct markpool_sensing *sensing,
+			    struct markpool_member *member,
+			    enum markpool_event_kind kind)
+{
+	struct markpool_monitor_state *monitor = markpool_monitor_of(member);
+	bool owned;
+	u32 slot;
+
+	lockdep_assert_irqs_disabled();
+	sensing->monitor = monitor;
+	sensing->member = member;
+	sensing->now = ktime_get_ns();
+	sensing->tid = task_pid_vnr(current);
+	sensing->bypass = false;
+	sensing->depth = 0;
+
+	slot = find_slot(sensing) % MARKPOOL_THREAD_SLOTS;
+	owned = is_own_slot(sensing, slot);
+	member->slot = slot;
+	member->owns_slot = owned;
+	sensing->event = markpool_event_begin(monitor->slots.base, slot, kind,
+					      sensing->now);
+	return owned;
+}
+
+/**
+ * markpool_sensing_unwind() - Take the stack, and whether that allows the event
+ * @sensing: The event. If it has a stack already, that stays.
+ * @max: The most frames to take.
+ * @in_kernel: Whether to end the stack at a %MARKPOOL_KIND_KERNEL.
+ */
+void markpool_sensing_unwind(struct markpool_sensing *sensing, unsigned int max,
+			     bool in_kernel)
+{
+	u64 *frames = markpool_record_frames();
+	unsigned int depth;
+
+	if (sensing->depth)
+		return;
+	frames[0] = MARKPOOL_FRAME(MARKPOOL_KIND_KERNEL, 0);
+	depth = markpool_view_unwind(&sensing->view, &sensing->monitor->hints,
+				     frames + in_kernel, max - in_kernel);
+	sensing->event.allowed |= markpool_view_allows(
+		&sensing->view, frames + in_kernel, depth, sensing->event.kind);
+	sensing->frames = frames;
+	sensing->depth = depth + in_kernel;
+}

@@ -1,0 +1,206 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Which members a recorder hears of. Real-time code is recorded while it is
+ * checked, and before that too, as its first cycle begins with an earlier sleep.
+ * Other members are recorded only while some checked thread is stalled, so that a
+ * busy program does not flood the ring.
+ */
+#include <linux/ktime.h>
+#include <linux/sched/signal.h>
+
+#include "../limits.h"
+#include "track.h"
+
+static void write_end(struct markpool_member *member, u8 flags)
+{
+	struct markpool_recorder_state *recorder = markpool_recorder_of(member);
+	struct markpool_entry entry = {
+		.kind = MARKPOOL_ENTRY_END,
+		.flags = flags,
+		.ns = ktime_get_ns(),
+	};
+
+	member->track.had_cycles = false;
+	markpool_recorder_describe(recorder, &entry.activity.task, current,
+				   true);
+	markpool_recorder_write(recorder, &entry, NULL);
+}
+
+/**
+ * markpool_track_update() - Decide afresh whether the current thread is recorded
+ * @sensing: An event of the thread's. Its monitor has a recorder.
+ *
+ * Return: What markpool_track_is_on() now does.
+ */
+bool markpool_track_update(const struct markpool_sensing *sensing)
+{
+	const struct markpool_event *event = &sensing->event;
+	struct markpool_member *member = sensing->member;
+	bool checked = event->context != MARKPOOL_CONTEXT_ORDINARY &&
+		       markpool_event_may_fail(event);
+	bool early = markpool_event_is_early(event);
+
+	WRITE_ONCE(member->track.checked, checked);
+	WRITE_ONCE(member->track.early, early);
+	/* If its process is exiting, how it ends says whether it was cut off. */
+	if (early || (checked && event->context == MARKPOOL_CONTEXT_REALTIME))
+		member->track.had_cycles = true;
+	else if (!checked && member->track.had_cycles &&
+		 !READ_ONCE(event->process->exiting))
+		write_end(member, 0);
+	return markpool_track_is_on(member);
+}
+
+/**
+ * markpool_track_is_on() - Whether a member is being recorded
+ * @member: The member, or NULL.
+ *
+ * Return: True if it is, going by the last event of its own.
+ */
+bool markpool_track_is_on(const struct markpool_member *member)
+{
+	const struct markpool_recorder_state *recorder =
+		markpool_recorder_of(member);
+
+	if (!recorder)
+		return false;
+	return READ_ONCE(member->track.checked) ||
+	       READ_ONCE(member->track.early) ||
+	       (atomic_read(&recorder->nr_stalled) &&
+		ktime_get_ns() < READ_ONCE(recorder->stalled_ns) +
+					 MARKPOOL_STALL_FOLLOWED_NS);
+}
+
+/**
+ * markpool_track_wake_flags() - Say whether a member wakes before its check begins
+ * @member: The member, which is asleep.
+ * @now: The time.
+ *
+ * Return: %MARKPOOL_ENTRY_EARLY or 0.
+ */
+u8 markpool_track_wake_flags(const struct markpool_member *member, u64 now)
+{
+	struct markpool_event event;
+
+	if (!READ_ONCE(member->track.early))
+		return 0;
+	event = markpool_event_begin(markpool_monitor_of(member)->slots.base,
+				     READ_ONCE(member->slot),
+				     MARKPOOL_EVENT_BLOCK, now);
+	return markpool_event_may_fail(&event) ? 0 : MARKPOOL_ENTRY_EARLY;
+}
+
+/**
+ * markpool_track_wait() - Say which CPU a member waits for
+ * @member: The member. Its monitor has a recorder.
+ * @cpu: The CPU, or -1 for none.
+ *
+ * Context: Any. A waker and the thread itself may race, and the counts hold.
+ */
+void markpool_track_wait(struct markpool_member *member, int cpu)
+{
+	struct markpool_recorder_cpu __percpu *cpus =
+		markpool_recorder_of(member)->cpus;
+	int last;
+
+	if (READ_ONCE(member->track.awaited) == cpu + 1)
+		return;
+	if (cpu >= 0) {
+		WRITE_ONCE(per_cpu_ptr(cpus, cpu)->announced, false);
+		atomic_inc(&per_cpu_ptr(cpus, cpu)->waiting);
+	}
+	last = xchg(&member->track.awaited, cpu + 1) - 1;
+	if (last >= 0)
+		atomic_dec(&per_cpu_ptr(cpus, last)->waiting);
+}
+
+/**
+ * markpool_track_stall() - The current thread sleeps where it seldom does
+ * @member: Its entry.
+ * @now: The time.
+ */
+void markpool_track_stall(struct markpool_member *member, u64 now)
+{
+	struct markpool_recorder_state *recorder = markpool_recorder_of(member);
+
+	WRITE_ONCE(recorder->stalled_ns, now);
+	if (!member->track.stalled)
+		atomic_inc(&recorder->nr_stalled);
+	member->track.stalled = true;
+}
+
+/**
+ * markpool_track_release() - A member waits for nothing any more
+ * @member: One that is running or about to, or any of a monitor that is being
+ *	freed. That monitor has a recorder.
+ */
+void markpool_track_release(struct markpool_member *member)
+{
+	markpool_track_wait(member, -1);
+	if (member->track.stalled)
+		atomic_dec(&markpool_recorder_of(member)->nr_stalled);
+	member->track.stalled = false;
+}
+
+/**
+ * markpool_track_exit() - The current thread exits, or runs another program
+ * @member: Its entry.
+ */
+void markpool_track_exit(struct markpool_member *member)
+{
+	unsigned long flags;
+
+	if (!markpool_recorder_of(member))
+		return;
+	local_irq_save(flags);
+	markpool_track_release(member);
+	WRITE_ONCE(member->track.checked, false);
+	WRITE_ONCE(member->track.early, false);
+	if (member->track.had_cycles)
+		write_end(member, current->flags & PF_SIGNALED ?
+					  MARKPOOL_ENTRY_KILLED :
+					  0);
+	local_irq_restore(flags);
+}
+
+/**
+ * markpool_track_describe() - Begin an entry that says what the thread is doing
+ * @sensing: An event of the current thread's.
+ * @entry: Receives its time, its flags and all of its activity but what it waits
+ *	for.
+ */
+void markpool_track_describe(const struct markpool_sensing *sensing,
+			     struct markpool_entry *entry)
+{
+	struct markpool_activity *activity = &entry->activity;
+
+	entry->ns = sensing->now;
+	if ((sensing->member->track.checked || sensing->member->track.early) &&
+	    sensing->event.context == MARKPOOL_CONTEXT_REALTIME)
+		entry->flags |= MARKPOOL_ENTRY_REALTIME;
+	if (sensing->bypass)
+		entry->flags |= MARKPOOL_ENTRY_BYPASS;
+	markpool_recorder_describe(sensing->monitor->recorder, &activity->task,
+				   current, true);
+	activity->own_tid = sensing->tid;
+	activity->source = sensing->monitor->source;
+	activity->process = READ_ONCE(sensing->event.process->number);
+	activity->signal = sensing->event.signal;
+}
+
+/**
+ * markpool_track_write() - Write an entry, with the current thread's stack
+ * @sensing: An event of that thread's. Its stack is unwound if it has not been.
+ * @entry: The entry.
+ * @in_kernel: Whether the stack is to say that the thread is in the kernel.
+ */
+void markpool_track_write(struct markpool_sensing *sensing,
+			  struct markpool_entry *entry, bool in_kernel)
+{
+	struct markpool_stack stack = { .source = sensing->monitor->source };
+
+	markpool_sensing_unwind(sensing, MARKPOOL_RING_DEPTH, in_kernel);
+	stack.frames = sensing->frames;
+	stack.depth = sensing->depth;
+	markpool_recorder_write(sensing->monitor->recorder, entry, &stack);
+}
