@@ -13,6 +13,7 @@
 #define MARK_RUN_PROTOCOL_H
 
 #include <common/event.h>
+#include <common/ring.h>
 #include <limits.h>
 #include <mark/config.h>
 #include <mark/seal.h>
@@ -56,6 +57,23 @@ enum run_kind {
 #define RUN_TRACED_KINDS \
 	(1U << MARKPOOL_EVENT_BLOCK | 1U << MARKPOOL_EVENT_SYSCALL)
 
+/*
+ * With a deadline, all processes share a ring. Its path is the board's and this.
+ * The module's ring is as large, which lets markctl starve for some seconds.
+ */
+#define RUN_RING_SUFFIX ".ring"
+#define RUN_RING_ENTRIES (1U << 16)
+
+/* The kinds of entry that the preload writes, beside some of the module's. */
+enum run_entry_kind {
+	RUN_ENTRY_ENTER = MARKPOOL_ENTRY_USER, /* a scope, with an activity */
+	RUN_ENTRY_LEAVE,
+	RUN_ENTRY_OFF_CPU, /* a spell: so much of the time since its start */
+};
+
+/* Of a wake: the call returned at once. */
+#define RUN_ENTRY_NO_SLEEP 0x80
+
 enum when_kind {
 	WHEN_CALLED, /* at the program's own mark_seal() */
 	WHEN_MAIN,
@@ -76,6 +94,7 @@ struct run_plan {
 	uint32_t hz;
 	bool within; /* threads are checked only if an option selects them */
 	bool trace; /* whether ptrace stands in for the module */
+	bool timed; /* whether there is a deadline, and so a ring */
 	bool pin;
 	bool holders;
 	bool module;

@@ -2,6 +2,8 @@
 /* A run: what some processes did, with every address already named. */
 #include "model.h"
 
+#include <sched.h>
+
 #include "text.h"
 
 #define EVENT_NAME(id, name, noun, can_fail) name,
@@ -27,6 +29,20 @@ const char *const context_names[NR_CONTEXTS] = {
 	[CONTEXT_REALTIME] = "realtime",
 	[CONTEXT_SCOPE] = "scope",
 };
+
+const char *policy_name(unsigned int policy)
+{
+	static const char *const names[] = {
+		[SCHED_OTHER] = "SCHED_OTHER",
+		[SCHED_FIFO] = "SCHED_FIFO",
+		[SCHED_RR] = "SCHED_RR",
+		[SCHED_BATCH] = "SCHED_BATCH",
+		[SCHED_IDLE] = "SCHED_IDLE",
+		[SCHED_DEADLINE] = "SCHED_DEADLINE",
+	};
+
+	return policy < G_N_ELEMENTS(names) ? names[policy] : NULL;
+}
 
 static void process_free(void *data)
 {

@@ -258,6 +258,9 @@ static inline int compare(uint64_t a, uint64_t b)
 	return (a > b) - (a < b);
 }
 
+/* "SCHED_FIFO", or NULL if @policy is none that we know. */
+const char *policy_name(unsigned int policy);
+
 struct run *run_new(void);
 void run_free(struct run *run);
 

@@ -46,6 +46,7 @@ static struct run *describe(const struct run_options *options, char **argv)
 	run->late = run_text(run, options->late);
 	run->thread = one_line(run, options->threads);
 	run->match = one_line(run, options->match);
+	run->deadline = one_line(run, options->deadline);
 	return run;
 }
 

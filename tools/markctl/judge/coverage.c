@@ -4,6 +4,7 @@
 
 #include <mark/units.h>
 
+#include "judge/deadlines.h"
 #include "judge/duplicates.h"
 #include "judge/teardown.h"
 #include "judge/verdict.h"
@@ -302,6 +303,8 @@ static void note_absences(const struct monitor *monitor)
 		note_unmatched(
 			run, options->threads, monitor->threads_matched,
 			"no thread of a sealed process matched --thread");
+	if (!refusals->len)
+		deadlines_note_unmatched(monitor->recorder);
 }
 
 static void note_unsealed(struct run *run)

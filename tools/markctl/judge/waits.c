@@ -63,7 +63,7 @@ static bool is_lock_function(const char *name)
 }
 
 /* A condition variable's wait ends by taking its mutex, which is part of it. */
-static bool is_for_lock(const struct run *run, uint32_t stack)
+bool waits_is_for_lock(const struct run *run, uint32_t stack)
 {
 	bool locks = false;
 
@@ -115,7 +115,7 @@ static void add_wait(GHashTable *waits, const struct run *run,
 		wait->hung_ns = time_hung(process, sample);
 		/* A wait that is in no system call is a page fault's. */
 		wait->never_cycle = !sample->call ||
-				    is_for_lock(run, sample->stack);
+				    waits_is_for_lock(run, sample->stack);
 		g_hash_table_insert(waits, g_steal_pointer(&key), wait);
 		return;
 	}
@@ -163,17 +163,10 @@ static uint64_t mean_ns(const struct sample *sum)
 static bool is_same_wait(const struct run *run, const struct sample *a,
 			 const struct sample *b)
 {
-	const struct frame *left, *right;
-
-	if (!a->stack || !b->stack || a->call != b->call ||
-	    mean_ns(a) > 2 * mean_ns(b) || mean_ns(b) > 2 * mean_ns(a))
+	if (a->call != b->call || mean_ns(a) > 2 * mean_ns(b) ||
+	    mean_ns(b) > 2 * mean_ns(a))
 		return false;
-	left = run_frame(run, stack_own_part(run, a->stack));
-	right = run_frame(run, stack_own_part(run, b->stack));
-	return left->object == right->object &&
-	       (left->file ?
-			left->file == right->file && left->line == right->line :
-			left->offset == right->offset);
+	return stack_same_place(run, a->stack, b->stack);
 }
 
 static bool breaks_into(const struct run *run, const struct wait *wait,

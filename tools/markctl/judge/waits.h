@@ -11,4 +11,7 @@
  */
 void waits_excuse(struct run *run);
 
+/* Whether a sleep at @stack is for a lock, going by the names of its functions. */
+bool waits_is_for_lock(const struct run *run, uint32_t stack);
+
 #endif /* MARKCTL_JUDGE_WAITS_H */

@@ -12,6 +12,7 @@
 
 #include "cli.h"
 #include "monitor/proc.h"
+#include "monitor/recorder.h"
 #include "monitor/within.h"
 #include "symbols/traits.h"
 
@@ -44,8 +45,7 @@ struct image *image_new(struct monitor *monitor, uint32_t pid,
 		markpool_tree_init(run_tree(image.record, tree),
 				   run_tree_capacity(tree));
 	image.program = proc_program(pid) ?: g_strdup(hello->text);
-	image.objects =
-		g_array_new(false, false, sizeof(struct calltree_object));
+	image.objects = g_array_new(false, false, sizeof(struct code_object));
 	image.ids = g_hash_table_new(NULL, NULL);
 	image.members = g_hash_table_new(NULL, NULL);
 	image.doubts = g_ptr_array_new();
@@ -67,6 +67,8 @@ static const char *start_monitor(struct member *member,
 		.slots = (uintptr_t)&image->record->slots,
 		.view = hello->hello.view,
 		.local_offset = hello->hello.local_offset,
+		.recorder_fd = image->monitor->recorder->fd,
+		.source = image->id,
 	};
 	void *findings;
 
@@ -80,6 +82,8 @@ static const char *start_monitor(struct member *member,
 	if (plan->within &&
 	    plan->forbidden_in_scope & 1U << MARKPOOL_EVENT_SYSCALL)
 		request.flags |= MARKPOOL_MONITOR_SCOPE_SYSCALLS;
+	if (request.recorder_fd >= 0)
+		request.flags |= MARKPOOL_MONITOR_RECORD;
 	member->target = mark_remote_open((pid_t)member->pid);
 	if (member->target < 0)
 		return member->target == -ESRCH ? NULL : mark_last_error();
@@ -108,6 +112,8 @@ void image_watch(struct member *member, const struct run_message *hello)
 		monitor_refuse(member,
 			       "cannot watch for waits and system calls: %s",
 			       cause);
+	else if (cause && monitor->plan->timed)
+		monitor_refuse(member, "cannot time its cycles: %s", cause);
 }
 
 /* The path is another process's word, and may name a FIFO or a device. */
@@ -270,7 +276,7 @@ void image_add_object(struct member *member, struct run_message *message)
 	uint32_t id = GPOINTER_TO_UINT(g_hash_table_lookup(image->ids, object));
 
 	if (!id && image->objects->len < UINT16_MAX) {
-		struct calltree_object listed = calltree_object(object, name);
+		struct code_object listed = code_object(object, name);
 
 		examine(image, object, name, message);
 		add_ranges(image, object, image->objects->len);

@@ -62,7 +62,7 @@ struct image {
 	uint64_t view_address;
 	int64_t local_offset;
 	GArray *moved; /* see within.c; or NULL */
-	GArray *objects; /* of struct calltree_object, by the id in a frame */
+	GArray *objects; /* of struct code_object, by the id in a frame */
 	GHashTable *ids; /* from a struct object to that id plus one */
 	GHashTable *members; /* by number */
 	GPtrArray *doubts; /* why allocations may escape, as strings */
@@ -99,6 +99,7 @@ struct monitor {
 	struct objects *objects;
 	struct pending_exec *pending;
 	struct within *within;
+	struct recorder *recorder;
 	GHashTable *tracees; /* by the id of the thread */
 	GPtrArray *images; /* by id, less one */
 	GPtrArray *open_images; /* those that are not retired */
@@ -129,6 +130,14 @@ void monitor_doubt(struct monitor *monitor, const char *format, ...);
 /* The run cannot pass, because of @member. Says so now, as it may have hours to go. */
 G_GNUC_PRINTF(2, 3)
 void monitor_refuse(const struct member *member, const char *format, ...);
+
+/* The image whose id is @id, which may have come from the program; or NULL. */
+static inline const struct image *monitor_image(const struct monitor *monitor,
+						uint32_t id)
+{
+	return id - 1 < monitor->images->len ? monitor->images->pdata[id - 1] :
+					       NULL;
+}
 
 static inline struct markpool_process_slot *
 member_slot(const struct member *member)

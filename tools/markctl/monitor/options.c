@@ -22,7 +22,7 @@
 static struct run_options options;
 static struct run_plan *const plan = &options.plan;
 static char **withins, **threads, **matches, **no_pins, **allow_files,
-	**forbids;
+	**forbids, **deadlines;
 static char *heap, *hz, *duration, *shutdown_time;
 static gboolean pin, profile, holders;
 
@@ -48,6 +48,9 @@ const GOptionEntry run_option_entries[] = {
 	TEXTS("forbid", &forbids,
 	      "What fails the run: alloc, fault, block, lock, syscall, all",
 	      "KIND,..."),
+	TEXTS("deadline", &deadlines,
+	      "A cycle that takes longer fails the run, and is explained",
+	      "[THREAD=]TIME"),
 	TEXT("for", 0, &duration,
 	     "End the command with SIGTERM after this long", "TIME"),
 	TEXT("shutdown", 0, &shutdown_time,
@@ -93,12 +96,17 @@ static const char *join_patterns(const char *option, char **patterns)
 	return joined;
 }
 
+static void check_thread_name(const char *option, const char *pattern)
+{
+	if (strcspn(pattern, "*?[\\") > THREAD_NAME_MAX)
+		quit("%s: Linux keeps %d bytes of a thread's name: try '%.*s'",
+		     option, THREAD_NAME_MAX, THREAD_NAME_MAX, pattern);
+}
+
 static void check_selection(void)
 {
 	for (char **at = threads; at && *at; at++)
-		if (strcspn(*at, "*?[\\") > THREAD_NAME_MAX)
-			quit("--thread: Linux keeps %d bytes of a thread's name: try '%.*s'",
-			     THREAD_NAME_MAX, THREAD_NAME_MAX, *at);
+		check_thread_name("--thread", *at);
 	options.threads = join_patterns("--thread", threads);
 	options.match = join_patterns("--match", matches);
 	options.no_pin = join_patterns("--no-pin", no_pins);
@@ -151,8 +159,43 @@ static void check_seal(void)
 				 DEFAULT_GRACE_NS;
 }
 
+static struct deadline parse_deadline(const char *text)
+{
+	const char *equals = strrchr(text, '=');
+	struct deadline deadline = {
+		.text = text,
+		.thread = equals ? g_strstrip(g_strndup(text, equals - text)) :
+				   NULL,
+		.ns = parse_time("--deadline", equals ? equals + 1 : text),
+	};
+
+	if (!deadline.ns)
+		quit("--deadline: a cycle needs some time to run");
+	if (equals && !*deadline.thread)
+		quit("--deadline: '%s' is not [THREAD=]TIME", text);
+	if (equals)
+		check_thread_name("--deadline", deadline.thread);
+	return deadline;
+}
+
+/* A deadline asks for a check, even of a program that never seals itself. */
+static void check_deadlines(void)
+{
+	options.deadline = join_patterns("--deadline", deadlines);
+	options.deadlines = g_array_new(false, false, sizeof(struct deadline));
+	for (char **at = deadlines; at && *at; at++) {
+		const struct deadline deadline = parse_deadline(*at);
+
+		g_array_append_vals(options.deadlines, &deadline, 1);
+	}
+	plan->timed = deadlines;
+	if (deadlines && !options.seal && !withins)
+		options.seal = threads ? "500ms" : "realtime";
+}
+
 static void check_times(void)
 {
+	check_deadlines();
 	if (options.seal)
 		check_seal();
 	plan->shutdown_ns = shutdown_time ?

@@ -6,6 +6,13 @@
 #include "judge/allow.h"
 #include "run/protocol.h"
 
+/* One --deadline. */
+struct deadline {
+	const char *text;
+	const char *thread; /* a pattern, or NULL for all */
+	uint64_t ns;
+};
+
 /* Each text is NULL unless it was given. Lists have one pattern a line. */
 struct run_options {
 	const char *seal;
@@ -17,6 +24,8 @@ struct run_options {
 	const char *match;
 	const char *no_pin;
 	const char *output;
+	const char *deadline;
+	GArray *deadlines; /* the same, as struct deadline; never NULL */
 	struct allow_list *allow;
 	unsigned int asked; /* the EVENT_BIT()s that --forbid gave, or 0 */
 	uint64_t for_ns;

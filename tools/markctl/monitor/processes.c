@@ -15,6 +15,7 @@
 #include "monitor/member.h"
 #include "monitor/pending_exec.h"
 #include "monitor/proc.h"
+#include "monitor/recorder.h"
 #include "monitor/requests.h"
 #include "monitor/threads.h"
 #include "monitor/within.h"
@@ -88,6 +89,7 @@ struct monitor *monitor_new(struct run *run, const struct run_options *options)
 	if (monitor->epoll < 0)
 		quit("cannot follow the command: %s", g_strerror(errno));
 	monitor->board = board_new(monitor->plan);
+	monitor->recorder = recorder_new(monitor);
 	epoll_ctl(monitor->epoll, EPOLL_CTL_ADD, monitor->board->bell, &bell);
 	return monitor;
 }
@@ -276,7 +278,8 @@ static void sweep(struct monitor *monitor, uint64_t now)
 
 static uint64_t poll_due_ns(const struct monitor *monitor)
 {
-	return monitor->plan->when == WHEN_REALTIME ?
+	return monitor->plan->when == WHEN_REALTIME ||
+			       monitor->recorder->is_busy ?
 		       monitor->polled_ns + POLL_NS :
 		       MARKPOOL_NEVER;
 }
@@ -292,11 +295,14 @@ bool monitor_tend(struct monitor *monitor, int fd, uint64_t until_ns)
 	poll(fds, G_N_ELEMENTS(fds),
 	     wake > now ? (int)((wake - now) / NS_PER_MS + 1) : 0);
 	monitor_catch_up(monitor);
+	recorder_read(monitor->recorder);
 	now = run_now_ns();
 	if (now >= monitor->sweep_due_ns) {
 		sweep(monitor, now);
 	} else if (now >= poll_due_ns(monitor)) {
-		poll_members(monitor, THREADS_POLICIES);
+		poll_members(monitor, monitor->plan->when == WHEN_REALTIME ?
+					      THREADS_POLICIES :
+					      0);
 		monitor->polled_ns = now;
 	} else if (now >= monitor->due_ns) {
 		poll_members(monitor, 0);
@@ -327,7 +333,8 @@ uint64_t monitor_progress(const struct monitor *monitor)
 	static const enum markpool_monitor_tree late[] = {
 		MARKPOOL_TREE_LATE, MARKPOOL_TREE_WAITS, MARKPOOL_TREE_SYSCALLS
 	};
-	uint64_t progress = monitor->images->len;
+	uint64_t progress = monitor->images->len +
+			    cycles_progress(monitor->recorder->cycles);
 
 	for_each_image(image, monitor->images) {
 		progress += image->record ?

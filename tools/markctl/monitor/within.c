@@ -157,7 +157,7 @@ void within_divert(struct member *member, struct run_message *message)
 	message->result = -EINVAL;
 	if (message->divert.object >= image->objects->len)
 		return;
-	object = g_array_index(image->objects, struct calltree_object,
+	object = g_array_index(image->objects, struct code_object,
 			       message->divert.object)
 			 .symbols;
 	targets = targets_of(image->monitor->within, object);

@@ -1,23 +1,16 @@
 // SPDX-License-Identifier: MIT
-/* Reads the call trees and object lists of <linux/markpool_profile.h>. */
+/* Reads the call trees of <linux/markpool_profile.h>. */
 #include "source/calltree.h"
 
 #include <mark/units.h>
-#include <sched.h>
 
 #include "cli.h"
-#include "monitor/within.h"
 #include "source/syscalls.h"
-#include "symbols/frame.h"
-#include "text.h"
 
 /* A stack, and before it the names of a thread and of a mapping. */
 #define MAX_PATH_NODES (MARKPOOL_MAX_DEPTH + 64)
 /* So that no sum of counts can overflow. */
 #define MAX_CARRY 0xff
-
-/* `markctl run` puts it under main() and each thread: no part of the program. */
-#define HARNESS "libmark-run.so"
 
 /* What the nodes that are no frames say of all the events under them. */
 struct heading {
@@ -38,10 +31,8 @@ struct counted {
 struct state {
 	uint32_t node;
 	uint32_t next_child;
-	uint32_t stack;
+	struct frames_path path;
 	uint32_t heading; /* the last node on its path that is no frame */
-	uint64_t caller; /* the last frame on its path that is shown, or 0 */
-	uint64_t entered; /* a function of --within that is yet to show, or 0 */
 	uint32_t counted; /* an index in reader.counted plus one, or 0 */
 };
 
@@ -59,74 +50,12 @@ struct reader {
 	GArray *counted;
 };
 
-struct calltree_object calltree_object(struct object *symbols, const char *path)
-{
-	return (struct calltree_object){
-		symbols, g_str_has_prefix(text_basename(path), HARNESS)
-	};
-}
-
-static struct calltree_object list_object(struct symbols *symbols,
-					  const struct markpool_object *record,
-					  const char *path)
-{
-	struct identity identity = { record->vaddr + record->length,
-				     record->build_id_size,
-				     {} };
-
-	memcpy(identity.build_id, record->build_id, record->build_id_size);
-	return calltree_object(symbols_object(symbols, path, &identity), path);
-}
-
-GArray *calltree_read_objects(struct symbols *symbols, struct bytes rest,
-			      GError **error)
-{
-	g_autoptr(GArray) objects =
-		g_array_new(false, false, sizeof(struct calltree_object));
-	struct markpool_object record;
-
-	while (rest.size >= sizeof(record)) {
-		const char *path = rest.data + sizeof(record);
-		struct calltree_object object;
-
-		memcpy(&record, rest.data, sizeof(record));
-		if (!record.size)
-			break;
-		if (record.size <= sizeof(record) || record.size > rest.size ||
-		    record.build_id_size > sizeof(record.build_id) ||
-		    !memchr(path, '\0', record.size - sizeof(record)) ||
-		    objects->len == MARKPOOL_MAX_OBJECTS) {
-			fail(error, "object %u is damaged", objects->len);
-			return NULL;
-		}
-		object = list_object(symbols, &record, path);
-		g_array_append_val(objects, object);
-		rest.data += record.size;
-		rest.size -= record.size;
-	}
-	return g_steal_pointer(&objects);
-}
-
 static struct markpool_node node_at(const struct reader *reader, uint32_t index)
 {
 	struct markpool_node node;
 
 	memcpy(&node, reader->nodes.data + index * sizeof(node), sizeof(node));
 	return node;
-}
-
-static const char *policy_name(unsigned int policy)
-{
-	static const char *const names[] = {
-		[SCHED_OTHER] = "SCHED_OTHER",
-		[SCHED_FIFO] = "SCHED_FIFO",
-		[SCHED_RR] = "SCHED_RR",
-		[SCHED_BATCH] = "SCHED_BATCH",
-		[SCHED_IDLE] = "SCHED_IDLE",
-		[SCHED_DEADLINE] = "SCHED_DEADLINE",
-	};
-
-	return policy < G_N_ELEMENTS(names) ? names[policy] : NULL;
 }
 
 static enum phase phase_of(uint64_t value)
@@ -250,7 +179,7 @@ static struct counted *counted_at(struct reader *reader, struct state *state)
 		}
 		counted = (struct counted){ heading->sample, heading,
 					    state->node, 0 };
-		counted.sample.stack = state->stack;
+		counted.sample.stack = state->path.stack;
 		state->counted =
 			g_array_append_val(reader->counted, counted)->len;
 	}
@@ -308,118 +237,15 @@ static void read_note(struct reader *reader, struct state *parent,
 	}
 }
 
-static struct calltree_object object_of(const struct reader *reader,
-					uint64_t frame)
-{
-	unsigned int index = MARKPOOL_CODE_OBJECT(frame);
-	const GArray *objects = reader->source->objects;
-
-	if (index >= objects->len)
-		return (struct calltree_object){};
-	return g_array_index(objects, struct calltree_object, index);
-}
-
-static uint32_t push_code(struct reader *reader, uint32_t stack, uint64_t frame)
-{
-	struct calltree_object object = object_of(reader, frame);
-
-	if (object.hidden)
-		return stack;
-	return symbols_push(reader->source->symbols, stack, object.symbols,
-			    MARKPOOL_CODE_VADDR(frame));
-}
-
-/* A call of a library that is its function's last has taken that off the stack. */
-static void show_tail_call(struct reader *reader, struct state *state,
-			   uint64_t frame)
-{
-	struct calltree_object library = object_of(reader, frame);
-
-	if (library.hidden)
-		return;
-	if (state->caller)
-		state->stack = symbols_push_tail_call(
-			reader->source->symbols, state->stack,
-			object_of(reader, state->caller).symbols,
-			MARKPOOL_CODE_VADDR(state->caller), library.symbols,
-			MARKPOOL_CODE_VADDR(frame));
-	state->caller = frame;
-}
-
-/* The outermost of the frames that @stack has beyond @base. */
-static const struct frame *first_after(const struct run *run, uint32_t base,
-				       uint32_t stack)
-{
-	return run_frame(run, stack_callee(run, base, stack));
-}
-
-/*
- * A function that ends in a tail call has left the stack, but if it is one of
- * --within then its stub is still there to name it. @frame is the next, or 0.
- */
-static void show_entered(struct reader *reader, struct state *state,
-			 uint64_t frame)
-{
-	uint32_t with = push_code(reader, state->stack, state->entered);
-	uint32_t next = frame ? push_code(reader, state->stack, frame) :
-				state->stack;
-	const struct frame *entered, *seen;
-
-	state->entered = 0;
-	state->caller = 0;
-	if (with != state->stack && next != state->stack) {
-		entered = first_after(reader->run, state->stack, with);
-		seen = first_after(reader->run, state->stack, next);
-		if (entered->object == seen->object &&
-		    entered->function == seen->function &&
-		    (seen->function || entered->entry == seen->entry))
-			return;
-	}
-	state->stack = with;
-}
-
 /* @state starts as that of the node's parent. */
 static void read_step(struct reader *reader, struct state *state,
 		      uint32_t index, struct markpool_node node)
 {
-	const struct image *image = reader->source->image;
-	struct symbols *symbols = reader->source->symbols;
-
 	state->next_child = reader->links[index].first_child;
 	state->node = index;
 	state->counted = 0;
-	if (image)
-		node.frame = within_unmoved(image, node.frame);
-	if (state->entered)
-		show_entered(reader, state,
-			     MARKPOOL_FRAME_KIND(node.frame) ==
-					     MARKPOOL_KIND_CODE ?
-				     node.frame :
-				     0);
-	switch (MARKPOOL_FRAME_KIND(node.frame)) {
-	case MARKPOOL_KIND_CODE:
-		if (image) {
-			show_tail_call(reader, state, node.frame);
-			state->entered =
-				within_stub_function(image, node.frame);
-		}
-		state->stack = push_code(reader, state->stack, node.frame);
-		break;
-	case MARKPOOL_KIND_ADDRESS:
-		state->stack = symbols_push(symbols, state->stack, NULL,
-					    MARKPOOL_FRAME_VALUE(node.frame));
-		break;
-	case MARKPOOL_KIND_CUT:
-		state->stack = symbols_push_label(symbols, state->stack,
-						  "[cut short]");
-		break;
-	case MARKPOOL_KIND_KERNEL:
-		state->stack =
-			symbols_push_label(symbols, state->stack, "[kernel]");
-		break;
-	default:
+	if (!frames_step(&reader->source->code, &state->path, node.frame))
 		state->heading = index;
-	}
 	if (node.count)
 		counted_at(reader, state)->sample.count = node.count;
 }
@@ -543,7 +369,7 @@ bool calltree_read(const struct calltree_source *source, enum event event,
 	size_t count = nodes.size / sizeof(struct markpool_node);
 	struct reader reader = {
 		.source = source,
-		.run = symbols_run(source->symbols),
+		.run = symbols_run(source->code.symbols),
 		.nodes = nodes,
 	};
 	bool ok;

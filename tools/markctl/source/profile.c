@@ -8,9 +8,10 @@ bool profile_read_parts(struct symbols *symbols, struct process *process,
 			const struct bytes parts[MARKPOOL_NR_PARTS],
 			GError **error)
 {
-	g_autoptr(GArray) objects = calltree_read_objects(
-		symbols, parts[MARKPOOL_PART_OBJECTS], error);
-	struct calltree_source source = { symbols, process, objects, NULL,
+	g_autoptr(GArray) objects =
+		code_read_objects(symbols, parts[MARKPOOL_PART_OBJECTS], error);
+	struct calltree_source source = { { symbols, objects, NULL },
+					  process,
 					  NULL };
 
 	return objects &&

@@ -8,6 +8,7 @@
 #include "judge/coverage.h"
 #include "judge/teardown.h"
 #include "judge/verdict.h"
+#include "source/timing.h"
 
 struct reader {
 	struct calltree_source source;
@@ -146,7 +147,7 @@ static bool add_call(const struct reader *reader, enum event event,
 	events->event = event;
 	sample->wrapped = true;
 	if (sample->call && sample->stack)
-		sample->stack = symbols_push_label(reader->source.symbols,
+		sample->stack = symbols_push_label(reader->source.code.symbols,
 						   sample->stack, sample->call);
 	sample->longest_ns = call_times_ns(times, sample->longest_ns);
 	sample->total_ns =
@@ -328,7 +329,7 @@ static void read_member(struct reader *reader, const struct member *member)
 		process->dropped[coverage_dropped_kind(reader->run)] +=
 			member->slot.lost;
 	if (member->profile.hz &&
-	    !sysfs_add_profile(reader->source.symbols, process,
+	    !sysfs_add_profile(reader->source.code.symbols, process,
 			       &member->profile, &error))
 		run_note(reader->run, NOTE_REFUSAL,
 			 "cannot read the profile of %s (%u): %s",
@@ -339,12 +340,14 @@ static void read_member(struct reader *reader, const struct member *member)
 static struct reader reader_for(const struct image *image,
 				struct symbols *symbols)
 {
-	return (struct reader){ { symbols, NULL, image->objects, untag, image },
-				symbols_run(symbols),
-				image,
-				g_hash_table_new(NULL, NULL),
-				0,
-				NULL };
+	return (struct reader){
+		{ { symbols, image->objects, image }, NULL, untag },
+		symbols_run(symbols),
+		image,
+		g_hash_table_new(NULL, NULL),
+		0,
+		NULL
+	};
 }
 
 static void read_image(const struct image *image, struct symbols *symbols)
@@ -398,6 +401,7 @@ void record_read_all(struct monitor *monitor)
 
 	for (guint at = 0; at < monitor->images->len; at++)
 		read_image(monitor->images->pdata[at], symbols);
+	timing_read(monitor->recorder, symbols);
 	symbols_free(symbols);
 	call_times_describe(&monitor->call_times, monitor->run);
 	g_ptr_array_sort(monitor->run->processes, compare_starts);

@@ -85,3 +85,25 @@ uint32_t stack_of_interest(const struct run *run, uint32_t stack,
 		stack = run_caller(run, stack);
 	return stack;
 }
+
+static bool is_same_line(const struct frame *a, const struct frame *b)
+{
+	return a->object == b->object &&
+	       (a->file ? a->file == b->file && a->line == b->line :
+			  a->offset == b->offset);
+}
+
+bool stack_same_lines(const struct run *run, uint32_t a, uint32_t b)
+{
+	for (; a && b; a = run_caller(run, a), b = run_caller(run, b))
+		if (!is_same_line(run_frame(run, a), run_frame(run, b)))
+			return false;
+	return a == b;
+}
+
+bool stack_same_place(const struct run *run, uint32_t a, uint32_t b)
+{
+	return a && b &&
+	       is_same_line(run_frame(run, stack_own_part(run, a)),
+			    run_frame(run, stack_own_part(run, b)));
+}

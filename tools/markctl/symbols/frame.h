@@ -26,4 +26,10 @@ uint32_t stack_callee(const struct run *run, uint32_t part, uint32_t stack);
 uint32_t stack_of_interest(const struct run *run, uint32_t stack,
 			   enum event event);
 
+/* Whether two stacks have the same lines. A compiler may copy a call. */
+bool stack_same_lines(const struct run *run, uint32_t a, uint32_t b);
+
+/* Whether the frames of two stacks that their author would look at are one line. */
+bool stack_same_place(const struct run *run, uint32_t a, uint32_t b);
+
 #endif /* MARKCTL_SYMBOLS_FRAME_H */
