@@ -125,6 +125,15 @@ test_summary_says_what_it_does_not_know() {
 	assert_match "$(markctl show run)" "without the module, which would add who preempted it"
 }
 
+test_deadline_that_is_never_met_may_be_meant_for_others() {
+	local second='.loops += [.loops[0] | .cycles = 6]'
+
+	craft_loops "$second"
+	assert_equal "$(markctl show run | grep -B1 THREAD=TIME | grep -o '6 of .* cycles')" "6 of 6 cycles"
+	craft_loops "$second | .deadline = \"servo=1ms\""
+	refute_match "$(markctl show run)" THREAD=TIME
+}
+
 test_many_loops_and_parts_stay_short() {
 	craft_loops "$no_events"' | .loops[0].kept[1].parts += [range(9) | tick] | .loops = [limit(30; .loops[0] | repeat(.))]'
 	run 0 markctl show run

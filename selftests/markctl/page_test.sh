@@ -89,9 +89,12 @@ true"
 test_runs_with_no_overrun_or_loop_and_profiles() {
 	browse "$here/fixtures/version-1.run" "$(texts 'h1 b, h2')"
 	assert_equal "$stdout" "LATE|Findings|Flame graph of samples|Notes"
-	craft_loops '.processes[0].events = [] | .loops[0] |= (.overruns = 0 | .kept[].overruns = 0)'
+	craft_loops '.processes[0].events |= map(select(.phase)) | .loops[0] |= (.overruns = 0 | .kept[].overruns = 0)'
 	browse run 'click every(".more summary")[0]' "$(texts 'h1 b, h2, .more[open] .cpu > p')"
 	assert_equal "$stdout" "CLEAN|Loops|CPU 0|CPU 1|Notes"
+	craft_run '.pin = true | .processes[0] |= (.hz = 0 | .events |= map(select(.phase or .event == "fault")))'
+	browse run "$(texts 'h1 small, #flame')"
+	assert_equal "$stdout" ", when run with markctl's --pin|Flame graph of page faults"
 	craft_profile <<<"cpu 5 thread=7 address=0x1234"
 	browse profile "$(texts 'h1 b, h2')" 'print shown("0x1234")'
 	assert_equal "$stdout" "PROFILE|Flame graph of samples

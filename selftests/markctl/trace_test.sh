@@ -28,6 +28,7 @@ CPU 0
 CPU 1'
 	assert_equal "$(traced 'map(select(.name == "process_name")) | length')" 3
 	assert_equal "$(slices 1)" "Priority inversion 200+2500; past the deadline 1200+1500"
+	assert_equal "$(slices 2)" "waiting to run 200+10; computing 210+40; waiting for a lock held by logger 250+2400; computing 2650+50; interrupt: timer 2670+4"
 	assert_equal "$(slices 3)" "computing 0+210; computing 250+100; preempted by camera 350+2100; computing 2450+200"
 	assert_equal "$(slices 6)" "another user's task 0+900; idle 900+2000"
 	assert_equal "$(traced 'first(.[] | select(.cat == "lock")).args | [.stack[1], .other_stack[1]]')" \

@@ -34,10 +34,18 @@ void print_loop_terms(FILE *out, const struct loop *loop)
 		fprintf(out, ", deadline %s, always met",
 			exact_time(loop->deadline_ns).text);
 	else
-		fprintf(out, ", deadline %s, missed %s time%s",
+		fprintf(out, ", deadline %s, %s overrun%s",
 			exact_time(loop->deadline_ns).text,
 			text_count(loop->overruns).text,
 			text_plural(loop->overruns));
+}
+
+const char *deadline_advice(const struct run *run, const struct loop *loop)
+{
+	if (loop->overruns < loop->cycles || run->loops->len == 1 ||
+	    strchr(run->deadline ?: "", '='))
+		return NULL;
+	return "if this thread has no such deadline, name those that do: --deadline THREAD=TIME";
 }
 
 GStrv loop_caveats(const struct loop *loop)
@@ -67,8 +75,7 @@ void print_occasion(FILE *out, const struct cycle *cycle)
 	fprintf(out, " began at %s and took %s", wall_time(cycle->wall_ns).text,
 		exact_time(cycle->length_ns).text);
 	if (cycle->periods > 1)
-		fprintf(out, ", over %s periods",
-			text_count(cycle->periods).text);
+		fprintf(out, " (%s periods)", text_count(cycle->periods).text);
 	if (cycle->unfinished)
 		fputs(", until the run ended", out);
 }
@@ -90,7 +97,7 @@ static void list_stacks(const struct lister *lister, const struct span *part,
 	g_autofree char *other = task_name(&part->other);
 
 	if (!lister->whole) {
-		if (part == lister->chief && part->cause != CAUSE_COMPUTING)
+		if (part == lister->chief)
 			print_callers(printer, indent, part->stack);
 		return;
 	}
@@ -102,11 +109,24 @@ static void list_stacks(const struct lister *lister, const struct span *part,
 	print_stack(printer, indent, part->other_stack, part->other_stack);
 }
 
+static unsigned int count_siblings(const struct span *first,
+				   const struct span *end)
+{
+	unsigned int count = 0;
+
+	for (const struct span *at = first;
+	     at < end && at->depth >= first->depth; at++)
+		count += at->depth == first->depth;
+	return count;
+}
+
 /* Lists @first and its siblings. Each part is one deeper than its parent. */
 static void list_parts(const struct lister *lister, const struct span *first,
 		       int indent)
 {
 	const int inner = indent + lister->width + 2;
+	const bool folds = !lister->whole &&
+			   count_siblings(first, lister->end) > PARTS_SHOWN + 1;
 	FILE *out = lister->printer->out;
 	uint64_t rest_ns = 0;
 	unsigned int shown = 0, rest = 0;
@@ -115,8 +135,7 @@ static void list_parts(const struct lister *lister, const struct span *first,
 	     part < lister->end && part->depth >= first->depth; part++) {
 		if (part->depth > first->depth)
 			continue;
-		if (!lister->whole && shown++ >= PARTS_SHOWN &&
-		    part != lister->chief) {
+		if (shown++ >= PARTS_SHOWN && folds && part != lister->chief) {
 			rest_ns += part->ns;
 			rest++;
 			continue;
@@ -149,7 +168,8 @@ static void print_hot_spots(const struct printer *printer,
 		fprintf(out, "%*soverruns  usually  computing at\n", INDENT,
 			"");
 		for_each_item(const struct hot_row, row, rows) {
-			g_autofree char *place = hot_place(printer->run, row);
+			g_autofree char *place =
+				hot_place(printer->run, row->stack);
 
 			fprintf(out, "%*s%8s %8s  %s\n", INDENT, "",
 				hot_share(&all, row, SIDE_OVERRUNS).text,
@@ -188,22 +208,30 @@ static void print_cycle(const struct printer *printer, const struct loop *loop,
 			wall_time(cycle->last_wall_ns).text);
 }
 
+static void print_missing(const struct printer *printer,
+			  const struct loop *loop)
+{
+	const char *advice = deadline_advice(printer->run, loop);
+	FILE *out = printer->out;
+
+	fputc('\n', out);
+	print_task(out, &loop->task, true);
+	fprintf(out, " missed its deadline of %s in %s of %s %s%s:\n",
+		exact_time(loop->deadline_ns).text,
+		text_count(loop->overruns).text, text_count(loop->cycles).text,
+		cycle_noun(loop), text_plural(loop->cycles));
+	if (advice)
+		fprintf(out, "  (%s)\n", advice);
+}
+
 void print_overruns(const struct printer *printer)
 {
 	FILE *out = printer->out;
 	guint count = 0;
 
 	for_each_loop(loop, printer->run) {
-		if (loop->overruns && count < OVERRUNS_SHOWN) {
-			fputc('\n', out);
-			print_task(out, &loop->task, true);
-			fprintf(out,
-				" missed its deadline of %s in %s of %s %s%s:\n",
-				exact_time(loop->deadline_ns).text,
-				text_count(loop->overruns).text,
-				text_count(loop->cycles).text, cycle_noun(loop),
-				text_plural(loop->cycles));
-		}
+		if (loop->overruns && count < OVERRUNS_SHOWN)
+			print_missing(printer, loop);
 		for_each_item(const struct cycle, cycle, loop->kept) {
 			if (!cycle->overruns || count++ >= OVERRUNS_SHOWN)
 				continue;

@@ -14,8 +14,11 @@ static inline bool loop_has_latency(const struct loop *loop)
 /* "waits in clock_nanosleep at loop.c:42 in main", or where its scope is. */
 void print_loop_place(const struct printer *printer, const struct loop *loop);
 
-/* "900 cycles, period 1,000 us, deadline 500 us, missed 6 times" */
+/* "900 cycles, period 1,000 us, deadline 500 us, 6 overruns" */
 void print_loop_terms(FILE *out, const struct loop *loop);
+
+/* For a loop that never met a deadline which was given to all; else NULL. */
+const char *deadline_advice(const struct run *run, const struct loop *loop);
 
 /* Sentences on how far its figures hold, with no full stop; to be freed. */
 GStrv loop_caveats(const struct loop *loop);

@@ -2,6 +2,7 @@
 /* Why a cycle took so long, and the usual cure, in the words of every format. */
 #include "report/explain.h"
 
+#include "report/hot_spots.h"
 #include "report/spans.h"
 
 /*
@@ -98,7 +99,12 @@ static void print_deed(const struct printer *printer, const struct span *part)
 	switch (part->cause) {
 	case CAUSE_COMPUTING:
 		fprintf(out, "computed for %s", time.text);
-		print_at(printer, ", mostly", part->stack);
+		if (part->stack) {
+			g_autofree char *place =
+				hot_place(printer->run, part->stack);
+
+			fprintf(out, ", mostly at %s", place);
+		}
 		break;
 	case CAUSE_WOKEN_LATE:
 		fprintf(out, "started %s late%s", time.text,

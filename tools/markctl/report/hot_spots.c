@@ -100,10 +100,10 @@ struct short_text hot_share(const struct comparison *comparison,
 	return result;
 }
 
-char *hot_place(const struct run *run, const struct hot_row *row)
+char *hot_place(const struct run *run, uint32_t stack)
 {
-	uint32_t caller = own_caller(run, stack_own_part(run, row->stack));
-	g_autofree char *place = place_text(run, row->stack);
+	uint32_t caller = own_caller(run, stack_own_part(run, stack));
+	g_autofree char *place = place_text(run, stack);
 	g_autofree char *from = caller ? place_text(run, caller) : NULL;
 
 	return g_strjoin(", from ", place, from, NULL);

@@ -33,7 +33,7 @@ struct short_text hot_share(const struct comparison *comparison,
 			    const struct hot_row *row, enum side side);
 
 /* "plan.cpp:12 in replan, from main.cpp:80 in loop", to be freed. */
-char *hot_place(const struct run *run, const struct hot_row *row);
+char *hot_place(const struct run *run, uint32_t stack);
 
 /* How many samples there were, and how to get more if that is few; to be freed. */
 char *hot_remark(const struct run *run, const struct loop *loop,

@@ -3,6 +3,7 @@
 #include "report/page.h"
 
 #include "judge/verdict.h"
+#include "report/covered.h"
 #include "report/embed.h"
 #include "report/format.h"
 #include "report/spans.h"
@@ -37,9 +38,16 @@ static void write_verdict(const struct printer *page)
 	const struct run *run = page->run;
 	g_auto(GStrv) lines = lines_of(run, summary_print_verdict);
 	g_auto(GStrv) first = g_strsplit(without_prefix(lines[0]), ": ", 2);
+	g_auto(GStrv) conditions = lines_of(run, print_conditions);
+	const char *terms = "";
 
-	markup(page->out, "<h1><b class='%s'>%s</b> <span>%s</span></h1>\n",
-	       verdict_names[run_verdict(run)], first[0], first[1]);
+	if (*conditions && g_str_has_suffix(first[1], *conditions)) {
+		terms = *conditions;
+		first[1][strlen(first[1]) - strlen(terms)] = '\0';
+	}
+	markup(page->out,
+	       "<h1><b class='%s'>%s</b> <span>%s<small>%s</small></span></h1>\n",
+	       verdict_names[run_verdict(run)], first[0], first[1], terms);
 	for (char **line = lines + 1; *line; line++)
 		markup(page->out, "<p class='aside'>%s</p>\n",
 		       without_prefix(*line));
@@ -118,18 +126,32 @@ static void write_findings(const struct printer *page, unsigned int top)
 	fputs(count ? "</article>\n" : "", page->out);
 }
 
-static void write_flame_graph(const struct request *request, FILE *out)
+/* Unless it was asked for, an event is drawn only for its profile or findings. */
+static bool is_worth_drawing(const struct request *request, enum event event)
 {
-	uint64_t count = 0;
+	const struct run *run = request->run;
+	const struct forbidden forbidden = run_forbidden_by_context(run);
 
-	for_each_process(process, request->run)
-		count += process_count(process, request->event);
-	if (!count)
-		return;
+	for_each_process(process, run)
+		for_each_item(const struct sample, sample,
+			      process->samples[event])
+			if (request->event_chosen || run->profile_only ||
+			    event == EVENT_CPU ||
+			    (sample->stack &&
+			     sample_fails(sample, event, &forbidden)))
+				return true;
+	return false;
+}
+
+static void write_flame_graph(struct request request, FILE *out)
+{
+	while (!is_worth_drawing(&request, request.event))
+		if (request.event_chosen || ++request.event == NR_EVENTS)
+			return;
 	markup(out,
 	       "<h2 id='flame'>Flame graph of %ss</h2><article class='flame'>\n",
-	       event_nouns[request->event]);
-	format_svg(request, out);
+	       event_nouns[request.event]);
+	format_svg(&request, out);
 	fputs("</article>\n", out);
 }
 
@@ -190,7 +212,7 @@ void format_html(const struct request *request, FILE *out)
 	if (run->loops->len)
 		fputs("<h2 id='loops'>Loops</h2>\n", out);
 	page_loops(&page);
-	write_flame_graph(request, out);
+	write_flame_graph(*request, out);
 	if (!run->profile_only)
 		write_rest(&page);
 	write_footer(&page);

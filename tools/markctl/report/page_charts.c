@@ -266,7 +266,10 @@ void page_timeline(const struct printer *page, const struct loop *loop,
 	       timeline.from_ns - start, timeline.ns);
 	draw_cycle(&timeline, cycle);
 	for_each_item(const struct track, track, tracks) {
-		if (seen[track->kind]++ < tracks_shown[track->kind])
+		bool matters = track->kind != TRACK_BYSTANDER ||
+			       track->weight > cycle->length_ns / 100;
+
+		if (matters && seen[track->kind]++ < tracks_shown[track->kind])
 			draw_track(&timeline, track);
 		else
 			left_out++;

@@ -55,7 +55,8 @@ static void write_hot_spots(const struct printer *page, const struct loop *loop,
 		fputs("<table><tr><th>Overruns</th><th>Usually</th><th>Computing at</th></tr>\n",
 		      out);
 		for_each_item(const struct hot_row, row, rows) {
-			g_autofree char *place = hot_place(page->run, row);
+			g_autofree char *place =
+				hot_place(page->run, row->stack);
 
 			markup(out,
 			       "<tr><td>%s</td><td>%s</td><td>%s</td></tr>\n",
@@ -98,6 +99,7 @@ static void write_overrun(const struct printer *page, const struct loop *loop,
 {
 	struct explanation explanation = explain(page->run, cycle);
 	const struct span *chief = chief_part(cycle);
+	const char *advice = deadline_advice(page->run, loop);
 	g_autofree char *story = explanation.story;
 	g_autofree char *thread = task_name(&loop->task);
 	FILE *out = page->out;
@@ -112,6 +114,8 @@ static void write_overrun(const struct printer *page, const struct loop *loop,
 	if (explanation.cure)
 		markup(out, "; <strong>%s</strong>", explanation.cure);
 	fputs(".</p>\n", out);
+	if (advice)
+		markup(out, "<p class='aside'>%s</p>\n", advice);
 	write_account(page, loop, cycle);
 	fputs("</article>\n", out);
 }

@@ -5,11 +5,16 @@
 #include <time.h>
 
 const char *const cause_labels[NR_CAUSES] = {
-	[CAUSE_COMPUTING] = "computing",   [CAUSE_WOKEN_LATE] = "waking up",
-	[CAUSE_PREEMPTED] = "preempted",   [CAUSE_LOCK] = "waiting for a lock",
-	[CAUSE_BLOCKED] = "blocked",	   [CAUSE_FAULTS] = "page faults",
-	[CAUSE_INTERRUPTS] = "interrupts", [CAUSE_THROTTLED] = "throttled",
-	[CAUSE_STOPPED] = "stopped",	   [CAUSE_OFF_CPU] = "off the CPU",
+	[CAUSE_COMPUTING] = "computing",
+	[CAUSE_WOKEN_LATE] = "waiting to run",
+	[CAUSE_PREEMPTED] = "preempted",
+	[CAUSE_LOCK] = "waiting for a lock",
+	[CAUSE_BLOCKED] = "blocked",
+	[CAUSE_FAULTS] = "page faults",
+	[CAUSE_INTERRUPTS] = "interrupts",
+	[CAUSE_THROTTLED] = "throttled",
+	[CAUSE_STOPPED] = "stopped",
+	[CAUSE_OFF_CPU] = "off the CPU",
 	[CAUSE_UNKNOWN] = "not known",
 };
 
@@ -85,11 +90,12 @@ void print_span(const struct printer *printer, const struct span *span)
 		print_at(printer, ", mostly", span->stack);
 		break;
 	case CAUSE_WOKEN_LATE:
-		fputs(span->other.idle ? "waking up, on an idle CPU" :
-					 "waking up",
-		      out);
-		if (!span->other.idle)
-			print_other(out, ", behind ", span);
+		if (span->other.idle) {
+			fputs("waking up, on an idle CPU", out);
+			break;
+		}
+		fputs(cause_labels[span->cause], out);
+		print_other(out, ", behind ", span);
 		break;
 	case CAUSE_PREEMPTED:
 		fputs("preempted", out);

@@ -79,6 +79,39 @@ static int compare_spans(const void *a, const void *b)
 		       compare(left->cause, right->cause);
 }
 
+static bool goes_on(const struct span *span, const struct span *next)
+{
+	return span->cause == next->cause && span->cpu == next->cpu &&
+	       span->task.tid == next->task.tid &&
+	       span->other.tid == next->other.tid &&
+	       span->other.idle == next->other.idle &&
+	       span->stack == next->stack && span->what == next->what;
+}
+
+/* Makes one span of what only interrupts divide. They then lie within it. */
+static void join(GArray *spans)
+{
+	struct span *out = (struct span *)spans->data, *last = NULL;
+	uint64_t reach = 0;
+
+	for_each_item(const struct span, span, spans) {
+		bool adjoins = last && span->start_ns == reach;
+
+		reach = span_end(span);
+		if (adjoins && goes_on(last, span)) {
+			last->ns = reach - last->start_ns;
+			last->count += span->count;
+			continue;
+		}
+		if (span->cause != CAUSE_INTERRUPTS)
+			last = out;
+		else if (!adjoins)
+			last = NULL;
+		*out++ = *span;
+	}
+	g_array_set_size(spans, out - (struct span *)spans->data);
+}
+
 /* A span that starts within another and outlasts it is cut short. */
 static void nest(GArray *spans)
 {
@@ -103,6 +136,15 @@ static int compare_tracks(const void *a, const void *b)
 	return compare(left->kind, right->kind)		    ?:
 		       compare(right->weight, left->weight) ?:
 		       compare(left->cpu, right->cpu);
+}
+
+static uint64_t time_within(const struct cycle *cycle, const struct span *span)
+{
+	uint64_t from = MAX(span->start_ns, cycle_offset(cycle));
+	uint64_t to =
+		MIN(span_end(span), cycle_offset(cycle) + cycle->length_ns);
+
+	return to - MIN(from, to);
 }
 
 static void track_clear(void *track)
@@ -133,15 +175,19 @@ GArray *tracks_new(const struct cycle *cycle)
 		    !span->task.idle) {
 			track = track_for(&builder, TRACK_BYSTANDER, span);
 			involved = track->kind == TRACK_INVOLVED;
-			track->weight += involved ? 0 : span->ns;
+			track->weight += involved ? 0 :
+						    time_within(cycle, span);
 			add_time_on_cpu(track, span);
 		}
 		track = track_for(&builder, TRACK_CPU, span);
 		track->weight |= involved;
 		add_clipped(track->spans, *span, 0, UINT64_MAX);
 	}
-	for_each_item(struct track, track, tracks)
+	for_each_item(struct track, track, tracks) {
+		if (track->kind == TRACK_INVOLVED)
+			join(track->spans);
 		nest(track->spans);
+	}
 	g_array_sort(tracks, compare_tracks);
 	return tracks;
 }
@@ -160,7 +206,7 @@ char *track_label(const struct track *track, const struct span *span)
 		return g_strconcat("preempted by ", other, NULL);
 	if (span->cause == CAUSE_WOKEN_LATE && task_is_known(&span->other) &&
 	    !span->other.idle)
-		return g_strconcat("waking up, behind ", other, NULL);
+		return g_strconcat("waiting to run, behind ", other, NULL);
 	if (span->cause == CAUSE_LOCK && task_is_known(&span->other))
 		return g_strconcat("waiting for a lock held by ", other, NULL);
 	return g_strdup(cause_labels[span->cause]);

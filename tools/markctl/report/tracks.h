@@ -16,8 +16,8 @@ struct track {
 	enum track_kind kind;
 	struct task task;
 	uint32_t cpu;
-	uint64_t
-		weight; /* the tracks of a kind are in descending order of it */
+	/* Orders the tracks of a kind. For a bystander: how long it ran in the cycle. */
+	uint64_t weight;
 	/* In order of time. Two overlap only if the second lies within the first. */
 	GArray *spans;
 	guint told; /* how many of those are from the cycle's timeline */
