@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "cmd/commands.h"
+#include "live/client.h"
 #include "report/format.h"
 #include "source/profile.h"
 #include "saved/saved.h"
@@ -96,13 +97,19 @@ static bool load_process(struct symbols *symbols, uint32_t pid, GError **error)
 
 static struct run *load(const char *source)
 {
-	struct run *run = run_new();
-	struct symbols *symbols = symbols_new(run, NULL);
 	GError *error = NULL;
 	uint32_t pid;
 	bool is_pid = parse_pid(source, &pid) &&
 		      !g_file_test(source, G_FILE_TEST_IS_REGULAR);
+	struct run *run = is_pid ? live_run(pid, &error) : NULL;
+	struct symbols *symbols;
 
+	if (error)
+		quit("%s", error->message);
+	if (run)
+		return run;
+	run = run_new();
+	symbols = symbols_new(run, NULL);
 	if (!(is_pid ? load_process(symbols, pid, &error) :
 		       load_file(symbols, source, &error)))
 		quit("%s", error->message);

@@ -402,7 +402,7 @@ void coverage_judge(struct monitor *monitor)
 	duplicates_merge(run);
 	note_cut_short(monitor);
 	/* A run that is not over may yet meet what it has not. */
-	if (!monitor->is_copy) {
+	if (!monitor->is_copy || monitor->is_asked) {
 		note_absences(monitor);
 		within_judge(monitor);
 	}

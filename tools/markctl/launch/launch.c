@@ -6,7 +6,6 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -14,7 +13,6 @@
 #include "launch/environment.h"
 #include "launch/priority.h"
 #include "monitor/processes.h"
-#include "monitor/checkpoint.h"
 #include "monitor/proc.h"
 #include "monitor/tracer.h"
 #include "cli.h"
@@ -33,15 +31,11 @@
 /* A traced thread can stop again and again, and must not keep us from the rest. */
 #define REAPED_AT_ONCE 64
 
-struct job {
-	struct run *run;
-	struct monitor *monitor;
+/* markctl, as the parent of the command. */
+struct parent {
+	struct job *job;
 	pid_t command; /* 0 once it has ended */
-	uint64_t start_ns;
-	uint64_t stop_ns; /* when --for next acts */
 	uint64_t say_ns; /* when to say that we wait for what it left running */
-	int signals;
-	struct checkpoint checkpoint;
 	struct group_signal group_signal;
 	bool interrupted; /* whether those that outlast it were told to end */
 	bool has_backlog; /* whether some child or thread may be waiting for us */
@@ -56,32 +50,6 @@ struct inheritance {
 };
 
 static struct inheritance inherited;
-
-void launch_prepare(void)
-{
-	int fd;
-
-	do
-		fd = open("/dev/null", O_RDWR | O_CLOEXEC);
-	while (fd >= 0 && fd <= STDERR_FILENO);
-	close(fd);
-}
-
-static int catch_signals(void)
-{
-	const struct sigaction standard = { .sa_handler = SIG_DFL };
-	sigset_t all;
-	int fd;
-
-	sigfillset(&all);
-	sigprocmask(SIG_SETMASK, &all, &inherited.mask);
-	/* Were it ignored, no child's status could be had. */
-	sigaction(SIGCHLD, &standard, &inherited.on_child);
-	fd = signalfd(-1, &all, SFD_CLOEXEC);
-	if (fd < 0 || prctl(PR_SET_CHILD_SUBREAPER, 1))
-		quit("cannot follow the command: %s", g_strerror(errno));
-	return fd;
-}
 
 /* Writes errno to @report if it fails. */
 static G_NORETURN void become(char **argv, char **environment, int report)
@@ -122,25 +90,6 @@ static pid_t start(char **argv, char **environment, struct board *board)
 	return child;
 }
 
-static void step_aside(bool keep_output)
-{
-	int null = open("/dev/null", O_RDWR | O_CLOEXEC);
-	struct rlimit files;
-
-	/* The far end of a pipe must see it close when the command closes it. */
-	dup2(null, STDIN_FILENO);
-	if (!keep_output)
-		dup2(null, STDOUT_FILENO);
-	close(null);
-	/* To clear a huge page would keep a real-time thread from our CPU. */
-	prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
-	/* Each live process costs us descriptors, and so does each object. */
-	if (!getrlimit(RLIMIT_NOFILE, &files)) {
-		files.rlim_cur = files.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &files);
-	}
-}
-
 static sigset_t set_of(int number)
 {
 	sigset_t only;
@@ -168,21 +117,21 @@ void launch_die_alike(int number)
 }
 
 /* Orphans come to us, so these are the roots of all that still runs. */
-static GArray *list_children(const struct job *job)
+static GArray *list_children(const struct parent *parent)
 {
 	GArray *children = proc_children(getpid());
 
 	for (guint at = children->len; at--;) {
 		pid_t pid = g_array_index(children, pid_t, at);
 
-		if (pid == job->group_signal.pid ||
-		    pid == job->checkpoint.writer)
+		if (pid == parent->group_signal.pid ||
+		    job_owns(parent->job, pid))
 			g_array_remove_index(children, at);
 	}
 	return children;
 }
 
-static void note_change(struct job *job, const siginfo_t *change)
+static void note_change(struct parent *parent, const siginfo_t *change)
 {
 	if (change->si_code == CLD_STOPPED) {
 		/* A debugger's stop is between the two of them. */
@@ -190,48 +139,49 @@ static void note_change(struct job *job, const siginfo_t *change)
 			take_default_action(change->si_status);
 		return;
 	}
-	job->command = 0;
-	job->say_ns = run_now_ns() + QUIET_WAIT_NS;
-	job->run->ended = true;
-	job->run->duration_ns = run_now_ns() - job->start_ns;
+	parent->command = 0;
+	parent->say_ns = run_now_ns() + QUIET_WAIT_NS;
+	parent->job->run->ended = true;
+	parent->job->run->duration_ns =
+		run_now_ns() - parent->job->monitor->start_ns;
 	if (change->si_code == CLD_EXITED)
-		job->run->exit_code = change->si_status;
+		parent->job->run->exit_code = change->si_status;
 	else
-		job->run->signal = change->si_status;
+		parent->job->run->signal = change->si_status;
 }
 
 /* Linux does not show a parent the stops of a child that it also traces. */
-static void resume(struct job *job, const siginfo_t *trap)
+static void resume(struct parent *parent, const siginfo_t *trap)
 {
 	siginfo_t stop = { .si_code = CLD_STOPPED };
 
-	stop.si_status =
-		tracer_resume(job->monitor, trap->si_pid, trap->si_status);
-	if (stop.si_status && trap->si_pid == job->command)
-		note_change(job, &stop);
+	stop.si_status = tracer_resume(parent->job->monitor, trap->si_pid,
+				       trap->si_status);
+	if (stop.si_status && trap->si_pid == parent->command)
+		note_change(parent, &stop);
 }
 
-static void reap(struct job *job)
+static void reap(struct parent *parent)
 {
 	const int changes = WEXITED | WSTOPPED | WNOHANG;
 
 	for (int round = 0; round < REAPED_AT_ONCE; round++) {
 		siginfo_t change = { 0 };
 
-		job->over = waitid(P_ALL, 0, &change, changes | WNOWAIT) < 0;
-		job->has_backlog = change.si_pid;
+		parent->over = waitid(P_ALL, 0, &change, changes | WNOWAIT) < 0;
+		parent->has_backlog = change.si_pid;
 		if (!change.si_pid)
 			return;
 		if (change.si_code == CLD_TRAPPED) {
-			resume(job, &change);
+			resume(parent, &change);
 			continue;
 		}
 		if (change.si_code != CLD_STOPPED)
-			tracer_forget(job->monitor, change.si_pid);
-		monitor_catch_up(job->monitor);
+			tracer_forget(parent->job->monitor, change.si_pid);
+		monitor_catch_up(parent->job->monitor);
 		waitid(P_PID, change.si_pid, &change, changes);
-		if (change.si_pid && change.si_pid == job->command)
-			note_change(job, &change);
+		if (change.si_pid && change.si_pid == parent->command)
+			note_change(parent, &change);
 	}
 }
 
@@ -242,21 +192,21 @@ static void pass_on(pid_t pid, int number, bool to_all)
 		kill(pid, number);
 }
 
-static void pass_to_orphans(struct job *job, int number, bool to_all)
+static void pass_to_orphans(struct parent *parent, int number, bool to_all)
 {
-	g_autoptr(GArray) children = list_children(job);
+	g_autoptr(GArray) children = list_children(parent);
 
 	if (number == SIGTSTP) {
 		take_default_action(number);
 		return;
 	}
 	if (number == SIGINT || number == SIGTERM) {
-		job->over = job->interrupted;
-		job->interrupted = true;
+		parent->over = parent->interrupted;
+		parent->interrupted = true;
 	}
-	if (job->over)
+	if (parent->over)
 		run_note(
-			job->run, NOTE_UNCHECKED,
+			parent->job->run, NOTE_UNCHECKED,
 			"processes were still running when markctl stopped waiting");
 	for_each_item(const uint32_t, pid, children)
 		pass_on((pid_t)*pid, number, to_all);
@@ -272,7 +222,7 @@ static bool means_shutdown(int number)
 }
 
 /* The witness can have a SIGCONT from us, and a second does no harm. */
-static bool was_sent_to_all(const struct job *job,
+static bool was_sent_to_all(const struct parent *parent,
 			    const struct signalfd_siginfo *info)
 {
 	const struct timespec at_once = { 0 };
@@ -280,7 +230,8 @@ static bool was_sent_to_all(const struct job *job,
 	const sigset_t only = set_of(number);
 
 	if (number == SIGCONT || info->ssi_code == SI_QUEUE ||
-	    !group_signal_saw(&job->group_signal, info, means_shutdown(number)))
+	    !group_signal_saw(&parent->group_signal, info,
+			      means_shutdown(number)))
 		return false;
 	/* If it came to us first and then to the group, we have it again. */
 	if (number < SIGRTMIN)
@@ -288,41 +239,41 @@ static bool was_sent_to_all(const struct job *job,
 	return true;
 }
 
-static void forward(struct job *job, const struct signalfd_siginfo *info)
+static void forward(struct parent *parent, const struct signalfd_siginfo *info)
 {
-	bool to_all = was_sent_to_all(job, info);
+	bool to_all = was_sent_to_all(parent, info);
 	int number = (int)info->ssi_signo;
 
-	if (!job->command)
-		pass_to_orphans(job, number, to_all);
+	if (!parent->command)
+		pass_to_orphans(parent, number, to_all);
 	else if (info->ssi_code == SI_QUEUE)
-		sigqueue(job->command, number,
+		sigqueue(parent->command, number,
 			 (union sigval){ .sival_ptr = (void *)info->ssi_ptr });
-	else if (info->ssi_pid != (uint32_t)job->command)
-		pass_on(job->command, number, to_all);
+	else if (info->ssi_pid != (uint32_t)parent->command)
+		pass_on(parent->command, number, to_all);
 }
 
 /* SIGCHLD may always be pending, and would come before those of higher numbers. */
-static void handle_signals(struct job *job)
+static void handle_signals(struct parent *parent)
 {
 	struct signalfd_siginfo infos[2];
-	ssize_t length = read(job->signals, infos, sizeof(infos));
+	ssize_t length = read(parent->job->signals, infos, sizeof(infos));
 
 	for (ssize_t at = 0; at < length / (ssize_t)sizeof(*infos); at++) {
 		int number = (int)infos[at].ssi_signo;
 
 		if (means_shutdown(number))
-			monitor_signal(job->monitor);
+			monitor_signal(parent->job->monitor);
 		if (number == SIGCHLD)
-			reap(job);
+			reap(parent);
 		else if (infos[at].ssi_pid != (uint32_t)getpid())
-			forward(job, &infos[at]);
+			forward(parent, &infos[at]);
 	}
 }
 
-static void say_waiting(const struct job *job)
+static void say_waiting(const struct parent *parent)
 {
-	g_autoptr(GArray) children = list_children(job);
+	g_autoptr(GArray) children = list_children(parent);
 	g_autoptr(GString) list = g_string_new(NULL);
 
 	for_each_item(const uint32_t, pid, children)
@@ -343,65 +294,60 @@ static void signal_descendants(uint32_t pid, int number)
 }
 
 /* A shell does not pass a signal on, so --for tells every process itself. */
-static void stop(struct job *job)
+static void stop(struct parent *parent)
 {
-	g_autoptr(GArray) children = list_children(job);
-	bool again = job->run->stopped;
+	g_autoptr(GArray) children = list_children(parent);
+	bool again = parent->job->run->stopped;
 
 	if (!again)
-		monitor_signal(job->monitor);
+		monitor_signal(parent->job->monitor);
 	else if (children->len)
 		run_note(
-			job->run, NOTE_REMARK,
+			parent->job->run, NOTE_REMARK,
 			"--for: the command did not end within --shutdown, and was killed");
 	for_each_item(const uint32_t, pid, children)
 		signal_descendants(*pid, again ? SIGKILL : SIGTERM);
-	job->run->stopped = true;
-	job->stop_ns = run_now_ns() + KILL_DELAY_NS +
-		       (again ? 0 : job->monitor->plan->shutdown_ns);
+	parent->job->run->stopped = true;
+	parent->job->stop_ns =
+		run_now_ns() + KILL_DELAY_NS +
+		(again ? 0 : parent->job->monitor->plan->shutdown_ns);
 }
 
-static void tend(struct job *job)
+static void tend(struct parent *parent)
 {
-	if (monitor_tend(job->monitor, job->signals,
-			 job->has_backlog ? 0 : MIN(job->stop_ns, job->say_ns)))
-		handle_signals(job);
-	if (job->has_backlog && !job->over)
-		reap(job);
-	if (job->over)
+	if (job_tend(parent->job, parent->has_backlog ? 0 : parent->say_ns))
+		handle_signals(parent);
+	if (parent->has_backlog && !parent->over)
+		reap(parent);
+	if (parent->over)
 		return;
-	if (run_now_ns() >= job->stop_ns)
-		stop(job);
-	if (run_now_ns() >= job->say_ns) {
-		say_waiting(job);
-		job->say_ns = MARKPOOL_NEVER;
+	if (run_now_ns() >= parent->job->stop_ns)
+		stop(parent);
+	if (run_now_ns() >= parent->say_ns) {
+		say_waiting(parent);
+		parent->say_ns = MARKPOOL_NEVER;
 	}
-	checkpoint_tend(&job->checkpoint, job->monitor);
 }
 
-void launch(struct run *run, const struct run_options *options,
-	    const char *path, char **argv)
+void launch(struct job *job, const char *path, char **argv)
 {
-	struct job job = { .run = run, .say_ns = MARKPOOL_NEVER };
-	g_autofree char *preload = environment_preload(options->plan.pin);
+	struct parent parent = { .job = job, .say_ns = MARKPOOL_NEVER };
+	g_autofree char *preload = environment_preload(job->options->plan.pin);
 	g_auto(GStrv) environment = NULL;
+	struct board *board;
 
-	job.signals = catch_signals();
-	job.monitor = monitor_new(run, options);
-	environment =
-		environment_new(options, preload, job.monitor->board->paths);
-	job.start_ns = run_now_ns();
-	job.stop_ns = options->for_ns ? job.start_ns + options->for_ns :
-					MARKPOOL_NEVER;
-	job.command = start(argv, environment, job.monitor->board);
-	job.group_signal = group_signal_start(job.command, job.monitor->board);
-	monitor_begin(job.monitor, job.command, path);
-	/* The run may be saved to /dev/stdout. */
-	step_aside(options->output);
-	while (!job.over)
-		tend(&job);
-	checkpoint_stop(&job.checkpoint);
-	monitor_finish(job.monitor);
-	group_signal_stop(&job.group_signal);
-	close(job.signals);
+	if (prctl(PR_SET_CHILD_SUBREAPER, 1))
+		quit("cannot follow the command: %s", g_strerror(errno));
+	sigaction(SIGCHLD, NULL, &inherited.on_child);
+	job_start(job, &inherited.mask);
+	board = job->monitor->board;
+	environment = environment_new(job->options, preload, board->paths);
+	parent.command = start(argv, environment, board);
+	parent.group_signal = group_signal_start(parent.command, board);
+	monitor_begin(job->monitor, parent.command, path);
+	job_step_aside(job);
+	while (!parent.over)
+		tend(&parent);
+	job_finish(job);
+	group_signal_stop(&parent.group_signal);
 }

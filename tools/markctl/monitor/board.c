@@ -10,6 +10,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <glib/gstdio.h>
+#include <glob.h>
+#include <inttypes.h>
 #include <linux/futex.h>
 #include <stdatomic.h>
 #include <sys/eventfd.h>
@@ -114,6 +116,7 @@ struct board *board_new(const struct run_plan *plan)
 				       getpid(), directory, secret);
 	board->shared->plan = *plan;
 	hold_alive(&board->shared->alive);
+	g_free(board_list(board, getpid()));
 	return board;
 }
 
@@ -213,44 +216,86 @@ void board_answer(struct board *board, int at,
 	syscall(SYS_futex, &board->shared->states[at], FUTEX_WAKE, INT_MAX);
 }
 
-/* The board in the directory that @link leads to, if that is one of ours. */
-static struct run_board *open_board(const char *link)
+/* The name is the same from any PID namespace, and no later process has it. */
+static char *listing_name(uint32_t pid)
 {
-	g_autofree char *target = g_file_read_link(link, NULL);
-	g_autoptr(GDir) directory = NULL;
+	return g_strdup_printf("process-%u-%" PRIu64, proc_inner_id(pid),
+			       proc_start_time(pid));
+}
+
+char *board_list(const struct board *board, uint32_t pid)
+{
+	g_autofree char *name = listing_name(pid);
+	g_autofree char *path = g_build_filename(board->directory, name, NULL);
+
+	return mknod(path, S_IFREG, 0) ? NULL : g_steal_pointer(&path);
+}
+
+static bool is_trusted(const char *directory, uint32_t pid)
+{
+	struct stat status;
+
+	return !lstat(directory, &status) && S_ISDIR(status.st_mode) &&
+	       (!status.st_uid || status.st_uid == geteuid() ||
+		(pid ? status.st_uid == proc_owner(pid) : !geteuid()));
+}
+
+GStrv board_directories(uint32_t pid)
+{
+	g_autoptr(GStrvBuilder) found = g_strv_builder_new();
+	g_autofree char *name = pid ? listing_name(pid) : g_strdup(".");
+	/* A process in a container has a /dev/shm of its own. */
+	g_autofree char *own = g_strdup_printf("/proc/%u/root/dev/shm", pid);
+	const char *const places[] = { "/dev/shm", own, g_get_tmp_dir() };
+
+	for (size_t at = 0; at < G_N_ELEMENTS(places); at++) {
+		g_autofree char *pattern = g_build_filename(
+			places[at], RUN_DIRECTORY_PREFIX "??????", name, NULL);
+		glob_t paths = {};
+
+		if (at && g_str_equal(places[at], places[0]))
+			continue;
+		glob(pattern, 0, NULL, &paths);
+		for (size_t index = 0; index < paths.gl_pathc; index++) {
+			char *directory = paths.gl_pathv[index];
+
+			*strrchr(directory, '/') = '\0';
+			if (is_trusted(directory, pid))
+				g_strv_builder_add(found, directory);
+		}
+		globfree(&paths);
+	}
+	return g_strv_builder_end(found);
+}
+
+/* Only its owner and root can list @path, and so learn the board's name. */
+static struct run_board *open_board(const char *path)
+{
+	g_autoptr(GDir) directory = g_dir_open(path, 0, NULL);
 	const char *name;
 
-	if (target && g_str_has_prefix(basename(target), RUN_DIRECTORY_PREFIX))
-		directory = g_dir_open(link, 0, NULL);
 	while (directory && (name = g_dir_read_name(directory))) {
-		g_autofree char *path = g_build_filename(link, name, NULL);
+		g_autofree char *file = g_build_filename(path, name, NULL);
 		struct stat status;
 
-		if (strlen(name) == SECRET_LENGTH && !stat(path, &status) &&
+		if (strlen(name) == SECRET_LENGTH && !lstat(file, &status) &&
 		    status.st_size == sizeof(struct run_board))
-			return map_file(open(path, O_RDWR | O_CLOEXEC),
+			return map_file(open(file,
+					     O_RDWR | O_CLOEXEC | O_NOFOLLOW),
 					status.st_size);
 	}
 	return NULL;
 }
 
-/* By way of /proc, so that the kernel says who may. */
 struct run_board *board_find(uint32_t pid)
 {
 	struct run_board *board = NULL;
 
 	for (; pid && !board; pid = proc_parent(pid)) {
-		g_autofree char *fds = g_strdup_printf("/proc/%u/fd", pid);
-		g_autoptr(GDir) directory = g_dir_open(fds, 0, NULL);
-		const char *name;
+		g_auto(GStrv) directories = board_directories(pid);
 
-		while (!board && directory &&
-		       (name = g_dir_read_name(directory))) {
-			g_autofree char *link =
-				g_build_filename(fds, name, NULL);
-
-			board = open_board(link);
-		}
+		for (char **at = directories; *at && !board; at++)
+			board = open_board(*at);
 	}
 	return board;
 }

@@ -42,7 +42,20 @@ bool board_take(struct board *board, int at, struct run_message *message);
 void board_answer(struct board *board, int at,
 		  const struct run_message *message);
 
-/* The board of @pid, if that is a markctl, or else of its nearest such ancestor. */
+/*
+ * Lets board_directories() find this board from @pid. Returns the path of the file
+ * that does so, to be freed; or NULL.
+ */
+char *board_list(const struct board *board, uint32_t pid);
+
+/*
+ * The directories of the boards that list @pid, or if that is 0 of all boards.
+ * Anyone can make one, so only root's, ours and those of @pid's owner are given;
+ * root gets everyone's if @pid is 0.
+ */
+GStrv board_directories(uint32_t pid);
+
+/* The board that lists @pid, or else its nearest such ancestor; or NULL. */
 struct run_board *board_find(uint32_t pid);
 
 #endif /* MARKCTL_MONITOR_BOARD_H */

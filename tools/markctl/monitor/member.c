@@ -52,6 +52,8 @@ struct member *member_new(struct image *image, uint32_t index, uint32_t pid)
 				    member);
 	if (member->pidfd >= 0 && !monitor->is_copy)
 		epoll_ctl(monitor->epoll, EPOLL_CTL_ADD, member->pidfd, &event);
+	if (pid && pid != monitor->command && !monitor->is_copy)
+		member->listing = board_list(monitor->board, pid);
 	return member;
 }
 
@@ -242,6 +244,9 @@ void member_finish(struct member *member)
 	/* A checkpoint may have a copy of the descriptor, which would keep it there. */
 	if (member->pidfd >= 0 && !monitor->is_copy)
 		epoll_ctl(monitor->epoll, EPOLL_CTL_DEL, member->pidfd, NULL);
+	if (member->listing && !monitor->is_copy)
+		unlink(member->listing);
+	g_clear_pointer(&member->listing, g_free);
 	close(member->pidfd);
 	close(member->target);
 }

@@ -31,6 +31,7 @@ struct member {
 	uint32_t pid;
 	int pidfd; /* or -1 */
 	int target; /* the module's descriptor for it, or -1 */
+	char *listing; /* the file that board_list() made for it, or NULL */
 	bool nested; /* whether it has a PID namespace of its own */
 	bool forked; /* whether it began with a fork, and not an exec */
 	bool replaced; /* whether it ended with one */
@@ -108,6 +109,8 @@ struct monitor {
 	uint64_t matched; /* a bit for each --match that met a program */
 	uint64_t threads_matched; /* the same for --thread */
 	struct call_times call_times;
+	uint32_t command; /* the process that the run began with */
+	uint64_t start_ns;
 	uint64_t signalled_ns;
 	uint64_t last_end_ns; /* of any member so far */
 	uint64_t pin_end_ns; /* when we last finished pinning a member */
@@ -119,7 +122,8 @@ struct monitor {
 	bool any_traced;
 	bool memlock_short;
 	bool pool_failed;
-	bool is_copy; /* in a checkpoint, which must leave the run as it is */
+	bool is_copy; /* in a snapshot, which must leave the run as it is */
+	bool is_asked; /* in one that answers `markctl show PID` */
 	int epoll; /* the bell and the members' pidfds */
 };
 

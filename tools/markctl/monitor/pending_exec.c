@@ -196,6 +196,8 @@ void pending_exec_finish(struct pending_exec *pending)
 	for (size_t at = 0; at < G_N_ELEMENTS(tables); at++) {
 		g_hash_table_iter_init(&each, tables[at]);
 		while (g_hash_table_iter_next(&each, NULL, (void **)&program))
-			give_up(pending->monitor, program);
+			/* While the run lasts, the others may yet say hello. */
+			if (program->reason || !pending->monitor->is_copy)
+				give_up(pending->monitor, program);
 	}
 }

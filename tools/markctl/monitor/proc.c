@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli.h"
@@ -84,6 +85,32 @@ GArray *proc_children(uint32_t pid)
 uint32_t proc_parent(uint32_t pid)
 {
 	return status_number(pid, "\nPPid:");
+}
+
+/* The fields of a stat file from the name on, so that proc(5)'s Nth is at N - 2. */
+static GStrv stat_fields(const char *text)
+{
+	const char *name_end = text ? strrchr(text, ')') : NULL;
+
+	return g_strsplit(name_end ?: "", " ", 22);
+}
+
+uint64_t proc_start_time(uint32_t pid)
+{
+	g_autofree char *text = read_file("/proc/%u/stat", pid);
+	g_auto(GStrv) fields = stat_fields(text);
+
+	return g_strv_length(fields) > 20 ?
+		       g_ascii_strtoull(fields[20], NULL, 10) :
+		       0;
+}
+
+uid_t proc_owner(uint32_t pid)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%u", pid);
+	struct stat status;
+
+	return stat(path, &status) ? (uid_t)-1 : status.st_uid;
 }
 
 char *proc_program(uint32_t pid)
@@ -228,12 +255,9 @@ bool proc_thread_name(uint32_t pid, uint32_t tid, char name[16])
 bool proc_thread_faults(uint32_t pid, uint32_t tid, uint32_t *faults)
 {
 	g_autofree char *text = read_file("/proc/%u/task/%u/stat", pid, tid);
-	g_auto(GStrv) fields = NULL;
+	g_auto(GStrv) fields = stat_fields(text);
 
-	if (!text || !strchr(text, ')'))
-		return false;
 	/* After the name, the 8th and 10th fields are minor and major faults. */
-	fields = g_strsplit(strrchr(text, ')'), " ", 12);
 	if (g_strv_length(fields) < 12)
 		return false;
 	*faults = g_ascii_strtoull(fields[8], NULL, 10) +

@@ -6,6 +6,7 @@
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/types.h>
 
 /* The children of any of @pid's threads, as uint32_t. */
 GArray *proc_children(uint32_t pid);
@@ -18,6 +19,12 @@ int64_t proc_time_offset(void);
 
 /* 0 if @pid has no parent, or has gone. */
 uint32_t proc_parent(uint32_t pid);
+
+/* When it started, in clock ticks since the boot; 0 if it has gone. */
+uint64_t proc_start_time(uint32_t pid);
+
+/* Its effective user, or (uid_t)-1 if it has gone. */
+uid_t proc_owner(uint32_t pid);
 
 /* The path of its executable, to be freed; NULL if that cannot be read. */
 char *proc_program(uint32_t pid);

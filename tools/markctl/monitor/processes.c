@@ -81,6 +81,7 @@ struct monitor *monitor_new(struct run *run, const struct run_options *options)
 	monitor->doubts = g_ptr_array_new();
 	run_clock.offset_ns = -proc_time_offset();
 	monitor->swept_ns = run_now_ns();
+	monitor->start_ns = monitor->swept_ns;
 	monitor->polled_ns = monitor->swept_ns;
 	monitor->sweep_due_ns = monitor->swept_ns + SWEEP_NS;
 	monitor->due_ns = MARKPOOL_NEVER;
@@ -100,6 +101,8 @@ void monitor_begin(struct monitor *monitor, int pid, const char *path)
 
 	g_strlcpy(message.text, path, sizeof(message.text));
 	pending_exec_hear(monitor->pending, &message);
+	monitor->command = pid;
+	g_free(board_list(monitor->board, pid));
 	board_listen(monitor->board);
 }
 
@@ -367,11 +370,20 @@ void monitor_finish(struct monitor *monitor)
 	conclude(monitor);
 }
 
-void monitor_finish_copy(struct monitor *monitor)
+void monitor_finish_copy(struct monitor *monitor, bool asked)
 {
 	monitor->is_copy = true;
+	monitor->is_asked = asked;
+	monitor->run->duration_ns = monitor->run->duration_ns ?:
+					    run_now_ns() - monitor->start_ns;
 	for_each_image(image, monitor->open_images)
 		image_make_private(image);
-	monitor_doubt(monitor, "markctl did not see the run to its end");
+	pending_exec_finish(monitor->pending);
+	if (asked)
+		run_note(monitor->run, NOTE_UNCHECKED,
+			 "the rest of the run, which is still going");
+	else
+		monitor_doubt(monitor,
+			      "markctl did not see the run to its end");
 	conclude(monitor);
 }

@@ -26,7 +26,10 @@ uint64_t monitor_progress(const struct monitor *monitor);
 /* Ends every check, and fills in and judges the run. */
 void monitor_finish(struct monitor *monitor);
 
-/* The same in a child of markctl's, with no effect on the real run. */
-void monitor_finish_copy(struct monitor *monitor);
+/*
+ * The same in a child of markctl's, with no effect on the real run. If @asked, the
+ * verdict is on the run so far. If not it may outlive the run, and is never clean.
+ */
+void monitor_finish_copy(struct monitor *monitor, bool asked);
 
 #endif /* MARKCTL_MONITOR_PROCESSES_H */

@@ -101,8 +101,8 @@ static void release(const struct subject *at, uint64_t now)
 		now = MAX(at->member->image->monitor->swept_ns,
 			  at->thread->selected_ns);
 	review(at, true, now);
-	/* A launcher that goes on to exec has not ended. */
-	if (!at->member->replaced &&
+	/* A launcher that goes on to exec has not ended, nor has a snapshot's. */
+	if (!at->member->replaced && !at->member->image->monitor->is_copy &&
 	    run_thread_cut_short(at->record, at->plan, at->index))
 		tally(at, (struct markpool_event){ .kind = RUN_CUT_SHORT }, 1);
 	if (at->slot->scope.calls)

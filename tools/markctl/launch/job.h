@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: MIT */
+/* What every command that checks a program does, from its options to its verdict. */
+#ifndef MARKCTL_LAUNCH_JOB_H
+#define MARKCTL_LAUNCH_JOB_H
+
+#include <signal.h>
+
+#include "live/checkpoint.h"
+#include "live/server.h"
+
+struct job {
+	struct run *run;
+	const struct run_options *options;
+	/* The rest is set by job_start(). */
+	struct monitor *monitor;
+	int signals; /* a signalfd for all of them */
+	uint64_t stop_ns; /* when --for is due, or MARKPOOL_NEVER */
+	struct checkpoint checkpoint;
+	struct server server;
+};
+
+/* Checks the options, or quits with the cause, and begins the run of @argv. */
+struct job job_new(char **argv);
+
+/* Whether the program at @path can never be checked. The run then says why. */
+bool job_refuses(const struct job *job, const char *path);
+
+/*
+ * Blocks every signal, and makes the monitor or quits. A child of ours can then be
+ * waited for. Stores the former mask in @mask, unless that is NULL.
+ */
+void job_start(struct job *job, sigset_t *mask);
+
+/*
+ * Gives up what a monitor must not have: a real-time policy, standard input, and
+ * unless there is -o standard output. Call it once the command has inherited them.
+ */
+void job_step_aside(const struct job *job);
+
+/*
+ * Waits until @until_ns at the latest, and does what is due, -o and queries
+ * included. Returns whether a signal can be read.
+ */
+bool job_tend(struct job *job, uint64_t until_ns);
+
+/* Whether @pid is a child that job_tend() has made. */
+bool job_owns(const struct job *job, pid_t pid);
+
+/* Ends every check, and fills in and judges the run. */
+void job_finish(struct job *job);
+
+/* Saves the run and prints its summary. Returns run_exit_status(), or quits. */
+int job_report(const struct job *job);
+
+#endif /* MARKCTL_LAUNCH_JOB_H */

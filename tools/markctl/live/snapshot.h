@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: MIT */
+/* Judges a run that is still going, in a copy of markctl. */
+#ifndef MARKCTL_LIVE_SNAPSHOT_H
+#define MARKCTL_LIVE_SNAPSHOT_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+/* All zeroes at first. */
+struct snapshot {
+	pid_t pid; /* a child that no wait for any child sees, or 0 */
+	uint64_t cpu_ns; /* what the last one to end has cost */
+	bool failed; /* whether that one left its work undone */
+};
+
+/*
+ * Forks, and returns true in the copy. That may then call monitor_finish_copy(),
+ * and must end with snapshot_exit().
+ */
+bool snapshot_fork(struct snapshot *snapshot);
+
+/* In the copy, once the run is encoded: no signal interrupts a call any more. */
+void snapshot_stop_pacing(void);
+
+/* The same, and from now on snapshot_stop() waits for it, and does not end it. */
+void snapshot_commit(void);
+
+__attribute__((noreturn)) void snapshot_exit(bool failed);
+
+/* Whether the copy is still at work. It does not wait. */
+bool snapshot_is_busy(struct snapshot *snapshot);
+
+/* Returns once there is no copy. */
+void snapshot_stop(struct snapshot *snapshot);
+
+#endif /* MARKCTL_LIVE_SNAPSHOT_H */
