@@ -118,6 +118,30 @@ test_cmake_runs_googletest_under_markctl() {
 	assert_match "$stdout" 'was not checked.*FAILED  . 3 tests'
 }
 
+# step NAME: run that step of the manual's GitHub workflow.
+step() {
+	sed -n "/- name: $1\$/,/^      - /s/^ \{10\}//p" realtime.yml >step.sh
+	[[ -s step.sh ]]
+	PATH=$prefix/bin:$PATH bash -e step.sh
+}
+
+test_recipe_for_ci_fails_only_on_new_findings() {
+	cp "$top"/Documentation/examples/{ci/*,control_loop.[ch]} .
+	touch controller.allow
+	step Build
+	run 8 step Check
+	step Report
+	assert_equal "$(jq -r '.runs[0].results[0].locations[0].physicalLocation |
+		"\(.artifactLocation.uri):\(.region.startLine)"' build/controller.sarif)" control_loop.c:20
+	cmake --build build --target baseline
+	step Check
+	sed -i 's/^\tqsort/\tfclose(fopen("\/", "r"));\n&/' control_loop.c
+	step Build
+	run 8 step Check
+	assert_match "$stdout" 'calls fclose'
+	refute_match "$stdout" 'calls qsort'
+}
+
 test_installed_headers_need_nothing_from_the_tree() {
 	printf '#include <%s>\n' mark.h mark/repr.h linux/markpool{,_profile}.h >all.c
 	cc -I"$prefix/include" -fsyntax-only all.c

@@ -204,8 +204,6 @@ TEST_F(allow, list_says_what_it_accepts_outright)
 	g_file_set_contents("allow", "fault: *\nalloc: libfoo.so\n", -1, NULL);
 	ASSERT_TRUE(allow_read(self->list, "allow", NULL));
 	EXPECT_FALSE(allow_is_empty(self->list));
-	EXPECT_TRUE(allow_accepts_all(self->list, EVENT_FAULT));
-	EXPECT_FALSE(allow_accepts_all(self->list, EVENT_ALLOC));
 	EXPECT_TRUE(allow_accepts_object(self->list, path, EVENT_ALLOC));
 	EXPECT_FALSE(allow_accepts_object(self->list, path, EVENT_BLOCK));
 	EXPECT_FALSE(allow_accepts_object(self->list, "/a.so", EVENT_ALLOC));
@@ -222,7 +220,7 @@ TEST_F(allow, other_encodings_are_refused)
 TEST_F(allow, endless_file_is_refused)
 {
 	ASSERT_FALSE(allow_read(self->list, "/dev/zero", &self->error));
-	EXPECT_STREQ("/dev/zero is over the limit of 1 MiB",
+	EXPECT_STREQ("/dev/zero is over the limit of 16 MiB",
 		     self->error->message);
 }
 

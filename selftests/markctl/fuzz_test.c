@@ -136,9 +136,13 @@ static bool reports_are_well_formed(const struct run *run, uint64_t *seed)
 		{ format_trace, is_json },
 		{ format_html, is_html },
 		{ format_pprof, is_gzip },
+		{ format_junit, is_xml },
+		{ format_sarif, is_json },
 	};
+	const struct source_tree source = { (char *)"/opt/", (char *)"/opt/" };
 	struct request request = { run, seeded_below(seed, NR_EVENTS),
-				   .event_chosen = true, .top = INT_MAX };
+				   .event_chosen = true, .top = INT_MAX,
+				   .source = &source };
 
 	for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
 		g_autofree char *text = NULL;
@@ -362,7 +366,8 @@ TEST(mutant_loops_are_refused_or_reported_on)
 TEST(mutant_allow_files_are_refused_or_applied)
 {
 	g_autoptr(GString) original = g_string_new(
-		"\xef\xbb\xbf# why\r\nlog_*\n lib?rm.so # c\n*::*<...>*\n");
+		"\xef\xbb\xbf# why\r\nlog_*\n lib?rm.so # c\n*::*<...>*\n"
+		"alloc at strdup < log_state < loop (2 sites)\nfault at log_state\n");
 	int fd = memfd_create("allow", 0);
 	g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", fd);
 	uint64_t seed = 2;
@@ -371,13 +376,18 @@ TEST(mutant_allow_files_are_refused_or_applied)
 		g_autoptr(GString) file = mutated(original, &seed);
 		struct allow_list *list = allow_new();
 		struct run *run = fixture_run();
+		bool text;
 
 		ASSERT_EQ(0, ftruncate(fd, 0));
 		ASSERT_EQ((ssize_t)file->len,
 			  pwrite(fd, file->str, file->len, 0));
-		ASSERT_EQ(!!g_utf8_validate_len(file->str, file->len, NULL),
-			  allow_read(list, path, NULL));
+		text = g_utf8_validate_len(file->str, file->len, NULL);
+		/* Text is refused only for a baseline's entry that is damaged. */
+		ASSERT_TRUE(allow_read(list, path, NULL) ?
+				    text :
+				    !text || strstr(file->str, " at "));
 		allow_apply(list, run);
+		allow_apply_sites(list, run, true);
 		ASSERT_TRUE(reports_are_well_formed(run, &seed));
 		allow_free(list);
 		run_free(run);

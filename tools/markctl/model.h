@@ -201,6 +201,7 @@ enum note_kind {
 	NOTE_REFUSAL, /* what was asked for was not done: never a pass */
 	NOTE_UNCHECKED, /* a guarantee that does not hold */
 	NOTE_REMARK,
+	NOTE_DOUBT, /* see verdict_settle(), which makes it one of the first two */
 	NR_NOTE_KINDS
 };
 

@@ -15,9 +15,11 @@ _markctl_value() {
 	--event) _markctl_offer cpu alloc fault block lock syscall held cycle ;;
 	--format)
 		_markctl_offer text json
-		[[ ${words[1]} == stat ]] || _markctl_offer folded pprof svg trace html
+		[[ ${words[1]} == stat ]] ||
+			_markctl_offer folded pprof svg trace html junit sarif allow
 		;;
 	--allow | --output | -o) _filedir ;;
+	--source-root) _filedir -d ;;
 	--for | --heap | --hz | --match | --no-pin | --shutdown | --thread | --top | --within) ;;
 	*) return 1 ;;
 	esac

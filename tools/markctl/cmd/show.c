@@ -1,10 +1,15 @@
 // SPDX-License-Identifier: MIT
 /* markctl show: a saved run, a profile or a live process, in some format. */
+#include <mark/base.h>
 #include <unistd.h>
 
 #include "cmd/commands.h"
+#include "judge/allow.h"
+#include "judge/narrow.h"
+#include "judge/verdict.h"
 #include "live/client.h"
 #include "report/format.h"
+#include "report/summary.h"
 #include "source/profile.h"
 #include "saved/saved.h"
 #include "source/sysfs.h"
@@ -17,6 +22,7 @@ enum subject {
 	SUBJECT_SUMMARY, /* the whole of a saved run, but one event of a profile */
 	SUBJECT_CYCLES, /* those that were kept, and nothing else */
 	SUBJECT_ALL, /* whatever there is; it says what was recorded */
+	SUBJECT_FINDINGS, /* all that fails the run, of every kind */
 };
 
 /* The first is the default. */
@@ -33,20 +39,34 @@ static const struct format {
 	{ "svg", format_svg, .subject = SUBJECT_EVENT },
 	{ "trace", format_trace, .subject = SUBJECT_CYCLES },
 	{ "html", format_html, .subject = SUBJECT_SUMMARY },
+	{ "junit", format_junit, .subject = SUBJECT_FINDINGS },
+	{ "sarif", format_sarif, .subject = SUBJECT_FINDINGS },
+	{ "allow", format_allow, .subject = SUBJECT_FINDINGS },
 };
 
 static char *format_option;
 static char *event_option;
+static char **thread_options;
+static char **allow_options;
+static char *source_option;
 static int top_option = 20;
 
 static const GOptionEntry options[] = {
 	{ "format", 0, 0, G_OPTION_ARG_FILENAME, &format_option,
-	  "text (the default), json, folded, pprof, svg, trace or html",
+	  "text (the default), json, folded, pprof, svg, trace, html, junit, sarif or allow",
 	  "FORMAT" },
 	{ "event", 0, 0, G_OPTION_ARG_FILENAME, &event_option,
 	  "cpu, alloc, fault, block, held, lock, syscall or cycle", "EVENT" },
 	{ "top", 0, 0, G_OPTION_ARG_INT, &top_option,
 	  "In text, list N functions or sites (20); 0 for all", "N" },
+	{ "thread", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &thread_options,
+	  "Show only threads with such a name", "GLOB" },
+	{ "allow", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &allow_options,
+	  "Judge again with this allow file, and exit as the run then would",
+	  "FILE" },
+	{ "source-root", 0, 0, G_OPTION_ARG_FILENAME, &source_option,
+	  "In junit and sarif, paths start here (the top of the Git checkout)",
+	  "DIR" },
 	{},
 };
 
@@ -160,7 +180,8 @@ static void require_record(const struct request *request,
 	const struct run *run = request->run;
 	const char *why = why_unrecorded(run, request->event);
 
-	if (format->subject == SUBJECT_ALL)
+	if (format->subject == SUBJECT_ALL ||
+	    format->subject == SUBJECT_FINDINGS)
 		return;
 	if (request->cycles || format->subject == SUBJECT_CYCLES) {
 		if (!run->loops->len)
@@ -190,6 +211,9 @@ static void choose_event(struct request *request, const struct format *format)
 
 	if (!event_option)
 		return;
+	if (format->subject == SUBJECT_FINDINGS)
+		quit("--format %s has every kind of finding: leave out --event",
+		     format->name);
 	memcpy(names, event_names, NR_EVENTS * sizeof(names[0]));
 	choice = parse_choice("--event", event_option, names);
 	request->cycles = choice == NR_EVENTS;
@@ -204,11 +228,89 @@ static void choose_event(struct request *request, const struct format *format)
 		     format->name);
 }
 
+/* A new baseline takes the place of the one that the run was given. */
+static void reopen_findings(struct run *run)
+{
+	for_each_process(process, run)
+		for (enum event event = 0; event < NR_EVENTS; event++)
+			for_each_item(struct sample, sample,
+				      process->samples[event])
+				if (sample->phase == PHASE_ALLOWED)
+					sample->phase = PHASE_CHECKED;
+}
+
+static void apply_allow_files(struct run *run)
+{
+	struct allow_list *list = allow_new();
+	GError *error = NULL;
+
+	for (char **path = allow_options; path && *path; path++)
+		if (!allow_read(list, *path, &error))
+			quit("--allow: %s", error->message);
+	allow_apply(list, run);
+	allow_apply_sites(list, run, true);
+	allow_free(list);
+}
+
+static void require_check(const struct run *run, const char *source)
+{
+	enum verdict verdict = run_verdict(run);
+
+	if (verdict == VERDICT_NOT_CHECKED)
+		quit("%s gives no baseline, as it was not checked: %s", source,
+		     (const char *)run->notes[NOTE_REFUSAL]->pdata[0]);
+	if (verdict != VERDICT_CLEAN && verdict != VERDICT_LATE)
+		quit("%s gives no baseline, as nothing in it was checked",
+		     source);
+}
+
+static void judge(struct run *run, const struct format *format,
+		  const char *source)
+{
+	GError *error = NULL;
+
+	if (format->write == format_allow)
+		reopen_findings(run);
+	if (thread_options &&
+	    !narrow_to_threads(run, (const char *const *)thread_options,
+			       &error))
+		quit("%s: %s", source, error->message);
+	apply_allow_files(run);
+	verdict_settle(run);
+	if (format->write == format_allow)
+		require_check(run, source);
+}
+
+static int judged_status(const struct run *run)
+{
+	return run_verdict(run) == VERDICT_UNSEALED ? MARK_EXIT_REFUSED :
+						      run_exit_status(run);
+}
+
+/* Those from number @first on, unless they are in the summary that is to follow. */
+static void print_remarks(const struct request *request,
+			  const struct format *format, guint first)
+{
+	const struct run *run = request->run;
+	const GPtrArray *remarks = run->notes[NOTE_REMARK];
+
+	if (format->write == format_text && !request->event_chosen &&
+	    !request->cycles && !run->profile_only &&
+	    remarks->len <= SUMMARY_NOTES_SHOWN)
+		return;
+	for (guint i = first; i < remarks->len; i++)
+		fprintf(stderr, "markctl: %s\n",
+			(const char *)remarks->pdata[i]);
+}
+
 static int show_main(int count, char **operands)
 {
 	const struct format *format = choose_format();
 	struct request request = { .top = top_option ?: INT_MAX };
+	struct source_tree source;
 	struct run *run;
+	guint old_remarks;
+	int status = 0;
 
 	choose_event(&request, format);
 	if (top_option < 0)
@@ -225,13 +327,23 @@ static int show_main(int count, char **operands)
 		request.event = first_event(run);
 	require_record(&request, format, operands[0]);
 	/* A saved run's remarks are old news, and are in its summary. */
-	for (guint i = 0; run->profile_only && i < run->notes[NOTE_REMARK]->len;
-	     i++)
-		fprintf(stderr, "markctl: %s\n",
-			(const char *)run->notes[NOTE_REMARK]->pdata[i]);
+	old_remarks = run->profile_only ? 0 : run->notes[NOTE_REMARK]->len;
+	judge(run, format, operands[0]);
+	if (!run->loops->len &&
+	    (request.cycles || format->subject == SUBJECT_CYCLES) &&
+	    thread_options)
+		quit("%s has no record of cycles on such a thread",
+		     operands[0]);
+	print_remarks(&request, format, old_remarks);
+	source = source_tree_at(source_option);
+	request.source = &source;
 	format->write(&request, stdout);
+	if (allow_options && format->write != format_allow &&
+	    !run->profile_only)
+		status = judged_status(run);
+	source_tree_clear(&source);
 	run_free(run);
-	return 0;
+	return status;
 }
 
 const struct command show_command = {

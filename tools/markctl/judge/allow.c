@@ -4,12 +4,13 @@
 
 #include "cli.h"
 #include "input.h"
+#include "judge/baseline.h"
 #include "symbols/binary.h"
 #include "symbols/demangle.h"
 #include "symbols/frame.h"
 #include "text.h"
 
-#define MAX_FILE_BYTES (1 << 20)
+#define MAX_FILE_BYTES (16 << 20)
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define NO_BREAK_SPACE "\xc2\xa0"
 #define UNUSED_SHOWN 3
@@ -29,6 +30,7 @@ struct pattern {
 
 struct allow_list {
 	GArray *patterns;
+	struct baseline *baseline;
 };
 
 enum match {
@@ -53,6 +55,7 @@ struct allow_list *allow_new(void)
 	struct allow_list *list = g_new(struct allow_list, 1);
 
 	list->patterns = g_array_new(false, false, sizeof(struct pattern));
+	list->baseline = baseline_new();
 	return list;
 }
 
@@ -65,6 +68,7 @@ void allow_free(struct allow_list *list)
 		g_pattern_spec_free(pattern->glob);
 	}
 	g_array_unref(list->patterns);
+	baseline_free(list->baseline);
 	g_free(list);
 }
 
@@ -89,7 +93,7 @@ static const char *read_kind(const char *line, unsigned int *events)
 	return line;
 }
 
-static void add_line(struct allow_list *list, char *line)
+static bool add_line(struct allow_list *list, char *line, GError **error)
 {
 	struct pattern pattern;
 
@@ -101,12 +105,15 @@ static void add_line(struct allow_list *list, char *line)
 		}
 	}
 	if (!*g_strstrip(line))
-		return;
+		return true;
+	if (baseline_is_entry(line))
+		return baseline_add(list->baseline, line, error);
 	pattern.line = text_make_safe(line);
 	pattern.text = text_make_safe(read_kind(line, &pattern.events));
 	pattern.clue = demangle_clue(pattern.text);
 	pattern.glob = g_pattern_spec_new(pattern.text);
 	g_array_append_val(list->patterns, pattern);
+	return true;
 }
 
 bool allow_read(struct allow_list *list, const char *path, GError **error)
@@ -130,14 +137,17 @@ bool allow_read(struct allow_list *list, const char *path, GError **error)
 
 		if (g_str_has_prefix(line, BYTE_ORDER_MARK))
 			line += strlen(BYTE_ORDER_MARK);
-		add_line(list, line);
+		if (!add_line(list, line, error)) {
+			g_prefix_error(error, "%s: \"%s\": ", path, line);
+			return false;
+		}
 	}
 	return true;
 }
 
 bool allow_is_empty(const struct allow_list *list)
 {
-	return !list->patterns->len;
+	return !list->patterns->len && baseline_is_empty(list->baseline);
 }
 
 static bool is_stars(const struct pattern *pattern)
@@ -153,11 +163,6 @@ static unsigned int events_of_stars(const struct allow_list *list)
 		if (is_stars(pattern))
 			events |= pattern->events;
 	return events;
-}
-
-bool allow_accepts_all(const struct allow_list *list, enum event event)
-{
-	return events_of_stars(list) & 1U << event;
 }
 
 static unsigned int events_of_name(const struct allow_list *list,
@@ -364,6 +369,18 @@ static void hide_matches(struct matcher *matcher, GArray *samples)
 	}
 }
 
+static void hide_dropped(const struct matcher *matcher, struct process *process)
+{
+	enum event event = matcher->event;
+	const struct sample rest = { .count = process->dropped[event],
+				     .phase = PHASE_ALLOWED };
+
+	if (!rest.count || !(events_of_stars(matcher->list) & EVENT_BIT(event)))
+		return;
+	process_add_sample(process, event, &rest);
+	process->dropped[event] = 0;
+}
+
 static void hide_events(struct matcher *matcher)
 {
 	const struct run *run = matcher->run;
@@ -372,8 +389,10 @@ static void hide_events(struct matcher *matcher)
 		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	matcher->frames =
 		g_malloc0_n(run->frames->len, sizeof(*matcher->frames));
-	for_each_process(process, run)
+	for_each_process(process, run) {
+		hide_dropped(matcher, process);
 		hide_matches(matcher, process->samples[matcher->event]);
+	}
 	g_free(matcher->frames);
 	g_hash_table_unref(matcher->verdicts);
 }
@@ -402,7 +421,7 @@ void allow_apply(const struct allow_list *list, struct run *run)
 {
 	struct matcher matcher = { .list = list, .run = run };
 
-	if (allow_is_empty(list))
+	if (!list->patterns->len)
 		return;
 	matcher.used = g_new0(bool, list->patterns->len);
 	for (; matcher.event < NR_EVENTS; matcher.event++)
@@ -410,4 +429,10 @@ void allow_apply(const struct allow_list *list, struct run *run)
 			hide_events(&matcher);
 	note_unused(&matcher, run);
 	g_free(matcher.used);
+}
+
+void allow_apply_sites(const struct allow_list *list, struct run *run,
+		       bool notes)
+{
+	baseline_apply(list->baseline, run, notes);
 }

@@ -10,13 +10,10 @@ struct allow_list;
 struct allow_list *allow_new(void);
 void allow_free(struct allow_list *list);
 
-/* Adds the patterns in the file at @path. */
+/* Adds the patterns and the entries for sites in the file at @path. */
 bool allow_read(struct allow_list *list, const char *path, GError **error);
 
 bool allow_is_empty(const struct allow_list *list);
-
-/* Whether a pattern of only stars accepts every @event, whatever its stack. */
-bool allow_accepts_all(const struct allow_list *list, enum event event);
 
 /* Whether a pattern for @event names the program or library at @path. */
 bool allow_accepts_object(const struct allow_list *list, const char *path,
@@ -38,8 +35,16 @@ GArray *allow_ranges(const struct allow_list *list, struct object *object);
 
 /*
  * Moves what matches from PHASE_CHECKED and PHASE_WARM_UP to PHASE_ALLOWED, and
- * notes the patterns that match nothing there.
+ * notes the patterns that match nothing there. A pattern of only stars also
+ * accepts the events that were dropped.
  */
 void allow_apply(const struct allow_list *list, struct run *run);
+
+/*
+ * The same for the entries that name a site, as baseline_apply() has it. They are
+ * written for findings as reported, so call this after duplicates_merge().
+ */
+void allow_apply_sites(const struct allow_list *list, struct run *run,
+		       bool notes);
 
 #endif /* MARKCTL_JUDGE_ALLOW_H */

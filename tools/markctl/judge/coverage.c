@@ -373,17 +373,9 @@ static void excuse(const struct monitor *monitor)
 	teardown_excuse(run);
 	waits_excuse(run);
 	allow_apply(allow, run);
+	duplicates_merge(run);
+	allow_apply_sites(allow, run, true);
 	for_each_process(process, run) {
-		for (enum event event = 0; event < NR_EVENTS; event++) {
-			struct sample rest = { .count = process->dropped[event],
-					       .phase = PHASE_ALLOWED };
-
-			if (!rest.count || !(LATE_EVENTS & EVENT_BIT(event)) ||
-			    !allow_accepts_all(allow, event))
-				continue;
-			process_add_sample(process, event, &rest);
-			process->dropped[event] = 0;
-		}
 		for_each_item(struct sample, sample,
 			      process->samples[EVENT_ALLOC])
 			if (sample->phase == PHASE_ALLOWED &&
@@ -396,10 +388,8 @@ static void excuse(const struct monitor *monitor)
 void coverage_judge(struct monitor *monitor)
 {
 	struct run *run = monitor->run;
-	enum note_kind kind;
 
 	excuse(monitor);
-	duplicates_merge(run);
 	note_cut_short(monitor);
 	/* A run that is not over may yet meet what it has not. */
 	if (!monitor->is_copy || monitor->is_asked) {
@@ -416,8 +406,8 @@ void coverage_judge(struct monitor *monitor)
 		run_note(
 			run, NOTE_UNCHECKED,
 			"without the module, page faults are only counted, and a program that is started by an inline execve and ends within 0.1 s goes unseen");
-	kind = run_verdict(run) == VERDICT_LATE ? NOTE_UNCHECKED : NOTE_REFUSAL;
 	for (guint at = 0; at < monitor->doubts->len; at++)
-		run_note(run, kind, "%s",
+		run_note(run, NOTE_DOUBT, "%s",
 			 (const char *)monitor->doubts->pdata[at]);
+	verdict_settle(run);
 }

@@ -47,6 +47,20 @@ enum verdict run_verdict(const struct run *run)
 	return verdict;
 }
 
+void verdict_settle(struct run *run)
+{
+	const GPtrArray *doubts = run->notes[NOTE_DOUBT];
+	bool late = run_verdict(run) == VERDICT_LATE;
+
+	for (guint at = 0; at < doubts->len; at++) {
+		if (!late)
+			g_ptr_array_remove(run->notes[NOTE_UNCHECKED],
+					   doubts->pdata[at]);
+		run_note(run, late ? NOTE_UNCHECKED : NOTE_REFUSAL, "%s",
+			 (const char *)doubts->pdata[at]);
+	}
+}
+
 int run_exit_status(const struct run *run)
 {
 	enum verdict verdict = run_verdict(run);

@@ -25,6 +25,13 @@ bool verdict_came_late(const struct run *run, const struct process *process);
 enum verdict run_verdict(const struct run *run);
 
 /*
+ * A run with a NOTE_DOUBT may fail by its findings, but never passes. So each is
+ * listed as unchecked if something came late, and else as a refusal. Call this
+ * again after removing findings.
+ */
+void verdict_settle(struct run *run);
+
+/*
  * 125 for VERDICT_NOT_CHECKED. Otherwise the command's own status, or 128 and
  * its signal, but EXIT_LATE if that is 0 and something came late. The status of
  * a command that --for has stopped counts as 0.

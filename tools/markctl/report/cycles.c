@@ -179,8 +179,8 @@ static void print_hot_spots(const struct printer *printer,
 	fprintf(out, "%*s%s\n", INDENT, "", remark);
 }
 
-static void print_cycle(const struct printer *printer, const struct loop *loop,
-			const struct cycle *cycle, bool whole)
+void print_cycle(const struct printer *printer, const struct loop *loop,
+		 const struct cycle *cycle, bool whole)
 {
 	const struct span *parts = (const struct span *)cycle->parts->data;
 	struct lister lister = {

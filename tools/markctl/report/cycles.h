@@ -26,6 +26,10 @@ GStrv loop_caveats(const struct loop *loop);
 /* How many overruns @cycle stands for, how long it took, and when. */
 void print_occasion(FILE *out, const struct cycle *cycle);
 
+/* A blank line, then all that is known of @cycle; if @whole, with every stack. */
+void print_cycle(const struct printer *printer, const struct loop *loop,
+		 const struct cycle *cycle, bool whole);
+
 /* For the summary: the worst overrun of each cause. */
 void print_overruns(const struct printer *printer);
 

@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-#include "model.h"
+#include "report/source_tree.h"
 
 struct request {
 	const struct run *run;
@@ -14,6 +14,7 @@ struct request {
 	bool event_chosen;
 	unsigned int top; /* the most functions or sites in text and HTML */
 	bool cycles; /* --event cycle: the loops alone, and @event is a guess */
+	const struct source_tree *source; /* for JUnit and SARIF */
 };
 
 void format_text(const struct request *request, FILE *out);
@@ -23,5 +24,8 @@ void format_pprof(const struct request *request, FILE *out);
 void format_svg(const struct request *request, FILE *out);
 void format_trace(const struct request *request, FILE *out);
 void format_html(const struct request *request, FILE *out);
+void format_junit(const struct request *request, FILE *out);
+void format_sarif(const struct request *request, FILE *out);
+void format_allow(const struct request *request, FILE *out);
 
 #endif /* MARKCTL_REPORT_FORMAT_H */

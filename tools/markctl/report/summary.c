@@ -16,7 +16,7 @@
 #define SITES_IN_DETAIL 5
 #define SITES_SHOWN 20
 #define ASIDES_SHOWN 3
-#define LINES_SHOWN 8
+#define LINES_SHOWN SUMMARY_NOTES_SHOWN
 #define FUNCTIONS_SHOWN 5
 
 struct summary {

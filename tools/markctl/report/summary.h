@@ -7,6 +7,9 @@
 
 #include "model.h"
 
+/* Of each kind of note, the summary has only the first so many. */
+#define SUMMARY_NOTES_SHOWN 8
+
 /* Fits a screen or two, however much came late. */
 void summary_print(const struct run *run, FILE *out);
 

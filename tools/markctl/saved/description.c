@@ -81,6 +81,7 @@ static const char *const note_keys[NR_NOTE_KINDS] = {
 	[NOTE_REFUSAL] = "refusals",
 	[NOTE_UNCHECKED] = "unchecked",
 	[NOTE_REMARK] = "remarks",
+	[NOTE_DOUBT] = "doubts",
 };
 
 json_t *description_write_pools(const struct process *process)

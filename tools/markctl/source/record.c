@@ -424,6 +424,7 @@ GSList *record_find_late(struct image *image, struct bytes nodes, uint32_t node)
 	read_tree(&reader, (struct bytes){ copy, nodes.size });
 	teardown_excuse(run);
 	allow_apply(image->monitor->options->allow, run);
+	allow_apply_sites(image->monitor->options->allow, run, false);
 	g_hash_table_iter_init(&each, reader.processes);
 	while (g_hash_table_iter_next(&each, (void **)&member,
 				      (void **)&process))
