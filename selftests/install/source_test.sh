@@ -174,7 +174,9 @@ test_bash_completes_commands_options_and_values() {
 	assert_equal "$(completions markctl s)" "show stat seal"
 	assert_equal "$(completions markctl run --se)" --seal
 	assert_equal "$(completions markctl run --late re)" "report reuse"
-	assert_equal "$(completions markctl stat --format '')" "text json"
+	assert_equal "$(completions markctl stat --format '')" "text json prometheus"
+	assert_equal "$(completions markctl show --format sa)" sarif
+	assert_equal "$(completions markctl show --so)" --source-root
 }
 
 test_a_staged_installation_works_and_is_removed_whole() {

@@ -135,6 +135,16 @@ struct process *run_add_process(struct run *run, uint32_t pid)
 	return process;
 }
 
+const struct process *run_find_process(const struct run *run, uint32_t pid)
+{
+	const struct process *found = NULL;
+
+	for_each_process(process, run)
+		if (process->pid == pid)
+			found = process;
+	return found;
+}
+
 uint32_t run_add_frame(struct run *run, const struct frame *frame)
 {
 	g_array_append_vals(run->frames, frame, 1);

@@ -279,6 +279,9 @@ void run_add_sentence(struct run *run, GPtrArray *list, const char *format,
 
 struct process *run_add_process(struct run *run, uint32_t pid);
 
+/* The last with that id, as each exec makes another; or NULL. */
+const struct process *run_find_process(const struct run *run, uint32_t pid);
+
 /* Returns the label by which run.stacks refers to the copy of @frame. */
 uint32_t run_add_frame(struct run *run, const struct frame *frame);
 
@@ -332,6 +335,14 @@ static inline bool sample_fails(const struct sample *sample, enum event event,
 /* How many calls of scopes were checked. */
 uint64_t process_calls(const struct process *process);
 uint64_t run_calls(const struct run *run);
+
+static inline bool process_has_loop(const struct run *run,
+				    const struct process *process,
+				    const struct loop *loop)
+{
+	return loop->pid == process->pid &&
+	       run_find_process(run, loop->pid) == process;
+}
 
 /* How many cycles missed their deadline. */
 uint64_t run_overruns(const struct run *run);

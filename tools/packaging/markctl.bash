@@ -15,8 +15,10 @@ _markctl_value() {
 	--event) _markctl_offer cpu alloc fault block lock syscall held cycle ;;
 	--format)
 		_markctl_offer text json
-		[[ ${words[1]} == stat ]] ||
-			_markctl_offer folded pprof svg trace html junit sarif allow
+		case ${words[1]} in
+		stat) _markctl_offer prometheus ;;
+		show) _markctl_offer folded pprof svg trace html junit sarif allow ;;
+		esac
 		;;
 	--allow | --output | -o) _filedir ;;
 	--source-root) _filedir -d ;;

@@ -1,98 +1,97 @@
 // SPDX-License-Identifier: MIT
-/* markctl stat: the module's counters for each process. */
+/* markctl stat: the counters of each process that is checked or uses the module. */
 #include <mark/units.h>
 #include <stdio.h>
 
 #include "cmd/commands.h"
+#include "judge/verdict.h"
+#include "live/census.h"
+#include "report/cycles.h"
+#include "report/metrics.h"
+#include "report/spans.h"
 #include "saved/description.h"
-#include "source/sysfs.h"
-#include "text.h"
 
 enum format {
 	TEXT,
 	JSON,
+	PROMETHEUS,
 	NR_FORMATS
 };
 
-static const char *const format_names[NR_FORMATS + 1] = { "text", "json" };
+static const char *const format_names[NR_FORMATS + 1] = { "text", "json",
+							  "prometheus" };
 
 static char *format_option;
 
 static const GOptionEntry options[] = {
 	{ "format", 0, 0, G_OPTION_ARG_FILENAME, &format_option,
-	  "text (the default) or json", "FORMAT" },
+	  "text (the default), json or prometheus", "FORMAT" },
 	{},
 };
 
-/* The counts come from the module, so that no call tree need be read. */
-struct entry {
-	uint64_t id;
-	struct process *process;
-	uint64_t pid;
-	uint64_t alive;
-	uint64_t late_faults;
-	uint64_t hz;
-	uint64_t samples;
-	uint64_t dropped;
-};
-
-static bool read_entry(struct run *run, struct entry *entry, GError **error)
+static const struct process *process_of(const struct census_entry *entry)
 {
-	uint64_t id = entry->id;
-
-	entry->process = run_add_process(run, 0);
-	if (!sysfs_number(id, "pid", &entry->pid, error) ||
-	    !sysfs_number(id, "alive", &entry->alive, error) ||
-	    !sysfs_number(id, "late_faults", &entry->late_faults, error) ||
-	    !sysfs_read_state(run, entry->process, id, error))
-		return false;
-	return !sysfs_has_profile(id) ||
-	       (sysfs_number(id, "profile/hz", &entry->hz, error) &&
-		sysfs_number(id, "profile/samples", &entry->samples, error) &&
-		sysfs_number(id, "profile/dropped", &entry->dropped, error));
+	return entry->held ?: entry->checked;
 }
 
-static bool read_one(struct run *run, const char *operand, GArray *entries,
-		     GError **error)
+static bool is_sealed(const struct census_entry *entry)
 {
-	struct entry entry = {};
-	uint32_t pid;
-
-	if (!parse_pid(operand, &pid))
-		return fail(error, "'%s' is no process id", operand);
-	if (!sysfs_find(pid, &entry.id, error) ||
-	    !read_entry(run, &entry, error))
-		return false;
-	g_array_append_val(entries, entry);
-	return true;
+	return process_of(entry)->sealed ||
+	       (entry->checked && entry->checked->sealed);
 }
 
-/* A process may end while it is read, and is then left out. */
-static bool read_all(struct run *run, GArray *entries, GError **error)
+/* A service may have run any number of short commands. */
+static bool is_listed(const struct census_entry *entry)
 {
-	g_autoptr(GArray) ids = sysfs_list(error);
+	return entry->held || entry->alive ||
+	       verdict_came_late(entry->run, entry->checked);
+}
 
-	if (!ids)
-		return false;
-	for_each_item(const uint64_t, id, ids) {
-		struct entry entry = { .id = *id };
+static void print_checked(const struct run *run, const struct process *process)
+{
+	unsigned int kinds = run_forbidden_anywhere(run);
+	const GPtrArray *refusals = run->notes[NOTE_REFUSAL];
+	const char *lead = "  findings: ";
 
-		if (read_entry(run, &entry, NULL))
-			g_array_append_val(entries, entry);
+	if (refusals->len)
+		printf("  not checked: %s\n", (const char *)refusals->pdata[0]);
+	if (!process->sealed)
+		return;
+	for (enum event event = 0; event < NR_EVENTS; event++) {
+		uint64_t count = verdict_count(run, process, event);
+
+		if (!(kinds & EVENT_BIT(event)))
+			continue;
+		printf("%s%s %s%s", lead, text_count(count).text,
+		       event_nouns[event], text_plural(count));
+		lead = ", ";
 	}
-	return true;
+	putchar('\n');
+	for_each_loop(loop, run) {
+		if (!process_has_loop(run, process, loop))
+			continue;
+		fputs("  ", stdout);
+		print_task(stdout, &loop->task, false);
+		fputs(": ", stdout);
+		print_loop_terms(stdout, loop);
+		putchar('\n');
+	}
 }
 
-static void print_text(const struct entry *entry)
+static void print_entry(const struct census_entry *entry)
 {
-	const struct process *process = entry->process;
+	const struct process *process = process_of(entry);
 
-	printf("%s (%u): %s%s, %s pinned, %s late fault%s\n", process->name,
-	       (unsigned int)entry->pid, entry->alive ? "" : "ended, ",
-	       process->sealed ? "sealed" : "not sealed",
-	       mark_format_size(process->pinned_bytes).text,
-	       text_count(entry->late_faults).text,
-	       text_plural(entry->late_faults));
+	printf("%s (%u): %s%s, %s pinned", process->name ?: "process",
+	       entry->pid, entry->alive ? "" : "ended, ",
+	       is_sealed(entry) ? "sealed" : "not sealed",
+	       mark_format_size(process->pinned_bytes).text);
+	if (entry->held)
+		printf(", %s late fault%s", text_count(entry->late_faults).text,
+		       text_plural(entry->late_faults));
+	putchar('\n');
+	if (entry->run)
+		print_checked(entry->run, entry->checked);
 	for_each_item(const struct pool, pool, process->pools)
 		printf("  pool \"%s\": %s, %s pinned, seals: %s\n", pool->name,
 		       mark_format_size(pool->size).text,
@@ -104,21 +103,52 @@ static void print_text(const struct entry *entry)
 		       text_count(entry->dropped).text);
 }
 
-static json_t *entry_json(const struct entry *entry)
+static void print_text(const GArray *entries)
 {
-	const struct process *process = entry->process;
+	if (!entries->len)
+		puts("No process that you may read is checked, or uses the module.");
+	for_each_item(const struct census_entry, entry, entries)
+		if (is_listed(entry))
+			print_entry(entry);
+}
+
+static json_t *check_json(const struct run *run, const struct process *process)
+{
+	json_t *findings;
+	uint64_t overruns = 0;
+
+	if (!run)
+		return json_null();
+	findings = json_object();
+	for (enum event event = 0; event < NR_EVENTS; event++)
+		if (run_forbidden_anywhere(run) & EVENT_BIT(event))
+			json_object_set_new(findings, event_names[event],
+					    json_from_number(verdict_count(
+						    run, process, event)));
+	for_each_loop(loop, run)
+		if (process_has_loop(run, process, loop))
+			overruns += loop->overruns;
+	return json_pack("{s:s, s:o, s:o}", "verdict",
+			 verdict_names[run_verdict(run)], "findings", findings,
+			 "overruns", json_from_number(overruns));
+}
+
+static json_t *entry_json(const struct census_entry *entry)
+{
+	const struct process *process = process_of(entry);
 
 	return json_pack(
-		"{s:o, s:o, s:s, s:b, s:b, s:o, s:o, s:o, s:o, s:o, s:o}", "id",
-		json_from_number(entry->id), "pid",
+		"{s:o, s:o, s:s?, s:b, s:b, s:o, s:o, s:o, s:o, s:o, s:o, s:o}",
+		"id", json_from_number(entry->id), "pid",
 		json_from_number(entry->pid), "name", process->name, "alive",
-		entry->alive != 0, "sealed", process->sealed, "pinned_bytes",
+		entry->alive, "sealed", is_sealed(entry), "pinned_bytes",
 		json_from_number(process->pinned_bytes), "late_faults",
 		json_from_number(entry->late_faults), "hz",
 		json_from_number(entry->hz), "samples",
 		json_from_number(entry->samples), "dropped",
 		json_from_number(entry->dropped), "pools",
-		description_write_pools(process));
+		description_write_pools(process), "check",
+		check_json(entry->run, entry->checked));
 }
 
 static void print_json(const GArray *entries)
@@ -127,43 +157,69 @@ static void print_json(const GArray *entries)
 	json_auto_t *json = json_pack("{s:i, s:o}", "version", JSON_VERSION,
 				      "processes", processes);
 
-	for_each_item(const struct entry, entry, entries)
-		json_array_append_new(processes, entry_json(entry));
+	for_each_item(const struct census_entry, entry, entries)
+		if (is_listed(entry))
+			json_array_append_new(processes, entry_json(entry));
 	json_dumpf(json, stdout, JSON_COMPACT);
 	putchar('\n');
 }
 
+static void print_prometheus(const GArray *entries)
+{
+	struct metrics *metrics = metrics_new();
+
+	for_each_item(const struct census_entry, entry, entries) {
+		const struct process *checked = entry->checked;
+		const struct origin origin = {
+			checked && checked->program ?
+				text_basename(checked->program) :
+				process_of(entry)->name,
+			entry->unit, entry->alive
+		};
+
+		if (checked && (entry->alive || checked->sealed))
+			metrics_add_checked(metrics, &origin, entry->run,
+					    checked);
+		if (entry->held && entry->alive)
+			metrics_add_module(metrics, &origin, entry->held,
+					   entry->late_faults);
+	}
+	metrics_print(metrics, stdout);
+	metrics_free(metrics);
+}
+
 static int stat_main(int count, char **operands)
 {
+	static void (*const printers[NR_FORMATS])(const GArray *entries) = {
+		print_text, print_json, print_prometheus
+	};
 	enum format format =
 		format_option ?
 			parse_choice("--format", format_option, format_names) :
 			TEXT;
-	g_autoptr(GArray)
-		entries = g_array_new(false, false, sizeof(struct entry));
-	struct run *run = run_new();
+	struct census census;
 	GError *error = NULL;
+	uint32_t pid = 0;
 
 	if (count > 1)
 		quit("stat takes at most one PID; see 'markctl stat --help'");
-	if (!(count ? read_one(run, operands[0], entries, &error) :
-		      read_all(run, entries, &error)))
+	if (count && !parse_pid(operands[0], &pid))
+		quit("'%s' is no process id", operands[0]);
+	if (!census_take(&census, pid, &error))
 		quit("%s", error->message);
-	if (format == JSON)
-		print_json(entries);
-	else if (!entries->len)
-		puts("No process that you may read uses the module.");
-	else
-		for_each_item(const struct entry, entry, entries)
-			print_text(entry);
-	run_free(run);
+	/* To a collector, no metrics is an answer: it replaces the last ones. */
+	if (census.no_module && !census.runs->len && format != PROMETHEUS)
+		quit("%s", census.no_module->message);
+	printers[format](census.entries);
+	census_clear(&census);
 	return 0;
 }
 
 const struct command stat_command = {
 	.name = "stat",
 	.operands = "[PID]",
-	.purpose = "List the pools, seals and profiles that the module holds",
+	.purpose =
+		"List running processes' findings, pools, seals and profiles",
 	.options = options,
 	.main = stat_main,
 };

@@ -12,6 +12,21 @@ const char *const verdict_names[NR_VERDICTS] = {
 	[VERDICT_NONE] = "none",
 };
 
+uint64_t verdict_count(const struct run *run, const struct process *process,
+		       enum event event)
+{
+	const struct forbidden forbidden = run_forbidden_by_context(run);
+	uint64_t count = 0;
+
+	if (process->dropped[event] &&
+	    run_forbidden_anywhere(run) & EVENT_BIT(event))
+		count = process->dropped[event];
+	for_each_item(const struct sample, sample, process->samples[event])
+		if (sample_fails(sample, event, &forbidden))
+			count += sample->count;
+	return count;
+}
+
 bool verdict_came_late(const struct run *run, const struct process *process)
 {
 	const struct forbidden forbidden = run_forbidden_by_context(run);

@@ -19,6 +19,10 @@ enum verdict {
 
 extern const char *const verdict_names[NR_VERDICTS];
 
+/* How many events of @process, of one kind, fail @run. Dropped ones count. */
+uint64_t verdict_count(const struct run *run, const struct process *process,
+		       enum event event);
+
 /* Whether @process has an event that fails @run. */
 bool verdict_came_late(const struct run *run, const struct process *process);
 

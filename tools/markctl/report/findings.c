@@ -11,10 +11,10 @@
 
 static const char *program_of(const struct run *run, uint32_t pid)
 {
-	for_each_process(process, run)
-		if (!pid || process->pid == pid)
-			return process->program;
-	return NULL;
+	const struct process *process = pid ? run_find_process(run, pid) :
+					      run->processes->pdata[0];
+
+	return process ? process->program : NULL;
 }
 
 /* Takes the strings over. The message is by default the name, and so is the detail. */
