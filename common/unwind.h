@@ -10,9 +10,7 @@
 #define MARKPOOL_UNWIND_H
 
 #include <common/codemap.h>
-
-/* The file that includes this one defines it. Returns 0 if it cannot read. */
-static inline int markpool_stack_read(__u64 address, __u64 *word);
+#include <common/stubs.h>
 
 /* It may also name another type of map, and the markpool_codemap_find() for it. */
 #ifndef MARKPOOL_UNWIND_MAP
@@ -23,12 +21,14 @@ static inline int markpool_stack_read(__u64 address, __u64 *word);
 /* Byte offsets of the registers in a signal frame. */
 #ifdef __aarch64__
 #define MARKPOOL_HAS_LINK_REGISTER 1
+#define MARKPOOL_SIGNAL_SCRATCH(index) ((index) ? 384 : 408)
 #define MARKPOOL_SIGNAL_FP 544
 #define MARKPOOL_SIGNAL_AUX 552
 #define MARKPOOL_SIGNAL_SP 560
 #define MARKPOOL_SIGNAL_PC 568
 #else
 #define MARKPOOL_HAS_LINK_REGISTER 0
+#define MARKPOOL_SIGNAL_SCRATCH(index) ((index) ? 56 : 64)
 #define MARKPOOL_SIGNAL_FP 120
 #define MARKPOOL_SIGNAL_AUX 128
 #define MARKPOOL_SIGNAL_SP 160
@@ -55,6 +55,7 @@ struct markpool_register {
  * @sp: The stack pointer.
  * @fp: The frame pointer.
  * @aux: rbx on x86-64; the link register on arm64.
+ * @scratch: Those of MARKPOOL_RULE_SCRATCH(), if the frame was interrupted.
  * @returned: 1 if @pc is a return address, 0 if the frame was interrupted.
  * @sp_is_bound: @sp is only a lower bound, as an arm64 frame record gives.
  */
@@ -63,6 +64,7 @@ struct markpool_cursor {
 	__u64 sp;
 	struct markpool_register fp;
 	struct markpool_register aux;
+	struct markpool_register scratch[MARKPOOL_NR_SCRATCH];
 	unsigned int returned;
 	unsigned int sp_is_bound;
 };
@@ -81,6 +83,8 @@ MARKPOOL_INLINE int markpool_step_signal(struct markpool_cursor *at)
 
 	at->fp.saved_at = frame + MARKPOOL_SIGNAL_FP;
 	at->aux.saved_at = frame + MARKPOOL_SIGNAL_AUX;
+	for (int i = 0; i < MARKPOOL_NR_SCRATCH; i++)
+		at->scratch[i].saved_at = frame + MARKPOOL_SIGNAL_SCRATCH(i);
 	at->returned = 0;
 	return markpool_stack_read(frame + MARKPOOL_SIGNAL_SP, &at->sp) &&
 	       markpool_stack_read(frame + MARKPOOL_SIGNAL_PC, &at->pc);
@@ -137,6 +141,20 @@ MARKPOOL_INLINE int markpool_step_to(struct markpool_cursor *at,
 	return 1;
 }
 
+MARKPOOL_INLINE int markpool_scratch_cfa(const struct markpool_cursor *at,
+					 __u32 offset, __u64 *cfa)
+{
+	/* Constant indices let the compiler keep the cursor in registers. */
+	struct markpool_register base = offset % 8 == 1 ? at->scratch[0] :
+							  at->scratch[1];
+
+	if (at->returned || offset % 8 - 1 >= MARKPOOL_NR_SCRATCH ||
+	    !markpool_register_load(&base))
+		return 0;
+	*cfa = base.value + (offset & ~7);
+	return 1;
+}
+
 /* Moves to the caller by @site's rule. Returns 0 if it cannot. */
 MARKPOOL_INLINE int markpool_step(struct markpool_cursor *at,
 				  const struct markpool_site *site)
@@ -144,13 +162,24 @@ MARKPOOL_INLINE int markpool_step(struct markpool_cursor *at,
 	__u32 offset = site->rule >> 8;
 	__u8 rule = site->rule;
 	__u64 cfa;
+	int depth;
 
 	if (__builtin_expect(rule == MARKPOOL_RULE_SP && !at->sp_is_bound, 1))
 		return markpool_step_to(at, site, at->sp + offset);
 
 	switch (rule) {
 	case MARKPOOL_RULE_NONE:
-		return markpool_step_frame_pointer(at);
+		/* A stub calls nothing, so no return address is in one. */
+		depth = at->returned ? MARKPOOL_NO_STUB :
+				       markpool_stub_depth(at->pc);
+		if (depth == MARKPOOL_NO_STUB)
+			return markpool_step_frame_pointer(at);
+		cfa = at->sp + depth;
+		break;
+	case MARKPOOL_RULE_CUT:
+		if (!markpool_scratch_cfa(at, offset, &cfa))
+			return 0;
+		break;
 	case MARKPOOL_RULE_SIGNAL:
 		return markpool_step_signal(at);
 	case MARKPOOL_RULE_DETOUR:

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
 /*
- * Compiles .eh_frame to unwind rows, in one pass over the loaded object.
+ * Compiles .eh_frame and .debug_frame to unwind rows, in one pass.
  *
  * This runs inside the program, before its constructors and within dlopen, and
- * start-up waits for it. So it opens no file, allocates nothing, and follows
- * only the three registers that a row has. libdw checks it in the selftests.
+ * start-up waits for it. So it allocates nothing, and follows only the
+ * registers that a row has. libdw checks it in the selftests.
  */
 #include "unwind/cfi.h"
 #include "unwind/dwarf.h"
@@ -19,6 +19,12 @@ enum {
 	UNCHANGED = 0,
 	UNDEFINED = INT32_MIN,
 	ELSEWHERE,
+};
+
+/* A state's rules for a CFA in a scratch register, which no row has as such. */
+enum {
+	RULE_SCRATCH_0 = 0x100,
+	RULE_SCRATCH_1,
 };
 
 /**
@@ -55,6 +61,9 @@ struct compiler {
 	size_t room;
 	size_t count;
 	struct markpool_row last;
+	/* Where the last function ended, and how many of .debug_frame's are done. */
+	uint64_t end;
+	size_t debug_done;
 	struct cie cie;
 	struct state remembered[MAX_REMEMBERED];
 	unsigned int depth;
@@ -89,7 +98,11 @@ MARK_INLINE struct markpool_row row_of(const struct state *state,
 	    state->offset > MARKPOOL_RULE_OFFSET_MAX ||
 	    (RETURN_IS_AUX ? !is_slot(state->ret) : state->ret != -1))
 		return row;
-	row.rule = MARKPOOL_RULE(state->rule, state->offset);
+	if (mark_likely(state->rule < RULE_SCRATCH_0))
+		row.rule = MARKPOOL_RULE(state->rule, state->offset);
+	else if (state->offset % 8 == 0 && is_slot(state->fp))
+		row.rule = MARKPOOL_RULE_SCRATCH(state->rule - RULE_SCRATCH_0,
+						 state->offset);
 	/* Few callers need these two, so losing one is no cause to cut. */
 	row.fp = is_slot(state->fp) ? (int16_t)state->fp : 0;
 	row.aux = is_slot(state->aux) ? (int16_t)state->aux : 0;
@@ -130,6 +143,10 @@ static uint32_t rule_from(uint64_t reg)
 		return MARKPOOL_RULE_SP;
 	if (reg == REG_FP)
 		return MARKPOOL_RULE_FP;
+	if (reg == REG_SCRATCH_0)
+		return RULE_SCRATCH_0;
+	if (reg == REG_SCRATCH_1)
+		return RULE_SCRATCH_1;
 	return reg == REG_AUX ? MARKPOOL_RULE_AUX : MARKPOOL_RULE_CUT;
 }
 
@@ -281,23 +298,21 @@ MARK_INLINE uint64_t execute(struct compiler *c, struct state *state,
 	return 0;
 }
 
-/* The input from @address to the end of what may be read. */
-static struct dwarf_input input_at(const struct mark_cfi *cfi,
+/* The input from @address to the end of @section. */
+static struct dwarf_input input_at(struct dwarf_input section,
 				   uintptr_t address)
 {
-	struct dwarf_input in = { .at = cfi->low, .end = cfi->high };
-
-	dwarf_take(&in, address - (uintptr_t)cfi->low);
-	return in;
+	dwarf_take(&section, address - (uintptr_t)section.at);
+	return section;
 }
 
-/* The body of the length-prefixed entry at @address. */
-static struct dwarf_input entry_at(const struct mark_cfi *cfi,
-				   uintptr_t address)
+static struct dwarf_input section_of(const struct mark_cfi *cfi, bool debug)
 {
-	struct dwarf_input in = input_at(cfi, address);
-
-	return dwarf_take(&in, dwarf_fixed(&in, 4));
+	if (debug)
+		return (struct dwarf_input){
+			cfi->debug.bytes, cfi->debug.bytes + cfi->debug.size
+		};
+	return (struct dwarf_input){ cfi->low, cfi->high };
 }
 
 static void read_augmentation(struct cie *cie, const uint8_t *letters,
@@ -316,21 +331,26 @@ static void read_augmentation(struct cie *cie, const uint8_t *letters,
 	cie->bad |= data.bad;
 }
 
-static void read_cie(struct compiler *c, uintptr_t address)
+static void read_cie(struct compiler *c, uintptr_t address, bool debug)
 {
-	struct dwarf_input in = entry_at(c->cfi, address);
+	struct dwarf_input in = input_at(section_of(c->cfi, debug), address);
 	struct state state = { .rule = MARKPOOL_RULE_CUT };
 	struct cie *cie = &c->cie;
 	const uint8_t *letters;
+	uint64_t id, version;
 
 	if (in.at == cie->at)
 		return;
-	*cie = (struct cie){ .at = in.at, .bad = dwarf_fixed(&in, 4) != 0 };
-	/* The version: it changes only how a register above 127 is written. */
-	dwarf_fixed(&in, 1);
+	*cie = (struct cie){ .at = in.at };
+	in = dwarf_entry(&in, &id);
+	cie->bad = (uint32_t)id != (debug ? UINT32_MAX : 0);
+	version = dwarf_fixed(&in, 1);
 	letters = in.at;
 	while (dwarf_fixed(&in, 1))
 		;
+	/* Addresses of 8 bytes, and no segments. */
+	if (version >= 4 && dwarf_fixed(&in, 2) != 8)
+		dwarf_fail(&in);
 	cie->code_factor = dwarf_uleb(&in);
 	cie->data_factor = dwarf_sleb(&in);
 	if (dwarf_uleb(&in) != REG_RETURN || (*letters && *letters != 'z')) {
@@ -369,18 +389,20 @@ static void compile_rows(struct compiler *c, struct dwarf_input in, uint64_t at,
 }
 
 /*
- * Compiles the function that starts at @start, by the entry at @address. It may
- * reach as far as @limit. Returns where it ends.
+ * Compiles the function that starts at @start, by the entry at @address, which
+ * is in .debug_frame if @debug is set. Returns where the function ends.
  */
 static uint64_t compile_function(struct compiler *c, uintptr_t address,
-				 uint64_t start, uint64_t limit)
+				 uint64_t start, bool debug)
 {
-	struct dwarf_input in = entry_at(c->cfi, address);
+	struct dwarf_input section = section_of(c->cfi, debug);
+	struct dwarf_input in = input_at(section, address);
 	struct markpool_row whole = { .start = start };
-	uintptr_t cie = (uintptr_t)in.at;
-	uint64_t length;
+	uint64_t length, link, limit = c->cfi->length;
 
-	read_cie(c, cie - dwarf_fixed(&in, 4));
+	in = dwarf_entry(&in, &link);
+	read_cie(c, debug ? (uintptr_t)section.at + link : address + 4 - link,
+		 debug);
 	dwarf_encoded(&in, c->cie.encoding);
 	length = dwarf_encoded(&in, c->cie.encoding);
 	if (c->cie.augmented)
@@ -404,7 +426,8 @@ static uint64_t compile_function(struct compiler *c, uintptr_t address,
 /* The header's sorted table: two 32-bit offsets, code and entry, a function. */
 static struct dwarf_input function_table(const struct mark_cfi *cfi)
 {
-	struct dwarf_input in = input_at(cfi, (uintptr_t)cfi->header);
+	struct dwarf_input in =
+		input_at(section_of(cfi, false), (uintptr_t)cfi->header);
 	uint8_t version = dwarf_fixed(&in, 1);
 	uint8_t frame_encoding = dwarf_fixed(&in, 1);
 	uint8_t count_encoding = dwarf_fixed(&in, 1);
@@ -441,23 +464,48 @@ static void compile_gap(struct compiler *c, uint64_t start, uint64_t end)
 					       .rule = MARKPOOL_RULE_END });
 }
 
+/* Compiles a function and the gap before it, unless it overlaps the last. */
+static void compile_next(struct compiler *c, uintptr_t address, uint64_t start,
+			 bool debug)
+{
+	if (start < c->end || start >= c->cfi->length)
+		return;
+	if (start - c->end >= FUNCTION_ALIGNMENT)
+		compile_gap(c, c->end, start);
+	c->end = compile_function(c, address, start, debug);
+}
+
+/* Compiles those functions of .debug_frame that start before @limit. */
+static void compile_debug_until(struct compiler *c, uint64_t limit)
+{
+	const struct mark_debug_frame *debug = &c->cfi->debug;
+
+	for (; c->debug_done < debug->count; c->debug_done++) {
+		struct mark_debug_function next =
+			debug->functions[c->debug_done];
+
+		if (next.start >= limit)
+			break;
+		compile_next(c, (uintptr_t)debug->bytes + next.entry,
+			     next.start, true);
+	}
+}
+
 size_t mark_cfi_compile(const struct mark_cfi *cfi, struct markpool_row *rows,
 			size_t room)
 {
 	struct compiler c = { .cfi = cfi, .rows = rows, .room = room };
 	struct dwarf_input table = function_table(cfi);
-	uint64_t end = 0;
 
 	while (table.at < table.end) {
 		uint64_t start = table_address(cfi, &table) - cfi->code;
 		uintptr_t entry = table_address(cfi, &table);
 
-		if (start < end || start >= cfi->length)
-			continue;
-		if (start - end >= FUNCTION_ALIGNMENT)
-			compile_gap(&c, end, start);
-		end = compile_function(&c, entry, start, cfi->length);
+		if (start < cfi->length)
+			compile_debug_until(&c, start);
+		compile_next(&c, entry, start, false);
 	}
-	compile_gap(&c, end, cfi->length);
+	compile_debug_until(&c, cfi->length);
+	compile_gap(&c, c.end, cfi->length);
 	return c.count;
 }

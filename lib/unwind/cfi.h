@@ -1,10 +1,30 @@
 /* SPDX-License-Identifier: MIT */
-/* Turning a loaded object's .eh_frame into the rows that the unwinder takes. */
+/* Turning an object's call frame information into the unwinder's rows. */
 #ifndef MARK_UNWIND_CFI_H
 #define MARK_UNWIND_CFI_H
 
 #include <linux/markpool_profile.h>
 #include <mark/base.h>
+
+/* Offsets of a function in the code, and of its entry in .debug_frame. */
+struct mark_debug_function {
+	uint32_t start;
+	uint32_t entry;
+};
+
+/**
+ * struct mark_debug_frame - A copy of an object's .debug_frame, or all zeroes
+ * @bytes: The section.
+ * @size: Its size.
+ * @functions: What it describes, in order of address.
+ * @count: Their number.
+ */
+struct mark_debug_frame {
+	const uint8_t *bytes;
+	size_t size;
+	struct mark_debug_function *functions;
+	size_t count;
+};
 
 /**
  * struct mark_cfi - Where an object's call frame information is in memory
@@ -14,6 +34,7 @@
  * @code: The address of its code, from which rows count.
  * @entry: Where a process starts in it, if that may have no description.
  * @length: Of its code.
+ * @debug: Describes the functions that .eh_frame does not.
  */
 struct mark_cfi {
 	const uint8_t *header;
@@ -22,9 +43,10 @@ struct mark_cfi {
 	uintptr_t code;
 	uintptr_t entry;
 	uint32_t length;
+	struct mark_debug_frame debug;
 };
 
-/* The number of functions described, as a guide to the number of rows. */
+/* The number of functions in .eh_frame, as a guide to the number of rows. */
 size_t mark_cfi_functions(const struct mark_cfi *cfi);
 
 /*

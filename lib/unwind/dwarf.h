@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* DWARF's numbers and encodings, as far as .eh_frame uses them. */
+/* DWARF's numbers and encodings, as far as call frame information uses them. */
 #ifndef MARK_UNWIND_DWARF_H
 #define MARK_UNWIND_DWARF_H
 
@@ -9,6 +9,8 @@
 
 #ifdef __aarch64__
 enum {
+	REG_SCRATCH_0 = 12,
+	REG_SCRATCH_1 = 9,
 	REG_FP = 29,
 	REG_AUX = 30,
 	REG_SP = 31,
@@ -19,6 +21,8 @@ enum {
 	REG_AUX = 3,
 	REG_FP = 6,
 	REG_SP = 7,
+	REG_SCRATCH_0 = 11,
+	REG_SCRATCH_1 = 10,
 	REG_RETURN = 16
 };
 #endif
@@ -108,6 +112,19 @@ MARK_INLINE uint64_t dwarf_fixed(struct dwarf_input *in, size_t size)
 	if (field.at != field.end)
 		memcpy(&value, field.at, size);
 	return value;
+}
+
+/* Takes the next CIE or FDE. Returns what follows its id or its CIE's @link. */
+MARK_INLINE struct dwarf_input dwarf_entry(struct dwarf_input *in,
+					   uint64_t *link)
+{
+	uint64_t length = dwarf_fixed(in, 4);
+	bool wide = length == UINT32_MAX;
+	struct dwarf_input body =
+		dwarf_take(in, wide ? dwarf_fixed(in, 8) : length);
+
+	*link = wide ? dwarf_fixed(&body, 8) : dwarf_fixed(&body, 4);
+	return body;
 }
 
 MARK_INLINE uint64_t dwarf_leb(struct dwarf_input *in, bool is_signed)

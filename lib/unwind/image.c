@@ -12,6 +12,7 @@
 
 #include "core/segments.h"
 #include "kernel/region.h"
+#include "unwind/debug_frame.h"
 #include "unwind/image.h"
 #include "unwind/unwind.h"
 
@@ -44,6 +45,7 @@ static void read_build_id(struct mark_image *image, const uint8_t *notes,
 		if (at <= segment->p_memsz && note->n_type == NT_GNU_BUILD_ID &&
 		    note->n_namesz == 4 && !memcmp(note + 1, "GNU", 4)) {
 			image->build_id = notes + data;
+			image->build_id_offset = segment->p_offset + data;
 			image->build_id_size = MIN(note->n_descsz, most);
 		}
 	}
@@ -76,6 +78,8 @@ bool mark_image_read(struct mark_image *image, const struct dl_phdr_info *info)
 	struct markpool_object code = { .vaddr = UINT64_MAX };
 
 	*image = (struct mark_image){ .name = info->dlpi_name,
+				      .segments = info->dlpi_phdr,
+				      .nr_segments = info->dlpi_phnum,
 				      .bias = info->dlpi_addr };
 	mark_for_each_segment(segment, info, PT_NOTE)
 		if (segment_of(info, segment))
@@ -188,29 +192,48 @@ static void unmap_spare(void *mapping, size_t size, size_t used)
 		munmap((char *)mapping + used, size - used);
 }
 
+static size_t record_bytes(size_t rows)
+{
+	return RECORD_MAX + rows * sizeof(struct markpool_row);
+}
+
+/* Maps a record with @room rows, and fills in all but those. May return NULL. */
+static struct markpool_object *map_record(const struct mark_image *image,
+					  size_t room)
+{
+	struct markpool_object *record =
+		mmap(NULL, record_bytes(room), PROT_READ | PROT_WRITE,
+		     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	if (record == MAP_FAILED)
+		return NULL;
+	write_record(record, image);
+	return record;
+}
+
 const struct markpool_object *mark_image_record(const struct mark_image *image,
 						uint32_t *nr_rows)
 {
-	size_t room = mark_cfi_functions(&image->cfi) * ROWS_PER_FUNCTION;
+	struct mark_cfi cfi = image->cfi;
+	size_t room = mark_cfi_functions(&cfi) * ROWS_PER_FUNCTION;
+	struct markpool_object *record = map_record(image, room);
 
-	for (;;) {
-		size_t size = RECORD_MAX + room * sizeof(struct markpool_row);
-		struct markpool_object *record;
-		struct markpool_row *rows;
+	if (record && record->path[0] == '/' && !mark_sandboxed)
+		mark_debug_frame_read(&cfi.debug, image, record->path);
+	while (record) {
+		struct markpool_row *rows =
+			(struct markpool_row *)mark_record_rows(record);
 
-		record = mmap(NULL, size, PROT_READ | PROT_WRITE,
-			      MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-		if (record == MAP_FAILED)
-			return NULL;
-		write_record(record, image);
-		rows = (struct markpool_row *)mark_record_rows(record);
-		*nr_rows = mark_cfi_compile(&image->cfi, rows, room);
+		*nr_rows = mark_cfi_compile(&cfi, rows, room);
 		if (*nr_rows <= room) {
-			unmap_spare(record, size,
+			unmap_spare(record, record_bytes(room),
 				    record->size + *nr_rows * sizeof(*rows));
-			return record;
+			break;
 		}
-		munmap(record, size);
+		munmap(record, record_bytes(room));
 		room = *nr_rows;
+		record = map_record(image, room);
 	}
+	mark_debug_frame_free(&cfi.debug);
+	return record;
 }

@@ -12,6 +12,9 @@
  * @name: As the loader has it: "" for the program, and perhaps relative.
  * @build_id: Its GNU build id.
  * @build_id_size: The id's length, or as much of it as a record holds.
+ * @build_id_offset: Where the id is in its file.
+ * @segments: Its program headers.
+ * @nr_segments: Their number.
  * @bias: What the loader added to its addresses.
  * @cfi: Its code and its call frame information.
  */
@@ -19,6 +22,9 @@ struct mark_image {
 	const char *name;
 	const uint8_t *build_id;
 	uint32_t build_id_size;
+	uint64_t build_id_offset;
+	const Elf64_Phdr *segments;
+	size_t nr_segments;
 	uintptr_t bias;
 	struct mark_cfi cfi;
 };

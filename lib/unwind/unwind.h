@@ -13,8 +13,9 @@
 /*
  * Set it before the process may come under a seccomp filter. From then on a
  * refresh makes only the system calls that the loader does, so it leaves a
- * relative path as it is and tells the module nothing; and a backtrace makes
- * none, so it is cut where it leaves the bounds of mark_backtrace_bounds().
+ * relative path as it is, reads no .debug_frame and tells the module nothing; and
+ * a backtrace makes none, so it is cut where it leaves the bounds of
+ * mark_backtrace_bounds().
  */
 extern _Atomic bool mark_sandboxed;
 

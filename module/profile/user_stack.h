@@ -33,8 +33,10 @@ static inline struct markpool_cursor markpool_user_cursor(void)
 		.pc = instruction_pointer(regs), .sp = user_stack_pointer(regs),
 #if defined(CONFIG_X86_64)
 		.fp.value = regs->bp, .aux.value = regs->bx,
+		.scratch = { { regs->r11 }, { regs->r10 } },
 #elif defined(CONFIG_ARM64)
 		.fp.value = regs->regs[29], .aux.value = regs->regs[30],
+		.scratch = { { regs->regs[12] }, { regs->regs[9] } },
 #endif
 	};
 }

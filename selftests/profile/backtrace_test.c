@@ -9,6 +9,10 @@
 #include <signal.h>
 #include <sys/mman.h>
 
+#ifdef __aarch64__
+#include <common/stubs.h>
+#endif
+
 #include "kselftest_harness.h"
 #include "spin.h"
 #include "unwind/objects.h"
@@ -115,6 +119,48 @@ TEST(through_realigned_and_large_frames_to_a_thread_start)
 
 	pthread_create(&thread, NULL, thread_main, NULL);
 	pthread_join(thread, NULL);
+	EXPECT_TRUE(same);
+}
+
+static char *barrier;
+
+static void on_barrier(int number)
+{
+	(void)number;
+	compare();
+	mprotect(barrier, 1 << 18, PROT_READ | PROT_WRITE);
+}
+
+/* The build gives this file -fstack-clash-protection. */
+NAMED(probed, void)
+{
+	char frame[1 << 20];
+
+	__asm__ volatile("" : : "r"(frame) : "memory");
+}
+
+static void *meet_barrier(void *argument)
+{
+	stack_t stack = { .ss_sp = malloc(1 << 16), .ss_size = 1 << 16 };
+
+	sigaltstack(&stack, NULL);
+	barrier = (char *)(((uintptr_t)&stack - (1 << 19)) & -(1UL << 16));
+	mprotect(barrier, 1 << 18, PROT_NONE);
+	probed();
+	return argument;
+}
+
+TEST(from_a_fault_in_a_stack_probe_loop)
+{
+	struct sigaction action = { .sa_handler = on_barrier,
+				    .sa_flags = SA_ONSTACK };
+	pthread_t thread;
+
+	ASSERT_EQ(0, sigaction(SIGSEGV, &action, NULL));
+	pthread_create(&thread, NULL, meet_barrier, NULL);
+	pthread_join(thread, NULL);
+	EXPECT_GT(depth, 4);
+	EXPECT_NE(CUT, ours[depth - 1]);
 	EXPECT_TRUE(same);
 }
 
@@ -262,6 +308,28 @@ TEST(every_instruction_of_lazy_binding_stdio_and_the_vdso)
 	flip_trap_flag();
 	EXPECT_GT(steps, 2000);
 	EXPECT_EQ(0, cut_steps);
+}
+#else
+static inline int markpool_stack_read(__u64 address, __u64 *word)
+{
+	*word = *(const __u64 *)address;
+	return 1;
+}
+
+extern const int32_t jump_to_plt[] __attribute__((visibility("hidden")));
+__asm__(".text; .globl jump_to_plt; jump_to_plt: b getppid");
+
+TEST(every_instruction_of_the_plt_is_known_for_a_stub)
+{
+	const int32_t *at = jump_to_plt + (int32_t)(*jump_to_plt * 64U) / 64;
+
+	for (int i = 0; i < 4; i++)
+		EXPECT_EQ(0, markpool_stub_depth((uintptr_t)(at + i)));
+	while ((uint32_t)*at != MARKPOOL_PLT_PUSH)
+		at--;
+	for (int i = 0; i < 5; i++)
+		EXPECT_EQ(i ? 16 : 0, markpool_stub_depth((uintptr_t)(at + i)));
+	EXPECT_EQ(MARKPOOL_NO_STUB, markpool_stub_depth((uintptr_t)compare));
 }
 #endif
 

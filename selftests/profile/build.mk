@@ -22,6 +22,8 @@ $(PROFILE_TESTS)/monitor_test $(PROFILE_TESTS)/monitor_lifetime_test: \
 $(PROFILE_MODULE_TESTS): private LDLIBS += -rdynamic
 
 $(PROFILE_TESTS)/cfi_test: private LDLIBS += -ldw -lelf
+$(call objects,selftests/profile/backtrace_test.c): \
+	private EXTRA_FLAGS := -fstack-clash-protection
 $(PROFILE_TESTS)/backtrace_test: private LDLIBS += -Wl,-z,lazy
 
 # These are linked as a user would, and some refer to nothing in the library.

@@ -30,6 +30,7 @@ static bool agrees(Dwarf_Frame *frame, const struct markpool_row *row)
 	static const Dwarf_Word base[] = { [MARKPOOL_RULE_SP] = REG_SP,
 					   [MARKPOOL_RULE_FP] = REG_FP,
 					   [MARKPOOL_RULE_AUX] = REG_AUX };
+	static const Dwarf_Word scratch[] = { REG_SCRATCH_0, REG_SCRATCH_1 };
 	uint8_t rule = row->rule;
 	Dwarf_Op room[3], *ops;
 	size_t count;
@@ -55,7 +56,12 @@ static bool agrees(Dwarf_Frame *frame, const struct markpool_row *row)
 			return row->rule == MARKPOOL_RULE(i, ops[0].number2) &&
 			       row->fp == slot_of(frame, REG_FP) &&
 			       row->aux == slot_of(frame, REG_AUX);
-	return rule == MARKPOOL_RULE_CUT;
+	for (int i = 0; i < MARKPOOL_NR_SCRATCH; i++)
+		if (count == 1 && ops[0].number == scratch[i] &&
+		    row->rule != MARKPOOL_RULE_CUT)
+			return row->rule ==
+			       MARKPOOL_RULE_SCRATCH(i, ops[0].number2);
+	return row->rule == MARKPOOL_RULE_CUT;
 }
 
 /* Returns how many addresses agreed, or minus the first that does not. */

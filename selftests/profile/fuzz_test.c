@@ -8,7 +8,8 @@
 
 #include "kselftest_harness.h"
 #include "seeded.h"
-#include "unwind/image.h"
+#include "unwind/debug_frame.h"
+#include "unwind/dwarf.h"
 
 #define STACK 0x7ffc0000ULL
 #define WORDS 1024
@@ -113,7 +114,7 @@ TEST(unwinder_is_bounded_on_any_table_and_stack)
 		start.aux.value = random_word(&seed);
 		reads = 0;
 		depth = markpool_unwind(&map, &start, frames, max);
-		ASSERT_TRUE(depth >= 1 && depth <= max && reads <= 4UL * max);
+		ASSERT_TRUE(depth >= 1 && depth <= max && reads <= 8UL * max);
 		for (unsigned int at = 0; at < depth; at++)
 			ASSERT_TRUE(is_sound(frames[at], at == depth - 1));
 		whole += MARKPOOL_FRAME_KIND(frames[depth - 1]) !=
@@ -178,6 +179,60 @@ TEST(compiler_gives_a_sorted_table_from_damaged_input)
 		ASSERT_TRUE(is_acceptable(rows, count));
 		free(copy);
 	}
+}
+
+/* A CIE of version 4, and an FDE for 16 bytes of code at 0x100. */
+static const struct {
+	uint32_t cie_length, id;
+	uint8_t common[16];
+	uint32_t fde_length, cie;
+	uint64_t address, size;
+	uint8_t instructions[8];
+} described = {
+	20,
+	UINT32_MAX,
+	{ 4, 0, 8, 0, 1, 0x78, REG_RETURN, CFA_DEF_CFA, REG_SP, 8,
+	  CFA_OFFSET + REG_RETURN, 1 },
+	28,
+	0,
+	0x100,
+	16,
+	{ CFA_ADVANCE_LOC + 1, CFA_DEF_CFA_OFFSET, 16 },
+};
+
+TEST(debug_frame_gives_a_sorted_table_in_any_order_and_when_damaged)
+{
+	struct mark_debug_function
+		functions[64 * sizeof(described) / MARK_SMALLEST_FDE];
+	struct mark_image image = { .cfi.length = 1 << 12, .cfi.entry = -1 };
+	const size_t size = 64 * sizeof(described);
+	struct mark_debug_frame *debug = &image.cfi.debug;
+	struct markpool_row rows[1024];
+	uint8_t *bytes = malloc(size);
+	uint64_t seed = 3;
+
+	for (uint64_t i = 0; i < seeded_rounds(5000, 2000000); i++) {
+		size_t count;
+
+		for (uint64_t at = 0; at < 64; at++) {
+			uint8_t *copy = bytes + at * sizeof(described);
+			uint64_t address = 0x100 + at * 37 % 64 * 16;
+
+			memcpy(copy, &described, sizeof(described));
+			memcpy(copy + offsetof(typeof(described), address),
+			       &address, sizeof(address));
+		}
+		for (uint64_t n = i % 16; n; n--)
+			bytes[seeded_below(&seed, size)] = seeded_next(&seed);
+		*debug = (struct mark_debug_frame){ bytes, size, functions };
+		debug->count = mark_debug_frame_index(debug, &image, functions);
+		count = mark_cfi_compile(&image.cfi, rows, ARRAY_SIZE(rows));
+		ASSERT_LE(count, ARRAY_SIZE(rows));
+		ASSERT_TRUE(is_acceptable(rows, count));
+		if (i % 16 == 0)
+			ASSERT_EQ(2 * 64 + 1, count);
+	}
+	free(bytes);
 }
 
 TEST_HARNESS_MAIN

@@ -194,7 +194,8 @@ struct markpool_object {
 
 /**
  * enum markpool_rule - How to find the canonical frame address (CFA)
- * @MARKPOOL_RULE_NONE: No table covers this code: follow the frame pointer.
+ * @MARKPOOL_RULE_NONE: No table covers this code. Unless it is a linker's stub,
+ *	follow the frame pointer.
  * @MARKPOOL_RULE_SP: The stack pointer plus the offset.
  * @MARKPOOL_RULE_FP: The frame pointer plus the offset.
  * @MARKPOOL_RULE_AUX: rbx plus the offset, as in the loader's trampoline.
@@ -204,7 +205,8 @@ struct markpool_object {
  *	offset is reached.
  * @MARKPOOL_RULE_SIGNAL: The stack pointer is at the kernel's signal frame.
  * @MARKPOOL_RULE_END: This is the outermost frame.
- * @MARKPOOL_RULE_CUT: The object's rule is none of these.
+ * @MARKPOOL_RULE_CUT: The object's rule is none of these. If the offset is not
+ *	0, MARKPOOL_RULE_SCRATCH() made it.
  * @MARKPOOL_RULE_DETOUR: A stub that stands in for a return address, and takes
  *	no stack. The word at the offset from the stub says how far from itself
  *	the true address is kept.
@@ -239,6 +241,16 @@ struct markpool_row {
 
 #define MARKPOOL_RULE(rule, offset) ((__u32)(offset) << 8 | (rule))
 #define MARKPOOL_RULE_OFFSET_MAX 0xffffff
+
+/*
+ * A prologue that probes or realigns the stack keeps the CFA at @offset, a
+ * multiple of 8, from a scratch register. Index 0 is r11 on x86-64 and x12 on
+ * arm64; index 1 is r10 and x9. Calls do not preserve these, so the rule cuts the
+ * stack unless the frame was interrupted.
+ */
+#define MARKPOOL_RULE_SCRATCH(index, offset) \
+	MARKPOOL_RULE(MARKPOOL_RULE_CUT, (offset) + (index) + 1)
+#define MARKPOOL_NR_SCRATCH 2
 
 #define MARKPOOL_PROFILE_MAGIC "MARKPROF"
 #define MARKPOOL_PROFILE_VERSION 1

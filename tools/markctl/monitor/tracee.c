@@ -138,7 +138,9 @@ static struct markpool_cursor cursor_of(const struct tracee *tracee)
 	return (struct markpool_cursor){ .pc = regs.rip,
 					 .sp = regs.rsp,
 					 .fp.value = regs.rbp,
-					 .aux.value = regs.rbx };
+					 .aux.value = regs.rbx,
+					 .scratch = { { regs.r11 },
+						      { regs.r10 } } };
 }
 
 #else
@@ -159,7 +161,9 @@ static struct markpool_cursor cursor_of(const struct tracee *tracee)
 	return (struct markpool_cursor){ .pc = regs.pc,
 					 .sp = regs.sp,
 					 .fp.value = regs.regs[29],
-					 .aux.value = regs.regs[30] };
+					 .aux.value = regs.regs[30],
+					 .scratch = { { regs.regs[12] },
+						      { regs.regs[9] } } };
 }
 
 #endif
