@@ -107,6 +107,21 @@ test_paths_inside_one_library_call_are_one_entry() {
 	assert_equal "$(query run '[.processes[0].sites[].count]')" "[5,2,1]"
 }
 
+test_stacks_that_were_cut_short_say_so() {
+	craft_run '.frames.cut = {function: "[cut short]", object: null} |
+		.processes[0].events = [
+		{event: "alloc", count: 3, stack: "cut;log;malloc"},
+		{event: "alloc", count: 2, stack: "cut;main;update;malloc"},
+		{event: "alloc", count: 1, stack: "start;main;loop;malloc"},
+		{event: "cpu", count: 7, stack: "cut;log"},
+		{event: "cpu", count: 9, stack: "start;main;log"}]'
+	run 0 markctl show run
+	assert_equal "$(grep ' from  ' <<<"$stdout")" "      from  [cut short]
+      from  main (main.cpp:99) < [cut short]
+      from  main (main.cpp:99)"
+	assert_match "$stdout" "the stack was cut short in 7 samples"
+}
+
 test_many_sites_stay_short_and_the_worst_leads() {
 	craft_run '.processes[0].events = [range(1; 501) |
 		{event: "alloc", count: ., stack: "start;site\(.);malloc"}]'

@@ -259,6 +259,11 @@ void print_callers(const struct printer *printer, int indent, uint32_t whole)
 		if (frame->file)
 			fprintf(printer->out, " (%s)", position);
 	}
+	if (run_caller(run, own) && stack_is_cut(run, whole)) {
+		fprintf(printer->out, "%*s%s" FRAME_CUT, shown ? 0 : indent, "",
+			shown ? " < " : "from  ");
+		shown++;
+	}
 	if (shown)
 		fputc('\n', printer->out);
 }
@@ -340,6 +345,21 @@ void print_site_whole(const struct printer *printer, const struct site *site)
 	print_sharing(printer, site);
 }
 
+static void print_cut_samples(const struct printer *printer)
+{
+	uint64_t count = 0;
+
+	for_each_process(process, printer->run)
+		for_each_item(const struct sample, sample,
+			      process->samples[EVENT_CPU])
+			if (stack_is_cut(printer->run, sample->stack))
+				count += sample->count;
+	if (count)
+		fprintf(printer->out,
+			"  the stack was cut short in %s sample%s\n",
+			text_count(count).text, text_plural(count));
+}
+
 void print_rates(const struct printer *printer)
 {
 	FILE *out = printer->out;
@@ -358,6 +378,7 @@ void print_rates(const struct printer *printer)
 			process->hz,
 			text_count(process->dropped[EVENT_CPU]).text);
 	}
+	print_cut_samples(printer);
 }
 
 char *totals_text(const struct run *run, enum event event)

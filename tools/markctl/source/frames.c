@@ -160,7 +160,7 @@ bool frames_step(const struct code *code, struct frames_path *path,
 					   MARKPOOL_FRAME_VALUE(frame));
 		return true;
 	case MARKPOOL_KIND_CUT:
-		push_label(code, path, "[cut short]");
+		push_label(code, path, FRAME_CUT);
 		return true;
 	case MARKPOOL_KIND_KERNEL:
 		push_label(code, path, "[kernel]");

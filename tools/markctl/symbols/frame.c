@@ -107,3 +107,13 @@ bool stack_same_place(const struct run *run, uint32_t a, uint32_t b)
 	       is_same_line(run_frame(run, stack_own_part(run, a)),
 			    run_frame(run, stack_own_part(run, b)));
 }
+
+bool stack_is_cut(const struct run *run, uint32_t stack)
+{
+	const struct frame *first;
+
+	if (!stack)
+		return false;
+	first = run_frame(run, stack_callee(run, TREE_ROOT, stack));
+	return !first->object && !g_strcmp0(first->function, FRAME_CUT);
+}

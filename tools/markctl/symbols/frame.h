@@ -5,6 +5,9 @@
 
 #include "symbols/owner.h"
 
+/* The name that stands for frames that could not be followed. */
+#define FRAME_CUT "[cut short]"
+
 /* Each function that returns a char * returns one to free. */
 
 /* Its function, or for want of a name "libfoo.so+0x1200", where that starts. */
@@ -25,6 +28,9 @@ uint32_t stack_callee(const struct run *run, uint32_t part, uint32_t stack);
 /* @stack, less the inner workings of the allocator that saw @event. */
 uint32_t stack_of_interest(const struct run *run, uint32_t stack,
 			   enum event event);
+
+/* Whether @stack could not be followed to its start. */
+bool stack_is_cut(const struct run *run, uint32_t stack);
 
 /* Whether two stacks have the same lines. A compiler may copy a call. */
 bool stack_same_lines(const struct run *run, uint32_t a, uint32_t b);
