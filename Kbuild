@@ -52,6 +52,11 @@ ifeq ($(CONFIG_KUNIT),y)
 obj-m += $(suites:%=module/tests/%.o)
 endif
 
+# Only the guests of the tests have this one, which makes an interrupt take long.
+ifdef MARKPOOL_FOR_GUEST
+obj-m += module/tests/slow_interrupt.o
+endif
+
 ccflags-y := -I$(src) -I$(src)/uapi -I$(obj)
 # The call tree uses the compiler's atomics, which must not call into libgcc.
 ccflags-$(CONFIG_ARM64) += -mno-outline-atomics

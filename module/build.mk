@@ -7,7 +7,7 @@ KDIR ?= /lib/modules/$(KVER)/build
 MODULE_RELEASE = $(shell sed -n 's/.*UTS_RELEASE "\(.*\)"/\1/p' \
 	$(KDIR)/include/generated/utsrelease.h)
 
-# $(call kbuild,KERNEL_BUILD_DIRECTORY,NAME)
+# $(call kbuild,KERNEL_BUILD_DIRECTORY,NAME[,VARIABLES])
 #
 # Before Linux 6.13 Kbuild writes beside the sources, so it gets a tree of links
 # to them. Our own variables, such as O and CFLAGS, mean other things there;
@@ -18,7 +18,7 @@ kbuild = @mkdir -p $(O)/module/$(2) && exec 9>$(O)/module/$(2).lock && flock 9 &
 	env -u MAKEFLAGS -u O -u CC -u CFLAGS -u CPPFLAGS -u LDFLAGS -u V \
 	make $(if $(V),V=1,-s) -j$$(nproc) -C $(1) M=$(abspath $(O))/module/$(2) \
 	CONFIG_DEBUG_INFO_BTF_MODULES= $(if $(WERROR),KCFLAGS=-Werror) \
-	$(KBUILD_FLAGS) modules
+	$(3) $(KBUILD_FLAGS) modules
 
 .PHONY: module FORCE
 all: $(if $(wildcard $(KDIR)/Makefile),module)
@@ -33,4 +33,4 @@ module:
 
 module-%: FORCE
 	@tools/guest/kernel $* >/dev/null
-	$(call kbuild,"$$(tools/guest/kernel $*)/build",$*)
+	$(call kbuild,"$$(tools/guest/kernel $*)/build",$*,MARKPOOL_FOR_GUEST=1)

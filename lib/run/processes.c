@@ -18,6 +18,7 @@
 #include "run/scopes.h"
 #include "run/sharing.h"
 #include "run/threads.h"
+#include "run/timing.h"
 
 /* A child whose clock is this far from its parent's may have a time namespace. */
 #define CLOCK_JUMP_NS 100000000
@@ -278,6 +279,7 @@ void processes_exiting(void)
 	if (!is_own_process() || own_slot()->exiting ||
 	    (mark_sandboxed && processes_exec_failed))
 		return;
+	timing_end();
 	if (self.local.slot)
 		threads_audit_self();
 	threads_finish();

@@ -18,6 +18,13 @@
 #define ALIVE_CHECK_NS 100000000
 #define QUEUE_FULL_NS 1000000
 
+const char *const run_wait_names[NR_RUN_WAITS] = {
+	"",
+#define WAIT(name) #name,
+#include "run/waits.def"
+#undef WAIT
+};
+
 struct run_clock run_clock = { .read = clock_gettime };
 
 uint64_t run_now_ns(void)

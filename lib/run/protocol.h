@@ -71,8 +71,23 @@ enum run_entry_kind {
 	RUN_ENTRY_OFF_CPU, /* a spell: so much of the time since its start */
 };
 
-/* Of a wake: the call returned at once. */
+/* Of a sleep: the call may return at once. Of the wake that follows: it did. */
 #define RUN_ENTRY_NO_SLEEP 0x80
+
+#define RUN_NO_CPU UINT16_MAX
+
+/* What the preload gives as a sleep's call is one of these, after the kernel's. */
+#define RUN_FIRST_WAIT 1024
+
+enum run_wait {
+	RUN_NO_WAIT,
+#define WAIT(name) RUN_WAIT_##name,
+#include "run/waits.def"
+#undef WAIT
+	NR_RUN_WAITS
+};
+
+extern const char *const run_wait_names[NR_RUN_WAITS];
 
 enum when_kind {
 	WHEN_CALLED, /* at the program's own mark_seal() */

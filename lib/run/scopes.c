@@ -8,6 +8,7 @@
 #include "run/event.h"
 #include "run/scopes.h"
 #include "run/threads.h"
+#include "run/timing.h"
 #include "seal/late.h"
 
 #define CALLER __builtin_return_address(0)
@@ -23,6 +24,7 @@ static MARK_TLS struct {
 	struct fault_count faults;
 	bool ready;
 	bool counts_faults;
+	bool is_slow; /* it does that, or has a deadline */
 	__u64 *durations;
 	/* The last site, if a call of it needs only counting while @due_ns holds. */
 	uintptr_t steady_site;
@@ -122,6 +124,7 @@ static __attribute__((noinline)) bool get_ready(void)
 	self.thread->has_scopes = true;
 	threads_await_tracer(self.local.slot);
 	own.counts_faults = counts_faults();
+	own.is_slow = own.counts_faults || sensor.plan.timed;
 	own.durations =
 		sensor.record->slots
 			.durations[self.local.slot % MARKPOOL_DURATION_TABLES];
@@ -139,6 +142,7 @@ void scopes_forget(void)
 {
 	own = (typeof(own)){ 0 };
 	self.blocks = 0;
+	timing_forget();
 }
 
 static uint64_t now_ns(void)
@@ -176,8 +180,9 @@ static __attribute__((noinline)) void enter_afresh(uintptr_t site,
 	markpool_scope_enter(&sensor.record->slots, self.local.slot, site,
 			     sensor.plan.when == WHEN_CALLED ? 0 : now_ns(),
 			     markpool_ticks());
-	own.steady_site =
-		self.scope->calls != calls && !own.counts_faults ? site : 0;
+	own.steady_site = self.scope->calls != calls && !own.is_slow ? site : 0;
+	if (sensor.plan.timed && self.scope->depth == 1)
+		timing_enter_scope(site, from);
 }
 
 static inline void enter(uintptr_t site, const void *from)
@@ -203,10 +208,12 @@ static inline void leave_at(uint64_t ticks)
 	markpool_scope_leave(self.scope, own.durations, ticks);
 }
 
-static __attribute__((noinline)) void leave_counting(uint64_t ticks,
-						     const void *from)
+static __attribute__((noinline)) void leave_slowly(uint64_t ticks,
+						   const void *from)
 {
-	if (self.blocks == 1 || self.scope->depth == 1)
+	if (sensor.plan.timed && self.scope->depth == 1)
+		timing_leave_scope();
+	if (own.counts_faults && (self.blocks == 1 || self.scope->depth == 1))
 		settle_faults(from);
 	leave_at(ticks);
 }
@@ -217,8 +224,8 @@ static inline void leave(const void *from)
 
 	if (mark_unlikely(!self.blocks || !self.local.slot))
 		return;
-	if (own.counts_faults)
-		leave_counting(ticks, from);
+	if (own.is_slow)
+		leave_slowly(ticks, from);
 	else
 		leave_at(ticks);
 }

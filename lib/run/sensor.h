@@ -3,7 +3,7 @@
  * What the parts of libmark-run share: its view of the run, and of the thread.
  *
  * The library only reports. It has no thread, and to record an event it makes
- * no system call and takes no lock. It waits for markctl only as a program or a
+ * no system call and takes no lock, but see timing.c. It waits for markctl only as a program or a
  * library loads, at the seal, at exec and exit, and before it enforces a policy.
  */
 #ifndef MARK_RUN_SENSOR_H
@@ -20,6 +20,7 @@
 struct sensor {
 	struct run_board *board; /* NULL unless markctl has heard from us */
 	struct run_record *record; /* NULL unless this program is checked */
+	struct markpool_ring *ring; /* NULL unless the plan is timed */
 	struct run_plan plan;
 	struct markpool_view view;
 	bool started;
@@ -42,8 +43,8 @@ struct self {
 		struct {
 			uint32_t
 				blocks; /* the scopes that it is in, of both kinds */
-			uint32_t
-				forking; /* a child would fault on the record */
+			bool forking; /* a child would fault on the record */
+			bool times_waits; /* see timing.h */
 		};
 		uint64_t alert;
 	};

@@ -114,6 +114,12 @@ static void join(void)
 	sensor.record = map_shared(suffix,
 				   run_tree_offset(run_nr_trees(&sensor.plan)),
 				   MAP_POPULATE);
+	if (sensor.record && sensor.plan.timed) {
+		sensor.ring = map_shared(RUN_RING_SUFFIX,
+					 MARKPOOL_RING_BYTES(RUN_RING_ENTRIES),
+					 MAP_POPULATE);
+		sensor.record = sensor.ring ? sensor.record : NULL;
+	}
 	if (!sensor.record) {
 		sensor_tell(RUN_REFUSE, "it cannot map its record: %s",
 			    strerrordesc_np(errno));
@@ -121,6 +127,8 @@ static void join(void)
 	}
 	mark_backtrace_bounds(mark_main_stack_floor(), mark_main_stack_top());
 	mark_residency_overlook("/" RUN_DIRECTORY_PREFIX);
+	if (timing_wants_waits())
+		calls_time_waits();
 	prepare_pool();
 	processes_start(pid);
 	processes_start_services();

@@ -11,6 +11,7 @@
 
 #include "run/event.h"
 #include "run/libc.h"
+#include "run/timing.h"
 
 #define SCHED_FACTS (RUN_SCHED_CHANGE - 1)
 
@@ -48,6 +49,7 @@ void threads_adopt(uint32_t slot, pid_t tid)
 	own[slot].handle = pthread_self();
 	own[slot].users = own[slot].users ?: 1;
 	__atomic_store_n(&slot_at(slot)->tid, tid, __ATOMIC_RELEASE);
+	self.times_waits = timing_wants_waits();
 	self.local.slot = slot;
 	self.scope = &slot_at(slot)->scope;
 	self.thread = &sensor.record->threads[slot];
@@ -369,6 +371,7 @@ void threads_end(void *unused)
 {
 	uint32_t slot = threads_own_slot();
 
+	timing_end();
 	threads_tear_down(NULL);
 	/* This lasts: libc's and the language's destructors are all that follow. */
 	bypass_begin();

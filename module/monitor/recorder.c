@@ -30,6 +30,9 @@ static struct workqueue_struct *burials;
 u32 markpool_recorder_tid(const struct markpool_recorder_state *recorder,
 			  struct task_struct *task)
 {
+	/* A task that has exited has no other id by the time of its last switch. */
+	if (recorder->pid_ns == &init_pid_ns)
+		return task_pid_nr(task);
 	return task_pid_nr_ns(task, recorder->pid_ns);
 }
 

@@ -165,6 +165,21 @@ static int monitor(void)
 		    .slots = (uintptr_t)slots);
 }
 
+static int recorder = -1;
+
+static int make_recorder(void)
+{
+	recorder = CALL(device, RECORDER, recorder,
+			.entries = MARKPOOL_RING_MIN_ENTRIES);
+	return recorder < 0 ? recorder : 0;
+}
+
+static int recording_monitor(void)
+{
+	return CALL(target, MONITOR, monitor, .flags = MARKPOOL_MONITOR_RECORD,
+		    .slots = (uintptr_t)slots, .recorder_fd = recorder);
+}
+
 /* Puts the process back as it was before it used the module. */
 static void start_afresh(void)
 {
@@ -177,6 +192,8 @@ static void start_afresh(void)
 	pool = NULL;
 	close(target);
 	target = -1;
+	close(recorder);
+	recorder = -1;
 	close(device);
 	device = abi_open();
 }
@@ -214,6 +231,9 @@ CASE(watch, .call = watch, .before = { add }, .skim = true);
 CASE(attach, .call = attach);
 CASE(seal_target, .call = seal_target, .before = { attach }, .skim = true);
 CASE(monitor, .call = monitor, .before = { attach }, .skim = true);
+CASE(recorder, .call = make_recorder);
+CASE(recording_monitor, .call = recording_monitor,
+     .before = { attach, make_recorder }, .skim = true);
 
 FIXTURE_SETUP(fail_nth)
 {

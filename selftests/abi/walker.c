@@ -194,6 +194,21 @@ static void step_seal_process(struct walker *walker)
 	      0);
 }
 
+/* Keeps a recorder that monitors may join, and now and then makes another. */
+static int some_recorder(uint64_t *seed)
+{
+	static __thread int recorder = -1;
+
+	if (recorder >= 0 && seeded_below(seed, 4))
+		return recorder;
+	close(recorder);
+	recorder = CALL(-1, RECORDER, recorder,
+			.entries = MARKPOOL_RING_MIN_ENTRIES
+				   << seeded_below(seed, 4));
+	allow("recorder", recorder < 0 ? recorder : 0, BIT(ENOSPC));
+	return recorder;
+}
+
 /* A child of the walk has one thread, and so can be monitored. */
 static void step_attach(struct walker *walker)
 {
@@ -201,6 +216,7 @@ static void step_attach(struct walker *walker)
 	uint64_t *seed = &walker->seed;
 	/* Through fork(), the descriptor may be that of a parent that has ended. */
 	const uint64_t gone = BIT(ESRCH);
+	int recorder = seeded_below(seed, 2) ? some_recorder(seed) : -1;
 
 	if (target < 0 || seeded_below(seed, 2)) {
 		close(target);
@@ -210,8 +226,11 @@ static void step_attach(struct walker *walker)
 	if (seeded_below(seed, 4))
 		allow("monitor",
 		      CALL(target, MONITOR, monitor, .slots = (uintptr_t)slots,
-			   .flags = seeded_below(seed, 4) *
-				    MARKPOOL_MONITOR_SYSCALLS,
+			   .flags =
+				   seeded_below(seed, 4) *
+					   MARKPOOL_MONITOR_SYSCALLS |
+				   (recorder < 0 ? 0 : MARKPOOL_MONITOR_RECORD),
+			   .recorder_fd = recorder,
 			   .view = (uintptr_t)CONTESTED,
 			   .local_offset = -(int64_t)seeded_size(seed, 8)),
 		      gone | BIT(EBUSY) | BIT(ENOSPC));
@@ -323,6 +342,9 @@ void walker_run(uint64_t seed, struct walk_tally *shared)
 	process_seed = seed;
 	allow("setuid", become_user(TEST_UID, MIB(512)), 0);
 	slots = map_shared(sizeof(*slots));
+	/* Every monitored thread then writes to its recorder, if it has one. */
+	for (int at = 0; at < MARKPOOL_THREAD_SLOTS; at++)
+		slots->threads[at].realtime = 1;
 	contested_fd = abi_open();
 	for (int t = 0; t < NR_THREADS; t++) {
 		walkers[t].seed = seeded_next(&seed);

@@ -119,7 +119,7 @@ test_summary_says_what_it_does_not_know() {
 	craft_loops '.processes[0] += {events: [], hz: 0} | .loops[0] |= (.merged = 2 | .kept[2].hot_spots = [])'
 	run 0 markctl show run
 	assert_match "$stdout" "no sample shows where it computed; --profile takes more"
-	assert_match "$stdout" "2 cycles ran on into later ones"
+	assert_match "$stdout" "2 cycles took over a period"
 	refute_match "$stdout" "without the module"
 	craft_loops '.loops[0].by_module = false'
 	assert_match "$(markctl show run)" "without the module, which would add who preempted it"

@@ -100,8 +100,7 @@ struct cycle {
 		view_start_ns; /* a little before that: where its tracks begin */
 	uint64_t latency_ns; /* until its thread first ran */
 	uint64_t length_ns; /* that included */
-	uint64_t
-		periods; /* above 1 if later cycles ran on with no sleep between */
+	uint64_t periods; /* above 1 if later cycles may have merged with it */
 	bool unfinished; /* its process ended, or was told to, before it did */
 
 	/* It is the worst of this many overruns of one cause; 0 if it is no overrun. */
@@ -156,8 +155,7 @@ struct loop {
 		period_ns; /* the median time from one cycle's start to the next's */
 	uint64_t cycles;
 	uint64_t overruns;
-	uint64_t
-		merged; /* cycles that ran on into later ones, and count as one */
+	uint64_t merged; /* cycles with more periods than one */
 	struct distribution latency;
 	struct distribution length;
 	GArray *hot_spots; /* where cycles that were no overruns computed */

@@ -55,6 +55,8 @@ PLACES = {place.name: place for place in [
     Place("6.12", vm_options=("--kernel", "6.12")),
     Place("6.1", vm_options=("--kernel", "6.1")),
     Place("icount", vm_options=("--icount",)),
+    Place("rt", vm_options=("--kernel", "rt")),
+    Place("icount-rt", vm_options=("--kernel", "rt", "--icount")),
     Place("host"),
     Place("asan", "build/asan", ("SANITIZE=address,undefined",)),
     # The sanitizer cannot cope with the widest address randomisation.

@@ -5,6 +5,7 @@
 #include <common/scope.h>
 #include <dlfcn.h>
 #include <errno.h>
+#include <string.h>
 
 #include "run/intercept/jumps.h"
 
@@ -32,6 +33,14 @@ void calls_start(void)
 {
 	for (struct call *call = calls_first; call < calls_end; call++)
 		find(call);
+}
+
+void calls_time_waits(void)
+{
+	for (struct call *call = calls_first; call < calls_end; call++)
+		for (enum run_wait wait = 0; wait < NR_RUN_WAITS; wait++)
+			if (!strcmp(call->name, run_wait_names[wait]))
+				call->wait = wait;
 }
 
 struct event_place calls_record(enum run_kind kind, const char *name,
@@ -76,13 +85,17 @@ struct event_place calls_record_row(const struct call *call, const void *from)
 }
 
 long calls_timed(const struct call *call, const long words[CALL_WORDS],
-		 struct event_place place)
+		 struct event_place place, const void *from)
 {
+	const struct timed_wait wait =
+		call->wait ? timing_begin_wait(call->wait, words, from) :
+			     (struct timed_wait){ 0 };
 	uint64_t start = place.tree ? markpool_ticks() : 0, end;
 	long result = call->next(words[0], words[1], words[2], words[3],
 				 words[4], words[5]);
 
 	end = start ? markpool_ticks() : 0;
+	timing_end_any_wait(&wait);
 	if (end > start) {
 		BYPASS;
 
@@ -102,8 +115,10 @@ call_function *calls_enter(struct call *call, long words[CALL_WORDS],
 		jumps_mark((struct __jmp_buf_tag *)words[0]);
 	place = sensor_in_scope() ? calls_record_row(call, from) :
 				    EVENT_NOWHERE;
-	if (call->kind != CALL_WAIT || !place.tree)
+	if (call->kind != CALL_WAIT)
+		place = EVENT_NOWHERE;
+	if (!place.tree && !call->wait)
 		return call->next;
-	words[0] = calls_timed(call, words, place);
+	words[0] = calls_timed(call, words, place, from);
 	return NULL;
 }

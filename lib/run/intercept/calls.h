@@ -27,6 +27,7 @@
 
 #ifndef __ASSEMBLER__
 #include "run/event.h"
+#include "run/timing.h"
 
 #define CALL_WORDS 6
 
@@ -40,10 +41,14 @@ struct call {
 	uint8_t kind;
 	uint8_t how;
 	bool found;
+	uint8_t wait; /* its enum run_wait, if such are being timed */
 };
 
 /* Finds each function in libc, so that no later call needs the loader. */
 void calls_start(void);
+
+/* Has those that waits.def lists timed from now on. */
+void calls_time_waits(void);
 
 /*
  * Records that the caller at @from calls @name, as a RUN_CALL, a RUN_WAIT or a
@@ -55,9 +60,9 @@ struct event_place calls_record(enum run_kind kind, const char *name,
 /* The same by the kind of @call. */
 struct event_place calls_record_row(const struct call *call, const void *from);
 
-/* Makes @call, and adds the time that it takes to the event at @place, if any. */
+/* Makes @call for @from, and adds its time to the event at @place, if any. */
 long calls_timed(const struct call *call, const long words[CALL_WORDS],
-		 struct event_place place);
+		 struct event_place place, const void *from);
 
 /*
  * For stubs.S, in a scope or before @call has been found. Returns the function

@@ -157,12 +157,12 @@ static __attribute__((noinline)) long take(void *a, void *b, void *c, void *d,
 	if (sensor_in_scope())
 		place = calls_record_row(call, from);
 	errno = saved;
-	return calls_timed(call, words, place);
+	return calls_timed(call, words, place, from);
 }
 
 long locks_take(void *a, void *b, void *c, void *d, const struct call *call)
 {
-	if (!sensor_in_scope() && !sharing_is_on())
+	if (!sensor_in_scope() && !sharing_is_on() && !call->wait)
 		return pass(a, b, c, d, call);
 	return take(a, b, c, d, call, CALLER);
 }

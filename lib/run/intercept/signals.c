@@ -102,6 +102,7 @@ EXPORTED sighandler_t __sysv_signal(int number, sighandler_t handler)
 
 EXPORTED int sigwait(const sigset_t *set, int *number)
 {
+	TIMED_WAIT(sigwait, true);
 	int error;
 
 	CALLS_NOTICE();
@@ -114,6 +115,8 @@ EXPORTED int sigwait(const sigset_t *set, int *number)
 EXPORTED int sigtimedwait(const sigset_t *set, siginfo_t *info,
 			  const struct timespec *timeout)
 {
+	TIMED_WAIT(sigtimedwait, true);
+
 	CALLS_NOTICE();
 	return notice(libc()->sigtimedwait(set, info, timeout));
 }
@@ -156,6 +159,8 @@ static MARK_COLD ssize_t read_signals(int fd, char *buffer, size_t size)
 
 EXPORTED ssize_t read(int fd, void *buffer, size_t size)
 {
+	TIMED_WAIT(read, true);
+
 	CALLS_NOTICE();
 	if (mark_unlikely(fd == signal_fd))
 		return read_signals(fd, buffer, size);

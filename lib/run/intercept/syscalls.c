@@ -225,5 +225,6 @@ EXPORTED long syscall(long number, ...)
 	for (int at = 0; at < 6; at++)
 		with[at] = va_arg(rest, long);
 	va_end(rest);
+	TIMED_WAIT(futex, number == SYS_futex);
 	return dispatch(number, with, __builtin_return_address(0));
 }

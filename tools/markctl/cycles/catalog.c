@@ -5,7 +5,6 @@
 #include "source/syscalls.h"
 
 #define MAX_NAMES 16384
-#define NR_CALLS 1024
 
 struct catalog {
 	struct run *run;
@@ -14,7 +13,7 @@ struct catalog {
 	GHashTable
 		*sites; /* to a number, from a source and a site in one word */
 	GHashTable *names; /* from a name as it came to the run's text */
-	const char *calls[NR_CALLS];
+	const char *calls[RUN_FIRST_WAIT + NR_RUN_WAITS];
 };
 
 static size_t bytes_of(const struct raw_stack *stack)
@@ -118,10 +117,15 @@ const char *catalog_name(struct catalog *catalog, const char *name, size_t size)
 
 const char *catalog_call(struct catalog *catalog, uint16_t number)
 {
-	if (number >= NR_CALLS)
+	if (number >= G_N_ELEMENTS(catalog->calls))
 		return NULL;
 	if (!catalog->calls[number])
-		catalog->calls[number] = syscall_name(catalog->run, number);
+		catalog->calls[number] =
+			number < RUN_FIRST_WAIT ?
+				syscall_name(catalog->run, number) :
+				run_text(catalog->run,
+					 run_wait_names[number -
+							RUN_FIRST_WAIT]);
 	return catalog->calls[number];
 }
 
@@ -132,7 +136,7 @@ struct task catalog_task(struct catalog *catalog,
 
 	if (task->flags & MARKPOOL_TASK_IDLE)
 		return (struct task){ .idle = true };
-	if (!task->tid && !task->flags)
+	if (!task->tid && !task->flags && !*task->name)
 		return (struct task){};
 	return (struct task){
 		.tid = task->tid,

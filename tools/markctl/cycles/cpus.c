@@ -53,9 +53,9 @@ void timeline_of_cpus(GArray *spans, const struct history *history,
 	const struct markpool_entry *entry;
 	struct span interrupt;
 
-	for_each_entry(entry, at, history, from, to)
-	{
-		if (entry->kind == MARKPOOL_ENTRY_SWITCH)
+	for_each_entry(entry, at, history, from, to) {
+		if (entry->kind == MARKPOOL_ENTRY_SWITCH &&
+		    entry->cpu != RUN_NO_CPU)
 			see_switch(spans, catalog, occupants, entry, from);
 		if (entry->kind != MARKPOOL_ENTRY_INTERRUPT ||
 		    entry->spell.start_ns < from)

@@ -20,6 +20,7 @@ struct cycles {
 	uint64_t paced; /* the next position of pacing.history */
 	uint64_t scoped; /* the next of @preload for the scopes */
 	GHashTable *pacers; /* by thread */
+	GHashTable *names; /* of all the threads that have had one */
 	struct scopes *scopes;
 	struct cycles_gaps gaps;
 };
@@ -39,6 +40,7 @@ struct cycles *cycles_new(struct run *run, struct cycles_host *host,
 				    rings.module);
 	cycles->pacers = g_hash_table_new_full(NULL, NULL, NULL,
 					       (GDestroyNotify)pacer_free);
+	cycles->names = g_hash_table_new(NULL, NULL);
 	cycles->scopes = scopes_new(pacing, &cycles->preload);
 	cycles->gaps.cycleless =
 		g_array_new(false, false, sizeof(struct cycleless));
@@ -49,6 +51,7 @@ void cycles_free(struct cycles *cycles)
 {
 	g_array_unref(cycles->gaps.cycleless);
 	scopes_free(cycles->scopes);
+	g_hash_table_unref(cycles->names);
 	g_hash_table_unref(cycles->pacers);
 	ledger_free(cycles->pacing.ledger);
 	catalog_free(cycles->pacing.catalog);
@@ -88,6 +91,8 @@ static void end_thread(struct cycles *cycles, struct pacer *pacer, uint64_t ns,
 {
 	struct loopless thread;
 
+	if (!cycles->module.ring)
+		pacer_run_on(pacer, ns == UINT64_MAX ? 0 : ns);
 	if (!pacer_end(pacer, ns, killed, &thread))
 		note_loopless(cycles, &thread);
 }
@@ -115,6 +120,12 @@ static void see_activity(struct cycles *cycles, uint64_t position)
 	}
 	if (!pacer)
 		return;
+	if (!cycles->module.ring)
+		g_hash_table_add(cycles->names,
+				 (char *)catalog_name(
+					 cycles->pacing.catalog,
+					 entry->activity.task.name,
+					 sizeof(entry->activity.task.name)));
 	if (entry->kind == MARKPOOL_ENTRY_SLEEP) {
 		pacer_sleep(pacer, position);
 	} else if (entry->kind == MARKPOOL_ENTRY_SAMPLE) {
@@ -216,6 +227,13 @@ const struct cycles_gaps *cycles_finish(struct cycles *cycles, GPtrArray *loops)
 	cycles->gaps.unjudged.no_room += no_room;
 	cycles->gaps.lost += cycles->module.lost + cycles->preload.lost;
 	return &cycles->gaps;
+}
+
+bool cycles_overlooked(const struct cycles *cycles, const char *name)
+{
+	return !cycles->module.ring &&
+	       !g_hash_table_contains(cycles->names, name) &&
+	       !scopes_know(cycles->scopes, name);
 }
 
 const struct catalog *cycles_catalog(const struct cycles *cycles)

@@ -51,6 +51,12 @@ uint64_t cycles_progress(const struct cycles *cycles);
 const struct cycles_gaps *cycles_finish(struct cycles *cycles,
 					GPtrArray *loops);
 
+/*
+ * Whether a real-time thread with @name, which is a text of the run's, can have run
+ * unseen. Without the module, one does that never waits through libc.
+ */
+bool cycles_overlooked(const struct cycles *cycles, const char *name);
+
 const struct catalog *cycles_catalog(const struct cycles *cycles);
 
 #endif /* MARKCTL_CYCLES_CYCLES_H */

@@ -20,7 +20,7 @@ static GHashTable *count_votes(const GArray *rests, bool uninterruptible)
 		void *site = GUINT_TO_POINTER(rest->who.site);
 		struct candidate *candidate;
 
-		if (!rest->slept || rest->uninterruptible != uninterruptible)
+		if (rest->uninterruptible != uninterruptible)
 			continue;
 		candidate = g_hash_table_lookup(candidates, site);
 		if (!candidate) {

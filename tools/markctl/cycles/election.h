@@ -12,7 +12,6 @@ struct rest {
 	uint64_t sleep_ns;
 	uint64_t start_ns; /* when it was due to end */
 	uint64_t run_ns; /* when it did */
-	bool slept; /* without the module, a call may have returned at once */
 	bool uninterruptible;
 	bool killed; /* no cycle came after it */
 };

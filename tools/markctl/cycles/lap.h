@@ -36,6 +36,9 @@ struct cycles_host {
 	 */
 	uint64_t (*signal_time)(const struct cycles_host *host,
 				const struct markpool_activity *who);
+	/* When its process began to exit, or else was last told to; or 0. */
+	uint64_t (*exit_time)(const struct cycles_host *host,
+			      const struct markpool_activity *who);
 	/* The deadline of a thread with @name, or 0. It has @cycles, or has none. */
 	uint64_t (*deadline)(struct cycles_host *host, const char *name,
 			     bool cycles);

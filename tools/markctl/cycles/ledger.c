@@ -234,12 +234,19 @@ static void close_account(struct ledger *ledger, struct account *account)
 	}
 }
 
+/* One that never met its deadline is more likely to have been given the wrong one. */
+static int urgency_of(const struct loop *loop)
+{
+	return !!loop->overruns +
+	       (loop->overruns && loop->overruns < loop->cycles);
+}
+
 static int compare_urgency(const void *a, const void *b)
 {
 	const struct loop *left = *(const struct loop *const *)a;
 	const struct loop *right = *(const struct loop *const *)b;
 
-	return compare(right->overruns, left->overruns)			  ?:
+	return compare(urgency_of(right), urgency_of(left))		  ?:
 		       compare(right->task.priority, left->task.priority) ?:
 		       compare(right->cycles, left->cycles)		  ?:
 		       compare(left->task.tid, right->task.tid);

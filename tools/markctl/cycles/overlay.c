@@ -115,8 +115,7 @@ void overlay_apply(GArray *spans, const struct history *history,
 	from = g_array_index(spans, struct span, 0).start_ns;
 	to = end_of(&g_array_index(spans, struct span, spans->len - 1));
 	for_each_entry(entry, at, history, from,
-		       to + (look_ahead ? LOOK_AHEAD_NS : 0))
-	{
+		       to + (look_ahead ? LOOK_AHEAD_NS : 0)) {
 		bool is_interrupt = entry->kind == MARKPOOL_ENTRY_INTERRUPT;
 		struct span layer;
 

@@ -100,7 +100,7 @@ static bool is_wait_of(struct pacer *pacer, const struct pace *pace,
 
 	if (is_at(pace, rest))
 		return true;
-	if (!pace->is_known || rest->uninterruptible || !rest->slept)
+	if (!pace->is_known || rest->uninterruptible)
 		return false;
 	kin = kinship(pacer, &pace->wait, rest);
 	return kin == KIN_SAME_PATH ||
@@ -158,7 +158,7 @@ static void take(struct pacer *pacer, const struct rest *rest)
 	}
 	if (is_wait_of(pacer, &pacer->pace, rest))
 		take_wait(pacer, rest);
-	else if (rest->slept || !pacer->pace.is_known)
+	else
 		g_array_append_vals(pacer->rests, rest, 1);
 }
 
@@ -229,18 +229,18 @@ void pacer_sleep(struct pacer *pacer, uint64_t position)
 		.stack = catalog_site(pacing->catalog, pacing->history,
 				      position),
 		.sleep_ns = entry->ns,
-		.slept = true,
 		.uninterruptible = entry->flags &
 				   MARKPOOL_ENTRY_UNINTERRUPTIBLE,
 	};
-	pacer->is_candidate =
-		(entry->flags & ~MARKPOOL_ENTRY_UNINTERRUPTIBLE) ==
-			MARKPOOL_ENTRY_REALTIME &&
-		entry->activity.call != UINT16_MAX &&
-		(!entry->activity.holder ||
-		 is_at(&pacer->pace, &pacer->latest));
+	pacer->is_candidate = (entry->flags & ~(MARKPOOL_ENTRY_UNINTERRUPTIBLE |
+						RUN_ENTRY_NO_SLEEP)) ==
+				      MARKPOOL_ENTRY_REALTIME &&
+			      entry->activity.call != UINT16_MAX &&
+			      (!entry->activity.holder ||
+			       is_at(&pacer->pace, &pacer->latest));
 	/* The sleep may last for hours, and the history will not. */
-	if (pacer->is_candidate && is_at(&pacer->pace, &pacer->latest))
+	if (pacer->is_candidate && !(entry->flags & RUN_ENTRY_NO_SLEEP) &&
+	    is_at(&pacer->pace, &pacer->latest))
 		close_cycle(pacer, entry->activity.signal, entry->ns, false);
 }
 
@@ -275,17 +275,15 @@ void pacer_run(struct pacer *pacer, const struct markpool_entry *entry)
 	pacer->is_checked = true;
 	pacer->is_asleep = false;
 	rest->killed = wake.flags & MARKPOOL_ENTRY_KILLED;
-	rest->slept = !(wake.flags & RUN_ENTRY_NO_SLEEP);
 	rest->run_ns = entry->ns;
 	rest->start_ns = MIN(wake.wake.due_ns ?:
 				     wake.ns  ?:
 						entry->ns,
 			     entry->ns);
 	pacer->alive_ns = rest->killed ? wake.ns : entry->ns;
-	if (!pacer->is_candidate)
+	if (!pacer->is_candidate || wake.flags & RUN_ENTRY_NO_SLEEP)
 		return;
-	if (rest->slept)
-		pacer->awake_ns = MAX(rest->start_ns, rest->sleep_ns);
+	pacer->awake_ns = MAX(rest->start_ns, rest->sleep_ns);
 	take(pacer, rest);
 	if (is_time_to_elect(pacer, entry->ns))
 		elect(pacer);
@@ -317,6 +315,17 @@ static void close_last(struct pacer *pacer, uint64_t ns, bool killed)
 		close_cycle(pacer, pacer->who.signal, pacer->alive_ns, true);
 	else
 		close_cycle(pacer, pacer->who.signal, opening->run_ns, true);
+}
+
+void pacer_run_on(struct pacer *pacer, uint64_t ns)
+{
+	const struct cycles_host *host = pacer->pacing->host;
+
+	ns = ns ?: host->exit_time(host, &pacer->who);
+	if (pacer->is_asleep || !pacer->awake_ns || ns < pacer->alive_ns)
+		return;
+	pacer->alive_ns = ns;
+	pacer->longest_ns = MAX(pacer->longest_ns, ns - pacer->awake_ns);
 }
 
 bool pacer_end(struct pacer *pacer, uint64_t ns, bool killed,

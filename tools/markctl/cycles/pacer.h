@@ -34,6 +34,12 @@ void pacer_run(struct pacer *pacer, const struct markpool_entry *entry);
 void pacer_interrupt(struct pacer *pacer);
 
 /*
+ * Without the module no sample shows that a thread runs. Unless it is in a wait, take
+ * it to have run until @ns, or with 0 until its process began to exit.
+ */
+void pacer_run_on(struct pacer *pacer, uint64_t ns);
+
+/*
  * The thread is no longer real-time code as of @ns, and was @killed or not. Returns
  * false, and fills in @loopless, if it was checked and never had a loop.
  */

@@ -161,11 +161,12 @@ void hot_spots_add(GArray *spots, const struct history *history,
 {
 	const struct markpool_entry *entry;
 
-	for_each_entry(entry, at, history, from,
-		       to) if (entry->kind == MARKPOOL_ENTRY_SAMPLE &&
-			       !(entry->flags & MARKPOOL_ENTRY_PREEMPTED) &&
-			       entry->activity.task.tid == tid)
-		count_sample(spots, catalog_stack(catalog, history, at, room));
+	for_each_entry(entry, at, history, from, to)
+		if (entry->kind == MARKPOOL_ENTRY_SAMPLE &&
+		    !(entry->flags & MARKPOOL_ENTRY_PREEMPTED) &&
+		    entry->activity.task.tid == tid)
+			count_sample(spots,
+				     catalog_stack(catalog, history, at, room));
 }
 
 static int compare_spots(const void *a, const void *b)

@@ -56,13 +56,11 @@ static uint32_t outer_id(const struct history *history, const struct lap *call)
 {
 	const struct markpool_entry *entry;
 
-	for_each_entry(
-		entry, at, history, call->start_ns,
-		call->end_ns) if ((entry->kind == MARKPOOL_ENTRY_SLEEP ||
-				   entry->kind == MARKPOOL_ENTRY_SAMPLE) &&
-				  key_of(&entry->activity) ==
-					  key_of(&call->who)) return entry
-		->activity.task.tid;
+	for_each_entry(entry, at, history, call->start_ns, call->end_ns)
+		if ((entry->kind == MARKPOOL_ENTRY_SLEEP ||
+		     entry->kind == MARKPOOL_ENTRY_SAMPLE) &&
+		    key_of(&entry->activity) == key_of(&call->who))
+			return entry->activity.task.tid;
 	return call->who.own_tid;
 }
 
@@ -157,6 +155,8 @@ void scopes_finish(struct scopes *scopes)
 		if (!caller->is_inside || call->who.signal)
 			continue;
 		told_ns = host->signal_time(host, &call->who);
+		if (told_ns <= call->start_ns)
+			told_ns = host->exit_time(host, &call->who);
 		call->unfinished = true;
 		if (told_ns > call->start_ns)
 			leave(scopes, caller, told_ns);

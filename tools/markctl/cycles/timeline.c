@@ -67,19 +67,28 @@ static void add_wait_behind(struct tracer *tracer, uint64_t until_ns)
 	add(tracer, span, until_ns);
 }
 
+/* By its last switch a task is no member, and in a PID namespace it has no id. */
+static bool is_as_known(const struct markpool_task *leaving,
+			const struct task *known)
+{
+	return known->tid && leaving->priority == known->priority &&
+	       (leaving->tid == known->tid ||
+		!(leaving->tid || leaving->flags & MARKPOOL_TASK_IDLE));
+}
+
 /* Each switch on the CPU names the task that it was waiting behind until then. */
 static void add_wait(struct tracer *tracer, uint64_t until_ns)
 {
 	const struct markpool_entry *entry;
 
 	for_each_entry(entry, at, tracer->history, tracer->since_ns + 1,
-		       until_ns)
-	{
+		       until_ns) {
 		if (entry->kind != MARKPOOL_ENTRY_SWITCH ||
 		    entry->cpu != tracer->cpu)
 			continue;
-		tracer->next.other =
-			catalog_task(tracer->catalog, &entry->tasks[0]);
+		if (!is_as_known(&entry->tasks[0], &tracer->next.other))
+			tracer->next.other =
+				catalog_task(tracer->catalog, &entry->tasks[0]);
 		add_wait_behind(tracer, entry->ns);
 		tracer->next.other =
 			catalog_task(tracer->catalog, &entry->tasks[1]);
@@ -372,6 +381,7 @@ static void trace(struct tracer *tracer, GArray *out, uint32_t depth)
 		      !depth);
 	for_each_item(struct span, span, spans) {
 		span->depth = depth;
+		span->cpu = span->cpu == RUN_NO_CPU ? NO_CPU : span->cpu;
 		span->task = span->task.name ? span->task : tracer->task;
 		follow(tracer, out, *span);
 	}

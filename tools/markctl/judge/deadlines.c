@@ -13,7 +13,7 @@ static void note_cycleless(struct monitor *monitor,
 	if (thread->deadline_ns && thread->longest_ns > thread->deadline_ns)
 		monitor_doubt(
 			monitor,
-			"no cycle was found in thread \"%s\", which went %s without a sleep; if it polls, mark its cycle with MARK_RT_SCOPE or --within, and if it has no deadline, name the others in --deadline THREAD=TIME",
+			"no cycle was found in thread \"%s\", which went %s with no sleep that markctl could see; if it polls, mark its cycle with MARK_RT_SCOPE or --within, and if it has no deadline, name the others in --deadline THREAD=TIME",
 			name, text_time(thread->longest_ns).text);
 	else
 		run_note(monitor->run,
@@ -21,7 +21,30 @@ static void note_cycleless(struct monitor *monitor,
 			 "no cycle was found in thread \"%s\"", name);
 }
 
-void deadlines_note_gaps(const struct recorder *recorder,
+static bool is_realtime(const struct run *run, const struct thread *role)
+{
+	return role->checks && (run->thread || role->priority ||
+				!g_strcmp0(role->policy, "SCHED_DEADLINE"));
+}
+
+static void note_overlooked(struct recorder *recorder,
+			    const struct process *process)
+{
+	struct monitor *monitor = recorder->monitor;
+
+	for_each_item(const struct thread, role, process->roles) {
+		struct cycleless thread = { role->name, 0, role->checked_ns };
+
+		if (!role->name || !is_realtime(monitor->run, role) ||
+		    !cycles_overlooked(recorder->cycles, role->name))
+			continue;
+		thread.deadline_ns = recorder->host.deadline(&recorder->host,
+							     role->name, false);
+		note_cycleless(monitor, &thread);
+	}
+}
+
+void deadlines_note_gaps(struct recorder *recorder,
 			 const struct cycles_gaps *gaps)
 {
 	struct monitor *monitor = recorder->monitor;
@@ -45,6 +68,9 @@ void deadlines_note_gaps(const struct recorder *recorder,
 			"there were too many different loops to follow, and some of the rest ran for longer than their deadline");
 	for_each_item(const struct cycleless, thread, gaps->cycleless)
 		note_cycleless(monitor, thread);
+	for_each_process(process, monitor->run)
+		if (monitor->plan->timed)
+			note_overlooked(recorder, process);
 }
 
 void deadlines_note_unmatched(const struct recorder *recorder)

@@ -6,7 +6,7 @@
 #include "monitor/recorder.h"
 
 /* Says what was not timed. Where that could hide an overrun, the run cannot pass. */
-void deadlines_note_gaps(const struct recorder *recorder,
+void deadlines_note_gaps(struct recorder *recorder,
 			 const struct cycles_gaps *gaps);
 
 /* Refuses the run for each --deadline that met no cycle. */

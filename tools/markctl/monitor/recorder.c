@@ -70,6 +70,18 @@ static uint64_t signal_time(const struct cycles_host *host,
 	return signal ? process->signals[signal % RUN_SIGNAL_TIMES].time_ns : 0;
 }
 
+static uint64_t exit_time(const struct cycles_host *host,
+			  const struct markpool_activity *who)
+{
+	const struct member *member = member_of(host, who);
+	struct markpool_activity latest = *who;
+
+	latest.signal = 0;
+	if (!member || !member->ended_ns || member->replaced)
+		return 0;
+	return member->process.exit_ns ?: signal_time(host, &latest);
+}
+
 /* One that names threads comes before one that does not; else the last counts. */
 static uint64_t deadline_of(struct cycles_host *host, const char *name,
 			    bool cycles)
@@ -157,8 +169,8 @@ struct recorder *recorder_new(struct monitor *monitor)
 	};
 
 	*recorder = (struct recorder){
-		.host = { compare_stacks, signal_time, deadline_of, is_shutdown,
-			  pid_of, run_now_ns() },
+		.host = { compare_stacks, signal_time, exit_time, deadline_of,
+			  is_shutdown, pid_of, run_now_ns() },
 		.monitor = monitor,
 		.fd = -1,
 	};

@@ -52,9 +52,8 @@ GStrv loop_caveats(const struct loop *loop)
 {
 	g_autoptr(GStrvBuilder) caveats = g_strv_builder_new();
 	g_autofree char *merged = g_strdup_printf(
-		"%s cycle%s ran on into later ones with no sleep between, and count%s as one%s",
-		text_count(loop->merged).text, text_plural(loop->merged),
-		loop->merged == 1 ? "s" : "", loop->merged == 1 ? "" : " each");
+		"%s cycle%s took over a period, and may have merged with later ones that had no sleep between",
+		text_count(loop->merged).text, text_plural(loop->merged));
 
 	if (loop->merged)
 		g_strv_builder_add(caveats, merged);

@@ -1,0 +1,86 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-only
+# What is an overrun and what is none, with the module and without it.
+# Runs on: host 6.12
+
+# shellcheck source=selftests/deadline/common.sh
+. "${BASH_SOURCE[0]%/*}/common.sh"
+
+# shape STATUS SHAPE [OPTION...]
+shape() {
+	timed "$1" 1s "${@:3}" shaped "$2"
+}
+
+overruns() {
+	query '[.loops[].kept[] | "\(.overruns) \(.unfinished)"] | join(", ")'
+}
+
+test_copies_of_the_wait_are_one_loop() {
+	shape 0 copied
+	assert_equal "$(query '.loops | map(.cycles > 60)')" '[true]'
+}
+
+test_the_longer_of_two_waits_sets_the_pace() {
+	shape 0 two-waits
+	assert_equal "$(query '.loops | map(.place.function)')" '["sleep_until"]'
+}
+
+test_what_comes_before_after_and_between_loops_is_no_cycle() {
+	shape 0 slow-ends
+	shape 0 phases
+	assert_equal "$(query '.loops | length')" 2
+}
+
+test_the_first_cycle_after_the_seal() {
+	check 3 --seal 1s --thread loop --forbid alloc --deadline 1s shaped slow-first
+	assert_equal "$(overruns | cut -d, -f1)" '1 false'
+}
+
+test_a_retry_that_looks_like_a_loop() {
+	shape 3 retry
+}
+
+test_a_cycle_that_never_ends() {
+	for way in hang deadlock; do
+		shape 3 $way --for 4s
+		assert_equal "$(overruns)" '1 true'
+	done
+}
+
+test_shutdown_is_excused_only_if_the_process_ends() {
+	shape 0 shutdown --shutdown 1m
+	shape 3 survivor --shutdown 2s
+}
+
+test_a_scope() {
+	shape 3 slow-scope
+	assert_equal "$(query '.loops[] | select(.scope) | "\(.cycles) \(.overruns)"')" '40 1'
+	check 3 --within slow --forbid alloc --deadline 1s shaped slow-ends
+	assert_equal "$(query '.loops[] | "\(.cycles) \(.overruns)"')" '2 2'
+}
+
+test_a_thread_with_no_cycle_is_no_pass() {
+	check 125 --seal realtime:0 --forbid alloc --deadline 1s shaped poller
+	assert_match "$stderr" 'no cycle was found in thread "poller"'
+	check 0 --seal realtime:0 --forbid alloc --deadline loop=1m shaped poller
+}
+
+test_each_deadline_must_meet_a_cycle() {
+	timed 125 lopo=1s waiter sleep
+	assert_match "$stderr" 'deadline lopo=1s: no cycle was found'
+	check 125 --seal main --forbid alloc --deadline 1s true
+}
+
+test_a_named_deadline_comes_before_a_general_one() {
+	timed 0 'lo*=1m' --deadline 1ns waiter sleep
+	timed 3 1m --deadline 'loop = 1 ns' waiter sleep
+}
+
+test_deadlines_that_make_no_sense() {
+	for text in 0 soon loop= =1ms 5 a-name-of-sixteen=1ms; do
+		run 125 markctl run --deadline $text true
+		assert_match "$stderr" '^markctl: --deadline: '
+	done
+}
+
+tap_main
