@@ -2,11 +2,13 @@
 /* What tells a recorder of sleeps, wake-ups and switches. */
 #include <linux/ktime.h>
 #include <linux/sched/prio.h>
+#include <linux/sched/task_stack.h>
 #include <linux/uaccess.h>
+#include <asm/syscall.h>
+#include <asm/unistd.h>
 
 #include "../limits.h"
 #include "../profile/current.h"
-#include "holder.h"
 #include "scheduling.h"
 #include "track.h"
 
@@ -41,7 +43,7 @@ static bool is_usual(struct markpool_track *track, u32 site)
 	return true;
 }
 
-static void write_sleep(struct markpool_sensing *sensing, u64 call, u8 flags)
+static void write_sleep(struct markpool_sensing *sensing, u8 flags)
 {
 	struct markpool_recorder_state *recorder = sensing->monitor->recorder;
 	struct markpool_entry entry = { .kind = MARKPOOL_ENTRY_SLEEP,
@@ -54,19 +56,15 @@ static void write_sleep(struct markpool_sensing *sensing, u64 call, u8 flags)
 	markpool_track_describe(sensing, &entry);
 	markpool_sensing_unwind(sensing, MARKPOOL_RING_DEPTH, false);
 	sleep->site = markpool_stack_hash(sensing->frames, sensing->depth);
-	sleep->call = call;
-	sleep->holder = markpool_find_holder((u32)call, recorder->pid_ns);
-	if (call & MARKPOOL_WAIT_INHERITS)
-		entry.flags |= MARKPOOL_ENTRY_INHERITS;
-	if (call & MARKPOOL_WAIT_UNINTERRUPTIBLE)
-		entry.flags |= MARKPOOL_ENTRY_UNINTERRUPTIBLE;
-
-	for_lock = sleep->holder || call & MARKPOOL_WAIT_INHERITS;
+	/* It may have stalled by spinning, and have had no switch since. */
+	markpool_track_release(member);
+	for_lock = sleep->holder || entry.flags & MARKPOOL_ENTRY_INHERITS;
 	if (track->checked && (!(entry.flags & MARKPOOL_ENTRY_REALTIME) ||
 			       for_lock || !is_usual(track, sleep->site)))
 		markpool_track_stall(member, sensing->now);
 	/* The holder is likely to be waiting for this very CPU. */
-	markpool_track_wait(member, for_lock ? smp_processor_id() : -1);
+	if (for_lock)
+		markpool_track_wait(member, smp_processor_id());
 
 	if (sleep->site == track->last_site && !track->stalled &&
 	    ++track->repeats % SLEEPS_PER_STACK)
@@ -87,10 +85,10 @@ static bool yields_period(void)
  * markpool_record_departure() - The current thread is about to lose its CPU
  * @sensing: The event. The thread's monitor has a recorder.
  * @preempt: The switch is not of the thread's own making.
- * @call: If it is, the value of its %MARKPOOL_KIND_SYSCALL.
+ * @state: The state that it has asked for.
  */
 void markpool_record_departure(struct markpool_sensing *sensing, bool preempt,
-			       u64 call)
+			       unsigned int state)
 {
 	struct markpool_entry entry = { .kind = MARKPOOL_ENTRY_SAMPLE,
 					.flags = MARKPOOL_ENTRY_PREEMPTED };
@@ -101,16 +99,18 @@ void markpool_record_departure(struct markpool_sensing *sensing, bool preempt,
 	} else if (yields_period()) {
 		member->track.period_ns =
 			hrtimer_get_softexpires(&current->dl.dl_timer);
-		write_sleep(sensing, (u32)call, 0);
+		write_sleep(sensing, 0);
 	} else if (preempt || task_is_runnable(current)) {
 		markpool_track_wait(member, smp_processor_id());
 		markpool_track_describe(sensing, &entry);
 		if (!member->track.early)
 			markpool_track_write(sensing, &entry, false);
+	} else if (!markpool_current_blocks()) {
+		write_sleep(sensing, MARKPOOL_ENTRY_STOPPED);
 	} else {
-		write_sleep(sensing, call,
-			    markpool_current_blocks() ? 0 :
-							MARKPOOL_ENTRY_STOPPED);
+		write_sleep(sensing, state & TASK_INTERRUPTIBLE ?
+					     0 :
+					     MARKPOOL_ENTRY_UNINTERRUPTIBLE);
 	}
 }
 
@@ -338,6 +338,50 @@ void markpool_record_migration(void *unused, struct task_struct *task, int cpu)
 		.wake.cpu = cpu,
 	};
 	markpool_recorder_write(markpool_recorder_of(member), &entry, NULL);
+}
+
+static noinline void write_boost(struct markpool_member *member, bool releases)
+{
+	struct markpool_entry entry = {
+		.kind = MARKPOOL_ENTRY_SAMPLE,
+		.flags = releases ? MARKPOOL_ENTRY_RELEASES : 0,
+	};
+	struct markpool_sensing sensing;
+
+	pagefault_disable();
+	markpool_sensing_begin(&sensing, member, MARKPOOL_EVENT_BLOCK);
+	if (markpool_track_update(&sensing) && !member->track.early) {
+		if (!releases && member->track.checked)
+			markpool_track_stall(member, sensing.now);
+		markpool_track_describe(&sensing, &entry);
+		markpool_track_write(&sensing, &entry, false);
+	}
+	pagefault_enable();
+}
+
+/**
+ * markpool_record_boost() - Record a wait for a futex that inherits priority
+ * @unused: Nothing.
+ * @task: The holder, whose priority changes.
+ * @donor: The waiter that it has that from, or NULL.
+ *
+ * While the holder runs on another CPU the waiter spins, and no switch shows that.
+ *
+ * Context: Interrupts off, and the holder's run queue locked.
+ */
+void markpool_record_boost(void *unused, struct task_struct *task,
+			   struct task_struct *donor)
+{
+	struct markpool_member *member;
+
+	if (likely(!markpool_may_be_member(current)) ||
+	    (task != current && donor != current))
+		return;
+	member = markpool_member_find(current);
+	if (markpool_recorder_of(member) && in_task() &&
+	    markpool_is_in_program() && !markpool_is_dying() &&
+	    syscall_get_nr(current, task_pt_regs(current)) == __NR_futex)
+		write_boost(member, task == current);
 }
 
 /* On PREEMPT_RT a soft interrupt can be preempted, but not by another. */

@@ -9,7 +9,7 @@
 #include "sensing.h"
 
 void markpool_record_departure(struct markpool_sensing *sensing, bool preempt,
-			       u64 call);
+			       unsigned int state);
 void markpool_record_switch(struct task_struct *prev,
 			    const struct markpool_member *leaving,
 			    struct task_struct *next,
@@ -18,6 +18,8 @@ void markpool_record_choice(unsigned long recorders);
 
 void markpool_record_waking(void *unused, struct task_struct *task);
 void markpool_record_migration(void *unused, struct task_struct *task, int cpu);
+void markpool_record_boost(void *unused, struct task_struct *task,
+			   struct task_struct *donor);
 void markpool_record_timer(void *unused, struct hrtimer *timer,
 			   MARKPOOL_TIMER_NOW(now));
 void markpool_record_timer_end(void *unused, struct hrtimer *timer);

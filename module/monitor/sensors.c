@@ -132,22 +132,20 @@ static noinline struct markpool_member *switch_out(bool preempt,
 {
 	struct markpool_member *member = markpool_member_find(current);
 	struct markpool_sensing sensing;
-	u64 call;
 
 	if (!member || !markpool_is_in_program() ||
 	    (current->flags & PF_EXITING))
 		return member;
-	call = describe_sleep(state);
 	pagefault_disable();
 	markpool_sensing_begin(&sensing, member, MARKPOOL_EVENT_BLOCK);
 	if (!preempt && markpool_current_blocks()) {
 		member->wait_ns = sensing.now;
-		member->wait_tree =
-			record_call(&sensing, call, &member->wait_node);
+		member->wait_tree = record_call(&sensing, describe_sleep(state),
+						&member->wait_node);
 	}
 	if (sensing.monitor->recorder) {
 		markpool_record_faults_end(member);
-		markpool_record_departure(&sensing, preempt, call);
+		markpool_record_departure(&sensing, preempt, state);
 	}
 	pagefault_enable();
 	return member;

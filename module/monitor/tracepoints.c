@@ -64,6 +64,7 @@ static struct probe {
 	[MARKPOOL_PROBE_WAKING] = { "sched_waking", markpool_record_waking },
 	[MARKPOOL_PROBE_MIGRATION] = { "sched_migrate_task",
 				       markpool_record_migration },
+	[MARKPOOL_PROBE_BOOST] = { "sched_pi_setprio", markpool_record_boost },
 };
 
 /* Guards @probes. No other lock of ours nests inside. */
@@ -100,6 +101,7 @@ static void check_types(void)
 #endif
 	check_trace_callback_type_sched_waking(markpool_record_waking);
 	check_trace_callback_type_sched_migrate_task(markpool_record_migration);
+	check_trace_callback_type_sched_pi_setprio(markpool_record_boost);
 }
 
 static int register_probe(struct probe *probe)

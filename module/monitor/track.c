@@ -7,8 +7,11 @@
  */
 #include <linux/ktime.h>
 #include <linux/sched/signal.h>
+#include <linux/sched/task_stack.h>
+#include <asm/syscall.h>
 
 #include "../limits.h"
+#include "holder.h"
 #include "track.h"
 
 static void write_end(struct markpool_member *member, u8 flags)
@@ -166,8 +169,8 @@ void markpool_track_exit(struct markpool_member *member)
 /**
  * markpool_track_describe() - Begin an entry that says what the thread is doing
  * @sensing: An event of the current thread's.
- * @entry: Receives its time, its flags and all of its activity but what it waits
- *	for.
+ * @entry: Receives its time, its flags and its activity, but for a sleep's own
+ *	details.
  */
 void markpool_track_describe(const struct markpool_sensing *sensing,
 			     struct markpool_entry *entry)
@@ -186,6 +189,13 @@ void markpool_track_describe(const struct markpool_sensing *sensing,
 	activity->source = sensing->monitor->source;
 	activity->process = READ_ONCE(sensing->event.process->number);
 	activity->signal = sensing->event.signal;
+	activity->call = syscall_get_nr(current, task_pt_regs(current));
+	if (READ_ONCE(current->pi_blocked_on))
+		entry->flags |= MARKPOOL_ENTRY_INHERITS;
+	if (entry->kind == MARKPOOL_ENTRY_SLEEP ||
+	    entry->flags & MARKPOOL_ENTRY_INHERITS)
+		activity->holder = markpool_find_holder(
+			activity->call, sensing->monitor->recorder->pid_ns);
 }
 
 /**

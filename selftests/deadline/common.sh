@@ -12,20 +12,28 @@ timed() {
 	check "$1" --seal realtime:0 --thread loop --forbid alloc --deadline "$2" "${@:3}"
 }
 
-# planted CAUSE LEAD: the program's overrun has that lead, and the parts of that
-# cause took what the program measured, to within a tenth.
-planted() {
-	local measured
+# is_planted CAUSE LEAD: the program's overrun has that lead, and the parts of that
+# cause took what the program measured, to within a tenth. On two CPUs the guest's
+# clock is the host's, whose own delays then fall in interrupts too.
+is_planted() {
+	local causes=$2
 
+	(($(nproc) == 1)) || causes+='|interrupts'
 	timed 3 100ms planted "$1"
-	measured=$stdout
 	query "[.loops[].kept[] | select(.parts[.lead].cause == \"$2\")] | max_by(.length_ns)" >cycle
-	[[ $(<cycle) != null ]] || fail "no overrun is put down to $2" "$stderr"
+	[[ $(<cycle) != null ]] || return
 	assert_equal "$(of_cycle '[.parts[] | select(.depth == 0) | .ns] | add')" \
 		"$(of_cycle .length_ns)"
-	[[ $(of_cycle "[.parts[] | select(.depth == 0 and .cause == \"$2\") | .ns] |
-		add / $measured | . > 0.9 and . < 1.1") == true ]] ||
-		fail "the program measured $measured ns" "$stderr"
+	[[ $(of_cycle "[.parts[] | select(.depth == 0 and (.cause | test(\"$causes\"))) | .ns] |
+		add / $stdout | . > 0.9 and . < 1.1") == true ]]
+}
+
+# planted CAUSE LEAD: the same, with more tries where the host can cause an overrun.
+planted() {
+	for ((try = $(nproc) == 1 ? 1 : 4; try; try--)); do
+		is_planted "$@" && return
+	done
+	fail "the program measured $stdout ns of $2" "$stderr"
 }
 
 # of_cycle JQ_FILTER: part of the overrun that planted found.

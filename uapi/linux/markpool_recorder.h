@@ -63,13 +63,16 @@ enum markpool_entry_kind {
 #define MARKPOOL_ENTRY_REALTIME 0x01
 /* It is doing the checker's work. */
 #define MARKPOOL_ENTRY_BYPASS 0x02
-/* It sleeps for a lock that inherits priority; no signal can wake it. */
+/* It waits for a lock that inherits priority, if in a sample then by spinning. */
 #define MARKPOOL_ENTRY_INHERITS 0x04
+/* No signal can wake it. */
 #define MARKPOOL_ENTRY_UNINTERRUPTIBLE 0x08
 /* It does not sleep of its own accord, but has been stopped. */
 #define MARKPOOL_ENTRY_STOPPED 0x10
 /* The sample was taken as it lost its CPU, and not at random. */
 #define MARKPOOL_ENTRY_PREEMPTED 0x20
+/* The sample was taken as it released a lock, and so gave up a priority. */
+#define MARKPOOL_ENTRY_RELEASES 0x40
 
 /* Flags of a wake or an end. A signal, or another thread's exit(), kills it. */
 #define MARKPOOL_ENTRY_KILLED 0x01

@@ -163,7 +163,7 @@ void hot_spots_add(GArray *spots, const struct history *history,
 
 	for_each_entry(entry, at, history, from, to)
 		if (entry->kind == MARKPOOL_ENTRY_SAMPLE &&
-		    !(entry->flags & MARKPOOL_ENTRY_PREEMPTED) &&
+		    !(entry->flags & ~MARKPOOL_ENTRY_REALTIME) &&
 		    entry->activity.task.tid == tid)
 			count_sample(spots,
 				     catalog_stack(catalog, history, at, room));

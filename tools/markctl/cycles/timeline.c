@@ -20,6 +20,7 @@
 enum state {
 	UNSEEN,
 	RUNNING,
+	SPINNING, /* in the kernel, for a lock whose holder runs on another CPU */
 	ASLEEP,
 	WAITING, /* for a CPU */
 };
@@ -111,6 +112,7 @@ static void close_state(struct tracer *tracer, uint64_t until_ns)
 				   .cpu = tracer->cpu },
 		    until_ns);
 		break;
+	case SPINNING:
 	case ASLEEP:
 		add(tracer, tracer->next, until_ns);
 		break;
@@ -163,7 +165,11 @@ static void see_sleep(struct tracer *tracer, uint64_t at)
 		.cpu = NO_CPU,
 		.other.tid = sleep->activity.holder,
 		.other.own = sleep->activity.holder,
-		.stack = catalog_site(tracer->catalog, tracer->history, at),
+		.stack = sleep->kind == MARKPOOL_ENTRY_SLEEP ?
+				 catalog_site(tracer->catalog, tracer->history,
+					      at) :
+				 catalog_stack(tracer->catalog, tracer->history,
+					       at, ROOM_FOR_ALL),
 		.what = catalog_call(tracer->catalog, sleep->activity.call),
 		.inherits = inherits,
 		.in_kernel = inherits &&
@@ -183,14 +189,23 @@ static void see_preemption(struct tracer *tracer, uint64_t at)
 	};
 }
 
+static void stop_spinning(struct tracer *tracer, uint64_t ns)
+{
+	close_state(tracer, ns);
+	tracer->state = RUNNING;
+	tracer->is_announced = false;
+}
+
 static void switch_out(struct tracer *tracer,
 		       const struct markpool_entry *entry)
 {
 	const struct span next =
-		tracer->is_announced ?
+		tracer->is_announced && tracer->state != SPINNING ?
 			tracer->next :
 			(struct span){ .cause = CAUSE_PREEMPTED };
 
+	if (tracer->state == SPINNING)
+		stop_spinning(tracer, entry->ns);
 	see_running(tracer, &entry->tasks[0], entry->cpu);
 	if (tracer->state != RUNNING)
 		return;
@@ -248,7 +263,7 @@ static void wake(struct tracer *tracer, uint64_t at)
 	const struct task waker =
 		catalog_task(tracer->catalog, &entry->wake.waker);
 
-	if (tracer->state == RUNNING ||
+	if (tracer->state == RUNNING || tracer->state == SPINNING ||
 	    (tracer->state == WAITING && tracer->is_ready))
 		return;
 	if (tracer->state != WAITING)
@@ -283,12 +298,30 @@ static void see_switch(struct tracer *tracer,
 		switch_in(tracer, entry);
 }
 
-static void see_activity(struct tracer *tracer, uint64_t at)
+static void see_release(struct tracer *tracer, uint64_t at)
 {
 	const struct markpool_entry *entry = history_at(tracer->history, at);
 
+	tracer->next.other_stack = catalog_stack(
+		tracer->catalog, tracer->history, at, ROOM_FOR_ALL);
+	stop_spinning(tracer, entry->ns);
+}
+
+static void see_activity(struct tracer *tracer, uint64_t at)
+{
+	const struct markpool_entry *entry = history_at(tracer->history, at);
+	bool spins = entry->kind == MARKPOOL_ENTRY_SAMPLE &&
+		     (entry->flags & ~MARKPOOL_ENTRY_REALTIME) ==
+			     MARKPOOL_ENTRY_INHERITS;
+
+	if (tracer->state == SPINNING &&
+	    entry->flags & MARKPOOL_ENTRY_RELEASES &&
+	    entry->activity.task.tid == tracer->next.other.tid)
+		see_release(tracer, at);
 	if (entry->activity.task.tid != tracer->tid)
 		return;
+	if (tracer->state == SPINNING && !spins)
+		stop_spinning(tracer, entry->ns);
 	see_running(tracer, &entry->activity.task, entry->cpu);
 	if (tracer->state != RUNNING)
 		return;
@@ -296,6 +329,11 @@ static void see_activity(struct tracer *tracer, uint64_t at)
 		see_sleep(tracer, at);
 	else if (entry->flags & MARKPOOL_ENTRY_PREEMPTED)
 		see_preemption(tracer, at);
+	if (!spins)
+		return;
+	close_state(tracer, entry->ns);
+	see_sleep(tracer, at);
+	tracer->state = SPINNING;
 }
 
 /* What came between a gap and the entry after it is not known. */
