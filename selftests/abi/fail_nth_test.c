@@ -174,7 +174,7 @@ static int make_recorder(void)
 	return recorder < 0 ? recorder : 0;
 }
 
-static int recording_monitor(void)
+static int join(void)
 {
 	return CALL(target, MONITOR, monitor, .flags = MARKPOOL_MONITOR_RECORD,
 		    .slots = (uintptr_t)slots, .recorder_fd = recorder);
@@ -232,8 +232,7 @@ CASE(attach, .call = attach);
 CASE(seal_target, .call = seal_target, .before = { attach }, .skim = true);
 CASE(monitor, .call = monitor, .before = { attach }, .skim = true);
 CASE(recorder, .call = make_recorder);
-CASE(recording_monitor, .call = recording_monitor,
-     .before = { attach, make_recorder }, .skim = true);
+CASE(join, .call = join, .before = { attach, make_recorder }, .skim = true);
 
 FIXTURE_SETUP(fail_nth)
 {

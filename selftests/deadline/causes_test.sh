@@ -13,7 +13,7 @@ test_computing() {
 
 test_woken_late() {
 	for way in woken-late timerfd-late; do
-		planted $way woken-late
+		planted "$way" woken-late
 		assert_equal "$(lead '\(.other.name) \(.other.priority)')" 'hog 90'
 	done
 }

@@ -15,7 +15,7 @@ test_timers() {
 
 test_futexes() {
 	for way in futex semaphore condition; do
-		paced $way futex
+		paced "$way" futex
 	done
 }
 
@@ -40,6 +40,15 @@ test_with_no_deadline_the_worst_cycle_is_shown_and_fails_nothing() {
 test_a_deadline_alone_checks_real_time_threads() {
 	check 0 --deadline 1m --forbid alloc shaped phases
 	assert_equal "$(query .seal)" realtime
+}
+
+test_the_inversion_of_the_manual_is_explained_and_then_cured() {
+	local example=$build/Documentation/examples/inversion
+
+	check 3 --deadline servo=1ms "$example"
+	assert_match "$stderr" 'Priority inversion: "servo" .* held by "logger" .* by "camera"'
+	check 0 --deadline servo=1ms "$example" inherit
+	refute_match "$stderr" throttled
 }
 
 tap_main

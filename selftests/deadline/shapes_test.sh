@@ -42,7 +42,7 @@ test_a_retry_that_looks_like_a_loop() {
 
 test_a_cycle_that_never_ends() {
 	for way in hang deadlock; do
-		shape 3 $way --for 4s
+		shape 3 "$way" --for 4s
 		assert_equal "$(overruns)" '1 true'
 	done
 }
@@ -78,7 +78,7 @@ test_a_named_deadline_comes_before_a_general_one() {
 
 test_deadlines_that_make_no_sense() {
 	for text in 0 soon loop= =1ms 5 a-name-of-sixteen=1ms; do
-		run 125 markctl run --deadline $text true
+		run 125 markctl run --deadline "$text" true
 		assert_match "$stderr" '^markctl: --deadline: '
 	done
 }

@@ -189,14 +189,16 @@ TEST(lost_entries_are_counted_and_make_no_overrun)
 
 TEST(memory_does_not_grow_with_overruns)
 {
+	/* In its long form this is a day of cycles. */
+	const uint64_t overruns = seeded_rounds(20000, 8640000);
 	size_t used[2];
 
 	begin(true);
 	for (int half = 0; half < 2; half++) {
-		for (int count = 0; count < 20000; count++) {
+		for (uint64_t count = 0; count < overruns; count++) {
 			put_cycles(3);
 			put_switch(servo, hog);
-			now += 2000 * US + count;
+			now += 2000 * US + count % 20000;
 			put_switch(hog, servo);
 			cycles_read(cycles, now);
 		}
@@ -205,7 +207,7 @@ TEST(memory_does_not_grow_with_overruns)
 	EXPECT_GE(used[0] + 4096, used[1]);
 	put_cycles(1);
 	EXPECT_EQ(0, cycles_finish(cycles, run->loops)->lost);
-	EXPECT_EQ(40000, run_overruns(run));
+	EXPECT_EQ(2 * overruns, run_overruns(run));
 	end();
 }
 

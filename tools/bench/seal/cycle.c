@@ -1,11 +1,16 @@
 // SPDX-License-Identifier: MIT
 /*
+ * usage: cycle [loop|gaps]
+ *
  * What a seal costs a clean 1 kHz loop, and what it costs another process's page
  * faults. For a guest with one CPU, in which a nanosecond is an instruction.
+ * With an argument it is only that loop, or prints what a cycle of such a one costs.
  */
 #include <sched.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -20,7 +25,7 @@
 /* Longer than two readings of the clock, and shorter than any interrupt. */
 #define GAP_NS 500
 
-static _Noreturn void loop(const char *policy)
+static _Noreturn void loop(const char *policy, bool pauses)
 {
 	const struct sched_param priority = { 80 };
 	const struct timespec period = { .tv_nsec = 1000000 };
@@ -29,7 +34,8 @@ static _Noreturn void loop(const char *policy)
 		_exit(1);
 	if (sched_setscheduler(0, SCHED_FIFO, &priority))
 		_exit(1);
-	raise(SIGSTOP);
+	if (pauses)
+		raise(SIGSTOP);
 	for (;;)
 		clock_nanosleep(CLOCK_MONOTONIC, 0, &period, NULL);
 }
@@ -92,7 +98,7 @@ static struct costs measure(const char *policy)
 	int status;
 
 	if (!child)
-		loop(policy);
+		loop(policy, true);
 	if (waitpid(child, &status, WUNTRACED) < 0 || !WIFSTOPPED(status))
 		exit(1);
 	costs.fault = fault_cost();
@@ -103,10 +109,16 @@ static struct costs measure(const char *policy)
 	return costs;
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
-	struct costs alone = measure(NULL), plain = measure("fail");
+	struct costs alone, plain;
 
+	if (argc > 1 && !strcmp(argv[1], "loop"))
+		loop(NULL, false);
+	if (argc > 1)
+		return printf("%.0f\n", cycle_cost()) < 0;
+	alone = measure(NULL);
+	plain = measure("fail");
 	bench_report("cycle", "added", "mark_seal", "instructions",
 		     plain.cycle - alone.cycle);
 	bench_report("cycle", "added", "with abort", "instructions",

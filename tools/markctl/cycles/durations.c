@@ -7,8 +7,10 @@
 void durations_add(struct durations *durations, uint64_t ns)
 {
 	unsigned int shift = 63 - DURATION_BITS - __builtin_clzll(ns | STEPS);
+	unsigned int index = shift * STEPS + (ns >> shift);
 
-	durations->buckets[shift * STEPS + (ns >> shift)]++;
+	durations->buckets[index].count++;
+	durations->buckets[index].total_ns += ns;
 	durations->count++;
 	durations->total_ns += ns;
 	durations->worst_ns = MAX(durations->worst_ns, ns);
@@ -21,7 +23,7 @@ static struct bucket bucket_at(const struct durations *durations,
 	uint64_t ns = (uint64_t)(index - shift * STEPS) << shift;
 
 	return (struct bucket){ ns, ns + (1ULL << shift),
-				durations->buckets[index] };
+				durations->buckets[index].count };
 }
 
 /* The duration that only one in @rarity exceeds. */
@@ -30,15 +32,14 @@ static uint64_t quantile(const struct durations *durations, uint64_t rarity)
 	uint64_t wanted = durations->count - durations->count / rarity,
 		 seen = 0;
 	unsigned int index = 0;
-	struct bucket bucket;
 
 	if (wanted == durations->count)
 		return durations->worst_ns;
-	while ((seen += durations->buckets[index]) < wanted)
+	while ((seen += durations->buckets[index].count) < wanted)
 		index++;
-	bucket = bucket_at(durations, index);
-	return MIN(bucket.ns + (bucket.end_ns - bucket.ns) / 2,
-		   durations->worst_ns);
+	/* The mean of a bucket is exact for a period that never varies. */
+	return durations->buckets[index].total_ns /
+	       durations->buckets[index].count;
 }
 
 uint64_t durations_median(const struct durations *durations)

@@ -6,14 +6,17 @@
 #include "loop.h"
 
 /* A bucket is a duration's leading bit's place, and so many bits after it. */
-#define DURATION_BITS 6
+#define DURATION_BITS 7
 #define DURATION_BUCKETS ((64 - DURATION_BITS + 1) << DURATION_BITS)
 
 struct durations {
 	uint64_t count;
 	uint64_t total_ns;
 	uint64_t worst_ns;
-	uint64_t buckets[DURATION_BUCKETS];
+	struct {
+		uint64_t count;
+		uint64_t total_ns;
+	} buckets[DURATION_BUCKETS];
 };
 
 void durations_add(struct durations *durations, uint64_t ns);

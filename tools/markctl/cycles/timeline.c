@@ -68,13 +68,16 @@ static void add_wait_behind(struct tracer *tracer, uint64_t until_ns)
 	add(tracer, span, until_ns);
 }
 
-/* By its last switch a task is no member, and in a PID namespace it has no id. */
+/*
+ * A task is better known by its arrival. When it leaves it may have given up an
+ * inherited priority, or have exited and lost its id.
+ */
 static bool is_as_known(const struct markpool_task *leaving,
 			const struct task *known)
 {
-	return known->tid && leaving->priority == known->priority &&
-	       (leaving->tid == known->tid ||
-		!(leaving->tid || leaving->flags & MARKPOOL_TASK_IDLE));
+	if (leaving->tid || leaving->flags & MARKPOOL_TASK_IDLE)
+		return known->tid && leaving->tid == known->tid;
+	return known->tid && leaving->priority == known->priority;
 }
 
 /* Each switch on the CPU names the task that it was waiting behind until then. */

@@ -1,0 +1,3 @@
+# SPDX-License-Identifier: GPL-2.0-only
+
+selftests/deadline: $(O)/Documentation/examples/inversion
