@@ -36,6 +36,10 @@ $(O)/obj/selftests/%.o: private override CFLAGS += -Wno-missing-prototypes
 $(call programs,$(wildcard selftests/*/*.cpp selftests/*/programs/*.cpp \
 	Documentation/examples/*.cpp)): private override CC = $(CXX)
 
+$(O)/obj/Documentation/examples/ros2.o: private EXTRA_FLAGS := \
+	-isystem /usr/include/rcutils
+$(O)/Documentation/examples/ros2: private LDLIBS := -lrcutils
+
 $(O)/selftests/%: $(O)/obj/selftests/%.o $(O)/libmark.a
 	$(link)
 

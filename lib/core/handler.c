@@ -5,6 +5,12 @@
 #include <setjmp.h>
 
 #include "core/code.h"
+#include "core/error.h"
+#include "core/personality.h"
+#include "core/rt_scope.h"
+
+/* C++ that includes only <mark/repr.h> must reach a try that is in C. */
+__asm__(".globl mark_cxx_linked");
 
 _Static_assert(sizeof(struct mark_state) == 6 * sizeof(size_t),
 	       "a try saves, and a raise restores, six words");
@@ -27,27 +33,59 @@ restore_under_sanitizer(struct mark_context *context)
 	_longjmp(saved, 1);
 }
 
-MARK_ABANDONABLE void mark_unwind(struct mark_handler *handler)
+/* Not as one struct: a wide load would stall on the try's stores. */
+MARK_UNTRACED void restore_state(struct mark_state *state,
+				 const struct mark_handler *handler)
 {
-	if (mark_unlikely(mark_before_unwind))
-		mark_before_unwind(handler);
-	while (mark_state.deferred != handler->outer.deferred)
-		mark_run_deferred(mark_state.deferred);
-	/* Not as one struct: a wide load would stall on the try's stores. */
-	mark_state.handler = handler->outer.handler;
-	mark_state.ss_used = handler->outer.ss_used;
-	mark_state.alloca_used = handler->outer.alloca_used;
-	mark_state.owner = handler->outer.owner;
-	mark_state.calls = handler->outer.calls;
+	state->handler = handler->outer.handler;
+	state->ss_used = handler->outer.ss_used;
+	state->alloca_used = handler->outer.alloca_used;
+	state->owner = handler->outer.owner;
+	state->calls = handler->outer.calls;
+}
+
+MARK_ABANDONABLE void mark_unwind(struct mark_handler *handler,
+				  struct mark_state *state)
+{
+	while (state->deferred != handler->outer.deferred)
+		mark_run_newest(state);
+	restore_state(state, handler);
 	if (mark_likely(handler->context.pc && !asan_forget_frames))
 		mark_context_restore(&handler->context);
 	else
 		restore_under_sanitizer(&handler->context);
 }
 
-MARK_ABANDONABLE bool mark_call_guarded(void (*fn)(void *arg), void *arg,
-					struct mark_occurrence *occurrence)
+MARK_ABANDONABLE void mark_deliver(const struct mark_occurrence *occurrence)
 {
+	struct mark_handler *handler = mark_state.handler;
+
+	handler->occurrence = *occurrence;
+	if (mark_raise_extras & MARK_EXTRA_SCOPES) {
+		if (mark_before_unwind)
+			mark_before_unwind(handler);
+		mark_rt_end_scopes(handler);
+	}
+	mark_unwind(handler, mark_this_state());
+}
+
+/* A C++ exception leaves a guard. pthread_exit() has no use for the state. */
+MARK_DEFINE_PERSONALITY(mark_leave_guard)
+{
+	if (!(actions & _UA_CLEANUP_PHASE) || actions & _UA_FORCE_UNWIND)
+		return _URC_CONTINUE_UNWIND;
+	if (mark_state.deferred != mark_state.handler->outer.deferred)
+		mark_die(
+			"a C++ exception skipped a deferred call: compile C with -fexceptions");
+	restore_state(mark_this_state(), mark_state.handler);
+	return _URC_CONTINUE_UNWIND;
+}
+
+MARK_ABANDONABLE MARK_OWN_FRAME bool
+mark_call_guarded(void (*fn)(void *arg), void *arg,
+		  struct mark_occurrence *occurrence)
+{
+	MARK_USE_PERSONALITY(mark_leave_guard);
 	MARK_TRY {
 		fn(arg);
 	}

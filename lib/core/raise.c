@@ -8,14 +8,18 @@
 #include "core/error.h"
 #include "core/format.h"
 #include "core/handler.h"
+#include "core/throw.h"
 
-/* Whoever links a handler has linked this too; a raise alone must not. */
+/* Whoever links a handler has linked these too; a raise alone must not. */
 #pragma weak mark_unwind
+#pragma weak mark_deliver
+#pragma weak mark_throw
 
 MARK_DEFINE_EXCEPTION(mark_storage_error);
 MARK_DEFINE_EXCEPTION(mark_constraint_error);
 MARK_DEFINE_EXCEPTION(mark_program_error);
 
+_Atomic unsigned int mark_raise_extras;
 MARK_TLS struct mark_state mark_state;
 MARK_TLS void (*mark_before_unwind)(const struct mark_handler *handler);
 
@@ -33,8 +37,7 @@ mark_raise_hook(const struct mark_occurrence *occurrence)
 	__asm__ __volatile__("" : : "r"(occurrence) : "memory");
 }
 
-static MARK_COLD MARK_NORETURN void
-end_program(const struct mark_occurrence *occurrence)
+void mark_unhandled(const struct mark_occurrence *occurrence)
 {
 	static MARK_TLS const struct mark_exception *first;
 	mark_last_chance_fn *handler =
@@ -74,12 +77,11 @@ MARK_UNTRACED void copy(char *to, const char *from, size_t bytes)
 
 MARK_ABANDONABLE void mark_propagate(const struct mark_occurrence *occurrence)
 {
-	struct mark_handler *handler = mark_state.handler;
-
-	if (!handler)
-		end_program(occurrence);
-	handler->occurrence = *occurrence;
-	mark_unwind(handler);
+	if (mark_raise_extras & MARK_EXTRA_CXX)
+		mark_throw(occurrence);
+	if (!mark_state.handler)
+		mark_unhandled(occurrence);
+	mark_deliver(occurrence);
 	__builtin_unreachable();
 }
 
@@ -103,32 +105,43 @@ MARK_UNTRACED void announce(struct mark_occurrence *occurrence,
 	mark_raise_hook(occurrence);
 }
 
-static MARK_COLD MARK_NORETURN void
-raise_unhandled(const struct mark_exception *exception, const char *file,
-		int line, const char *text, size_t length)
+static MARK_ABANDONABLE __attribute__((noinline)) void
+raise_slowly(const struct mark_exception *exception, const char *file, int line,
+	     const char *text, size_t length)
 {
 	struct mark_occurrence occurrence;
 
 	announce(&occurrence, exception, file, line, text, length);
-	end_program(&occurrence);
+	mark_propagate(&occurrence);
 }
 
 /* Under a name that is not noreturn, so that it ends in a jump: handler.h. */
-static MARK_ABANDONABLE void raise_text(const struct mark_exception *exception,
-					const char *file, int line,
-					const char *text, size_t length)
+static MARK_ABANDONABLE void raise_in(const struct mark_exception *exception,
+				      const char *file, int line,
+				      const char *text, size_t length,
+				      struct mark_state *state)
 {
-	struct mark_handler *handler = mark_state.handler;
+	struct mark_handler *handler = state->handler;
 
-	if (!handler)
-		raise_unhandled(exception, file, line, text, length);
+	if (mark_unlikely(!handler || mark_raise_extras)) {
+		raise_slowly(exception, file, line, text, length);
+		return;
+	}
 	announce(&handler->occurrence, exception, file, line, text, length);
-	mark_unwind(handler);
+	mark_unwind(handler, state);
 }
 
-void mark_raise_text(const struct mark_exception *exception, const char *file,
-		     int line, const char *text, size_t length)
-	__attribute__((alias("raise_text"), hot));
+void mark_raise_in(const struct mark_exception *exception, const char *file,
+		   int line, const char *text, size_t length,
+		   struct mark_state *state)
+	__attribute__((alias("raise_in"), hot));
+
+MARK_ABANDONABLE void mark_raise_text(const struct mark_exception *exception,
+				      const char *file, int line,
+				      const char *text, size_t length)
+{
+	mark_raise_in(exception, file, line, text, length, mark_this_state());
+}
 
 MARK_ABANDONABLE void mark_raise_at(const struct mark_exception *exception,
 				    const char *file, int line, const char *fmt,
@@ -143,7 +156,7 @@ MARK_ABANDONABLE void mark_raise_at(const struct mark_exception *exception,
 	va_end(args);
 	if (length < 0)
 		mark_raise_text(exception, file, line, fmt, strlen(fmt));
-	mark_raise_text(exception, file, line, text, length);
+	mark_raise_in(exception, file, line, text, length, mark_this_state());
 }
 
 void mark_defer_out_of_order(void)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* All of libmark, but for mark/repr.h and mark/pmr.hpp. */
+/* All of libmark, but for mark/repr.h, mark/rt.h and the C++ classes. */
 #ifndef MARK_H
 #define MARK_H
 

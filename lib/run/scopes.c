@@ -6,6 +6,7 @@
 #include <sys/resource.h>
 
 #include "run/event.h"
+#include "run/open_calls.h"
 #include "run/scopes.h"
 #include "run/threads.h"
 #include "run/timing.h"
@@ -248,6 +249,13 @@ EXPORTED void mark_rt_enter(void (*site)(void *arg))
 EXPORTED void mark_rt_leave(void)
 {
 	leave(CALLER);
+}
+
+EXPORTED unsigned int mark_rt_depth(void)
+{
+	const uint32_t depth = scopes_depth().checked;
+
+	return depth ? depth - open_calls_any() : 0;
 }
 
 void scopes_allow(int step, const void *from)

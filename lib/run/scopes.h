@@ -10,6 +10,9 @@ void mark_rt_enter(void (*site)(void *arg));
 void mark_rt_leave(void);
 long mark_rt_findings(void);
 
+/* How many MARK_RT_SCOPE blocks the thread is in, for a raise to end them. */
+unsigned int mark_rt_depth(void);
+
 /*
  * The calling thread enters and leaves a scope, of whichever kind. @site is an
  * address in the scope's code. Without the module, these two count its page faults,

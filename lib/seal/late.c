@@ -107,7 +107,7 @@ static void end_allowed_blocks(const struct mark_handler *handler)
 			return;
 		while (mark_state.deferred != block->deferred &&
 		       mark_state.deferred != handler->outer.deferred)
-			mark_run_deferred(mark_state.deferred);
+			mark_run_newest(mark_this_state());
 		mark_rt_allow(-1);
 	}
 }
@@ -121,6 +121,7 @@ void mark_rt_allow(int step)
 			(struct allowed_block){ mark_state.handler,
 						mark_state.deferred };
 	allow_depth += step;
+	mark_need_extra(MARK_EXTRA_SCOPES);
 	mark_before_unwind = allow_depth ? end_allowed_blocks : NULL;
 	if (mark_late.supervisor)
 		mark_late.supervisor->allowing(step,

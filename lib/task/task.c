@@ -18,6 +18,9 @@
 #include "task/priority.h"
 #include "task/scratch.h"
 
+/* Linked with any guard. With MARK_EX=0 it must stay out. */
+#pragma weak mark_capture
+
 #define DEFAULT_STACK_BYTES (256 << 10)
 
 /* Far past any memory, and low enough that sums of sizes cannot wrap. */
@@ -173,17 +176,24 @@ static void finish(void *task)
 			 __ATOMIC_RELEASE);
 }
 
+static void call_guarded(void *arg)
+{
+	struct mark_task *task = arg;
+
+	task->raised = task->guard(call_at_top, task, &task->occurrence);
+}
+
 static void *run(void *arg)
 {
 	struct mark_task *task = arg;
 
 	settle(task);
 	pthread_cleanup_push(finish, task);
-	if (task->guard)
-		task->raised =
-			task->guard(call_at_top, task, &task->occurrence);
-	else
+	if (!task->guard)
 		call_at_top(task);
+	else if (mark_capture(call_guarded, task, &task->thrown,
+			      &task->occurrence))
+		task->raised = true;
 	pthread_cleanup_pop(true);
 	return NULL;
 }
@@ -256,9 +266,10 @@ bool mark_task_done(const struct mark_task *task)
 	return __atomic_load_n(&task->done, __ATOMIC_ACQUIRE);
 }
 
-bool mark_task_join_guarded(struct mark_task *task,
-			    struct mark_occurrence *occurrence)
+static bool join(struct mark_task *task, struct mark_occurrence *occurrence,
+		 bool rethrow)
 {
+	struct mark_thrown thrown;
 	bool raised;
 	int err;
 
@@ -271,14 +282,22 @@ bool mark_task_join_guarded(struct mark_task *task,
 	raised = task->raised;
 	if (raised && occurrence)
 		*occurrence = task->occurrence;
+	thrown = task->thrown;
 	munmap(task->mapping, task->mapping_size);
+	mark_thrown_release(&thrown, rethrow);
 	return raised;
+}
+
+bool mark_task_join_guarded(struct mark_task *task,
+			    struct mark_occurrence *occurrence)
+{
+	return join(task, occurrence, false);
 }
 
 void mark_task_join(struct mark_task *task)
 {
 	struct mark_occurrence occurrence;
 
-	if (mark_task_join_guarded(task, &occurrence))
+	if (join(task, &occurrence, true))
 		mark_reraise(&occurrence);
 }

@@ -9,6 +9,8 @@
 #include <pthread.h>
 #include <semaphore.h>
 
+#include "core/throw.h"
+
 /* What a task's stack holds where it has never been written. */
 #define MARK_STACK_PAINT 0xa5
 
@@ -31,6 +33,7 @@
  * @done: Whether @fn has ended.
  * @raised: Whether @occurrence ended it.
  * @occurrence: What it left unhandled.
+ * @thrown: The C++ exception that @occurrence describes, if it is one.
  */
 struct mark_task {
 	struct mark_task_attr attr;
@@ -48,6 +51,7 @@ struct mark_task {
 	bool done;
 	bool raised;
 	struct mark_occurrence occurrence;
+	struct mark_thrown thrown;
 } __attribute__((aligned(MARK_SCRATCH_ALIGN)));
 
 /* The task that this thread is, or NULL. */

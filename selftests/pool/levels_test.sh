@@ -82,9 +82,9 @@ test_a_static_link_holds_its_level_and_nothing_above() {
 	done
 }
 
-test_cxx_is_refused_the_verbs_that_raise() {
+test_cxx_without_exceptions_is_refused_the_verbs_that_raise() {
 	program 'mark_alloc(mark_default_pool(), 1);'
-	run 1 c++ -fsyntax-only -I"$top/lib/include" -x c++ main.c
+	run 1 c++ -fno-exceptions -fsyntax-only -I"$top/lib/include" -x c++ main.c
 	assert_match "$stderr" 'would skip destructors'
 }
 

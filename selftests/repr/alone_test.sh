@@ -18,7 +18,11 @@ test_needs_no_library() {
 		run 0 ./reading 100
 		assert_equal "$stdout" "100 BUSY 2.5"
 		run 134 ./reading 101
-		assert_match "$stderr" "reading.c:[0-9]+: mark_constraint_error: $message"
+		if [[ $compiler == *++* ]]; then
+			assert_match "$stderr" "mark::error.*$message"
+		else
+			assert_match "$stderr" "reading.c:[0-9]+: mark_constraint_error: $message"
+		fi
 	done
 }
 

@@ -184,7 +184,7 @@ test_main_thread_catches_a_huge_frame_without_special_flags() {
 	./main
 }
 
-test_cxx_gets_all_that_does_not_raise() {
+test_cxx_gets_the_scopes_and_raises_only_if_it_can_throw() {
 	for compiler in g++ clang++; do
 		compile -std=c++17 -pedantic -x c++ <<-'END'
 			#include <mark.h>
@@ -204,8 +204,11 @@ test_cxx_gets_all_that_does_not_raise() {
 			}
 		END
 		./main
-		run 1 compile -x c++ <<<"$raiser"
-		assert_match "$stderr" 'mark_raise is not for C\+\+'
+		compile -x c++ <<<"$raiser"
+		run 134 ./main
+		assert_match "$stderr" 'unhandled exception mark_constraint_error at main.c:2'
+		run 1 compile -x c++ -fno-exceptions <<<"$raiser"
+		assert_match "$stderr" 'would skip destructors'
 	done
 }
 

@@ -28,6 +28,8 @@ test_an_exception_ends_both_kinds_of_scope() {
 test_a_jump_ends_the_blocks_that_it_leaves_and_no_others() {
 	check 3 --forbid alloc leaps longjmp
 	assert_equal "$(sites alloc checked .bytes\|tostring)" 10
+	check 3 --forbid alloc leaps raise-scopes
+	assert_equal "$(sites alloc checked .bytes\|tostring)" '10, 11'
 	check 3 --forbid alloc leaps raise
 	assert_equal "$(sites alloc checked .bytes\|tostring)" '10, 11'
 }

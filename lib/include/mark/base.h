@@ -25,6 +25,20 @@
 #error "MARK_EX must be 0 or 1"
 #endif
 
+/* Whether this is C++ in which a raise is thrown as mark::error. */
+#if defined(__cplusplus) && defined(__EXCEPTIONS) && MARK_EX
+#define MARK_THROWS 1
+#else
+#define MARK_THROWS 0
+#endif
+
+/* Whether this is C++ in which a raise would skip destructors. */
+#if defined(__cplusplus) && !MARK_THROWS && MARK_EX
+#define MARK_CANNOT_RAISE 1
+#else
+#define MARK_CANNOT_RAISE 0
+#endif
+
 /* MARK_NEEDS_SMn on a declaration refuses its use below level n. */
 #define MARK_REFUSED(why) __attribute__((unavailable(why)))
 

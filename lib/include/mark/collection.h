@@ -3,7 +3,7 @@
 #ifndef MARK_COLLECTION_H
 #define MARK_COLLECTION_H
 
-#include <mark/defer.h>
+#include <mark/exception.h>
 #include <mark/lock.h>
 #include <mark/pool.h>
 

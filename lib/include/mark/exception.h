@@ -63,6 +63,8 @@ MARK_DECLARE_EXCEPTION(mark_storage_error);
 MARK_DECLARE_EXCEPTION(mark_constraint_error);
 /* The program broke a rule of the library. */
 MARK_DECLARE_EXCEPTION(mark_program_error);
+/* What mark_task_join_guarded() reports for a C++ exception of another type. */
+MARK_DECLARE_EXCEPTION(mark_cxx_exception);
 
 /**
  * mark_raise_at() - Raise an exception on behalf of a caller
@@ -81,14 +83,19 @@ MARK_NORETURN void mark_raise_text(const struct mark_exception *exception,
 				   const char *file, int line, const char *text,
 				   size_t length);
 
+/* The caller finds @state, which in a program is faster than libmark.a can. */
+MARK_NORETURN void mark_raise_in(const struct mark_exception *exception,
+				 const char *file, int line, const char *text,
+				 size_t length, struct mark_state *state);
+
 #define MARK_FORMAT_OF(fmt, ...) fmt
 #define MARK_IS_PLAIN(fmt)                                    \
 	(__builtin_constant_p(!__builtin_strchr(fmt, '%')) && \
 	 !__builtin_strchr(fmt, '%'))
-#define MARK_RAISE_AS(name, fmt, ...)                              \
-	(MARK_IS_PLAIN(fmt) ?                                      \
-		 mark_raise_text(&(name), __FILE__, __LINE__, fmt, \
-				 __builtin_strlen(fmt)) :          \
+#define MARK_RAISE_AS(name, fmt, ...)                                      \
+	(MARK_IS_PLAIN(fmt) ?                                              \
+		 mark_raise_in(&(name), __FILE__, __LINE__, fmt,           \
+			       __builtin_strlen(fmt), mark_this_state()) : \
 		 mark_raise_at(&(name), __FILE__, __LINE__, __VA_ARGS__))
 
 /**
@@ -132,7 +139,8 @@ mark_last_chance_fn *mark_set_last_chance(mark_last_chance_fn *handler);
  * @arg: Its argument.
  * @occurrence: Receives the exception, if there is one. May be NULL.
  *
- * Unlike MARK_TRY, this asks for no ``volatile`` in the caller.
+ * Unlike MARK_TRY, this asks for no ``volatile`` in the caller. A C++ exception
+ * other than ``mark::error`` passes through.
  *
  * Return: true if @fn raised.
  */
@@ -244,7 +252,7 @@ MARK_UNTRACED void mark_handler_unlink(struct mark_handler *handler)
 			__attribute__((unused)) = &mark_try_.occurrence;
 
 #if defined(__cplusplus)
-#define MARK_TRY static_assert(false, "MARK_TRY is not for C++"); MARK_TRY_OPEN
+#define MARK_TRY static_assert(false, "MARK_TRY is not for C++: catch mark::error"); MARK_TRY_OPEN
 #elif !MARK_EX
 #define MARK_TRY _Static_assert(0, "MARK_TRY needs MARK_EX=1"); MARK_TRY_OPEN
 #else
@@ -286,9 +294,10 @@ MARK_UNTRACED void mark_handler_unlink(struct mark_handler *handler)
 	(void)0; })
 /* clang-format on */
 
-#ifdef __cplusplus
-#define mark_raise(...) \
-	static_assert(false, "mark_raise is not for C++: it skips destructors")
+#if MARK_CANNOT_RAISE
+#define mark_raise(...)      \
+	static_assert(false, \
+		      "with -fno-exceptions a raise would skip destructors")
 #else
 /**
  * mark_raise() - Raise an exception
@@ -296,7 +305,8 @@ MARK_UNTRACED void mark_handler_unlink(struct mark_handler *handler)
  * @...: The message: a format and its arguments, as for printf().
  *
  * Takes no memory from any pool and makes no system call. With no try to
- * receive it, the last-chance handler runs and the program aborts.
+ * receive it, the last-chance handler runs and the program aborts. If it has C++
+ * frames to leave, it is thrown as ``mark::error``, and allocates as a throw does.
  */
 #define mark_raise(name, ...) \
 	MARK_RAISE_AS(name, MARK_FORMAT_OF(__VA_ARGS__, 0), __VA_ARGS__)
@@ -304,4 +314,13 @@ MARK_UNTRACED void mark_handler_unlink(struct mark_handler *handler)
 
 MARK_END_DECLS
 
+#if MARK_THROWS
+#include <mark/throw.hpp>
+#endif
+
 #endif /* MARK_EXCEPTION_H */
+
+/* A static link needs a strong reference, which <mark/repr.h> must not make. */
+#if MARK_THROWS && !defined(MARK_WITHOUT_LIBRARY)
+__asm__(".globl mark_cxx_linked");
+#endif

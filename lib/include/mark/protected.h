@@ -5,6 +5,7 @@
 
 #include <mark/defer.h>
 #include <mark/delay.h>
+#include <mark/exception.h>
 #include <mark/lock.h>
 
 MARK_BEGIN_DECLS

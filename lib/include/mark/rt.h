@@ -18,11 +18,12 @@ extern "C" {
 #define MARK_RT_INLINE_ \
 	static __inline__ __attribute__((__always_inline__, __unused__))
 
-/* The checker defines these, and libmark the last. Use the macros below. */
+/* The checker defines these, and libmark the last two. Use the macros below. */
 MARK_RT_WEAK_ void mark_rt_enter(void (*site)(void *arg));
 MARK_RT_WEAK_ void mark_rt_leave(void);
 MARK_RT_WEAK_ long mark_rt_findings(void);
 MARK_RT_WEAK_ void mark_rt_allow(int step);
+MARK_RT_WEAK_ void mark_rt_entered(void);
 
 /*
  * In code that is not position-independent, the linker would settle for good that
@@ -47,10 +48,15 @@ MARK_RT_WEAK_ void mark_rt_allow(int step);
 MARK_RT_INLINE_ char mark_rt_begin_(void (*site)(void *arg))
 {
 	void (*enter)(void (*site)(void *arg));
+	void (*entered)(void);
 
 	MARK_RT_FIND_(enter, mark_rt_enter);
-	if (enter)
-		enter(site);
+	if (!enter)
+		return 0;
+	enter(site);
+	MARK_RT_FIND_(entered, mark_rt_entered);
+	if (entered)
+		entered();
 	return 0;
 }
 
@@ -93,8 +99,7 @@ MARK_RT_INLINE_ void mark_rt_forbid_(const char *unused)
  *
  * Under ``markctl run``, each heap call, page fault, wait, lock and system call
  * in the block is a finding. Scopes nest. A return, a ``goto``, a C++
- * exception and ``longjmp()`` end one, but mark_raise() does not: catch that
- * inside the block.
+ * exception, a raise and ``longjmp()`` each end one.
  */
 #define MARK_RT_SCOPE \
 	MARK_RT_BLOCK_(__COUNTER__, mark_rt_begin_(0), mark_rt_end_)
@@ -105,8 +110,7 @@ MARK_RT_INLINE_ void mark_rt_forbid_(const char *unused)
  * It holds inside any scope, for scopes inside it, and after any seal. markctl
  * lists what the block does as allowed. After mark_seal() it lets the thread
  * allocate, with or without markctl, though a frozen pool still cannot grow. It
- * ends as %MARK_RT_SCOPE does, and at mark_raise() too. Without markctl,
- * ``longjmp()`` does not end it.
+ * ends as %MARK_RT_SCOPE does, but without markctl ``longjmp()`` does not end it.
  */
 #define MARK_ALLOW_SCOPE \
 	MARK_RT_BLOCK_(__COUNTER__, mark_rt_allow_(1), mark_rt_forbid_)

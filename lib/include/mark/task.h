@@ -86,15 +86,16 @@ mark_task_create(const struct mark_task_attr *attr, void (*fn)(void *arg),
  * mark_task_join() - Wait for a task to end, and release it
  * @task: The task.
  *
- * Then raises what the task left unhandled, with its first origin. Raises
- * mark_program_error if @task is NULL or the caller.
+ * Then raises what the task left unhandled, with its first origin, or throws the
+ * C++ exception that ended it. Raises mark_program_error if @task is NULL or the caller.
  */
 void mark_task_join(struct mark_task *task);
 
 /**
  * mark_task_join_guarded() - mark_task_join(), reporting instead of raising
  * @task: The task.
- * @occurrence: Receives what the task left unhandled. May be NULL.
+ * @occurrence: Receives what the task left unhandled. May be NULL. A C++
+ *	exception comes as mark_cxx_exception, with its ``what()``.
  *
  * Return: true if an exception ended the task.
  */

@@ -58,4 +58,12 @@ struct mark_alloca_owner {
 extern __thread struct mark_state mark_state
 	__attribute__((tls_model("initial-exec")));
 
+/* The asm keeps -fsanitize=null from using the flags that are described above. */
+#define mark_this_state()                                  \
+	__extension__({                                    \
+		struct mark_state *mark_at_ = &mark_state; \
+		__asm__("" : "+r"(mark_at_));              \
+		mark_at_;                                  \
+	})
+
 #endif /* MARK_THREAD_H */

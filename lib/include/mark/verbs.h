@@ -128,9 +128,8 @@ MARK_INLINE void mark_free_by(enum mark_path path, struct mark_pool *pool,
 	((__typeof__(type) *)mark_try_alloc_aligned(pool, sizeof(type), \
 						    __alignof__(type)))
 
-#ifdef __cplusplus
-MARK_REFUSED(
-	"a raise would skip destructors: use mark_try_alloc or mark/pmr.hpp")
+#if MARK_CANNOT_RAISE
+MARK_REFUSED("with -fno-exceptions a raise would skip destructors")
 void *mark_alloc_in_cxx(void);
 #define mark_alloc_aligned(pool, bytes, align) mark_alloc_in_cxx()
 #else

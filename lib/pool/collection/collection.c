@@ -17,13 +17,17 @@
 #include <mark/default.h>
 #include <mark/exception.h>
 
+#include "core/handler.h"
 #include "core/lock.h"
+#include "core/personality.h"
+#include "core/throw.h"
 #include "pool/annotate.h"
 #include "pool/collection/link.h"
 #include "pool/collection/object.h"
 
 /* Linked if the program has a try. With MARK_EX=0 it must stay out. */
 #pragma weak mark_call_guarded
+#pragma weak mark_capture
 
 static struct mark_collection *to_collection(struct mark_pool *pool)
 {
@@ -131,6 +135,23 @@ static void finalize_once(struct mark_collection *c, void *object)
 	c->attr.finalize(object);
 }
 
+/* A C++ exception leaves a finaliser. A raise runs the deferred call itself. */
+MARK_DEFINE_PERSONALITY(mark_leave_finalizer)
+{
+	if (actions == _UA_CLEANUP_PHASE && !mark_is_raise(header) &&
+	    mark_state.deferred->call == give_back)
+		mark_run_newest(mark_this_state());
+	return _URC_CONTINUE_UNWIND;
+}
+
+static MARK_OWN_FRAME void finalize_and_give_back(struct leaving *leaving)
+{
+	MARK_DEFER(give_back, leaving);
+
+	leaving->collection->attr.finalize(leaving->object);
+	MARK_USE_PERSONALITY(mark_leave_finalizer);
+}
+
 static void collection_free(struct mark_pool *pool, void *object, size_t bytes)
 {
 	struct leaving leaving = { to_collection(pool), object };
@@ -141,12 +162,10 @@ static void collection_free(struct mark_pool *pool, void *object, size_t bytes)
 		return;
 	}
 	mark_object_disown(pool, object);
-	if (c->attr.finalize) {
-		MARK_DEFER(give_back, &leaving);
-		c->attr.finalize(object);
-	} else {
+	if (c->attr.finalize)
+		finalize_and_give_back(&leaving);
+	else
 		give_back(&leaving);
-	}
 }
 
 /* Goes on from where it was, if a finaliser raised. */
@@ -160,20 +179,47 @@ static void finalize_rest(void *collection)
 	}
 }
 
-/* Returns true if a finaliser raised, and then @first is what it raised. */
-static bool finalize_all(struct mark_collection *c,
-			 struct mark_occurrence *first)
+/* What a finaliser raised, or threw in C++. */
+struct failure {
+	struct mark_collection *collection;
+	bool raised;
+	struct mark_occurrence occurrence;
+	struct mark_thrown thrown;
+};
+
+static void finalize_guarded(void *arg)
 {
+	struct failure *failure = arg;
+
+	failure->raised = mark_call_guarded(finalize_rest, failure->collection,
+					    &failure->occurrence);
+}
+
+static bool finalize_until_failure(struct mark_collection *c,
+				   struct failure *failure)
+{
+	failure->collection = c;
+	failure->thrown.exception = NULL;
+	return mark_capture(finalize_guarded, failure, &failure->thrown,
+			    &failure->occurrence) ||
+	       failure->raised;
+}
+
+/* Returns true if a finaliser failed, and then @first says how. */
+static bool finalize_all(struct mark_collection *c, struct failure *first)
+{
+	struct failure later;
+
 	c->finalized = &c->objects;
-	if (!mark_state.handler) {
-		/* With no try to receive it, a raise ends the program. */
+	if (!mark_state.handler && !(mark_raise_extras & MARK_EXTRA_CXX)) {
+		/* With nothing to receive it, a raise ends the program. */
 		finalize_rest(c);
 		return false;
 	}
-	if (!mark_call_guarded(finalize_rest, c, first))
+	if (!finalize_until_failure(c, first))
 		return false;
-	while (mark_call_guarded(finalize_rest, c, NULL))
-		;
+	while (finalize_until_failure(c, &later))
+		mark_thrown_release(&later.thrown, false);
 	return true;
 }
 
@@ -195,7 +241,7 @@ static void reclaim(struct mark_collection *c)
 void mark_collection_end(void *collection)
 {
 	struct mark_collection *c = collection;
-	struct mark_occurrence first;
+	struct failure first;
 	bool raised;
 
 	c->sealed = true;
@@ -203,8 +249,10 @@ void mark_collection_end(void *collection)
 	reclaim(c);
 	if (c->allocated)
 		mark_pool_free(c->attr.pool, c, sizeof(*c));
-	if (raised)
-		mark_reraise(&first);
+	if (!raised)
+		return;
+	mark_thrown_release(&first.thrown, true);
+	mark_reraise(&first.occurrence);
 }
 
 static void collection_destroy(struct mark_pool *pool)

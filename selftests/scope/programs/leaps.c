@@ -74,6 +74,27 @@ static void leave_by_raise(void)
 	kept = malloc(21);
 }
 
+static void raise_in_scopes(void *unused)
+{
+	MARK_DEFER(allocate, (void *)20);
+	MARK_RT_SCOPE;
+	MARK_DEFER(allocate, (void *)10);
+	MARK_RT_SCOPE;
+
+	mark_raise(mark_program_error, "out");
+}
+
+/* A raise ends the scopes inside its try, and none outside it. */
+static void leave_scopes_by_raise(void)
+{
+	mark_call_guarded(raise_in_scopes, NULL, NULL);
+	kept = malloc(21);
+	MARK_RT_SCOPE;
+
+	mark_call_guarded(raise_at_once, NULL, NULL);
+	kept = malloc(11);
+}
+
 /* The loop spends much of its time in the checker, which records each call. */
 static void leave_handlers(void)
 {
@@ -99,6 +120,8 @@ int main(int argc, char **argv)
 		leave_blocks();
 	else if (!strcmp(argv[1], "raise"))
 		leave_by_raise();
+	else if (!strcmp(argv[1], "raise-scopes"))
+		leave_scopes_by_raise();
 	else
 		leave_handlers();
 	return 0;

@@ -16,6 +16,7 @@ function(_mark_import target kind file)
   set_target_properties(markpool::${target} PROPERTIES
     IMPORTED_LOCATION "${_mark_lib}/${file}"
     INTERFACE_INCLUDE_DIRECTORIES "${_mark_include}"
+    INTERFACE_COMPILE_OPTIONS "$<$<COMPILE_LANGUAGE:C>:-fexceptions>"
     INTERFACE_LINK_LIBRARIES "${ARGN}"
     INTERFACE_LINK_OPTIONS "-pthread;LINKER:-z,now")
 endfunction()
@@ -38,6 +39,7 @@ set_target_properties(markpool::alloca PROPERTIES
 # <mark/rt.h> and <mark/gtest.hpp>, which need no library.
 add_library(markpool::rt INTERFACE IMPORTED)
 set_target_properties(markpool::rt PROPERTIES
+  INTERFACE_COMPILE_OPTIONS "$<$<COMPILE_LANGUAGE:C>:-fexceptions>"
   INTERFACE_INCLUDE_DIRECTORIES "${_mark_include}")
 
 find_program(MARKPOOL_MARKCTL markctl

@@ -8,7 +8,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#define MARK_WITHOUT_LIBRARY
 #include <mark/exception.h>
+#undef MARK_WITHOUT_LIBRARY
 #include <mark/repr/declare.h>
 
 /**
@@ -44,6 +46,21 @@ mark_repr_raise(const struct mark_repr_site *site, const char *format, ...)
 	va_start(args, format);
 	vsnprintf(why, sizeof(why), format, args);
 	va_end(args);
+#if MARK_THROWS
+	if (!mark::attach_runtime) {
+		static const struct mark_exception own = {
+			"mark_constraint_error"
+		};
+		const struct mark_exception *linked =
+			&mark_repr_constraint_error;
+		struct mark_occurrence raised = { linked ? linked : &own,
+						  site->file, site->line, "" };
+
+		snprintf(raised.message, sizeof(raised.message), "%.64s: %s",
+			 site->function, why);
+		throw mark::error(raised);
+	}
+#endif
 	if (mark_repr_raise_at)
 		mark_repr_raise_at(&mark_repr_constraint_error, site->file,
 				   site->line, "%s: %s", site->function, why);

@@ -1,0 +1,72 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Ends the MARK_RT_SCOPE blocks that a raise jumps out of. A deferred call cannot
+ * do it, because longjmp() may leave a scope too. Instead the checker's count of
+ * open scopes tells which of our notes still hold.
+ */
+#include "core/rt_scope.h"
+
+#include "core/code.h"
+#include "core/handler.h"
+
+#define NOTES_MAX 8
+
+/* The checker defines these. */
+__attribute__((weak)) unsigned int mark_rt_depth(void);
+__attribute__((weak)) void mark_rt_leave(void);
+
+/* The outermost scope in each try that has one, oldest first. */
+static MARK_TLS struct note {
+	const struct mark_handler *handler;
+	const struct mark_deferred *deferred;
+	unsigned int depth;
+} notes[NOTES_MAX];
+static MARK_TLS unsigned int nr_notes;
+
+/* Drops the notes of scopes deeper than @depth, and returns the newest left. */
+static const struct note *newest_within(unsigned int depth)
+{
+	while (nr_notes && notes[nr_notes - 1].depth > depth)
+		nr_notes--;
+	return nr_notes ? &notes[nr_notes - 1] : NULL;
+}
+
+static __attribute__((noinline)) void take_note(void)
+{
+	const unsigned int depth = mark_rt_depth ? mark_rt_depth() : 0;
+	const struct note *note;
+
+	if (!depth)
+		return;
+	note = newest_within(depth - 1);
+	if (nr_notes == NOTES_MAX ||
+	    (note && note->handler == mark_state.handler))
+		return;
+	notes[nr_notes++] =
+		(struct note){ mark_state.handler, mark_state.deferred, depth };
+	mark_need_extra(MARK_EXTRA_SCOPES);
+}
+
+void mark_rt_entered(void)
+{
+	if (mark_state.handler)
+		take_note();
+	else
+		nr_notes = 0;
+}
+
+MARK_ABANDONABLE void mark_rt_end_scopes(const struct mark_handler *handler)
+{
+	const struct note *newest = nr_notes ? newest_within(mark_rt_depth()) :
+					       NULL;
+	struct note note;
+
+	if (!newest || newest->handler != handler)
+		return;
+	note = *newest;
+	while (mark_state.deferred != note.deferred &&
+	       mark_state.deferred != handler->outer.deferred)
+		mark_run_newest(mark_this_state());
+	for (unsigned int at = mark_rt_depth(); at >= note.depth; at--)
+		mark_rt_leave();
+}
