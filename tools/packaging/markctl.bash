@@ -22,7 +22,7 @@ _markctl_value() {
 		;;
 	--allow | --output | -o) _filedir ;;
 	--source-root) _filedir -d ;;
-	--for | --heap | --hz | --match | --no-pin | --shutdown | --thread | --top | --within) ;;
+	--deadline | --for | --heap | --hz | --match | --no-pin | --shutdown | --thread | --top | --within) ;;
 	*) return 1 ;;
 	esac
 }
