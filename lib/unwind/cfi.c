@@ -310,9 +310,10 @@ static struct dwarf_input section_of(const struct mark_cfi *cfi, bool debug)
 {
 	if (debug)
 		return (struct dwarf_input){
-			cfi->debug.bytes, cfi->debug.bytes + cfi->debug.size
+			.at = cfi->debug.bytes,
+			.end = cfi->debug.bytes + cfi->debug.size,
 		};
-	return (struct dwarf_input){ cfi->low, cfi->high };
+	return (struct dwarf_input){ .at = cfi->low, .end = cfi->high };
 }
 
 static void read_augmentation(struct cie *cie, const uint8_t *letters,

@@ -107,7 +107,8 @@ size_t mark_debug_frame_index(const struct mark_debug_frame *debug,
 			      const struct mark_image *image,
 			      struct mark_debug_function *functions)
 {
-	struct dwarf_input in = { debug->bytes, debug->bytes + debug->size };
+	struct dwarf_input in = { .at = debug->bytes,
+				  .end = debug->bytes + debug->size };
 	size_t count = 0;
 
 	while (in.at < in.end) {
@@ -146,7 +147,9 @@ static void load(struct mark_debug_frame *debug, const struct mark_image *image,
 	if (functions == MAP_FAILED)
 		return;
 	bytes = (uint8_t *)functions + list_bytes(size);
-	*debug = (struct mark_debug_frame){ bytes, size, functions };
+	*debug = (struct mark_debug_frame){ .bytes = bytes,
+					    .size = size,
+					    .functions = functions };
 	if (read_at(fd, bytes, size, section->sh_offset))
 		debug->count = mark_debug_frame_index(debug, image, functions);
 }
