@@ -18,8 +18,11 @@
 
 static const char *const event_formats[] = { "text", "json", "folded", "pprof",
 					     "svg",  "html", NULL };
-static const char *const cycle_formats[] = { "text", "json", "trace", "html",
-					     NULL };
+static const char *const late_formats[] = { "text",  "json", "folded", "pprof",
+					    "svg",   "html", "junit",  "sarif",
+					    "allow", NULL };
+static const char *const cycle_formats[] = { "text",  "json",  "trace", "html",
+					     "junit", "sarif", NULL };
 static const char *markctl;
 
 static uint64_t (*now_ns)(void) = bench_now_ns;
@@ -75,6 +78,27 @@ static void show_each_format(const char *name, const char *size,
 	g_remove(path);
 }
 
+/* With the baseline of the same run, which has an entry for each of its sites. */
+static void judge_again(const char *size, const char *directory)
+{
+	g_autofree char *run = g_build_filename(directory, "run", NULL);
+	g_autofree char *path = g_build_filename(directory, "allow", NULL);
+	g_autofree char *baseline = NULL;
+
+	if (!g_spawn_sync(NULL,
+			  (char **)(const char *[]){ markctl, "show", run,
+						     "--format", "allow",
+						     NULL },
+			  NULL, G_SPAWN_STDERR_TO_DEV_NULL, NULL, NULL,
+			  &baseline, NULL, NULL, NULL) ||
+	    !g_file_set_contents(path, baseline, -1, NULL))
+		errx(1, "cannot write a baseline");
+	measure("show-late", "text --allow", size,
+		(const char *[]){ markctl, "show", run, "--allow", path,
+				  NULL });
+	g_remove(path);
+}
+
 static void time_files(void)
 {
 	static const struct {
@@ -83,7 +107,9 @@ static void time_files(void)
 	} samples[] = { { "thousand", 1000 },
 			{ "million", 1000000 },
 			{ "ten-million", 10000000 } },
-	  late[] = { { "twenty", 20 }, { "ten-thousand", 10000 } },
+	  late[] = { { "twenty", 20 },
+		     { "thousand", 1000 },
+		     { "ten-thousand", 10000 } },
 	  loops[] = { { "one", 1 }, { "ten", 10 } };
 	g_autofree char *directory = g_dir_make_tmp(NULL, NULL);
 
@@ -100,8 +126,9 @@ static void time_files(void)
 		if (!bench_wanted("show-late", late[i].name))
 			continue;
 		write_late(directory, late[i].count);
+		judge_again(late[i].name, directory);
 		show_each_format("show-late", late[i].name, directory, "run",
-				 event_formats);
+				 late_formats);
 	}
 	for (size_t i = 0; i < BENCH_COUNT(loops); i++) {
 		if (!bench_wanted("show-cycles", loops[i].name))

@@ -210,6 +210,7 @@ void write_late(const char *directory, uint32_t count)
 	process->samples[EVENT_ALLOC] = process->samples[EVENT_CPU];
 	process->samples[EVENT_CPU] = none;
 	process->hz = 0;
+	process->sealed = true;
 	store(directory, "run", saved_encode(run));
 	run_free(run);
 }
