@@ -2,7 +2,9 @@
 
 obj-m := markpool.o
 
+markpool-y += module/access.o
 markpool-y += module/charge.o
+markpool-y += module/cover.o
 markpool-y += module/device.o
 markpool-y += module/main.o
 markpool-y += module/mapping.o
@@ -25,6 +27,7 @@ markpool-y += module/monitor/members.o
 markpool-y += module/monitor/monitor.o
 markpool-y += module/monitor/recorder.o
 markpool-y += module/monitor/scheduling.o
+markpool-y += module/monitor/selector.o
 markpool-y += module/monitor/sensing.o
 markpool-y += module/monitor/sensors.o
 markpool-y += module/monitor/tracepoints.o

@@ -124,7 +124,21 @@ static inline bool markpool_is_dumpable(struct mm_struct *mm, struct pid *pid,
 	task_unlock(task);
 	return dumpable;
 }
+
+/* The same for a thread that has @mm, under RCU and with no lock. */
+static inline bool markpool_thread_is_dumpable(struct task_struct *thread,
+					       struct mm_struct *mm)
+{
+	return READ_ONCE(rcu_dereference(thread->exec_state)->dumpable) ==
+	       TASK_DUMPABLE_OWNER;
+}
 #else
+static inline bool markpool_thread_is_dumpable(struct task_struct *thread,
+					       struct mm_struct *mm)
+{
+	return get_dumpable(mm) == SUID_DUMP_USER;
+}
+
 static inline bool markpool_is_dumpable(struct mm_struct *mm, struct pid *pid,
 					bool last_seen)
 {

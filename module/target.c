@@ -12,6 +12,7 @@
 #include "device.h"
 #include "monitor/monitor.h"
 #include "process.h"
+#include "profile/lifetime.h"
 #include "target.h"
 
 /*
@@ -80,8 +81,11 @@ static void target_destroy(struct markpool_target *target)
 {
 	if (target->monitor)
 		markpool_monitor_destroy(target->monitor);
+	if (target->profile)
+		markpool_profile_destroy_foreign(target->profile);
 	if (target->process)
 		markpool_process_destroy_unlisted(target->process);
+	markpool_access_destroy(&target->access);
 	mmdrop(target->mm);
 	put_pid(target->pid);
 	mutex_destroy(&target->lock);
@@ -151,6 +155,7 @@ static int target_create(struct pid *pid, struct mm_struct *mm)
 	target->pid = get_pid(pid);
 	target->mm = mm;
 	mmgrab(mm);
+	markpool_access_init(&target->access);
 	mutex_init(&target->lock);
 
 	/* As it is read-only, no shared mapping of it can ever be writable. */

@@ -5,10 +5,12 @@
 
 #include <linux/mutex.h>
 
+#include "access.h"
 #include "call.h"
 
 struct markpool_monitor_state;
 struct markpool_process;
+struct markpool_profile;
 
 /**
  * struct markpool_target - What a descriptor from MARKPOOL_IOC_ATTACH stands for
@@ -18,6 +20,8 @@ struct markpool_target {
 	struct pid *pid;
 	/** @mm: The address space that the proof was for. Held by mmgrab(). */
 	struct mm_struct *mm;
+	/** @access: Whether whoever attached could still debug it. */
+	struct markpool_access access;
 	/**
 	 * @lock: Guards the fields below. Take it before a process's lock, and
 	 * never under mmap_lock.
@@ -25,6 +29,8 @@ struct markpool_target {
 	struct mutex lock;
 	/** @process: Holds the seal if there is no live process; or NULL. */
 	struct markpool_process *process;
+	/** @profile: Its tables and samples, which are the owner's; or NULL. */
+	struct markpool_profile *profile;
 	/** @monitor: Set once, with release order: mmap() cannot take @lock. */
 	struct markpool_monitor_state *monitor;
 };

@@ -12,6 +12,7 @@
 #include "../limits.h"
 #include "interrupts.h"
 #include "scheduling.h"
+#include "sensors.h"
 #include "track.h"
 
 /* Faults that follow each other more closely than this share an entry. */
@@ -138,10 +139,14 @@ static noinline bool visit(struct markpool_member *member, bool hard)
 	bool recorded;
 
 	markpool_record_faults_end(member);
-	if (!hard || !markpool_is_in_program() || markpool_is_dying())
+	if (!hard || !markpool_may_sense(member) || markpool_is_dying())
 		return markpool_track_is_on(member);
 	pagefault_disable();
 	markpool_sensing_begin(&sensing, member, MARKPOOL_EVENT_BLOCK);
+	/* A thread that never sleeps has no other chance. */
+	if (markpool_has_selector(member) && regs &&
+	    user_mode((struct pt_regs *)regs))
+		markpool_sense_populated(&sensing);
 	recorded = markpool_track_update(&sensing);
 	if (recorded && !sensing.bypass && !member->track.early &&
 	    sensing.now - cpu->sampled_ns >= MARKPOOL_SAMPLE_GAP_NS) {

@@ -80,7 +80,8 @@ static struct markpool_member *take_entry(struct markpool_members *members)
 }
 
 static int add_locked(struct markpool_members *members, struct bucket *bucket,
-		      const struct task_struct *task, u32 slot)
+		      struct task_struct *task, u32 slot,
+		      markpool_prepare_fn *prepare)
 {
 	struct markpool_member *member;
 
@@ -97,6 +98,8 @@ static int add_locked(struct markpool_members *members, struct bucket *bucket,
 		.members = members,
 		.slot = slot,
 	};
+	if (prepare)
+		prepare(member, task);
 	hlist_add_head(&member->node, &bucket->head);
 	count_member(task, 1);
 	return 0;
@@ -107,13 +110,15 @@ static int add_locked(struct markpool_members *members, struct bucket *bucket,
  * @members: The table.
  * @task: The task.
  * @slot: The thread slot to assume for it at first.
+ * @prepare: NULL, or what to call under the locks, before the entry can be found.
  *
  * Context: Any but an NMI.
  * Return: 0; -ENOSPC if the table is full; -EBUSY if the task is a member of any
  * table; or -ESRCH if it is exiting, or the table is closed.
  */
 int markpool_members_add(struct markpool_members *members,
-			 const struct task_struct *task, u32 slot)
+			 struct task_struct *task, u32 slot,
+			 markpool_prepare_fn *prepare)
 {
 	struct bucket *bucket = bucket_of(task);
 	unsigned long flags;
@@ -121,7 +126,7 @@ int markpool_members_add(struct markpool_members *members,
 
 	raw_spin_lock_irqsave(&members->lock, flags);
 	raw_spin_lock(&bucket->lock);
-	err = add_locked(members, bucket, task, slot);
+	err = add_locked(members, bucket, task, slot, prepare);
 	raw_spin_unlock(&bucket->lock);
 	raw_spin_unlock_irqrestore(&members->lock, flags);
 	return err;
@@ -144,6 +149,27 @@ struct markpool_member *markpool_member_find(const struct task_struct *task)
 	member = bucket_find(bucket, task);
 	raw_spin_unlock_irqrestore(&bucket->lock, flags);
 	return member;
+}
+
+/**
+ * markpool_members_of() - Find the table that a task is in
+ * @task: Any task. It may exit meanwhile, and its entry be cleared for another.
+ *
+ * Context: An RCU read-side section, for which the table stays valid.
+ * Return: The table, or NULL if the task is no member.
+ */
+struct markpool_members *markpool_members_of(const struct task_struct *task)
+{
+	struct bucket *bucket = bucket_of(task);
+	const struct markpool_member *member;
+	struct markpool_members *members;
+	unsigned long flags;
+
+	raw_spin_lock_irqsave(&bucket->lock, flags);
+	member = bucket_find(bucket, task);
+	members = member ? member->members : NULL;
+	raw_spin_unlock_irqrestore(&bucket->lock, flags);
+	return members;
 }
 
 /**

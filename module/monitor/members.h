@@ -40,17 +40,37 @@ struct markpool_track {
 };
 
 /**
+ * struct markpool_choice - What a selector keeps of a member
+ * @name: Its name, when last seen.
+ * @due_ns: When its grace ends, or 0 if it has never been selected.
+ * @named: That name matches one of the rule's.
+ * @realtime: It had a real-time policy, or was demoted.
+ * @demoted: It has lost such a policy, and not by its own act.
+ * @selected: The rule selected it, whether or not a slot was free.
+ */
+struct markpool_choice {
+	char name[TASK_COMM_LEN];
+	u64 due_ns;
+	bool named;
+	bool realtime;
+	bool demoted;
+	bool selected;
+};
+
+/**
  * struct markpool_member - One monitored task
  * @node: In the hash of all members, or in its table's list of free entries.
  * @task: The task, or NULL. No reference is needed, as its exit removes it.
  * @members: Its table.
  * @slot: The thread slot that it last used, or that its parent did.
- * @faults_seen: Its faults that raised an event.
+ * @faults_seen: Its faults that raised an event. With a selector, all that have
+ *	been accounted for.
  * @last_wait: See markpool_event_call().
  * @wait_node: Where in @wait_tree its present sleep is counted.
  * @wait_tree: NULL unless it is in a sleep that has been counted.
  * @wait_ns: When that began.
  * @track: For its monitor's recorder.
+ * @choice: For its monitor's selector.
  * @owns_slot: @slot had the task's own id when it was last used.
  * @aborted: It has been sent SIGABRT.
  *
@@ -67,6 +87,7 @@ struct markpool_member {
 	struct markpool_tree *wait_tree;
 	u64 wait_ns;
 	struct markpool_track track;
+	struct markpool_choice choice;
 	bool owns_slot;
 	bool aborted;
 };
@@ -102,12 +123,17 @@ static inline bool markpool_may_be_member(const struct task_struct *task)
 		task, MARKPOOL_MEMBER_HASH_BITS)]);
 }
 
+typedef void markpool_prepare_fn(struct markpool_member *member,
+				 struct task_struct *task);
+
 void markpool_members_init_hash(void);
 int markpool_members_init(struct markpool_members *members);
 int markpool_members_add(struct markpool_members *members,
-			 const struct task_struct *task, u32 slot);
+			 struct task_struct *task, u32 slot,
+			 markpool_prepare_fn *prepare);
 void markpool_members_close(struct markpool_members *members);
 struct markpool_member *markpool_member_find(const struct task_struct *task);
+struct markpool_members *markpool_members_of(const struct task_struct *task);
 void markpool_member_remove(struct markpool_member *member);
 
 #endif /* MARKPOOL_MONITOR_MEMBERS_H */

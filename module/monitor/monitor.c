@@ -7,6 +7,7 @@
 #include <common/calltree.h>
 
 #include "../profile/fault_events.h"
+#include "../profile/lifetime.h"
 #include "../target.h"
 #include "monitor.h"
 #include "tracepoints.h"
@@ -17,7 +18,7 @@ static_assert(sizeof(struct markpool_thread_slot) == 96);
 static_assert(sizeof(struct markpool_local) == 8);
 static_assert(sizeof(struct markpool_range) == 16);
 static_assert(sizeof(struct markpool_view) == 32);
-static_assert(sizeof(struct markpool_findings) == 32 + 256 * MARKPOOL_EXECS);
+static_assert(sizeof(struct markpool_findings) == 48 + 256 * MARKPOOL_EXECS);
 
 #define SYSCALL_FLAGS \
 	(MARKPOOL_MONITOR_SYSCALLS | MARKPOOL_MONITOR_SCOPE_SYSCALLS)
@@ -44,6 +45,7 @@ static void monitor_bury(struct work_struct *work)
 	markpool_buffer_destroy(&monitor->members.buffer);
 	markpool_buffer_destroy(&monitor->findings);
 	markpool_buffer_destroy(&monitor->slots);
+	markpool_buffer_destroy(&monitor->selector.shared);
 	put_pid_ns(monitor->pid_ns);
 	markpool_probes_put(monitor->probes);
 	kvfree(monitor);
@@ -81,8 +83,13 @@ static int findings_create(struct markpool_monitor_state *monitor)
 	struct markpool_findings *findings;
 	size_t bytes = sizeof(*findings);
 	u32 offsets[MARKPOOL_NR_TREES];
+	size_t checks = 0;
 	int err;
 
+	if (monitor->flags & MARKPOOL_MONITOR_RUNNING) {
+		checks = bytes;
+		bytes += MARKPOOL_THREAD_SLOTS * sizeof(struct markpool_check);
+	}
 	for (int i = 0; i < MARKPOOL_NR_TREES; i++) {
 		offsets[i] = bytes;
 		bytes += MARKPOOL_TREE_BYTES(capacities[i]);
@@ -91,6 +98,9 @@ static int findings_create(struct markpool_monitor_state *monitor)
 	if (err)
 		return err;
 	findings = monitor->findings.base;
+	findings->checks_offset = checks;
+	if (checks)
+		monitor->selector.checks = monitor->findings.base + checks;
 	for (int i = 0; i < MARKPOOL_NR_TREES; i++) {
 		findings->tree_offsets[i] = offsets[i];
 		monitor->trees[i] = monitor->findings.base + offsets[i];
@@ -121,6 +131,8 @@ static int monitor_prepare(struct markpool_monitor_state *monitor,
 
 	if (request->flags & SYSCALL_FLAGS)
 		probes |= BIT(MARKPOOL_PROBE_SYSCALL);
+	if (request->flags & MARKPOOL_MONITOR_RUNNING)
+		probes |= BIT(MARKPOOL_PROBE_SIGNAL);
 	monitor->flags = request->flags;
 	monitor->view = request->view;
 	monitor->local_offset = request->local_offset;
@@ -136,6 +148,8 @@ static int monitor_prepare(struct markpool_monitor_state *monitor,
 					  sizeof(struct markpool_slots));
 	if (!err)
 		err = findings_create(monitor);
+	if (!err && (monitor->flags & MARKPOOL_MONITOR_RUNNING))
+		err = markpool_selector_init(monitor, request->view);
 	if (!err && (monitor->flags & MARKPOOL_MONITOR_ABORT))
 		err = markpool_aborts_fill(&monitor->aborts);
 	if (!err)
@@ -156,22 +170,34 @@ static int monitor_start(struct markpool_monitor_state *monitor,
 	if (READ_ONCE(task->mm) != mm)
 		err = -ESRCH;
 	if (!err)
-		err = markpool_members_add(&monitor->members, task, 0);
+		err = markpool_members_add(&monitor->members, task, 0, NULL);
 	up_read(&task->signal->exec_update_lock);
 
 	/* A thread that began meanwhile may be no member. */
 	return err ?: get_nr_threads(task) > 1 ? -EBUSY : 0;
 }
 
+static int monitor_start_running(struct markpool_monitor_state *monitor,
+				 struct markpool_target *target)
+{
+	struct markpool_profile *profile = markpool_profile_foreign(target);
+
+	if (IS_ERR(profile))
+		return PTR_ERR(profile);
+	monitor->selector.profile = profile;
+	return markpool_selector_adopt(monitor);
+}
+
 static int monitor_create(struct markpool_call *call, struct task_struct *task)
 {
 	struct markpool_target *target = call->target;
 	struct markpool_monitor *request = call->arg;
+	bool running = request->flags & MARKPOOL_MONITOR_RUNNING;
 	struct markpool_monitor_state *monitor;
 	int err;
 
 	lockdep_assert_held(&target->lock);
-	if (target->monitor || get_nr_threads(task) > 1)
+	if (target->monitor || (!running && get_nr_threads(task) > 1))
 		return -EBUSY;
 	monitor = kvzalloc(sizeof(*monitor), GFP_KERNEL_ACCOUNT);
 	if (!monitor)
@@ -182,7 +208,8 @@ static int monitor_create(struct markpool_call *call, struct task_struct *task)
 	if (!err)
 		err = markpool_call_reply(call);
 	if (!err)
-		err = monitor_start(monitor, task, target->mm);
+		err = running ? monitor_start_running(monitor, target) :
+				monitor_start(monitor, task, target->mm);
 	if (err) {
 		markpool_monitor_destroy(monitor);
 		return err;
@@ -218,7 +245,7 @@ int markpool_ioctl_monitor(struct markpool_call *call)
 	int err;
 
 	if ((flags & ~(MARKPOOL_MONITOR_ABORT | MARKPOOL_MONITOR_RECORD |
-		       SYSCALL_FLAGS)) ||
+		       MARKPOOL_MONITOR_RUNNING | SYSCALL_FLAGS)) ||
 	    in_compat_syscall())
 		return -EOPNOTSUPP;
 	task = markpool_target_lock(call->target);

@@ -7,9 +7,11 @@
 #include <linux/workqueue.h>
 
 #include "../call.h"
+#include "../profile/profile.h"
 #include "abort.h"
 #include "buffer.h"
 #include "members.h"
+#include "selector.h"
 #include "view.h"
 
 /**
@@ -25,6 +27,7 @@
  * @pid_ns: The owner's PID namespace.
  * @execs_lock: Guards the ring of execs in @findings. Nothing nests inside it.
  * @members: The tasks that it follows.
+ * @selector: For %MARKPOOL_MONITOR_RUNNING.
  * @aborts: For %MARKPOOL_MONITOR_ABORT.
  * @has_events: It has called markpool_fault_events_get().
  * @probes: What markpool_probes_get() has given it.
@@ -46,6 +49,7 @@ struct markpool_monitor_state {
 	struct pid_namespace *pid_ns;
 	raw_spinlock_t execs_lock;
 	struct markpool_members members;
+	struct markpool_selector selector;
 	struct markpool_aborts aborts;
 	bool has_events;
 	unsigned long probes;
@@ -58,6 +62,20 @@ markpool_monitor_of(const struct markpool_member *member)
 {
 	return container_of(member->members, struct markpool_monitor_state,
 			    members);
+}
+
+static inline bool markpool_has_selector(const struct markpool_member *member)
+{
+	return markpool_monitor_of(member)->selector.profile;
+}
+
+/* Whether the owner of @member's monitor is known to have lost its access. */
+static inline bool markpool_is_revoked(const struct markpool_member *member)
+{
+	const struct markpool_profile *profile =
+		markpool_monitor_of(member)->selector.profile;
+
+	return profile && READ_ONCE(profile->access->revoked);
 }
 
 int markpool_ioctl_monitor(struct markpool_call *call);

@@ -286,7 +286,7 @@ static noinline void wake(struct task_struct *task)
 	if (markpool_recorder_of(waker) != recorder)
 		waker = NULL;
 	markpool_recorder_describe(recorder, &entry.wake.waker, current, waker);
-	if (waker && !entry.flags && markpool_is_in_program() &&
+	if (waker && !entry.flags && markpool_may_sense(waker) &&
 	    atomic_read(&recorder->nr_stalled))
 		write_waker(&entry, waker);
 	else
@@ -379,7 +379,7 @@ void markpool_record_boost(void *unused, struct task_struct *task,
 		return;
 	member = markpool_member_find(current);
 	if (markpool_recorder_of(member) && in_task() &&
-	    markpool_is_in_program() && !markpool_is_dying() &&
+	    markpool_may_sense(member) && !markpool_is_dying() &&
 	    syscall_get_nr(current, task_pt_regs(current)) == __NR_futex)
 		write_boost(member, task == current);
 }

@@ -34,6 +34,29 @@ static u32 find_slot(struct markpool_sensing *sensing)
 }
 
 /**
+ * markpool_sensing_has_access() - Whether the owner could debug the current thread
+ * @member: Its entry, in a monitor that has a selector.
+ *
+ * Return: True if it could. If not, the findings say since when.
+ */
+bool markpool_sensing_has_access(const struct markpool_member *member)
+{
+	const struct markpool_monitor_state *monitor =
+		markpool_monitor_of(member);
+	const struct markpool_profile *profile = monitor->selector.profile;
+	struct markpool_findings *findings = monitor->findings.base;
+
+	/* An exec that fails late leaves the thread in another address space. */
+	if (current->mm != profile->mm)
+		return false;
+	if (markpool_access_holds(profile->access, current, profile->mm))
+		return true;
+	if (!READ_ONCE(findings->revoked_ns))
+		WRITE_ONCE(findings->revoked_ns, ktime_get_ns());
+	return false;
+}
+
+/**
  * markpool_sensing_begin() - Find the current thread's slot, and an event's phase
  * @sensing: Receives them.
  * @member: The thread's entry.
@@ -57,7 +80,10 @@ bool markpool_sensing_begin(struct markpool_sensing *sensing,
 	sensing->bypass = false;
 	sensing->depth = 0;
 
-	slot = find_slot(sensing) % MARKPOOL_THREAD_SLOTS;
+	if (markpool_has_selector(member))
+		slot = markpool_selector_review(member, sensing->now);
+	else
+		slot = find_slot(sensing) % MARKPOOL_THREAD_SLOTS;
 	owned = is_own_slot(sensing, slot);
 	member->slot = slot;
 	member->owns_slot = owned;
@@ -75,16 +101,26 @@ bool markpool_sensing_begin(struct markpool_sensing *sensing,
 void markpool_sensing_unwind(struct markpool_sensing *sensing, unsigned int max,
 			     bool in_kernel)
 {
-	u64 *frames = markpool_record_frames();
+	const struct markpool_selector *selector = &sensing->monitor->selector;
+	u64 *frames = markpool_record_frames(), *user = frames + in_kernel;
+	enum markpool_event_kind kind = sensing->event.kind;
 	unsigned int depth;
 
 	if (sensing->depth)
 		return;
 	frames[0] = MARKPOOL_FRAME(MARKPOOL_KIND_KERNEL, 0);
-	depth = markpool_view_unwind(&sensing->view, &sensing->monitor->hints,
-				     frames + in_kernel, max - in_kernel);
-	sensing->event.allowed |= markpool_view_allows(
-		&sensing->view, frames + in_kernel, depth, sensing->event.kind);
+	if (selector->profile) {
+		depth = markpool_record_unwind(selector->profile->map, user,
+					       max - in_kernel);
+		sensing->event.allowed |=
+			markpool_selector_allows(selector, user, depth, kind);
+	} else {
+		depth = markpool_view_unwind(&sensing->view,
+					     &sensing->monitor->hints, user,
+					     max - in_kernel);
+		sensing->event.allowed |=
+			markpool_view_allows(&sensing->view, user, depth, kind);
+	}
 	sensing->frames = frames;
 	sensing->depth = depth + in_kernel;
 }

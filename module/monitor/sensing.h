@@ -11,7 +11,7 @@
  * struct markpool_sensing - One event of the current thread's
  * @monitor: The monitor.
  * @member: The thread's entry.
- * @view: Its process's view, or zeroes.
+ * @view: Its process's view, or zeroes. Not set if the monitor has a selector.
  * @event: The event.
  * @now: Its time.
  * @tid: The thread's id, as it knows it.
@@ -33,10 +33,17 @@ struct markpool_sensing {
 	unsigned int depth;
 };
 
-/* A member lasts a little longer than its address space. */
-static inline bool markpool_is_in_program(void)
+bool markpool_sensing_has_access(const struct markpool_member *member);
+
+/*
+ * Whether a sensor may look at the current thread, whose entry is @member. That
+ * lasts a little longer than its address space, and than its owner's access.
+ */
+static inline bool markpool_may_sense(const struct markpool_member *member)
 {
-	return current->mm && !current->in_execve;
+	return current->mm && !current->in_execve &&
+	       (!markpool_has_selector(member) ||
+		markpool_sensing_has_access(member));
 }
 
 bool markpool_sensing_begin(struct markpool_sensing *sensing,

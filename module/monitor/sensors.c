@@ -5,6 +5,7 @@
 #include <asm/syscall.h>
 
 #include "../profile/current.h"
+#include "../profile/threads.h"
 #include "../profile/touched.h"
 #include "interrupts.h"
 #include "recorder.h"
@@ -75,7 +76,7 @@ void markpool_sense_fault(struct perf_event *source,
 	enum markpool_phase phase;
 	unsigned long flags;
 
-	if (!member || !markpool_is_in_program())
+	if (!member || !markpool_may_sense(member))
 		return;
 	local_irq_save(flags);
 	pagefault_disable();
@@ -95,6 +96,41 @@ void markpool_sense_fault(struct perf_event *source,
 		markpool_record_fault(&sensing, !user_mode(regs));
 	pagefault_enable();
 	local_irq_restore(flags);
+}
+
+/**
+ * markpool_sense_populated() - Record the faults that have raised no event
+ * @sensing: An event of the current thread's, which is not between the count of a
+ *	fault and its event. Its monitor has a selector.
+ *
+ * A system call that brings pages in only adds to the thread's counts.
+ */
+void markpool_sense_populated(const struct markpool_sensing *sensing)
+{
+	const struct markpool_monitor_state *monitor = sensing->monitor;
+	struct markpool_member *member = sensing->member;
+	s32 faults = markpool_thread_faults(current) - member->faults_seen;
+	struct markpool_sensing fault;
+	struct markpool_tree *tree;
+	u32 node;
+
+	member->faults_seen += faults;
+	if (faults <= 0)
+		return;
+	fault = *sensing;
+	fault.depth = 0;
+	fault.event = markpool_event_begin(monitor->slots.base, member->slot,
+					   MARKPOOL_EVENT_FAULT, sensing->now);
+	if (!markpool_event_may_fail(&fault.event))
+		return;
+	tree = monitor->trees[markpool_event_is_late(&fault.event) ?
+				      MARKPOOL_TREE_LATE :
+				      MARKPOOL_TREE_EXCUSED];
+	node = markpool_tree_child(tree, place(&fault, tree),
+				   MARKPOOL_FRAME(MARKPOOL_KIND_MAPPING,
+						  MARKPOOL_MAPPING_POPULATED));
+	markpool_event_count(&fault.event, tree, node, fault.now);
+	markpool_tree_count(tree, node, faults - 1);
 }
 
 /* Counts a sleep or a system call, if it may matter. Returns its tree, or NULL. */
@@ -133,11 +169,13 @@ static noinline struct markpool_member *switch_out(bool preempt,
 	struct markpool_member *member = markpool_member_find(current);
 	struct markpool_sensing sensing;
 
-	if (!member || !markpool_is_in_program() ||
+	if (!member || !markpool_may_sense(member) ||
 	    (current->flags & PF_EXITING))
 		return member;
 	pagefault_disable();
 	markpool_sensing_begin(&sensing, member, MARKPOOL_EVENT_BLOCK);
+	if (!preempt && markpool_has_selector(member))
+		markpool_sense_populated(&sensing);
 	if (!preempt && markpool_current_blocks()) {
 		member->wait_ns = sensing.now;
 		member->wait_tree = record_call(&sensing, describe_sleep(state),
@@ -156,7 +194,10 @@ switch_in(const struct task_struct *task)
 {
 	struct markpool_member *member = markpool_member_find(task);
 
-	if (member && member->wait_tree) {
+	if (!member)
+		return NULL;
+	markpool_selector_resume(member, task);
+	if (member->wait_tree) {
 		markpool_event_waited(member->wait_tree, member->wait_node,
 				      ktime_get_ns() - member->wait_ns);
 		member->wait_tree = NULL;
@@ -209,7 +250,7 @@ static noinline void enter_syscall(long number)
 	local_irq_save(flags);
 	pagefault_disable();
 	member = markpool_member_find(current);
-	if (member) {
+	if (member && markpool_may_sense(member)) {
 		markpool_sensing_begin(&sensing, member,
 				       MARKPOOL_EVENT_SYSCALL);
 		if (wants_syscall(&sensing))

@@ -5,6 +5,9 @@
 
 #include <linux/perf_event.h>
 
+struct markpool_sensing;
+
+void markpool_sense_populated(const struct markpool_sensing *sensing);
 void markpool_sense_fault(struct perf_event *source,
 			  struct perf_sample_data *data, struct pt_regs *regs);
 void markpool_sense_switch(void *unused, bool preempt, struct task_struct *prev,

@@ -8,6 +8,7 @@
 #include <linux/tracepoint.h>
 #include <trace/events/irq.h>
 #include <trace/events/sched.h>
+#include <trace/events/signal.h>
 #include <trace/events/syscalls.h>
 #include <trace/events/timer.h>
 
@@ -34,6 +35,7 @@ static struct probe {
 	[MARKPOOL_PROBE_FORK] = { "sched_process_fork", markpool_follow_fork },
 	[MARKPOOL_PROBE_SWITCH] = { "sched_switch", markpool_sense_switch },
 	[MARKPOOL_PROBE_SYSCALL] = { "sys_enter", markpool_sense_syscall },
+	[MARKPOOL_PROBE_SIGNAL] = { "signal_generate", markpool_follow_signal },
 	[MARKPOOL_PROBE_TIMER_END] = { "hrtimer_expire_exit",
 				       markpool_record_timer_end },
 	[MARKPOOL_PROBE_TIMER] = { "hrtimer_expire_entry",
@@ -87,6 +89,7 @@ static void check_types(void)
 	check_trace_callback_type_sched_process_fork(markpool_follow_fork);
 	check_trace_callback_type_sched_switch(markpool_sense_switch);
 	check_trace_callback_type_sys_enter(markpool_sense_syscall);
+	check_trace_callback_type_signal_generate(markpool_follow_signal);
 	check_trace_callback_type_hrtimer_expire_exit(
 		markpool_record_timer_end);
 	check_trace_callback_type_hrtimer_expire_entry(markpool_record_timer);

@@ -11,6 +11,7 @@ enum markpool_probe {
 	MARKPOOL_PROBE_FORK,
 	MARKPOOL_PROBE_SWITCH,
 	MARKPOOL_PROBE_SYSCALL,
+	MARKPOOL_PROBE_SIGNAL,
 	/* An end comes before its start, so that no start is left without one. */
 	MARKPOOL_PROBE_TIMER_END,
 	MARKPOOL_PROBE_TIMER,

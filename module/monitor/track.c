@@ -65,7 +65,7 @@ bool markpool_track_is_on(const struct markpool_member *member)
 	const struct markpool_recorder_state *recorder =
 		markpool_recorder_of(member);
 
-	if (!recorder)
+	if (!recorder || markpool_is_revoked(member))
 		return false;
 	return READ_ONCE(member->track.checked) ||
 	       READ_ONCE(member->track.early) ||

@@ -4,6 +4,7 @@
 #include <linux/sched/task.h>
 
 #include "../compat.h"
+#include "../cover.h"
 #include "events.h"
 
 /**
@@ -28,7 +29,7 @@ void markpool_events_init(struct markpool_events *events,
 /**
  * markpool_events_attach() - Put an event on one thread
  * @events: The events.
- * @thread: A thread of the caller's process.
+ * @thread: A thread of the profile's process.
  *
  * Return: 0, -ESRCH if the thread is exiting, or -ENOMEM.
  */
@@ -49,72 +50,55 @@ int markpool_events_attach(struct markpool_events *events,
 	return err;
 }
 
+struct attachment {
+	struct markpool_cover cover;
+	struct markpool_events *events;
+};
+
+static struct markpool_events *events_of(struct markpool_cover *cover)
+{
+	return container_of(cover, struct attachment, cover)->events;
+}
+
 /* A second event on a thread that has inherited one would count twice. */
-static bool needs_event(const struct markpool_events *events,
+static bool lacks_event(struct markpool_cover *cover,
 			struct task_struct *thread)
 {
-	const struct perf_event_context *context;
+	const struct perf_event_context *context =
+		markpool_perf_context(thread);
 	const struct perf_event *event;
 
-	if (thread->flags & PF_EXITING)
-		return false;
-	context = markpool_perf_context(thread);
 	if (!context)
 		return true;
 	list_for_each_entry_rcu(event, &context->event_list, event_entry)
-		if (event->overflow_handler_context == events)
+		if (event->overflow_handler_context == events_of(cover))
 			return false;
 	return true;
 }
 
-/* Returns 1 if it had to let go of the list, 0 if not, or a negative errno. */
-static int attach_pass(struct markpool_events *events)
+static int give_event(struct markpool_cover *cover, struct task_struct *thread)
 {
-	struct task_struct *thread;
-	int result = 0;
-
-	rcu_read_lock();
-	for_each_thread(current, thread) {
-		bool listed;
-		int err;
-
-		if (!needs_event(events, thread))
-			continue;
-		get_task_struct(thread);
-		rcu_read_unlock();
-		err = markpool_events_attach(events, thread);
-		cond_resched();
-		rcu_read_lock();
-		listed = pid_alive(thread);
-		put_task_struct(thread);
-
-		result = err && err != -ESRCH ? err : 1;
-		if (result < 0 || !listed)
-			break;
-	}
-	rcu_read_unlock();
-	return result;
+	return markpool_events_attach(events_of(cover), thread);
 }
 
 /**
- * markpool_events_attach_all() - Cover the caller's threads, present and future
+ * markpool_events_attach_all() - Cover the process's threads, present and future
  * @events: The events. After an error some threads may have one.
  *
- * Return: 0, -ENOMEM or -EINTR.
+ * Return: -ENOMEM, or as markpool_cover_threads().
  */
 int markpool_events_attach_all(struct markpool_events *events)
 {
-	int result;
+	const struct markpool_profile *profile = events->profile;
+	struct attachment attachment = {
+		.cover = { profile->pid, profile->mm, profile->access,
+			   lacks_event, give_event },
+		.events = events,
+	};
 
 	events->attr.inherit = 1;
 	events->attr.inherit_thread = 1;
-	/* A thread that has no event yet may start another meanwhile. */
-	do {
-		if (fatal_signal_pending(current))
-			return -EINTR;
-		result = attach_pass(events);
-	} while (result > 0);
-	return result;
+	return markpool_cover_threads(&attachment.cover);
 }
 
 /**

@@ -59,7 +59,11 @@ markpool_event_profile(const struct perf_event *event)
 	const struct markpool_events *events = event->overflow_handler_context;
 	struct markpool_profile *profile = events->profile;
 
-	return current->mm == profile->process->mm ? profile : NULL;
+	if (current->mm != profile->mm ||
+	    (profile->access &&
+	     !markpool_access_holds(profile->access, current, profile->mm)))
+		return NULL;
+	return profile;
 }
 
 #endif /* MARKPOOL_PROFILE_EVENTS_H */

@@ -29,7 +29,7 @@ int markpool_ioctl_profile_start(struct markpool_call *call)
 	    !is_power_of_2(nodes) || nodes < MARKPOOL_MIN_NODES ||
 	    nodes > MARKPOOL_MAX_NODES)
 		return -EINVAL;
-	profile = markpool_profile_lock(true);
+	profile = markpool_profile_lock(call->target, true);
 	if (IS_ERR(profile))
 		return PTR_ERR(profile);
 	err = markpool_sampler_start(profile, start->hz, nodes);
@@ -45,7 +45,7 @@ int markpool_ioctl_profile_stop(struct markpool_call *call)
 
 	if (stop->reserved)
 		return -EOPNOTSUPP;
-	profile = markpool_profile_lock(false);
+	profile = markpool_profile_lock(call->target, false);
 	if (IS_ERR(profile))
 		return PTR_ERR(profile);
 	err = markpool_sampler_stop(profile);
@@ -59,7 +59,7 @@ static int copy_profile(struct markpool_profile *profile,
 	struct markpool_profile_header header = {
 		.version = MARKPOOL_PROFILE_VERSION,
 		.size = sizeof(header),
-		.pid = task_tgid_vnr(current),
+		.pid = pid_vnr(profile->pid),
 		.hz = profile->hz,
 		.cpu_ns = markpool_sampler_cpu_ns(profile),
 	};
@@ -67,7 +67,8 @@ static int copy_profile(struct markpool_profile *profile,
 	const char *parts[MARKPOOL_NR_PARTS];
 
 	memcpy(header.magic, MARKPOOL_PROFILE_MAGIC, sizeof(header.magic));
-	get_task_comm(header.comm, current->group_leader);
+	if (profile->process)
+		get_task_comm(header.comm, current->group_leader);
 	read->out_bytes = sizeof(header);
 	for (int part = 0; part < MARKPOOL_NR_PARTS; part++) {
 		size_t bytes = SIZE_MAX;
@@ -99,7 +100,7 @@ int markpool_ioctl_profile_read(struct markpool_call *call)
 
 	if (read->reserved)
 		return -EOPNOTSUPP;
-	profile = markpool_profile_lock(false);
+	profile = markpool_profile_lock(call->target, false);
 	if (IS_ERR(profile))
 		return PTR_ERR(profile);
 	err = copy_profile(profile, read);
@@ -115,7 +116,7 @@ int markpool_ioctl_object_add(struct markpool_call *call)
 
 	if (add->reserved)
 		return -EOPNOTSUPP;
-	profile = markpool_profile_lock(true);
+	profile = markpool_profile_lock(call->target, true);
 	if (IS_ERR(profile))
 		return PTR_ERR(profile);
 	err = markpool_objects_add(profile, add);
@@ -126,7 +127,8 @@ int markpool_ioctl_object_add(struct markpool_call *call)
 int markpool_ioctl_object_place(struct markpool_call *call)
 {
 	const struct markpool_object_place *place = call->arg;
-	struct markpool_profile *profile = markpool_profile_lock(false);
+	struct markpool_profile *profile =
+		markpool_profile_lock(call->target, false);
 	int err;
 
 	if (IS_ERR(profile))
@@ -169,7 +171,7 @@ int markpool_ioctl_watch(struct markpool_call *call)
 		if (!task)
 			return -ESRCH;
 	}
-	profile = markpool_profile_lock(true);
+	profile = markpool_profile_lock(call->target, true);
 	err = PTR_ERR_OR_ZERO(profile);
 	if (!err) {
 		err = markpool_watch_set(profile, task, watch->phase,

@@ -5,6 +5,7 @@
 #include <linux/slab.h>
 #include <common/calltree.h>
 
+#include "../target.h"
 #include "dead.h"
 #include "fault_events.h"
 #include "lifetime.h"
@@ -31,7 +32,8 @@ static void profile_destroy(struct markpool_profile *profile)
 	WARN_ON_ONCE(profile->bytes);
 	mutex_destroy(&profile->lock);
 	kfree(profile);
-	markpool_process_put(process);
+	if (process)
+		markpool_process_put(process);
 }
 
 /* Removing the files waits for their readers, who alone can still see it. */
@@ -73,6 +75,10 @@ static int profile_create(struct markpool_process *process)
 	if (!profile)
 		return -ENOMEM;
 	profile->process = markpool_process_get(process);
+	profile->guard = &process->lock;
+	profile->pid = process->pid;
+	profile->mm = process->mm;
+	profile->uid = process->uid;
 	mutex_init(&profile->lock);
 	process->profile = profile;
 
@@ -87,20 +93,87 @@ static int profile_create(struct markpool_process *process)
 }
 
 /**
- * markpool_profile_lock() - Find the caller's profile, and lock its process
+ * markpool_profile_foreign() - Find a target's profile, or begin one
+ * @target: The target, locked.
+ *
+ * Return: The profile, or an error pointer: -ENOSPC or -ENOMEM.
+ */
+struct markpool_profile *
+markpool_profile_foreign(struct markpool_target *target)
+{
+	struct markpool_profile *profile = target->profile;
+	int err;
+
+	lockdep_assert_held(&target->lock);
+	if (profile)
+		return profile;
+	profile = kzalloc(sizeof(*profile), GFP_KERNEL_ACCOUNT);
+	if (!profile)
+		return ERR_PTR(-ENOMEM);
+	profile->access = &target->access;
+	profile->guard = &target->lock;
+	profile->pid = target->pid;
+	profile->mm = target->mm;
+	profile->uid = current_uid();
+	mutex_init(&profile->lock);
+	err = markpool_objects_init(profile);
+	if (err) {
+		profile_destroy(profile);
+		return ERR_PTR(err);
+	}
+	target->profile = profile;
+	return profile;
+}
+
+/**
+ * markpool_profile_destroy_foreign() - Undo markpool_profile_foreign()
+ * @profile: The profile. Its target's monitor has no members left.
+ *
+ * Context: Waits for a grace period, after which no handler is using the profile
+ * or the target's access.
+ */
+void markpool_profile_destroy_foreign(struct markpool_profile *profile)
+{
+	mutex_lock(profile->guard);
+	markpool_sampler_stop(profile);
+	mutex_unlock(profile->guard);
+	synchronize_rcu();
+	profile_destroy(profile);
+}
+
+static struct markpool_profile *lock_foreign(struct markpool_target *target,
+					     bool create)
+{
+	struct markpool_profile *profile = ERR_PTR(-ENOENT);
+
+	if (mutex_lock_killable(&target->lock))
+		return ERR_PTR(-EINTR);
+	if (create || target->profile)
+		profile = markpool_profile_foreign(target);
+	if (IS_ERR(profile))
+		mutex_unlock(&target->lock);
+	return profile;
+}
+
+/**
+ * markpool_profile_lock() - Find a profile, and take its guard
+ * @target: Whose profile, or NULL for the caller's own.
  * @create: Whether to begin one if there is none.
  *
  * Return: The profile, or an error pointer: -ENOENT if there is none, -EPERM
  * for a caller that only shares the process's memory, as after vfork(),
  * -EOPNOTSUPP for a 32-bit one, -ENOSPC, or as markpool_process_lock().
  */
-struct markpool_profile *markpool_profile_lock(bool create)
+struct markpool_profile *markpool_profile_lock(struct markpool_target *target,
+					       bool create)
 {
 	struct markpool_process *process;
 	int err = 0;
 
 	if (in_compat_syscall())
 		return ERR_PTR(-EOPNOTSUPP);
+	if (target)
+		return lock_foreign(target, create);
 	if (!create) {
 		process = markpool_process_find(current->mm);
 		if (!process)

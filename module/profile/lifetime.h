@@ -5,11 +5,20 @@
 
 #include "profile.h"
 
-struct markpool_profile *markpool_profile_lock(bool create);
+struct markpool_target;
+
+struct markpool_profile *
+markpool_profile_foreign(struct markpool_target *target);
+void markpool_profile_destroy_foreign(struct markpool_profile *profile);
+struct markpool_profile *markpool_profile_lock(struct markpool_target *target,
+					       bool create);
 
 static inline void markpool_profile_unlock(struct markpool_profile *profile)
 {
-	markpool_process_unlock(profile->process);
+	if (profile->process)
+		markpool_process_unlock(profile->process);
+	else
+		mutex_unlock(profile->guard);
 }
 
 int markpool_profiles_init(void);

@@ -132,7 +132,7 @@ int markpool_objects_add(struct markpool_profile *profile,
 	struct markpool_object *record;
 	int err;
 
-	lockdep_assert_held(&profile->process->lock);
+	lockdep_assert_held(profile->guard);
 	if (add->index < profile->map->nr_objects)
 		return -EEXIST;
 	if (add->index > profile->map->nr_objects)
@@ -162,7 +162,7 @@ int markpool_objects_place(struct markpool_profile *profile, u32 index,
 {
 	struct markpool_codemap *map = profile->map;
 
-	lockdep_assert_held(&profile->process->lock);
+	lockdep_assert_held(profile->guard);
 	if (index >= map->nr_objects)
 		return -ENOENT;
 	index = array_index_nospec(index, map->nr_objects);

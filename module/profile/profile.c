@@ -16,7 +16,7 @@
  */
 void *markpool_profile_alloc(struct markpool_profile *profile, size_t bytes)
 {
-	kuid_t uid = profile->process->uid;
+	kuid_t uid = profile->uid;
 	void *memory;
 	int err;
 
@@ -49,8 +49,8 @@ void markpool_profile_free(struct markpool_profile *profile, const void *memory,
 	bytes = PAGE_ALIGN(bytes);
 	vfree(memory);
 	profile->bytes -= bytes;
-	markpool_quota_return(profile->process->uid,
-			      MARKPOOL_RESOURCE_PROFILE_BYTES, bytes);
+	markpool_quota_return(profile->uid, MARKPOOL_RESOURCE_PROFILE_BYTES,
+			      bytes);
 }
 
 /**
@@ -66,7 +66,7 @@ int markpool_profile_add_tree(struct markpool_profile *profile,
 {
 	struct markpool_tree *tree;
 
-	lockdep_assert_held(&profile->process->lock);
+	lockdep_assert_held(profile->guard);
 	if (profile->trees[part])
 		return 0;
 	tree = markpool_profile_alloc(profile, MARKPOOL_TREE_BYTES(capacity));

@@ -7,6 +7,7 @@
 #include <linux/mutex.h>
 #include <linux/workqueue.h>
 
+#include "../access.h"
 #include "../process.h"
 
 struct markpool_codemap;
@@ -21,10 +22,23 @@ struct markpool_watcher;
  * events, and after a grace period the profile shrinks to what a reader needs
  * and joins the dead. The events' handlers take no lock: what they use is set
  * before they start, and stays until that grace period is over.
+ *
+ * A foreign profile is one that is taken through a target's descriptor. It has no
+ * watch and no sysfs directory, and lasts as the descriptor does.
  */
 struct markpool_profile {
-	/** @process: A reference, which keeps its sysfs directory. */
+	/** @process: A reference, which keeps its directory; NULL if foreign. */
 	struct markpool_process *process;
+	/** @access: If it is foreign, the target's; else NULL. */
+	struct markpool_access *access;
+	/** @guard: The lock of the process, or of the target. */
+	struct mutex *guard;
+	/** @pid: The thread group, which the same structure holds. */
+	struct pid *pid;
+	/** @mm: Its address space, likewise. */
+	struct mm_struct *mm;
+	/** @uid: Whose quota it counts in. */
+	kuid_t uid;
 	/** @map: The loaded objects and their tables; NULL once dead. */
 	struct markpool_codemap *map;
 	/** @watcher: The watch on faults and blocking, or NULL. */

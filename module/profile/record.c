@@ -46,6 +46,23 @@ u32 markpool_record_thread(struct markpool_tree *tree,
 }
 
 /**
+ * markpool_record_unwind() - Unwind the caller by tables that the module holds
+ * @map: The process's code.
+ * @frames: Receives the stack, innermost first.
+ * @max: The room there: at least 2.
+ *
+ * Context: Interrupts and page faults off.
+ * Return: The depth, from 1 to @max.
+ */
+unsigned int markpool_record_unwind(struct markpool_codemap *map, u64 *frames,
+				    unsigned int max)
+{
+	struct markpool_cursor cursor = markpool_user_cursor();
+
+	return markpool_unwind(map, &cursor, frames, max);
+}
+
+/**
  * markpool_record_stack() - Step down through the caller's user stack
  * @tree: The tree.
  * @node: Where to start.
@@ -60,7 +77,6 @@ u32 markpool_record_stack(struct markpool_tree *tree, u32 node,
 			  struct markpool_codemap *map, unsigned int max,
 			  bool in_kernel)
 {
-	struct markpool_cursor cursor = markpool_user_cursor();
 	u64 *frames = markpool_record_frames();
 	unsigned int depth = in_kernel;
 
@@ -68,7 +84,7 @@ u32 markpool_record_stack(struct markpool_tree *tree, u32 node,
 		return node;
 	frames[0] = MARKPOOL_FRAME(MARKPOOL_KIND_KERNEL, 0);
 	pagefault_disable();
-	depth += markpool_unwind(map, &cursor, frames + depth, max - depth);
+	depth += markpool_record_unwind(map, frames + depth, max - depth);
 	pagefault_enable();
 	return markpool_tree_stack(tree, node, frames, depth);
 }

@@ -8,6 +8,8 @@
 u64 *markpool_record_frames(void);
 u32 markpool_record_thread(struct markpool_tree *tree,
 			   struct task_struct *thread);
+unsigned int markpool_record_unwind(struct markpool_codemap *map, u64 *frames,
+				    unsigned int max);
 u32 markpool_record_stack(struct markpool_tree *tree, u32 node,
 			  struct markpool_codemap *map, unsigned int max,
 			  bool in_kernel);

@@ -71,12 +71,12 @@ static void sampler_destroy(struct markpool_sampler *sampler)
 }
 
 /**
- * markpool_sampler_start() - Sample the caller's threads, present and future
- * @profile: The caller's profile, with its process locked.
+ * markpool_sampler_start() - Sample a process's threads, present and future
+ * @profile: Its profile, locked.
  * @hz: The rate, from 1 to %MARKPOOL_MAX_HZ.
  * @nodes: The capacity of the tree, if it has yet to be made.
  *
- * Return: 0, -EBUSY, -ENOSPC, -ENOMEM or -EINTR.
+ * Return: -EBUSY, -ENOSPC, or as markpool_events_attach_all().
  */
 int markpool_sampler_start(struct markpool_profile *profile, u32 hz, u32 nodes)
 {
@@ -115,7 +115,7 @@ int markpool_sampler_stop(struct markpool_profile *profile)
 	struct markpool_sampler *sampler = profile->sampler;
 	u64 cpu_ns;
 
-	lockdep_assert_held(&profile->process->lock);
+	lockdep_assert_held(profile->guard);
 	if (!sampler)
 		return -ENOENT;
 	cpu_ns = markpool_sampler_cpu_ns(profile);
@@ -136,7 +136,7 @@ u64 markpool_sampler_cpu_ns(struct markpool_profile *profile)
 {
 	struct markpool_sampler *sampler = profile->sampler;
 
-	lockdep_assert_held(&profile->process->lock);
+	lockdep_assert_held(profile->guard);
 	if (!sampler)
 		return atomic64_read(&profile->cpu_ns);
 	return sampler->earlier_ns + markpool_events_total(&sampler->timers);

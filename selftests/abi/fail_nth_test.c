@@ -158,6 +158,8 @@ static int seal_target(void)
 		    .excluded = (uintptr_t)&range, .nr_excluded = 1);
 }
 
+static struct markpool_selection *selection;
+
 static int monitor(void)
 {
 	return CALL(target, MONITOR, monitor,
@@ -178,6 +180,18 @@ static int join(void)
 {
 	return CALL(target, MONITOR, monitor, .flags = MARKPOOL_MONITOR_RECORD,
 		    .slots = (uintptr_t)slots, .recorder_fd = recorder);
+}
+
+static int monitor_running(void)
+{
+	return CALL(target, MONITOR, monitor, .flags = MARKPOOL_MONITOR_RUNNING,
+		    .slots = (uintptr_t)slots, .view = (uintptr_t)selection);
+}
+
+static int sample_target(void)
+{
+	return CALL(target, PROFILE_START, profile_start, .hz = 1,
+		    .nodes = MARKPOOL_MIN_NODES);
 }
 
 /* Puts the process back as it was before it used the module. */
@@ -233,6 +247,8 @@ CASE(seal_target, .call = seal_target, .before = { attach }, .skim = true);
 CASE(monitor, .call = monitor, .before = { attach }, .skim = true);
 CASE(recorder, .call = make_recorder);
 CASE(join, .call = join, .before = { attach, make_recorder }, .skim = true);
+CASE(adopt, .call = monitor_running, .before = { attach }, .skim = true);
+CASE(sample_target, .call = sample_target, .before = { attach }, .skim = true);
 
 FIXTURE_SETUP(fail_nth)
 {
@@ -241,6 +257,8 @@ FIXTURE_SETUP(fail_nth)
 	device = abi_open();
 	proof = open_proc(getpid(), "mem", O_RDWR);
 	slots = map_shared(sizeof(struct markpool_slots));
+	selection = map_shared(sizeof(*selection));
+	memset(selection, 0, sizeof(*selection));
 	/* No process is sealed, so no fault is late. */
 	memset(slots, 0xff, sizeof(struct markpool_slots));
 }

@@ -13,11 +13,11 @@ $(PROFILE_TESTS)/plugins/%.so: selftests/profile/plugins/plugin.c selftests/prof
 
 PROFILE_MODULE_TESTS := $(addprefix $(PROFILE_TESTS)/, \
 	ioctl_test sampler_test watch_test trap_test lifetime_test \
-	monitor_test monitor_lifetime_test recorder_test)
+	monitor_test monitor_lifetime_test recorder_test running_test)
 $(PROFILE_MODULE_TESTS): $(call objects,selftests/profile/events.c \
 	selftests/abi/abi.c selftests/abi/system.c)
 $(PROFILE_TESTS)/monitor_test $(PROFILE_TESTS)/monitor_lifetime_test \
-$(PROFILE_TESTS)/recorder_test: \
+$(PROFILE_TESTS)/recorder_test $(PROFILE_TESTS)/running_test: \
 	$(call objects,selftests/profile/monitored.c)
 # So that dladdr() can name their functions.
 $(PROFILE_MODULE_TESTS): private LDLIBS += -rdynamic

@@ -20,6 +20,12 @@
  * fail with ESRCH once that has ended or runs another program. Fails with EPERM
  * if @mem_fd is no such proof, with EBADF if it is not open, and with ESRCH if
  * there is no such process.
+ *
+ * The profiler's ioctls, but for MARKPOOL_IOC_WATCH, act on a profile of the target
+ * that belongs to this descriptor, and has no name and no sysfs directory. It can
+ * be read after the target's end. MARKPOOL_IOC_PROFILE_START fails with ESRCH then,
+ * and with EPERM if whoever attached could no longer debug the target. Should that
+ * come about later, no more samples are taken.
  */
 struct markpool_attach {
 	__u32 size;
@@ -212,6 +218,73 @@ struct markpool_view {
 	__aligned_u64 shared_slot;
 };
 
+/* Select only threads that have a real-time policy. */
+#define MARKPOOL_SELECT_REALTIME 0x1
+
+/* A signal that comes within this part of a reprieve's length begins no other. */
+#define MARKPOOL_SIGNALS_PER_REPRIEVE 16
+
+/**
+ * struct markpool_selection_rule - Which threads of a running process to check
+ * @flags: 0 or %MARKPOOL_SELECT_REALTIME.
+ * @nr_listed: How many checks are to have events that carry their thread's id.
+ * @grace_ns: From when a thread is first selected until it is checked. Those that
+ *	are selected at the start have no grace.
+ * @shutdown_ns: The length of the reprieve that SIGINT or SIGTERM begins.
+ * @names: Globs, as the kernel's glob_match() takes them, each with its NUL. If
+ *	there are any, a thread's name must match one. The last two bytes are 0.
+ */
+struct markpool_selection_rule {
+	__u32 flags;
+	__u32 nr_listed;
+	__aligned_u64 grace_ns;
+	__aligned_u64 shutdown_ns;
+	char names[1032];
+};
+
+#define MARKPOOL_RANGES 4096
+
+/**
+ * struct markpool_selection - What an owner keeps in the place of a view
+ * @rule: It is read once, at the start.
+ * @nr_ranges: How many of @ranges are in use. Store it after them.
+ * @ranges: The code whose events are allowed, sorted and apart.
+ */
+struct markpool_selection {
+	struct markpool_selection_rule rule;
+	__aligned_u64 nr_ranges;
+	struct markpool_range ranges[MARKPOOL_RANGES];
+};
+
+/* The thread slot of all that a rule does not select. Checks have those after it. */
+#define MARKPOOL_UNCHECKED_SLOT 1
+
+/* The thread has had an event; the check is over; the thread ended of itself. */
+#define MARKPOOL_CHECK_RAN 0x1
+#define MARKPOOL_CHECK_ENDED 0x2
+#define MARKPOOL_CHECK_FINISHED 0x4
+
+/**
+ * struct markpool_check - A spell for which a rule has selected a thread
+ * @start_ns: When it began. Read this first: it tells a slot's checks apart.
+ * @end_ns: When it ended, if it has.
+ * @thread: The MARKPOOL_THREAD() that the thread last had in it.
+ * @name: Its name then.
+ * @flags: Any of the MARKPOOL_CHECK_* flags.
+ * @reserved: 0.
+ *
+ * A check has the thread slot of the same index. Once it has ended, the owner
+ * frees that by storing 0 in its &markpool_thread_slot.tid.
+ */
+struct markpool_check {
+	__aligned_u64 start_ns;
+	__aligned_u64 end_ns;
+	__aligned_u64 thread;
+	char name[16];
+	__u32 flags;
+	__u32 reserved;
+};
+
 /**
  * enum markpool_monitor_tree - The call trees of a monitor
  * @MARKPOOL_TREE_LATE: Late faults that are not allowed.
@@ -254,12 +327,19 @@ struct markpool_exec {
  * @tree_offsets: Where each tree is from here: its capacity and its number of
  *	nodes, as two ``__u32``, and then the nodes.
  * @untracked: Threads that were not followed, as there were too many.
+ * @checks_offset: Where a &struct markpool_check for each thread slot is from
+ *	here. Like the next two, it is 0 without %MARKPOOL_MONITOR_RUNNING.
+ * @nr_children: Processes that the target has made, which were not followed.
+ * @revoked_ns: When the owner was found unable to debug the target, or 0.
  * @nr_execs: How many execs there have been. It is stored after the entry.
  * @execs: The latest of those: number N is at N modulo %MARKPOOL_EXECS.
  */
 struct markpool_findings {
 	__u32 tree_offsets[MARKPOOL_NR_TREES];
 	__u32 untracked;
+	__u32 checks_offset;
+	__u32 nr_children;
+	__aligned_u64 revoked_ns;
 	__aligned_u64 nr_execs;
 	struct markpool_exec execs[MARKPOOL_EXECS];
 };
@@ -273,6 +353,8 @@ struct markpool_findings {
 #define MARKPOOL_MONITOR_ADD 0x100
 /* Tell a recorder what real-time code spends its time on. */
 #define MARKPOOL_MONITOR_RECORD 0x8
+/* The target is running, and knows nothing of the monitor. */
+#define MARKPOOL_MONITOR_RUNNING 0x10
 
 /**
  * struct markpool_monitor - ioctl(MARKPOOL_IOC_MONITOR)
@@ -280,7 +362,8 @@ struct markpool_findings {
  * @flags: Any of the MARKPOOL_MONITOR_* flags.
  * @slots: The address of a &struct markpool_slots in a shared mapping of the
  *	caller's: a multiple of the page size.
- * @view: The address of the target's &struct markpool_view.
+ * @view: The address of the target's &struct markpool_view. With
+ *	%MARKPOOL_MONITOR_RUNNING, that of a &struct markpool_selection, as @slots.
  * @local_offset: From a thread pointer to that thread's &struct markpool_local.
  * @out_bytes: The length of the findings.
  * @recorder_fd: With %MARKPOOL_MONITOR_RECORD, what MARKPOOL_IOC_RECORDER returned.
@@ -291,6 +374,13 @@ struct markpool_findings {
  * it runs another program. The slots say when each is checked. Next map the
  * &struct markpool_findings from the descriptor: shared, read-only and whole.
  * Recording ends when the descriptor and that mapping have gone.
+ *
+ * With %MARKPOOL_MONITOR_RUNNING the target may have any number of threads, and
+ * the processes that it makes are only counted. The module gives out the thread
+ * slots, all for process slot 0, and unwinds by the tables that
+ * MARKPOOL_IOC_OBJECT_ADD has given this descriptor. The call fails with EPERM if
+ * whoever attached could no longer debug the target. Should that come about later,
+ * nothing more is recorded, for good.
  *
  * While any monitor records system calls, those of every task on the machine take
  * a slower path.
@@ -304,9 +394,9 @@ struct markpool_findings {
  *
  * Fails with EBUSY if the descriptor or the target has a monitor, or the target
  * has several threads; with EINVAL if @slots is not the start of a page in a shared
- * mapping, or @recorder_fd is no recorder; with EBADF if that is not open; and with
- * ENOSPC as MARKPOOL_IOC_PROFILE_START does. %MARKPOOL_MONITOR_ADD fails with ENOENT
- * if the descriptor has no monitor.
+ * mapping, a rule is malformed, or @recorder_fd is no recorder; with EBADF if that is
+ * not open; and with ENOSPC as MARKPOOL_IOC_PROFILE_START does.
+ * %MARKPOOL_MONITOR_ADD fails with ENOENT if the descriptor has no monitor.
  */
 struct markpool_monitor {
 	__u32 size;
