@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Whether the owner of a target's descriptor could still debug that process.
+ * Whether the owner of a descriptor or a file could still debug its process.
  *
  * Its proof shows only that it once could. ptrace_may_access() is not exported,
  * and could not be called from a probe, so this applies the same rules to ids,

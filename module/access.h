@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Whether the owner of a target's descriptor could still debug that process. */
+/* Whether the owner of a descriptor or a file could still debug its process. */
 #ifndef MARKPOOL_ACCESS_H
 #define MARKPOOL_ACCESS_H
 
@@ -8,7 +8,7 @@
 
 /**
  * struct markpool_access - An owner's right to see the stacks of a process
- * @owner: The credentials with which it attached.
+ * @owner: Its credentials: for a target, those with which it attached.
  * @privileged: Those have CAP_SYS_PTRACE in their own user namespace.
  * @revoked: Some thread was found to be beyond its reach. This is never undone.
  */

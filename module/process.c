@@ -32,7 +32,7 @@ static void process_free(struct kobject *kobj)
 {
 	struct markpool_process *process = markpool_process_of(kobj);
 
-	put_cred(process->cred);
+	markpool_access_destroy(&process->access);
 	put_pid(process->pid);
 	mmdrop(process->mm);
 	mutex_destroy(&process->lock);
@@ -67,10 +67,10 @@ static struct markpool_process *process_alloc(struct task_struct *thread,
 	process->mm = mm;
 	mmgrab(process->mm);
 	process->pid = get_task_pid(thread, PIDTYPE_TGID);
-	process->cred = get_task_cred(thread);
-	process->uid = process->cred->uid;
+	process->access.owner = get_task_cred(thread);
+	process->uid = process->access.owner->uid;
 	process->dumpable = process_is_dumpable(process);
-	process->owner = process->dumpable ? process->cred->euid :
+	process->owner = process->dumpable ? process->access.owner->euid :
 					     GLOBAL_ROOT_UID;
 	rcu_read_lock();
 	get_task_comm(process->comm,
@@ -352,16 +352,19 @@ void markpool_process_count_pins(struct markpool_process *process, long delta)
  * @process: The process, live or not.
  *
  * Its files got their owner when it started. Since then it may have changed its
- * credentials or asked for privacy, and either leaves it not dumpable. And, as
- * with /proc/PID/maps, a reader must have every capability that it has.
+ * credentials or asked for privacy, if only for a while. And, as with
+ * /proc/PID/maps, a reader must have every capability that it has.
  *
  * Return: False if a reader that passed the file's mode must still be refused.
  */
 bool markpool_process_may_read(const struct markpool_process *process)
 {
-	const struct cred *reader = current_cred(), *cred = process->cred;
+	const struct cred *reader = current_cred();
+	const struct cred *cred = process->access.owner;
 
-	if (!process_is_dumpable(process))
+	/* The caller has its copy. Pairs with markpool_process_note_privacy(). */
+	smp_rmb();
+	if (READ_ONCE(process->access.revoked) || !process_is_dumpable(process))
 		return ns_capable_noaudit(&init_user_ns, CAP_SYS_PTRACE);
 	return (reader->user_ns == cred->user_ns &&
 		cap_issubset(cred->cap_permitted, reader->cap_effective)) ||

@@ -8,6 +8,7 @@
 #include <linux/refcount.h>
 #include <linux/sched.h>
 
+#include "access.h"
 #include "charge.h"
 #include "pins.h"
 
@@ -45,8 +46,11 @@ struct markpool_process {
 	struct mm_struct *mm;
 	/** @pid: The thread group. */
 	struct pid *pid;
-	/** @cred: Its credentials at the start. */
-	const struct cred *cred;
+	/**
+	 * @access: The right of its credentials at the start, to which the sysfs
+	 * files belong. It is revoked once the profile may hold a secret.
+	 */
+	struct markpool_access access;
 	/** @uid: The real user at the start: who is held to the quotas. */
 	kuid_t uid;
 	/** @owner: Who owns the sysfs files: that user, or root. */
@@ -93,6 +97,17 @@ markpool_process_get(struct markpool_process *process)
 {
 	refcount_inc(&process->refs);
 	return process;
+}
+
+/*
+ * One of its threads calls this before it adds to the profile. To be dumpable
+ * again later must not disclose what was recorded while the process was private.
+ */
+static inline void
+markpool_process_note_privacy(struct markpool_process *process)
+{
+	if (!markpool_access_holds(&process->access, current, process->mm))
+		smp_wmb(); /* Pairs with markpool_process_may_read(). */
 }
 
 struct markpool_process *markpool_process_find(const struct mm_struct *mm);

@@ -59,9 +59,11 @@ markpool_event_profile(const struct perf_event *event)
 	const struct markpool_events *events = event->overflow_handler_context;
 	struct markpool_profile *profile = events->profile;
 
-	if (current->mm != profile->mm ||
-	    (profile->access &&
-	     !markpool_access_holds(profile->access, current, profile->mm)))
+	if (current->mm != profile->mm)
+		return NULL;
+	if (profile->process)
+		markpool_process_note_privacy(profile->process);
+	else if (!markpool_access_holds(profile->access, current, profile->mm))
 		return NULL;
 	return profile;
 }

@@ -188,8 +188,10 @@ struct markpool_profile *markpool_profile_lock(struct markpool_target *target,
 		err = -EPERM;
 	else if (!process->profile)
 		err = create ? profile_create(process) : -ENOENT;
-	if (!err)
+	if (!err) {
+		markpool_process_note_privacy(process);
 		return process->profile;
+	}
 	markpool_process_unlock(process);
 	return ERR_PTR(err);
 }

@@ -187,6 +187,7 @@ void markpool_watcher_on_fault(struct markpool_watcher *watcher,
 	unsigned long flags;
 
 	local_irq_save(flags);
+	markpool_process_note_privacy(watcher->profile->process);
 	phase = catch_up(watcher, current, 1);
 	if (phase)
 		record_fault(watcher->profile, phase,

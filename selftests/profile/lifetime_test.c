@@ -143,6 +143,59 @@ TEST(only_its_user_reads_a_profile_and_only_root_a_private_one)
 	EXPECT_EQ(all, readable_by(0, id));
 }
 
+static void be_sampled_in_private(void)
+{
+	uint64_t id;
+
+	sample_self();
+	id = own_id();
+	/* Under load, one spell may pass with no sample. */
+	for (int i = 0; i < 100; i++) {
+		prctl(PR_SET_DUMPABLE, 0);
+		spin_cpu_ms(20);
+		prctl(PR_SET_DUMPABLE, 1);
+		if (!strcmp(sysfs_text(id, "profile/hz"), "EACCES"))
+			break;
+	}
+}
+
+static void fault_in_private(void)
+{
+	volatile char *page = map_private(PAGES(1));
+
+	if (set_phase(0, MARKPOOL_PHASE_LATE, MARKPOOL_WATCH_FAULTS_ONLY))
+		abort();
+	prctl(PR_SET_DUMPABLE, 0);
+	*page = 1;
+	prctl(PR_SET_DUMPABLE, 1);
+}
+
+static void list_objects_in_private(void)
+{
+	begin_empty();
+	prctl(PR_SET_DUMPABLE, 0);
+	begin_empty();
+	prctl(PR_SET_DUMPABLE, 1);
+}
+
+TEST(what_was_recorded_in_private_stays_private)
+{
+	void (*const bodies[])(void) = { be_sampled_in_private,
+					 fault_in_private,
+					 list_objects_in_private };
+
+	for (size_t i = 0; i < ARRAY_SIZE(bodies); i++) {
+		pid_t child;
+		uint64_t id = spawn(&child, TEST_UID, bodies[i]);
+
+		ASSERT_NE(0, id);
+		EXPECT_EQ(0, readable_by(TEST_UID, id));
+		kill_child(child);
+		EXPECT_EQ(0, readable_by(TEST_UID, id));
+		EXPECT_EQ((int)ARRAY_SIZE(files), readable_by(0, id));
+	}
+}
+
 TEST(oldest_dead_profile_of_the_same_user_goes_first)
 {
 	uint64_t ids[DEAD_MAX + 8], other;
