@@ -176,7 +176,7 @@ static noinline void write_interrupt(unsigned long recorders,
 		.spell = { .count = 1, .start_ns = start, .ns = now - start },
 	};
 
-	strscpy(entry.spell.name, name ?: "irq");
+	strscpy(entry.spell.name, name ?: "irq", sizeof(entry.spell.name));
 	for (; recorders; recorders &= recorders - 1) {
 		const struct markpool_recorder_state *recorder =
 			markpool_recorder_at(__ffs(recorders));
