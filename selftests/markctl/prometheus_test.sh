@@ -25,8 +25,8 @@ ask() {
 }
 
 test_alert_rules_fire_when_they_should() {
-	cp "$fleet/alerts.yml" "$here/fixtures/alerts_test.yml" .
-	promtool test rules alerts_test.yml
+	cp "$fleet/alerts.yml" "$here/fixtures/alert_cases.yml" .
+	promtool test rules alert_cases.yml
 }
 
 test_finding_reaches_prometheus_under_its_own_name() {
