@@ -71,9 +71,9 @@ static inline __u32 markpool_tree_hash(__u32 parent, __u64 key)
 	return (key + parent * 0x4f1bbcddULL) * 0x9e3779b97f4a7c15ULL >> 40;
 }
 
-/* The child of @parent that equals @frame under @mask; added if it is new. */
-static inline __u32 markpool_tree_find(struct markpool_tree *tree, __u32 parent,
-				       __u64 frame, __u64 mask)
+static __attribute__((__noinline__, __unused__)) __u32
+markpool_tree_search(struct markpool_tree *tree, __u32 parent, __u64 frame,
+		     __u64 mask)
 {
 	__u32 *index = (__u32 *)&tree->nodes[tree->capacity];
 	__u32 hash = markpool_tree_hash(parent, frame & mask);
@@ -106,11 +106,36 @@ static inline __u32 markpool_tree_find(struct markpool_tree *tree, __u32 parent,
 	return MARKPOOL_NO_NODE;
 }
 
+/*
+ * The child of @parent that equals @frame under @mask; added if it is new. Nearly
+ * every step is to a known node in its first slot, so that is tried in line. An
+ * empty slot gives the root, which matches no frame.
+ */
+static inline __attribute__((__always_inline__)) __u32
+markpool_tree_find(struct markpool_tree *tree, __u32 capacity, __u32 parent,
+		   __u64 frame, __u64 mask)
+{
+	const __u32 *index = (const __u32 *)&tree->nodes[capacity];
+	__u32 slot = markpool_tree_hash(parent, frame & mask) &
+		     (2 * capacity - 1);
+	__u32 node = __atomic_load_n(&index[slot], __ATOMIC_ACQUIRE);
+	const struct markpool_node *found = &tree->nodes[node];
+
+	if (__builtin_expect(found->parent != parent, 0) ||
+	    __builtin_expect(
+		    !!((__atomic_load_n(&found->frame, __ATOMIC_RELAXED) ^
+			frame) &
+		       mask),
+		    0))
+		return markpool_tree_search(tree, parent, frame, mask);
+	return node;
+}
+
 /* One step down from @parent. The root is node 0. */
 static inline __u32 markpool_tree_child(struct markpool_tree *tree,
 					__u32 parent, __u64 frame)
 {
-	return markpool_tree_find(tree, parent, frame, ~0ULL);
+	return markpool_tree_find(tree, tree->capacity, parent, frame, ~0ULL);
 }
 
 /* Steps down through @text, which ends at a NUL or after @size bytes. */
@@ -130,30 +155,15 @@ static inline __u32 markpool_tree_text(struct markpool_tree *tree, __u32 node,
 	return node;
 }
 
-/*
- * Steps down through a stack as the unwinder gives it: innermost first. Nearly
- * every step is to a known node in its first slot, so that is tried in line. An
- * empty slot gives the root, which matches no frame.
- */
+/* Steps down through a stack as the unwinder gives it: innermost first. */
 static inline __u32 markpool_tree_stack(struct markpool_tree *tree, __u32 node,
 					const __u64 *frames, unsigned int depth)
 {
-	const __u32 *index = (const __u32 *)&tree->nodes[tree->capacity];
-	const __u32 last_slot = 2 * tree->capacity - 1;
+	const __u32 capacity = tree->capacity;
 
-	for (unsigned long i = depth; i--;) {
-		__u64 frame = frames[i];
-		__u32 slot = markpool_tree_hash(node, frame) & last_slot;
-		__u32 child = __atomic_load_n(&index[slot], __ATOMIC_ACQUIRE);
-		const struct markpool_node *found = &tree->nodes[child];
-
-		if (__builtin_expect(found->parent != node, 0) ||
-		    __builtin_expect(__atomic_load_n(&found->frame,
-						     __ATOMIC_RELAXED) != frame,
-				     0))
-			child = markpool_tree_child(tree, node, frame);
-		node = child;
-	}
+	for (unsigned long i = depth; i--;)
+		node = markpool_tree_find(tree, capacity, node, frames[i],
+					  ~0ULL);
 	return node;
 }
 
@@ -161,7 +171,8 @@ static inline __u32 markpool_tree_stack(struct markpool_tree *tree, __u32 node,
 static inline __u32 markpool_tree_note(struct markpool_tree *tree, __u32 node,
 				       enum markpool_kind kind, __u64 value)
 {
-	return markpool_tree_find(tree, node, MARKPOOL_FRAME(kind, value),
+	return markpool_tree_find(tree, tree->capacity, node,
+				  MARKPOOL_FRAME(kind, value),
 				  MARKPOOL_FRAME(0xff, 0));
 }
 

@@ -15,14 +15,16 @@
  * struct user_map - A code map in user memory, which is never written from here
  * @map: The map.
  * @hints: What stands in for its caches.
+ * @code: The object of the frame before, which is often that of the next too.
  */
 struct user_map {
 	const struct markpool_codemap __user *map;
 	struct markpool_hints *hints;
+	struct markpool_code code;
 };
 
-static int find_site(struct user_map *user, u64 pc, struct markpool_site *site,
-		     int *budget);
+static __always_inline int find_site(struct user_map *user, u64 pc,
+				     struct markpool_site *site, int *budget);
 
 #define MARKPOOL_UNWIND_MAP struct user_map
 #define MARKPOOL_UNWIND_FIND find_site
@@ -30,6 +32,7 @@ static int find_site(struct user_map *user, u64 pc, struct markpool_site *site,
 
 /* A program and the module must agree on these. */
 static_assert(sizeof(struct markpool_code) == 32);
+static_assert(offsetof(struct markpool_row, start) == 0);
 static_assert(offsetof(struct markpool_codemap, object_hints) == 49152);
 static_assert(offsetof(struct markpool_codemap, nr_objects) == 53248);
 static_assert(offsetof(struct markpool_codemap, objects) == 53256);
@@ -115,17 +118,13 @@ static noinline bool object_holds(const struct user_map *user, u32 index,
 	       markpool_code_holds(code, pc, &offset);
 }
 
-static bool find_object(const struct user_map *user, u64 pc,
-			struct markpool_code *code, int *budget)
+static noinline bool search_objects(const struct user_map *user, u64 pc,
+				    struct markpool_code *code, int *budget)
 {
 	u16 *hint = &user->hints->objects[MARKPOOL_HINT(pc)];
 	u16 theirs;
 	u32 count;
 
-	if (!user->map)
-		return false;
-	if (object_holds(user, READ_ONCE(*hint), pc, code))
-		return true;
 	if (!get_user(theirs, &user->map->object_hints[MARKPOOL_HINT(pc)]) &&
 	    theirs < MARKPOOL_MAX_OBJECTS &&
 	    object_holds(user, theirs, pc, code)) {
@@ -145,25 +144,38 @@ static bool find_object(const struct user_map *user, u64 pc,
 	return false;
 }
 
+/* Leaves the object of @pc in @user. */
+static __always_inline bool find_object(struct user_map *user, u64 pc,
+					int *budget)
+{
+	struct markpool_code *code = &user->code;
+	u16 hint;
+	u64 offset;
+
+	if (markpool_code_holds(code, pc, &offset))
+		return true;
+	hint = READ_ONCE(user->hints->objects[MARKPOOL_HINT(pc)]);
+	if (user->map && (object_holds(user, hint, pc, code) ||
+			  search_objects(user, pc, code, budget)))
+		return true;
+	code->start = 0;
+	return false;
+}
+
 static noinline bool read_row(struct markpool_row *row,
 			      const struct markpool_row __user *from)
 {
 	return peek(row, from, sizeof(*row));
 }
 
-/* A binary search, whose first two looks are at the hint and at the next row. */
-static bool find_row(const struct markpool_code *code, u32 offset, u32 *hint,
-		     struct markpool_row *found)
+static noinline bool search_rows(const struct markpool_row __user *rows,
+				 u32 count, u32 offset, u32 *hint,
+				 struct markpool_row *found)
 {
-	const struct markpool_row __user *rows =
-		(__force const struct markpool_row __user *)code->rows;
-	u32 low = 0, high = code->nr_rows;
-	u32 guess = READ_ONCE(*hint);
+	u32 low = 0, high = count;
 
-	for (int looks = 0; low < high; looks++) {
-		u32 at = looks < 2 && guess >= low && guess < high ?
-				 guess++ :
-				 low + (high - low) / 2;
+	while (low < high) {
+		u32 at = low + (high - low) / 2;
 		struct markpool_row row __aligned(8);
 
 		if (!read_row(&row, &rows[at]))
@@ -180,12 +192,34 @@ static bool find_row(const struct markpool_code *code, u32 offset, u32 *hint,
 	return low;
 }
 
-/* As markpool_codemap_find(). */
-static int find_site(struct user_map *user, u64 pc, struct markpool_site *site,
-		     int *budget)
+static __always_inline bool find_row(const struct markpool_code *code,
+				     u32 offset, u32 *hint,
+				     struct markpool_row *found)
 {
-	struct markpool_row row = {};
-	struct markpool_code code;
+	const struct markpool_row __user *rows =
+		(__force const struct markpool_row __user *)code->rows;
+	u32 guess = READ_ONCE(*hint);
+	/* A row ends where the next one starts, so one look checks the hint. */
+	struct {
+		struct markpool_row row;
+		u32 end;
+	} hinted __aligned(8);
+
+	if (guess + 1ULL < code->nr_rows &&
+	    peek(&hinted, &rows[guess], sizeof(hinted)) &&
+	    hinted.row.start <= offset && offset < hinted.end) {
+		*found = hinted.row;
+		return true;
+	}
+	return search_rows(rows, code->nr_rows, offset, hint, found);
+}
+
+/* As markpool_codemap_find(). */
+static __always_inline int find_site(struct user_map *user, u64 pc,
+				     struct markpool_site *site, int *budget)
+{
+	const struct markpool_code *code = &user->code;
+	struct markpool_row row;
 
 	if (pc < MARKPOOL_LOWEST_PC || pc > MARKPOOL_HIGHEST_PC)
 		return 0;
@@ -193,13 +227,13 @@ static int find_site(struct user_map *user, u64 pc, struct markpool_site *site,
 		.pc = pc,
 		.frame = MARKPOOL_FRAME(MARKPOOL_KIND_ADDRESS, pc),
 	};
-	if (!find_object(user, pc, &code, budget))
+	if (!find_object(user, pc, budget))
 		return *budget >= 0;
 
 	/* Whatever the map says, the tree gets a frame of the right kind. */
 	site->frame = MARKPOOL_FRAME(MARKPOOL_KIND_CODE,
-				     code.frame + (pc - code.start));
-	if (find_row(&code, pc - code.start,
+				     code->frame + (pc - code->start));
+	if (find_row(code, pc - code->start,
 		     &user->hints->rows[pc % MARKPOOL_SITES], &row)) {
 		site->rule = row.rule;
 		site->fp = row.fp;
@@ -221,7 +255,8 @@ unsigned int markpool_view_unwind(const struct markpool_view *view,
 				  struct markpool_hints *hints, u64 *frames,
 				  unsigned int max)
 {
-	struct user_map user = { u64_to_user_ptr(view->codemap), hints };
+	struct user_map user = { .map = u64_to_user_ptr(view->codemap),
+				 .hints = hints };
 	struct markpool_cursor cursor = markpool_user_cursor();
 
 	return markpool_unwind(&user, &cursor, frames, max);
