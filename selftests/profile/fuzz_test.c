@@ -224,7 +224,9 @@ TEST(debug_frame_gives_a_sorted_table_in_any_order_and_when_damaged)
 		}
 		for (uint64_t n = i % 16; n; n--)
 			bytes[seeded_below(&seed, size)] = seeded_next(&seed);
-		*debug = (struct mark_debug_frame){ bytes, size, functions };
+		*debug = (struct mark_debug_frame){ .bytes = bytes,
+						    .size = size,
+						    .functions = functions };
 		debug->count = mark_debug_frame_index(debug, &image, functions);
 		count = mark_cfi_compile(&image.cfi, rows, ARRAY_SIZE(rows));
 		ASSERT_LE(count, ARRAY_SIZE(rows));
