@@ -2,7 +2,7 @@
 # libmark, static and shared, from one set of objects.
 
 LIB_LAYERS := core kernel unwind pool pool/collection heap heap/slim heap/fat \
-	task seal
+	task channel seal
 LIB_OBJECTS := $(call objects,$(wildcard $(LIB_LAYERS:%=lib/%/*.[cS])))
 
 # Initial-exec TLS is one load, and never makes the loader allocate.

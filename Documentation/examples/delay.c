@@ -6,13 +6,13 @@
 
 int main(void)
 {
-	uint64_t deadline = mark_clock();
+	struct mark_period period;
 	int early = 0;
 
-	for (int cycle = 0; cycle < 20; cycle++) {
-		deadline += 1000000;
-		mark_delay_until(deadline);
-		early += mark_clock() < deadline;
+	mark_period_init(&period, 1000000);
+	for (uint64_t tick = 0; tick < 20;) {
+		tick += 1 + mark_period_wait(&period);
+		early += mark_clock() < period.start_ns;
 	}
 	printf("%d cycles began early\n", early);
 	return 0;

@@ -4,6 +4,7 @@
 #define MARK_CORE_LOCK_H
 
 #include <mark/lock.h>
+#include <stdbool.h>
 
 /*
  * The lock holds its owner's thread id, so the child of a fork cannot release
@@ -24,6 +25,11 @@ static inline void mark_lock_init(struct mark_lock *lock)
 static inline void mark_lock(struct mark_lock *lock)
 {
 	pthread_mutex_lock(&lock->mutex);
+}
+
+static inline bool mark_trylock(struct mark_lock *lock)
+{
+	return !pthread_mutex_trylock(&lock->mutex);
 }
 
 static inline void mark_unlock(struct mark_lock *lock)

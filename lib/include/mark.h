@@ -9,12 +9,15 @@
 #include <mark/delay.h>
 #include <mark/device.h>
 #include <mark/exception.h>
+#include <mark/latest.h>
 #include <mark/profile.h>
 #include <mark/protected.h>
+#include <mark/queue.h>
 #include <mark/remote.h>
 #include <mark/seal.h>
 #include <mark/secondary.h>
 #include <mark/task.h>
+#include <mark/trash.h>
 #include <mark/units.h>
 #include <mark/verbs.h>
 

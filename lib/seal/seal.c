@@ -11,6 +11,7 @@
 #include "seal/faults.h"
 #include "seal/late.h"
 #include "seal/residency.h"
+#include "task/gate.h"
 #include "task/scratch.h"
 #include "unwind/unwind.h"
 
@@ -81,6 +82,7 @@ static void unseal_child(void)
 	mark_lock_init(&sealed.lock);
 	mark_late_impose(0);
 	mark_late.allocations = 0;
+	mark_gate_set(MARK_GATE_SHUT);
 }
 
 static const struct mark_fork_handlers fork_handlers = {
@@ -130,6 +132,7 @@ static int seal(enum mark_late policy)
 		mark_late_impose(policy);
 	if (supervisor)
 		supervisor->sealed(error);
+	mark_gate_set(error ? MARK_GATE_FAILED : MARK_GATE_OPEN);
 	return error;
 }
 

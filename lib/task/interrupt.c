@@ -159,6 +159,8 @@ static struct mark_interrupt *start(struct mark_interrupt *interrupt,
 				       .priority = interrupt->object->ceiling };
 	int error;
 
+	if (!attr.priority)
+		attr.policy = MARK_POLICY_INHERIT;
 	snprintf(name, sizeof(name), "%s-%d", kind, number);
 	interrupt->server = mark_task_start(&attr, serve, interrupt, NULL);
 	if (interrupt->server)

@@ -4,10 +4,18 @@
 #define MARK_TASK_PRIORITY_H
 
 #include <errno.h>
+#include <sched.h>
 
 #include "core/error.h"
 
 #define PRIORITY_MAX 99
+
+static inline bool mark_is_realtime(int policy)
+{
+	policy &= ~SCHED_RESET_ON_FORK;
+	return policy == SCHED_FIFO || policy == SCHED_RR ||
+	       policy == SCHED_DEADLINE;
+}
 
 static inline int mark_check_priority(int priority)
 {

@@ -5,16 +5,12 @@
  */
 #include "task/protected.h"
 
-#include <limits.h>
-#include <linux/futex.h>
 #include <mark/exception.h>
 #include <sched.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
+#include "core/futex.h"
 #include "core/lock.h"
 #include "task/priority.h"
-#include "task/timespec.h"
 
 bool mark_protected_inside(const struct mark_protected *object)
 {
@@ -100,7 +96,7 @@ static void wake_waiters(struct mark_protected *object)
 		return;
 	object->waiters = 0;
 	object->changes++;
-	syscall(SYS_futex, &object->changes, FUTEX_WAKE_PRIVATE, INT_MAX);
+	mark_futex_wake_all(&object->changes);
 }
 
 static void end_action(void *arg)
@@ -112,9 +108,10 @@ static void end_action(void *arg)
 	descend(action);
 }
 
-void mark_action_begin(struct mark_action *action,
-		       struct mark_protected *object, const char *file,
-		       int line)
+/* Takes the caller to the ceiling, or raises. */
+MARK_INLINE void approach(struct mark_action *action,
+			  struct mark_protected *object, const char *file,
+			  int line)
 {
 	int err;
 
@@ -131,15 +128,41 @@ void mark_action_begin(struct mark_action *action,
 		mark_raise_at(&mark_program_error, file, line, "%s",
 			      mark_last_error());
 	action->object = object;
+}
+
+void mark_action_begin(struct mark_action *action,
+		       struct mark_protected *object, const char *file,
+		       int line)
+{
+	approach(action, object, file, line);
 	enter(object);
 	mark_defer_push(&action->deferred, end_action, action);
+}
+
+static void end_nothing(void *unused)
+{
+}
+
+bool mark_action_try(struct mark_action *action, struct mark_protected *object,
+		     const char *file, int line)
+{
+	bool entered;
+
+	approach(action, object, file, line);
+	entered = mark_trylock(&object->lock);
+	if (entered)
+		__atomic_store_n(&object->owner, pthread_self(),
+				 __ATOMIC_RELAXED);
+	else
+		descend(action);
+	mark_defer_push(&action->deferred, entered ? end_action : end_nothing,
+			action);
+	return entered;
 }
 
 bool mark_protected_wait(struct mark_protected *object, uint64_t deadline_ns,
 			 bool first, const char *file, int line)
 {
-	struct timespec deadline = mark_timespec(deadline_ns);
-	int saved_errno = errno;
 	uint32_t seen;
 
 	if (!mark_protected_inside(object))
@@ -153,11 +176,9 @@ bool mark_protected_wait(struct mark_protected *object, uint64_t deadline_ns,
 	object->waiters++;
 	seen = object->changes;
 	leave(object);
-	syscall(SYS_futex, &object->changes, FUTEX_WAIT_BITSET_PRIVATE, seen,
-		&deadline, NULL, FUTEX_BITSET_MATCH_ANY);
+	mark_futex_wait(&object->changes, seen, deadline_ns);
 	enter(object);
 	if (object->changes == seen)
 		object->waiters--;
-	errno = saved_errno;
 	return true;
 }

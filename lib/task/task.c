@@ -49,6 +49,36 @@ static size_t libc_share(void)
 	return mark_whole_pages(total);
 }
 
+static int resolve_policy(struct mark_task_attr *attr)
+{
+	switch (attr->policy) {
+	case SCHED_OTHER:
+		/* An ordinary creator may have no right to leave its own policy. */
+		if (attr->priority)
+			attr->policy = SCHED_FIFO;
+		else if (!mark_is_realtime(sched_getscheduler(0)))
+			attr->policy = MARK_POLICY_INHERIT;
+		break;
+	case SCHED_FIFO:
+	case SCHED_RR:
+	case SCHED_BATCH:
+	case SCHED_IDLE:
+	case MARK_POLICY_INHERIT:
+		if (mark_is_realtime(attr->policy) == !attr->priority)
+			return mark_fail(
+				EINVAL, "the policy of task \"%s\" %s priority",
+				attr->name,
+				attr->priority ? "takes no" : "needs a");
+		break;
+	default:
+		return mark_fail(
+			EINVAL,
+			"policy %d of task \"%s\" is not SCHED_OTHER, FIFO, RR, BATCH or IDLE",
+			attr->policy, attr->name);
+	}
+	return mark_check_priority(attr->priority);
+}
+
 static int resolve(struct mark_task_attr *attr)
 {
 	if (attr->secondary_stack &&
@@ -80,7 +110,7 @@ static int resolve(struct mark_task_attr *attr)
 	if (!attr->secondary_stack)
 		attr->secondary_stack_size =
 			mark_scratch_round(attr->secondary_stack_size);
-	return mark_check_priority(attr->priority);
+	return resolve_policy(attr);
 }
 
 static bool populate(char *start, size_t bytes, int value)
@@ -151,6 +181,11 @@ static void settle(struct mark_task *task)
 		     attr->secondary_stack_size);
 	task->ss = &mark_ss;
 	task->alloca_pool = &mark_alloca_pool;
+	/* A pthread_attr_t cannot hold these two. */
+	if (attr->policy == SCHED_BATCH || attr->policy == SCHED_IDLE)
+		task->policy_error =
+			pthread_setschedparam(pthread_self(), attr->policy,
+					      &(struct sched_param){ 0 });
 	sem_post(&task->started);
 }
 
@@ -183,42 +218,74 @@ static void call_guarded(void *arg)
 	task->raised = task->guard(call_at_top, task, &task->occurrence);
 }
 
+static void call(struct mark_task *task)
+{
+	if (!task->guard)
+		call_at_top(task);
+	else if (mark_capture(call_guarded, task, &task->thrown,
+			      &task->occurrence))
+		task->raised = true;
+}
+
 static void *run(void *arg)
 {
 	struct mark_task *task = arg;
 
 	settle(task);
 	pthread_cleanup_push(finish, task);
-	if (!task->guard)
-		call_at_top(task);
-	else if (mark_capture(call_guarded, task, &task->thrown,
-			      &task->occurrence))
-		task->raised = true;
+	if (!task->policy_error && mark_gate_pass(&task->ticket))
+		call(task);
 	pthread_cleanup_pop(true);
 	return NULL;
 }
 
-static int spawn(struct mark_task *task)
+static int create_thread(struct mark_task *task)
 {
 	struct sched_param param = { .sched_priority = task->attr.priority };
+	const int policy = task->attr.policy;
 	pthread_attr_t attr;
-	int err;
+	int err = 0;
 
 	pthread_attr_init(&attr);
 	pthread_attr_setstack(&attr, task->mapping + MARK_GUARD_BYTES,
 			      task->libc_bytes);
-	if (param.sched_priority) {
+	if (policy != MARK_POLICY_INHERIT) {
 		pthread_attr_setinheritsched(&attr, PTHREAD_EXPLICIT_SCHED);
-		pthread_attr_setschedpolicy(&attr, SCHED_FIFO);
+		pthread_attr_setschedpolicy(
+			&attr, mark_is_realtime(policy) ? policy : SCHED_OTHER);
 		pthread_attr_setschedparam(&attr, &param);
 	}
-	sem_init(&task->started, 0, 0);
-	err = pthread_create(&task->thread, &attr, run, task);
+	if (task->attr.cpus)
+		err = pthread_attr_setaffinity_np(&attr, sizeof(cpu_set_t),
+						  task->attr.cpus);
+	if (!err)
+		err = pthread_create(&task->thread, &attr, run, task);
 	pthread_attr_destroy(&attr);
-	if (err == EPERM)
-		return mark_fail_priority(param.sched_priority);
+	return err;
+}
+
+static int spawn(struct mark_task *task)
+{
+	int err;
+
+	sem_init(&task->started, 0, 0);
+	err = create_thread(task);
+	if (!err) {
+		while (sem_wait(&task->started))
+			;
+		err = task->policy_error;
+		if (err)
+			pthread_join(task->thread, NULL);
+	}
+	if (err == EPERM && task->attr.priority)
+		return mark_fail_priority(task->attr.priority);
+	if (err == EINVAL && task->attr.cpus)
+		return mark_fail(
+			err,
+			"none of the cpus of task \"%s\" is online and in this process's cpuset",
+			task->name);
 	/* libc calls malloc() for a new thread, and says EAGAIN if that fails. */
-	if (err == EAGAIN)
+	if (err == EAGAIN || err == ENOMEM)
 		return mark_fail(
 			err,
 			"cannot start task \"%s\": malloc() is sealed or full, or the limit on threads (ulimit -u) is reached",
@@ -226,8 +293,6 @@ static int spawn(struct mark_task *task)
 	if (err)
 		return mark_fail(err, "cannot start task \"%s\": %s",
 				 task->name, strerror(err));
-	while (sem_wait(&task->started))
-		;
 	return 0;
 }
 
@@ -254,6 +319,8 @@ struct mark_task *mark_task_start(const struct mark_task_attr *given,
 	task->fn = fn;
 	task->arg = arg;
 	task->guard = guard;
+	task->ticket = attr.after_seal ? MARK_TICKET_WAITING :
+					 MARK_TICKET_ADMITTED;
 	if (spawn(task)) {
 		munmap(task->mapping, task->mapping_size);
 		return NULL;
@@ -261,24 +328,42 @@ struct mark_task *mark_task_start(const struct mark_task_attr *given,
 	return task;
 }
 
+bool mark_task_cancel(struct mark_task *task)
+{
+	return mark_gate_cancel(&task->ticket);
+}
+
+static void raise_unsealed(void *name)
+{
+	mark_raise(mark_program_error, "task \"%s\" never ran: the seal failed",
+		   (const char *)name);
+}
+
 bool mark_task_done(const struct mark_task *task)
 {
 	return __atomic_load_n(&task->done, __ATOMIC_ACQUIRE);
 }
 
-static bool join(struct mark_task *task, struct mark_occurrence *occurrence,
+static bool reap(struct mark_task *task, struct mark_occurrence *occurrence,
 		 bool rethrow)
 {
 	struct mark_thrown thrown;
-	bool raised;
+	bool raised, stranded;
 	int err;
 
 	if (!task)
 		mark_raise(mark_program_error, "no task to join");
+	stranded = task->ticket == MARK_TICKET_WAITING &&
+		   mark_gate_has_failed() && mark_task_cancel(task);
 	err = pthread_join(task->thread, NULL);
 	if (err)
 		mark_raise(mark_program_error, "cannot join task \"%s\": %s",
 			   task->name, strerror(err));
+	if (stranded && !task->guard)
+		raise_unsealed(task->name);
+	else if (stranded)
+		task->raised = task->guard(raise_unsealed, task->name,
+					   &task->occurrence);
 	raised = task->raised;
 	if (raised && occurrence)
 		*occurrence = task->occurrence;
@@ -291,13 +376,13 @@ static bool join(struct mark_task *task, struct mark_occurrence *occurrence,
 bool mark_task_join_guarded(struct mark_task *task,
 			    struct mark_occurrence *occurrence)
 {
-	return join(task, occurrence, false);
+	return reap(task, occurrence, false);
 }
 
 void mark_task_join(struct mark_task *task)
 {
 	struct mark_occurrence occurrence;
 
-	if (join(task, &occurrence, true))
+	if (reap(task, &occurrence, true))
 		mark_reraise(&occurrence);
 }

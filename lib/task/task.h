@@ -10,6 +10,7 @@
 #include <semaphore.h>
 
 #include "core/throw.h"
+#include "task/gate.h"
 
 /* What a task's stack holds where it has never been written. */
 #define MARK_STACK_PAINT 0xa5
@@ -28,6 +29,8 @@
  * @libc_bytes: Those of the stack and the TLS, which libc is given.
  * @thread: Its thread.
  * @started: Posted once @ss and @alloca_pool are set.
+ * @policy_error: Why it could not take its policy, or 0. It then ends at once.
+ * @ticket: Whether @fn may be called.
  * @ss: In its TLS, which outlasts the thread because the mapping does.
  * @alloca_pool: Likewise.
  * @done: Whether @fn has ended.
@@ -46,6 +49,8 @@ struct mark_task {
 	size_t libc_bytes;
 	pthread_t thread;
 	sem_t started;
+	int policy_error;
+	_Atomic enum mark_ticket ticket;
 	const struct mark_scratch *ss;
 	const struct mark_scratch *alloca_pool;
 	bool done;

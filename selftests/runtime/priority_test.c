@@ -108,6 +108,52 @@ TEST(caller_above_the_ceiling_raises_and_comes_down_again)
 	EXPECT_EQ(0, priority());
 }
 
+static void read_policy(void *result)
+{
+	*(int *)result = 100 * sched_getscheduler(0) + priority();
+}
+
+static int policy_of(int policy, int level)
+{
+	int result = -1;
+
+	run_task((struct mark_task_attr){ .policy = policy, .priority = level },
+		 read_policy, &result);
+	return result;
+}
+
+TEST(helper_of_a_real_time_thread_is_ordinary_unless_it_asks)
+{
+	struct sched_param param = { .sched_priority = 7 };
+
+	ASSERT_EQ(0, sched_setscheduler(0, SCHED_FIFO, &param));
+	EXPECT_EQ(100 * SCHED_OTHER, policy_of(SCHED_OTHER, 0));
+	EXPECT_EQ(100 * SCHED_IDLE, policy_of(SCHED_IDLE, 0));
+	EXPECT_EQ(100 * SCHED_FIFO + 7, policy_of(MARK_POLICY_INHERIT, 0));
+	EXPECT_EQ(100 * SCHED_FIFO + 9, policy_of(0, 9));
+	EXPECT_EQ(100 * SCHED_RR + 9, policy_of(SCHED_RR, 9));
+}
+
+static void try_low(void *result)
+{
+	MARK_TRY_PROTECTED(&low, entered);
+
+	*(int *)result = 100 * entered + priority();
+}
+
+TEST(try_stays_at_the_ceiling_only_if_it_enters)
+{
+	int result;
+
+	init_objects();
+	try_low(&result);
+	EXPECT_EQ(120, result);
+	MARK_PROTECTED(&low);
+
+	run_task((struct mark_task_attr){ .priority = 5 }, try_low, &result);
+	EXPECT_EQ(5, result);
+}
+
 static bool middle_ran;
 
 static void run_when_woken(void *fd)

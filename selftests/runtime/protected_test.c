@@ -62,6 +62,33 @@ TEST(actions_exclude_each_other)
 	EXPECT_EQ(8000, total);
 }
 
+static void try_to_add(void *raises)
+{
+	MARK_TRY_PROTECTED(&object, entered);
+
+	if (entered)
+		total++;
+	if (raises)
+		mark_raise(mark_constraint_error, "on the way out");
+}
+
+static void *try_both_ways(void *unused)
+{
+	try_to_add(NULL);
+	outcome(try_to_add, "raise");
+	return NULL;
+}
+
+TEST(try_enters_only_a_free_object_and_leaves_only_what_it_entered)
+{
+	try_both_ways(NULL);
+	MARK_PROTECTED(&object);
+
+	run_threads(try_both_ways);
+	EXPECT_EQ(2, total);
+	EXPECT_EQ(&mark_program_error, outcome(try_to_add, NULL).exception);
+}
+
 /* Stays inside throughout, so only the awaits let the others in. */
 static void *take_turns(void *seat)
 {

@@ -72,6 +72,26 @@ MARK_UNTRACED void mark_action_end(struct mark_action *action)
 #define MARK_PROTECTED(object) \
 	MARK_PROTECTED_AS(MARK_PASTE(mark_action_, __COUNTER__), object)
 
+bool mark_action_try(struct mark_action *action, struct mark_protected *object,
+		     const char *file, int line);
+
+#define MARK_TRY_PROTECTED_AS(action, object, entered)                       \
+	struct mark_action action __attribute__((cleanup(mark_action_end))); \
+	const bool entered =                                                 \
+		mark_action_try(&action, object, __FILE__, __LINE__)
+
+/**
+ * MARK_TRY_PROTECTED() - MARK_PROTECTED(), unless another thread is inside
+ * @object: The object.
+ * @entered: The name of a ``const bool`` that this declares. If it is true, the
+ *	rest of the block runs inside the object; if false, outside.
+ *
+ * It never waits for the object, and raises as MARK_PROTECTED() does.
+ */
+#define MARK_TRY_PROTECTED(object, entered)                                  \
+	MARK_TRY_PROTECTED_AS(MARK_PASTE(mark_action_, __COUNTER__), object, \
+			      entered)
+
 /* Sleeps until another action has ended. False if @deadline_ns has passed. */
 bool mark_protected_wait(struct mark_protected *object, uint64_t deadline_ns,
 			 bool first, const char *file, int line);

@@ -4,10 +4,14 @@
 #define MARK_TASK_H
 
 #include <mark/exception.h>
+#include <sched.h>
 
 MARK_BEGIN_DECLS
 
 struct mark_task;
+
+/* For &mark_task_attr.policy: the creator's policy and priority, real-time or not. */
+#define MARK_POLICY_INHERIT (-1)
 
 /**
  * struct mark_task_attr - How to make a task; a zero field takes the default
@@ -19,7 +23,13 @@ struct mark_task;
  *	a tenth of the stack.
  * @secondary_stack: A buffer of @secondary_stack_size bytes to use for it.
  * @alloca_size: The alloca pool. By default, as large as the stack.
- * @priority: A SCHED_FIFO priority, 1 to 99. By default, the creator's policy.
+ * @priority: A real-time priority, 1 to 99.
+ * @cpus: The CPUs on which it may run. Copied. By default, the creator's.
+ * @policy: SCHED_FIFO or SCHED_RR, with a @priority; or SCHED_OTHER, SCHED_BATCH,
+ *	SCHED_IDLE or %MARK_POLICY_INHERIT, without. By default SCHED_FIFO if there
+ *	is a @priority. Otherwise the task is not real-time, even if its creator is.
+ * @after_seal: Make the task now, but call its function only once mark_seal() has
+ *	succeeded.
  */
 struct mark_task_attr {
 	const char *name;
@@ -28,6 +38,9 @@ struct mark_task_attr {
 	void *secondary_stack;
 	size_t alloca_size;
 	int priority;
+	const cpu_set_t *cpus;
+	int policy;
+	bool after_seal;
 };
 
 /**
@@ -87,7 +100,8 @@ mark_task_create(const struct mark_task_attr *attr, void (*fn)(void *arg),
  * @task: The task.
  *
  * Then raises what the task left unhandled, with its first origin, or throws the
- * C++ exception that ended it. Raises mark_program_error if @task is NULL or the caller.
+ * C++ exception that ended it. Raises mark_program_error if @task is NULL or the
+ * caller, or if it was to start after a seal that has failed.
  */
 void mark_task_join(struct mark_task *task);
 
@@ -101,6 +115,14 @@ void mark_task_join(struct mark_task *task);
  */
 bool mark_task_join_guarded(struct mark_task *task,
 			    struct mark_occurrence *occurrence);
+
+/**
+ * mark_task_cancel() - Keep a task that waits for the seal from ever running
+ * @task: A task that has not been joined. It must still be.
+ *
+ * Return: true if its function will never be called; false if it is too late.
+ */
+bool mark_task_cancel(struct mark_task *task);
 
 /**
  * mark_task_done() - Whether a task's function has ended, by any route

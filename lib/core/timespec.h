@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Nanoseconds, as the kernel takes them. */
-#ifndef MARK_TASK_TIMESPEC_H
-#define MARK_TASK_TIMESPEC_H
+#ifndef MARK_CORE_TIMESPEC_H
+#define MARK_CORE_TIMESPEC_H
 
 #include <stdint.h>
 #include <time.h>
@@ -14,4 +14,4 @@ static inline struct timespec mark_timespec(uint64_t ns)
 				  .tv_nsec = ns % NS_PER_SECOND };
 }
 
-#endif /* MARK_TASK_TIMESPEC_H */
+#endif /* MARK_CORE_TIMESPEC_H */

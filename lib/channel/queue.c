@@ -1,0 +1,258 @@
+// SPDX-License-Identifier: MIT
+/*
+ * The queue: a ring of pointers to cells, each of which holds one item.
+ *
+ * A producer claims the cell at the tail with one compare-and-swap, fills it, and
+ * marks it full. The consumer takes the first full cell from the head on. If it
+ * has to pass cells that are still being filled, it moves their pointers one place
+ * on, and puts the emptied cell's at the head. So the head always advances, and a
+ * producer that is preempted keeps its cell but no place in the ring.
+ *
+ * A position is a lap in its high bits and an index in its low ones. Positions
+ * only grow, so a compare-and-swap never takes a later one for an earlier.
+ */
+#include <mark/queue.h>
+
+#include <sys/param.h>
+
+#include "channel/channel.h"
+#include "core/futex.h"
+
+/* The longest sleep while a push is under way: see sleep_until(). */
+#define RECHECK_NS 1000000
+
+struct cell {
+	uint64_t full;
+	char item[];
+};
+
+/**
+ * struct mark_queue - A queue. Its cells follow the ring.
+ * @block: Its memory.
+ * @item_size: The bytes in an item.
+ * @mask: The bits of a position that are its index. A lap is one more.
+ * @last: The last index.
+ * @tail: The next position to claim.
+ * @limit: The head as a producer last saw it, plus a lap. It spares producers the
+ *	consumer's cache line until the queue seems full.
+ * @asleep: 1 while the consumer needs waking. It sleeps on this word.
+ * @head: The oldest position that has been claimed and not emptied.
+ * @ring: The cell for each index. Only the consumer changes it.
+ */
+struct mark_queue {
+	struct channel_block block;
+	size_t item_size;
+	uint64_t mask;
+	uint64_t last;
+
+	uint64_t tail OWN_LINE;
+	uint64_t limit;
+	uint32_t asleep;
+
+	uint64_t head OWN_LINE;
+
+	struct cell *ring[] OWN_LINE;
+};
+
+struct mark_queue *(mark_queue_create)(struct mark_pool *pool, size_t item_size,
+				       size_t count)
+{
+	const size_t stride = mark_align_up(sizeof(struct cell) + item_size,
+					    __alignof__(struct cell));
+	struct mark_queue *queue = (struct mark_queue *)mark_channel_create(
+		pool, "a queue", sizeof(*queue) + CACHE_LINE, item_size,
+		sizeof(struct cell *) + stride, count);
+	uintptr_t cells;
+
+	if (!queue)
+		return NULL;
+	queue->item_size = item_size;
+	queue->last = count - 1;
+	while (queue->mask < queue->last)
+		queue->mask = 2 * queue->mask + 1;
+	cells = mark_align_up((uintptr_t)&queue->ring[count], CACHE_LINE);
+	for (size_t i = 0; i < count; i++)
+		queue->ring[i] = (struct cell *)(cells + i * stride);
+	return queue;
+}
+
+void mark_queue_destroy(struct mark_queue *queue)
+{
+	if (queue)
+		mark_pool_free(queue->block.pool, queue, queue->block.bytes);
+}
+
+MARK_INLINE uint64_t after(const struct mark_queue *queue, uint64_t position)
+{
+	if (mark_unlikely((position & queue->mask) == queue->last))
+		position |= queue->mask;
+	return position + 1;
+}
+
+/*
+ * The ring's entries are relaxed: @head and @tail order them. They are atomic only
+ * because a producer with a stale position, whose claim will fail, may read one.
+ */
+MARK_INLINE struct cell *cell_at(struct mark_queue *queue, uint64_t position)
+{
+	return step_load(queue->ring[position & queue->mask], RELAXED);
+}
+
+MARK_INLINE bool has_room(struct mark_queue *queue, uint64_t tail)
+{
+	uint64_t limit;
+
+	/*
+	 * Acquiring @head puts the consumer's reading of a cell, and its changes to
+	 * the ring, before our use of them. @limit passes that on to other
+	 * producers. A late store may lower it, which only costs another look.
+	 */
+	if (mark_likely(tail < step_load(queue->limit, ACQUIRE)))
+		return true;
+	limit = step_load(queue->head, ACQUIRE) + queue->mask + 1;
+	if (tail >= limit)
+		return false;
+	step_store(queue->limit, limit, RELEASE);
+	return true;
+}
+
+static MARK_COLD bool wake(struct mark_queue *queue)
+{
+	mark_futex_clear_and_wake(&queue->asleep);
+	return true;
+}
+
+MARK_INLINE bool push(struct mark_queue *queue, const void *item, bool small)
+{
+	/* Relaxed, as a stale value only makes the claim fail. */
+	uint64_t tail = step_load(queue->tail, RELAXED);
+	struct cell *cell;
+
+	/*
+	 * The claim releases this thread's earlier pushes, and its reading of the
+	 * ring, to pop_past(). It is sequentially consistent for sleep_until().
+	 */
+	do {
+		if (!has_room(queue, tail))
+			return false;
+		cell = cell_at(queue, tail);
+	} while (!step_cas(queue->tail, tail, after(queue, tail), SEQ_CST));
+	channel_copy(cell->item, item, queue->item_size, small);
+	/* This releases the item to is_full(). */
+	step_store(cell->full, 1, RELEASE);
+	return !step_load(queue->asleep, SEQ_CST) || wake(queue);
+}
+
+static __attribute__((noinline)) bool push_any(struct mark_queue *queue,
+					       const void *item)
+{
+	return push(queue, item, false);
+}
+
+bool mark_queue_try_push(struct mark_queue *queue, const void *item)
+{
+	if (!channel_is_small(queue->item_size))
+		return push_any(queue, item);
+	return push(queue, item, true);
+}
+
+MARK_INLINE bool is_full(struct cell *cell)
+{
+	return step_load(cell->full, ACQUIRE);
+}
+
+/* Empties @cell, which is at @head. */
+MARK_INLINE bool take(struct mark_queue *queue, uint64_t head,
+		      struct cell *cell, void *item, bool small)
+{
+	const uint64_t next = after(queue, head);
+
+	channel_copy(item, cell->item, queue->item_size, small);
+	/* The store to @head releases the cell, with this, to has_room(). */
+	step_store(cell->full, 0, RELAXED);
+	step_store(queue->head, next, RELEASE);
+	return true;
+}
+
+/* Takes the first full cell. It passes at most one for each push under way. */
+static __attribute__((noinline)) bool pop_past(struct mark_queue *queue,
+					       void *item)
+{
+	const uint64_t head = queue->head;
+	/*
+	 * After this acquire, a push that returned before any of these claims shows
+	 * as full. So one pass from the head keeps the order of pushes.
+	 */
+	const uint64_t tail = step_load(queue->tail, ACQUIRE);
+	struct cell *moved;
+	uint64_t found = head;
+
+	while (found != tail && !is_full(cell_at(queue, found)))
+		found = after(queue, found);
+	if (found == tail)
+		return false;
+	moved = cell_at(queue, found);
+	for (uint64_t at = head; at <= found; at = after(queue, at)) {
+		struct cell *next = cell_at(queue, at);
+
+		step_store(queue->ring[at & queue->mask], moved, RELAXED);
+		moved = next;
+	}
+	return take(queue, head, moved, item, false);
+}
+
+static __attribute__((noinline)) bool
+take_any(struct mark_queue *queue, void *item, uint64_t head, struct cell *cell)
+{
+	return take(queue, head, cell, item, false);
+}
+
+bool mark_queue_try_pop(struct mark_queue *queue, void *item)
+{
+	const uint64_t head = queue->head;
+	struct cell *cell = cell_at(queue, head);
+
+	if (!is_full(cell))
+		return pop_past(queue, item);
+	if (!channel_is_small(queue->item_size))
+		return take_any(queue, item, head, cell);
+	return take(queue, head, cell, item, true);
+}
+
+/*
+ * The consumer stores @asleep and then loads @tail; a producer changes @tail and
+ * then loads @asleep. All four are sequentially consistent, so a producer whose
+ * claim is not seen here will wake us.
+ *
+ * One whose claim is seen nearly always will too, but nothing orders its store to
+ * the cell before its load of @asleep. A fence there would double the cost of each
+ * push, so in that case the sleep is kept short instead.
+ */
+static bool sleep_until(struct mark_queue *queue, void *item,
+			uint64_t deadline_ns)
+{
+	bool popped = false;
+
+	step_store(queue->asleep, 1, SEQ_CST);
+	if (step_load(queue->tail, SEQ_CST) != queue->head) {
+		const uint64_t soon = mark_clock() + RECHECK_NS;
+
+		popped = mark_queue_try_pop(queue, item);
+		deadline_ns = MIN(deadline_ns, soon);
+	}
+	if (!popped)
+		mark_futex_wait(&queue->asleep, 1, deadline_ns);
+	/* Relaxed, as a producer that misses this only wakes nobody. */
+	step_store(queue->asleep, 0, RELAXED);
+	return popped || mark_queue_try_pop(queue, item);
+}
+
+bool mark_queue_pop_until(struct mark_queue *queue, void *item,
+			  uint64_t deadline_ns)
+{
+	bool popped = mark_queue_try_pop(queue, item);
+
+	while (!popped && mark_clock() < deadline_ns)
+		popped = sleep_until(queue, item, deadline_ns);
+	return popped;
+}
