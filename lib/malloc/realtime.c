@@ -47,8 +47,12 @@ static void *find_next(void *_Atomic *found, const char *name)
 
 #define NEXT(function) ((typeof(function) *)find_next(&next, #function))
 
+/* Another library's constructor may give the sign before the pool exists. */
+static _Atomic bool expected;
+
 static void expect_real_time(void)
 {
+	expected = true;
 	if (route_in_use())
 		route_keep_pages();
 }
@@ -181,7 +185,9 @@ void realtime_start(struct mark_heap *heap)
 {
 	int saved_errno = errno;
 
-	if (heap && mark_heap_release_surplus(heap))
+	if (expected)
+		route_keep_pages();
+	else if (heap && mark_heap_release_surplus(heap))
 		note_inheritance();
 	errno = saved_errno;
 }

@@ -69,6 +69,13 @@ print(int(open("/proc/self/statm").read().split()[1]) * __import__("mmap").PAGES
 	assert_equal "$stdout" True
 }
 
+test_policy_that_is_asked_for_before_the_first_malloc_keeps_pages() {
+	run 0 env LD_PRELOAD="$ours" "$here/programs/burst"
+	assert_equal "$stdout" 'given back'
+	run 0 env LD_PRELOAD="$ours" "$here/programs/burst" early
+	assert_equal "$stdout" kept
+}
+
 test_python_loads_the_libraries_late() {
 	run 0 /usr/bin/python3 -ISc '
 import ctypes, sys
