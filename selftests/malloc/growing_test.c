@@ -7,6 +7,7 @@
 #include "common.h"
 
 #include <limits.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 
 #include "sandbox.h"
@@ -57,6 +58,19 @@ TEST(burst_of_small_blocks_is_given_back)
 	burst(256);
 	ASSERT_LT(resident_bytes(), 48 * MiB);
 	ASSERT_EQ(0, mark_pool_check(mark_default_pool()));
+}
+
+/* As a library does that locks a secret, and frees it without unlocking it. */
+TEST(locked_page_keeps_no_burst_below_it)
+{
+	size_t count = 0;
+
+	while (count < BURST / MiB)
+		blocks[count++] = memset(malloc(MiB), 1, MiB);
+	ASSERT_EQ(0, mlock(blocks[count - 1], 1));
+	while (count)
+		free(blocks[--count]);
+	ASSERT_LT(resident_bytes(), 48 * MiB);
 }
 
 static void keeps_its_pages(struct __test_metadata *_metadata)

@@ -84,19 +84,17 @@ void mark_fat_discard(struct heap *heap, char *start, size_t bytes)
 	drop(heap, start, bytes, RELEASE_HUGE);
 }
 
-/* Purges the whole pages among granules that the caller has claimed. */
-static bool purge(struct fat *fat, size_t granule, size_t end,
-		  enum heap_release needed)
+/* Purges the whole pages among granules that the caller has. Returns how many. */
+static size_t purge(struct fat *fat, size_t granule, size_t end,
+		    enum heap_release needed)
 {
 	size_t page = mark_page_size() / GRANULE, cleaned = 0;
 
 	granule = mark_align_up(granule, page);
 	end &= -page;
-	if (granule >= end)
-		return true;
-	if (!drop(&fat->heap, granule_address(fat, granule),
-		  (end - granule) * GRANULE, needed))
-		return false;
+	if (granule >= end || !drop(&fat->heap, granule_address(fat, granule),
+				    (end - granule) * GRANULE, needed))
+		return 0;
 	for (size_t length; granule < end; granule += length) {
 		uint64_t mask;
 
@@ -106,7 +104,7 @@ static bool purge(struct fat *fat, size_t granule, size_t end,
 			fat_clear(*dirty_word(fat, granule / 64), mask) & mask);
 	}
 	fat_sub(fat->resident, cleaned);
-	return true;
+	return cleaned;
 }
 
 static size_t surplus(const struct fat *fat)
@@ -146,17 +144,15 @@ static size_t purge_down_to(struct fat *fat, size_t keep,
 			    enum heap_release needed)
 {
 	size_t end = fat_load(fat->top) * 64, count = 0;
-	bool allowed = true;
 	int type;
 
 	pthread_setcanceltype(PTHREAD_CANCEL_DEFERRED, &type);
-	while (allowed && end && surplus(fat) > keep) {
+	while (fat->heap.release >= needed && end && surplus(fat) > keep) {
 		size_t start = last_dirty_run(fat, &end);
 
 		if (start < end && mark_fat_claim(fat, start, end - start)) {
-			allowed = purge(fat, start, end, needed);
+			count += purge(fat, start, end, needed);
 			mark_fat_release(fat, start, end - start);
-			count += allowed ? end - start : 0;
 		}
 		end = start;
 	}
@@ -164,21 +160,36 @@ static size_t purge_down_to(struct fat *fat, size_t keep,
 	return count;
 }
 
-/* The kernel refuses locked pages. What stays is not tried again at each free. */
-static __attribute__((noinline)) void purge_surplus(struct fat *fat,
-						    size_t keep)
+MARK_INLINE size_t allowance(const struct fat *fat)
 {
-	size_t count, left;
+	return fat_max(KEEP_LEAST + MARK_READ(fat->keep),
+		       fat_load(fat->in_use) / 2 * 3);
+}
+
+MARK_INLINE bool has_too_much(const struct fat *fat)
+{
+	return surplus(fat) > allowance(fat) + MARK_READ(fat->stuck);
+}
+
+/*
+ * Other threads do not wait for this one, and may free where it has already been,
+ * so it looks again. Only what was there before a pass can count as stuck: that
+ * is locked pages, which are not to be tried again at each free.
+ */
+static __attribute__((noinline)) void purge_surplus(struct fat *fat)
+{
 	int type;
 
 	pthread_setcanceltype(PTHREAD_CANCEL_DEFERRED, &type);
-	if (!fat_swap(fat->purging, true)) {
+	while (has_too_much(fat) && !fat_swap(fat->purging, true)) {
+		size_t left = surplus(fat), keep = allowance(fat) / 2, count;
+
 		if (MARK_READ(fat->keep) == KEEP_MOST - KEEP_LEAST)
 			MARK_WRITE(fat->keep, 0);
-		count = purge_down_to(fat, keep / 2, RELEASE_SURPLUS);
-		left = surplus(fat);
+		count = purge_down_to(fat, keep, RELEASE_SURPLUS);
+		left = fat_min(left - fat_min(count, left), surplus(fat));
 		MARK_WRITE(fat->purged, MARK_READ(fat->purged) + count);
-		MARK_WRITE(fat->stuck, left > keep / 2 ? left : 0);
+		MARK_WRITE(fat->stuck, left > keep ? left : 0);
 		fat_store(fat->purging, false);
 	}
 	pthread_setcanceltype(type, NULL);
@@ -187,7 +198,6 @@ static __attribute__((noinline)) void purge_surplus(struct fat *fat,
 void mark_fat_release_and_purge(struct fat *fat, size_t granule, size_t count)
 {
 	enum heap_release release = fat->heap.release;
-	size_t keep;
 
 	if (count >= HEAP_HUGE_BLOCK / GRANULE && release >= RELEASE_HUGE)
 		purge(fat, granule, granule + count, RELEASE_HUGE);
@@ -198,10 +208,8 @@ void mark_fat_release_and_purge(struct fat *fat, size_t granule, size_t count)
 	    2 * count > MARK_READ(fat->keep))
 		MARK_WRITE(fat->keep,
 			   fat_min(2 * count, KEEP_MOST - KEEP_LEAST));
-	keep = fat_max(KEEP_LEAST + MARK_READ(fat->keep),
-		       fat_load(fat->in_use) / 2 * 3);
-	if (mark_unlikely(surplus(fat) > keep + MARK_READ(fat->stuck)))
-		purge_surplus(fat, keep);
+	if (mark_unlikely(has_too_much(fat)))
+		purge_surplus(fat);
 }
 
 bool mark_fat_trim(struct heap *heap)
