@@ -13,7 +13,8 @@ struct heap;
 /**
  * struct heap_kind - How a kind of heap works
  * @alloc: Returns a block, or NULL and counts no failure.
- * @alloc_zeroed: The same, for a large block of zeroes.
+ * @try_alloc: Optional. The same, but it gives up sooner in a full heap.
+ * @alloc_zeroed: As @alloc, for a large block of zeroes.
  * @free: Takes back a block, or NULL.
  * @capacity: How many bytes of a block may be used. Dies unless it is held.
  * @resize: Makes a held block fit @bytes where it lies, or returns false.
@@ -37,6 +38,7 @@ struct heap;
  */
 struct heap_kind {
 	void *(*alloc)(struct heap *heap, size_t bytes, size_t align);
+	void *(*try_alloc)(struct heap *heap, size_t bytes, size_t align);
 	void *(*alloc_zeroed)(struct heap *heap, size_t bytes);
 	void (*free)(struct mark_heap *handle, void *block);
 	size_t (*capacity)(const struct heap *heap, const void *block);

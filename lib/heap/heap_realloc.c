@@ -18,15 +18,18 @@ static void *resize_or_copy(struct heap *heap, void *block, size_t have,
 {
 	const struct heap_kind *kind = heap->kind;
 	size_t roomy = heap->generous ? heap_roomy(have, bytes) : bytes;
-	void *copy;
+	void *copy = NULL;
 
 	if ((heap->generous && heap_fits(have, bytes)) ||
 	    kind->resize(heap, block, bytes))
 		return block;
-	copy = kind->alloc(heap, roomy, MARK_ALIGN);
+	/* Neither spare room nor a smaller block is worth a long search. */
+	if (bytes <= have || roomy != bytes)
+		copy = (kind->try_alloc ?: kind->alloc)(heap, roomy,
+							MARK_ALIGN);
 	if (bytes <= have)
 		return copy ? memcpy(copy, block, bytes) : block;
-	if (!copy && roomy != bytes)
+	if (!copy)
 		copy = kind->alloc(heap, bytes, MARK_ALIGN);
 	if (copy)
 		mark_heap_move(heap, copy, block, have);

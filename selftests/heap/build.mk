@@ -13,7 +13,7 @@ STEPPED_OBJECTS := $(patsubst %.c,$(O)/obj/stepped/%.o,$(wildcard lib/heap/fat/*
 $(O)/obj/stepped/%.o: %.c
 	$(call say,CC) $(CC) $(CPPFLAGS) $(CFLAGS) $(STEPPED_FLAGS) -MMD -MP -c -o $@ $<
 
-STEPPED_TESTS := $(addprefix selftests/heap/,races_test scheduler_test)
+STEPPED_TESTS := $(addprefix selftests/heap/,full_test races_test scheduler_test)
 
 $(STEPPED_TESTS:%=$(O)/obj/%.o): private EXTRA_FLAGS := $(STEPPED_FLAGS)
 $(STEPPED_TESTS:%=$(O)/%): $(STEPPED_OBJECTS) $(O)/obj/selftests/scheduler.o

@@ -54,14 +54,24 @@ static void make_heap(void)
 	heap = mark_heap_create_in(buffer, SIZE, MARK_HEAP_FAT);
 }
 
+static void use_up_the_top(void)
+{
+	while (((struct fat *)heap)->top < ((struct fat *)heap)->end)
+		mark_heap_alloc(heap, 256 * KiB);
+}
+
 /* What it takes to refuse a request that has only the fixed budget. */
 static size_t usual_steps(void)
 {
+	void *block;
+
 	make_heap();
 	fill_cache(NULL);
-	while (((struct fat *)heap)->top < ((struct fat *)heap)->end)
-		mark_heap_alloc(heap, 256 * KiB);
-	return STEPS_OF(while (mark_heap_alloc(heap, 128 * KiB)) steps = 0);
+	use_up_the_top();
+	do
+		STEPS_OF(block = mark_heap_alloc(heap, 128 * KiB));
+	while (block);
+	return steps;
 }
 
 static void fill_cache_of(bool ended_thread)
@@ -119,8 +129,7 @@ TEST(refused_resize_empties_caches_only_once)
 		make_heap();
 		old = mark_heap_alloc(heap, 512 * KiB);
 		fill_cache(NULL);
-		while (((struct fat *)heap)->top < ((struct fat *)heap)->end)
-			mark_heap_alloc(heap, 256 * KiB);
+		use_up_the_top();
 		spent[resizing] = STEPS_OF(
 			block = mark_heap_realloc(heap, resizing ? old : NULL,
 						  600 * KiB));
@@ -136,10 +145,10 @@ static void *free_blocks(void *count)
 	return NULL;
 }
 
-static size_t steps_to_produce(void)
+static void produce(void)
 {
-	return STEPS_OF(for (int i = 0; i < 1000; i++)
-				mark_heap_alloc(heap, 64));
+	for (int i = 0; i < 1000; i++)
+		mark_heap_alloc(heap, 64);
 }
 
 TEST(thread_that_only_allocates_is_fast_again_once_there_is_room)
@@ -148,12 +157,12 @@ TEST(thread_that_only_allocates_is_fast_again_once_there_is_room)
 	pthread_t thread;
 
 	make_heap();
-	before = steps_to_produce();
+	before = STEPS_OF(produce());
 	while ((blocks[count] = mark_heap_alloc(heap, 256 * KiB)))
 		count++;
 	ASSERT_EQ(0, pthread_create(&thread, NULL, free_blocks, (void *)count));
 	pthread_join(thread, NULL);
-	ASSERT_LT(steps_to_produce(), 2 * before);
+	ASSERT_LT(STEPS_OF(produce()), 2 * before);
 }
 
 TEST_HARNESS_MAIN

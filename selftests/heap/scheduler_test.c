@@ -328,10 +328,13 @@ static void run(struct trial wanted)
 	audit();
 	free_slots();
 	require(!trial.duel || fat->in_use == in_use);
-	/* This is refused, and empties every cache on the way. */
+	/* This needs every cache to be emptied. */
 	mark_region_freeze(true);
 	mark_heap_free(trial.heap,
-		       mark_heap_alloc(trial.heap, fat->end * SEGMENT));
+		       mark_heap_alloc(trial.heap,
+				       fat->heap.growing ?
+					       fat->end * SEGMENT :
+					       before.largest_free));
 	mark_region_freeze(false);
 	audit();
 	mark_pool_stats(trial.heap, &after);

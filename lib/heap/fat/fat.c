@@ -77,6 +77,7 @@ static void destroy(struct heap *heap)
 
 static const struct heap_kind fat_kind = {
 	.alloc = mark_fat_alloc,
+	.try_alloc = mark_fat_try_alloc,
 	.alloc_zeroed = mark_fat_alloc_zeroed,
 	.free = mark_fat_free,
 	.capacity = mark_fat_capacity,

@@ -418,6 +418,7 @@ extern const struct mark_heap_cache_ops mark_fat_cache_ops;
 void *mark_fat_attempt(struct fat *fat, size_t bytes, size_t align, bool zero,
 		       enum effort effort);
 void *mark_fat_alloc(struct heap *heap, size_t bytes, size_t align);
+void *mark_fat_try_alloc(struct heap *heap, size_t bytes, size_t align);
 void *mark_fat_alloc_slow(struct mark_heap *handle, size_t bytes);
 void *mark_fat_alloc_zeroed(struct heap *heap, size_t bytes);
 void mark_fat_free(struct mark_heap *handle, void *block);

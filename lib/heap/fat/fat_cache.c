@@ -81,6 +81,12 @@ MARK_INLINE void stop_shedding(struct cache *cache, struct mark_heap_bin *bin)
 	policy->spills = 0;
 }
 
+/* Whether less than a quarter of the heap is free. */
+MARK_INLINE bool is_crowded(const struct fat *fat)
+{
+	return fat_load(fat->in_use) >= fat_load(fat->end) * 64 / 4 * 3;
+}
+
 /* Allocates for a bin that mark_heap_bin_pop() declined. */
 MARK_INLINE void *refill(struct cache *cache, struct mark_heap_bin *bin,
 			 enum effort effort)
@@ -94,7 +100,9 @@ MARK_INLINE void *refill(struct cache *cache, struct mark_heap_bin *bin,
 	if (mark_unlikely(bin->head))
 		mark_heap_damaged(fat->heap.name, bin->head);
 	stop_shedding(cache, bin);
-	batch = cache->starved ? 1 : fat_min(policy->batch, policy->limit | 1);
+	batch = mark_unlikely(cache->starved) && is_crowded(fat) ?
+			1 :
+			fat_min(policy->batch, policy->limit | 1);
 	policy->batch = fat_min(2 * batch, 64);
 	group = mark_fat_take_group(fat, cls, bits_at(0, batch), effort);
 	if (mark_likely(group.bits)) {
@@ -192,6 +200,14 @@ MARK_INLINE void *alloc(struct heap *heap, size_t bytes, size_t align,
 void *mark_fat_alloc(struct heap *heap, size_t bytes, size_t align)
 {
 	return alloc(heap, bytes, align, false);
+}
+
+void *mark_fat_try_alloc(struct heap *heap, size_t bytes, size_t align)
+{
+	if (mark_unlikely(begin(heap)))
+		return NULL;
+	return mark_fat_attempt(to_fat(heap), bytes, align, false,
+				EFFORT_BOUNDED);
 }
 
 void *mark_fat_alloc_zeroed(struct heap *heap, size_t bytes)
@@ -321,8 +337,7 @@ MARK_INLINE void free_to_slab(struct fat *fat, struct cache *cache, void *block,
 MARK_INLINE bool recovers(const struct fat *fat, struct cache *cache,
 			  size_t cls)
 {
-	if (fat_load(fat->in_use) >= fat_load(fat->end) * 64 / 4 * 3 ||
-	    mark_heap_bin_is_full(&cache->fast.bins[cls]))
+	if (is_crowded(fat) || mark_heap_bin_is_full(&cache->fast.bins[cls]))
 		return false;
 	cache->starved = false;
 	return true;

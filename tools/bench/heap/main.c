@@ -250,8 +250,9 @@ static void need_trace(const char *name)
 static const struct contest contests[] = {
 	{ "worst", PATTERNS, OUR_COUNTED_MALLOCS | PEER_MALLOCS, command_once,
 	  "tools/bench/heap/worst", "instructions" },
-	{ "worst", "refused overflow reclaim mallinfo2", OUR_COUNTED_MALLOCS,
-	  command_once, "tools/bench/heap/worst", "instructions" },
+	{ "worst", "refused overflow outgrow reclaim one-held mallinfo2",
+	  OUR_COUNTED_MALLOCS, command_once, "tools/bench/heap/worst",
+	  "instructions" },
 	{ "cycle", "sleeps-1 sleeps-2 syscalls-1 syscalls-2",
 	  OUR_SIZED_MALLOC | PEER_MALLOCS, command_once, CYCLE, "count" },
 	{ "cycle", "slowest-1", OUR_SIZED_MALLOC | PEER_MALLOCS | PEER_POOLS,

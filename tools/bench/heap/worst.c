@@ -230,13 +230,18 @@ static void new_thread(void)
 }
 
 /* Leaves every cache of this thread as full as it gets, from all over the pool. */
-static void fill_caches(void)
+static void fill_caches_but(size_t kept)
 {
 	size_t before = count;
 
 	build(before + 12000, 16, 8 * KiB, false);
 	shuffle(before);
-	free_down_to(before + 2000, false);
+	free_down_to(before + kept, false);
+}
+
+static void fill_caches(void)
+{
+	fill_caches_but(2000);
 }
 
 static void refused(void)
@@ -275,6 +280,25 @@ static void reclaim(void)
 
 	fill_caches();
 	COUNT(bench_keep(malloc(bytes)));
+}
+
+/* Only one block is in the way of this request, and it lies among cached ones. */
+static void one_held(void)
+{
+	fill_caches_but(1);
+	COUNT(bench_keep(malloc(mallinfo2().fordblks - 64 * KiB)));
+}
+
+/* A buffer grows by a quarter until it cannot. */
+static void outgrow(void)
+{
+	void *block = NULL;
+	size_t bytes = SMALL_MAX;
+
+	fill_caches();
+	do
+		COUNT_IF(false, block, realloc(block, bytes += bytes / 4));
+	while (block);
 }
 
 static void statistics(void)
@@ -336,6 +360,8 @@ static const struct {
 	{ "refused", refused },
 	{ "overflow", overflow },
 	{ "reclaim", reclaim },
+	{ "one-held", one_held },
+	{ "outgrow", outgrow },
 	{ "mallinfo2", statistics },
 	{ "thread-exit", thread_exit },
 };
