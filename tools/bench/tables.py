@@ -58,11 +58,17 @@ def number(value: float) -> str:
 
 @dataclass
 class Row:
-    """Our case on one workload, with the others that the table shows."""
+    """Our cases on one workload, with the others that the table shows."""
 
-    ours: Case
+    columns: list[Case]
     beside: list[Case]
     peers: list[Case]
+
+    @property
+    def ours(self) -> Case:
+        """The worst of our cases, by which the row is judged."""
+        worst = min if self.columns[0].unit == "%" else max
+        return worst(self.columns, key=lambda case: case.best)
 
     @property
     def best_peer(self) -> Case | None:
@@ -82,7 +88,7 @@ class Table:
 
     title: str
     measure: str
-    ours: str
+    ours: str | list[str]
     method: str = ""
     workloads: list[str] = field(default_factory=lambda: ["*"])
     beside: list[str] = field(default_factory=list)
@@ -95,13 +101,19 @@ class Table:
     def fill(self, cases: list[Case]) -> None:
         cases = [c for c in cases if c.measure == self.measure
                  and matches(c.workload, self.workloads)]
-        for ours in (c for c in cases if c.who == self.ours):
-            others = [c for c in cases
-                      if c.workload == ours.workload and c is not ours]
+        for workload in dict.fromkeys(c.workload for c in cases):
+            row = [c for c in cases if c.workload == workload]
+            ours = [c for c in row if c.who in self.our_names]
+            others = [c for c in row if c not in ours]
             beside = [c for c in others if matches(c.who, self.beside)]
             peers = [c for c in others
                      if matches(c.who, self.peers) and c not in beside]
-            self.rows.append(Row(ours, beside, peers))
+            if ours:
+                self.rows.append(Row(ours, beside, peers))
+
+    @property
+    def our_names(self) -> list[str]:
+        return [self.ours] if isinstance(self.ours, str) else self.ours
 
     @property
     def ratios(self) -> list[float]:
@@ -127,14 +139,14 @@ class Table:
     def cells(self) -> list[list[str]]:
         """The heading and the rows, as text."""
         names = list(dict.fromkeys(
-            [self.ours]
+            self.our_names
             + [case.who for row in self.rows for case in row.beside]
             + [case.who for row in self.rows for case in row.peers]))
         units = {row.ours.unit for row in self.rows}
         unit = units.pop() if len(units) == 1 else ""
         lines = [[unit or "workload", *names, "ratio", "spread"]]
         for row in self.rows:
-            cases = [row.ours, *row.beside, *row.peers]
+            cases = [*row.columns, *row.beside, *row.peers]
             figures = {case.who: number(case.best) for case in cases}
             spread = max(c.spread for c in (row.ours, row.best_peer) if c)
             lines.append([
@@ -154,9 +166,7 @@ class Table:
             cell.rjust(width) if i else cell.ljust(width)
             for i, (cell, width) in enumerate(zip(line, widths))).rstrip()
             for line in cells)
-        verdicts = " ".join(f"{'Met' if met else '**Missed**'}: {target}."
-                            for target, met in self.verdicts())
         lines = [self.title, "~" * len(self.title), ""]
         lines += [self.method.strip(), ""] if self.method else []
         lines += [rule, head, rule, *body, rule, ""]
-        return "\n".join(lines + ([verdicts, ""] if verdicts else []))
+        return "\n".join(lines)
