@@ -2,11 +2,15 @@
 /*
  * Differences between kernels. Vendors backport, so each is found by compiling
  * a file in probes/, never by version. Callers use the newest interface.
+ *
+ * This is also the only place that touches the kernel's private state, each time
+ * with the reason why no exported interface serves.
  */
 #ifndef MARKPOOL_COMPAT_H
 #define MARKPOOL_COMPAT_H
 
 #include <linux/mm.h>
+#include <linux/perf_event.h>
 #include <linux/pid.h>
 #include <linux/sched.h>
 #include <linux/sched/coredump.h>
@@ -31,8 +35,47 @@
 #endif
 
 /*
+ * Whether @task has an event whose handler was given @cookie. Call it under RCU.
+ *
+ * A thread that is born while its process is being covered may or may not inherit
+ * an event. Perf announces neither, and exports no way to ask. So this reads the
+ * list that perf itself walks under RCU, and changes nothing.
+ */
+static inline bool markpool_task_has_event(const struct task_struct *task,
+					   const void *cookie)
+{
+	const struct perf_event_context *context = markpool_perf_context(task);
+	const struct perf_event *event;
+
+	if (!context)
+		return false;
+	list_for_each_entry_rcu(event, &context->event_list, event_entry)
+		if (event->overflow_handler_context == cookie)
+			return true;
+	return false;
+}
+
+/*
+ * For the handler of a clock event: sets the next period, and returns the one that
+ * has just ended. perf_event_period() sleeps, so a handler cannot call it. The
+ * timer reads this field when the handler returns.
+ */
+static inline u64 markpool_event_swap_period(struct perf_event *event, u64 next)
+{
+	u64 ended = event->hw.sample_period;
+
+	event->hw.sample_period = next;
+	return ended;
+}
+
+/*
  * Needed before Linux 6.4. A walk of the VMAs under RCU could then spin until a
  * writer finished, which one that the walker has preempted never does.
+ *
+ * On those kernels only the lock's own bits tell a writer from a reader.
+ * rwsem_is_locked() is true in nearly every fault, which holds the lock for
+ * reading. A trylock fails while a writer merely waits behind that fault, and on
+ * PREEMPT_RT its release would turn interrupts on.
  */
 static inline bool markpool_may_walk_vmas(struct mm_struct *mm)
 {
@@ -95,7 +138,7 @@ static inline bool task_is_runnable(const struct task_struct *task)
 #ifdef MARKPOOL_HAVE_TIMER_NOW_BY_VALUE
 #define MARKPOOL_TIMER_NOW(name) ktime_t name
 #else
-#define MARKPOOL_TIMER_NOW(name) ktime_t *name
+#define MARKPOOL_TIMER_NOW(name) ktime_t *(name)
 #endif
 
 /*

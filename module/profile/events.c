@@ -64,16 +64,7 @@ static struct markpool_events *events_of(struct markpool_cover *cover)
 static bool lacks_event(struct markpool_cover *cover,
 			struct task_struct *thread)
 {
-	const struct perf_event_context *context =
-		markpool_perf_context(thread);
-	const struct perf_event *event;
-
-	if (!context)
-		return true;
-	list_for_each_entry_rcu(event, &context->event_list, event_entry)
-		if (event->overflow_handler_context == events_of(cover))
-			return false;
-	return true;
+	return !markpool_task_has_event(thread, events_of(cover));
 }
 
 static int give_event(struct markpool_cover *cover, struct task_struct *thread)

@@ -49,7 +49,7 @@ struct markpool_profile {
 	struct markpool_sampler *sampler;
 	/** @hz: Their rate, or the last one. */
 	u32 hz;
-	/** @cpu_ns: The time sampled: while they run, up to the last samples. */
+	/** @cpu_ns: The time sampled: while they run, the periods that ended. */
 	atomic64_t cpu_ns;
 	/** @bytes: Counted against the user's quota. */
 	size_t bytes;

@@ -5,6 +5,7 @@
 #include <linux/slab.h>
 #include <common/calltree.h>
 
+#include "../compat.h"
 #include "../limits.h"
 #include "events.h"
 #include "record.h"
@@ -31,24 +32,13 @@ static u64 next_period(u64 nominal, u64 began)
 			 MARKPOOL_SAMPLE_REST_MAX_NS));
 }
 
-/*
- * Keeps the time for sysfs, whose reader must not interrupt the threads to ask.
- * Perf uses the stamp only for events that have a frequency and no period.
- */
-static void add_time(struct markpool_profile *profile, struct perf_event *event)
-{
-	u64 now = local64_read(&event->count);
-
-	atomic64_add(now - event->hw.freq_count_stamp, &profile->cpu_ns);
-	event->hw.freq_count_stamp = now;
-}
-
 static void take_sample(struct perf_event *event, struct perf_sample_data *data,
 			struct pt_regs *regs)
 {
 	struct markpool_profile *profile = markpool_event_profile(event);
 	u64 began = sched_clock();
 	struct markpool_tree *tree;
+	u64 period;
 	u32 node;
 
 	if (!profile)
@@ -60,8 +50,10 @@ static void take_sample(struct perf_event *event, struct perf_sample_data *data,
 	markpool_tree_count(tree, node, 1);
 	if (node != MARKPOOL_NO_NODE)
 		atomic64_inc(&profile->samples);
-	add_time(profile, event);
-	event->hw.sample_period = next_period(event->attr.sample_period, began);
+	period = next_period(event->attr.sample_period, began);
+	/* For sysfs, whose reader must not interrupt the threads to ask. */
+	atomic64_add(markpool_event_swap_period(event, period),
+		     &profile->cpu_ns);
 }
 
 static void sampler_destroy(struct markpool_sampler *sampler)
