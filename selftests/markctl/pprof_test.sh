@@ -34,6 +34,13 @@ test_stacks_have_their_lines_and_threads() {
 	refute_match "$stdout" Arm
 }
 
+test_a_mapping_holds_its_addresses() {
+	craft_run
+	pprof cpu -raw
+	assert_match "$stdout" ' 0x27249 M=[0-9]+ libc.so.6'
+	assert_match "$stdout" ': 0x0/0xffffffffffffffff/0x0 [^ ]*/libc.so.6'
+}
+
 test_every_event_opens() {
 	craft_run
 	pprof alloc -top -tagfocus=phase=checked -tagignore=action=free

@@ -91,6 +91,8 @@ static uint32_t mapping_id(struct writer *writer, const char *object)
 	if (mapping.id || !object)
 		return mapping.id;
 	mapping.id = g_hash_table_size(writer->mappings) + 1;
+	/* This range says that addresses are already the file's own. */
+	mapping.limit = UINT64_MAX;
 	mapping.path = text_index(writer, object);
 	mapping.has_functions = true;
 	mapping.has_files = true;
