@@ -26,7 +26,15 @@ int __libc_start_main(main_function *main, int argc, char **argv,
 /* What longjmp() means to a program that is built with _FORTIFY_SOURCE. */
 void __longjmp_chk(sigjmp_buf target, int value) __attribute__((noreturn));
 
+#if __GLIBC_PREREQ(2, 39)
+#include <sys/pidfd.h>
+#define LIBC_PIDFD_FUNCTIONS(X) X(pidfd_spawn) X(pidfd_spawnp)
+#else
+#define LIBC_PIDFD_FUNCTIONS(X)
+#endif
+
 #define LIBC_FUNCTIONS(X)        \
+	LIBC_PIDFD_FUNCTIONS(X)  \
 	X(__libc_start_main)     \
 	X(__longjmp_chk)         \
 	X(__sysv_signal)         \

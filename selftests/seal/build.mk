@@ -6,6 +6,7 @@ seal_object = $(call objects,$(addprefix selftests/seal/,$(1)))
 
 selftests/seal: $(addprefix $(SEAL)/,static jemalloc jemalloc-shared own-new \
 	counting-new jemalloc-entries not-pie plugin.so sealing-shared static-libstdc++) \
+	$(SEAL)/childless.so \
 	$(addprefix $(O)/Documentation/examples/,sealing control_loop \
 		control_loop_fixed)
 
@@ -27,6 +28,9 @@ $(SEAL)/jemalloc-shared: private LDLIBS := -Wl,--no-as-needed -ljemalloc
 
 $(SEAL)/not-pie: selftests/seal/subjects/plain.c
 	$(call say,CC) $(CC) -fno-pie -no-pie -o $@ $<
+
+$(SEAL)/childless.so: selftests/seal/subjects/childless.c
+	$(call say,CC) $(CC) -D_GNU_SOURCE -shared -fPIC -o $@ $<
 
 $(SEAL)/jemalloc-entries: selftests/seal/subjects/entries.cpp
 	$(call say,CXX) $(CXX) -g -Wl,-z,now -o $@ $< -ljemalloc

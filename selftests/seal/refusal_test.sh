@@ -8,6 +8,10 @@
 
 ways=(execv execve execvp execl execle execlp fexecve execveat posix_spawn
 	posix_spawnp system syscall)
+# glibc has these from version 2.39.
+if grep -q pidfd_spawn "$subjects/programs/script"; then
+	ways+=(pidfd_spawn pidfd_spawnp)
+fi
 
 test_a_static_program_is_refused_unrun() {
 	check 125 static
@@ -42,6 +46,11 @@ test_an_ordinary_descendant_is_checked_however_it_starts() {
 
 test_a_descendant_that_nothing_announced_is_found() {
 	check 125 script seal fork sleep_inline=2 end
+	assert_match "$stderr" 'NOT CHECKED: .*/sleep never reported to markctl'
+}
+
+test_it_is_found_though_the_kernel_lists_no_children() {
+	LD_PRELOAD=$subjects/childless.so check 125 script seal fork sleep_inline=2 end
 	assert_match "$stderr" 'NOT CHECKED: .*/sleep never reported to markctl'
 }
 

@@ -234,6 +234,46 @@ EXPORTED int posix_spawnp(pid_t *pid, const char *file,
 	return spawn(true, pid, file, actions, attr, argv, envp);
 }
 
+#if __GLIBC_PREREQ(2, 39)
+static int spawn_for_fd(bool search, int *pidfd, const char *file,
+			const posix_spawn_file_actions_t *actions,
+			const posix_spawnattr_t *attr, char *const argv[],
+			char *const envp[])
+{
+	typeof(pidfd_spawn) *next = search ? libc()->pidfd_spawnp :
+					     libc()->pidfd_spawn;
+	int error = next(pidfd, file, actions, attr, argv, envp);
+	int saved = errno;
+	pid_t child;
+
+	if (error)
+		return error;
+	/* It reads /proc, which a sandbox may forbid. */
+	child = mark_sandboxed ? 0 : pidfd_getpid(*pidfd);
+	errno = saved;
+	announce(RUN_SPAWNED, MAX(child, 0), file, search, envp);
+	return 0;
+}
+
+EXPORTED int pidfd_spawn(int *pidfd, const char *path,
+			 const posix_spawn_file_actions_t *actions,
+			 const posix_spawnattr_t *attr, char *const argv[],
+			 char *const envp[])
+{
+	CALLS_NOTICE();
+	return spawn_for_fd(false, pidfd, path, actions, attr, argv, envp);
+}
+
+EXPORTED int pidfd_spawnp(int *pidfd, const char *file,
+			  const posix_spawn_file_actions_t *actions,
+			  const posix_spawnattr_t *attr, char *const argv[],
+			  char *const envp[])
+{
+	CALLS_NOTICE();
+	return spawn_for_fd(true, pidfd, file, actions, attr, argv, envp);
+}
+#endif
+
 /* libc keeps the shell's id to itself; 0 is one that never says hello. */
 static void announce_shell(void)
 {

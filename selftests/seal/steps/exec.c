@@ -50,6 +50,14 @@ STEP(run)
 	else if (!strcmp(text, "posix_spawnp"))
 		require(!posix_spawnp(NULL, basename(path), NULL, NULL, argv,
 				      environ));
+#if __GLIBC_PREREQ(2, 39)
+	else if (!strcmp(text, "pidfd_spawn"))
+		require(!pidfd_spawn(&(int){ 0 }, path, NULL, NULL, argv,
+				     environ));
+	else if (!strcmp(text, "pidfd_spawnp"))
+		require(!pidfd_spawnp(&(int){ 0 }, basename(path), NULL, NULL,
+				      argv, environ));
+#endif
 	else if (!fork())
 		replace(text, path);
 	require(wait(&status) > 0 && !status);

@@ -50,25 +50,46 @@ static uint32_t status_number(uint32_t id, const char *key)
 	return g_ascii_strtoull(strrchr(line, '\t') ?: "", NULL, 10);
 }
 
-GArray *proc_threads(uint32_t pid)
+static GArray *list_ids(const char *path)
 {
-	GArray *tids = g_array_new(false, false, sizeof(pid));
-	g_autofree char *tasks = g_strdup_printf("/proc/%u/task", pid);
-	g_autoptr(GDir) directory = g_dir_open(tasks, 0, NULL);
+	GArray *ids = g_array_new(false, false, sizeof(uint32_t));
+	g_autoptr(GDir) directory = g_dir_open(path, 0, NULL);
 	const char *name;
-	uint32_t tid;
+	uint32_t id;
 
 	while (directory && (name = g_dir_read_name(directory)))
-		if (parse_pid(name, &tid))
-			g_array_append_val(tids, tid);
-	return tids;
+		if (parse_pid(name, &id))
+			g_array_append_val(ids, id);
+	return ids;
+}
+
+GArray *proc_threads(uint32_t pid)
+{
+	g_autofree char *tasks = g_strdup_printf("/proc/%u/task", pid);
+
+	return list_ids(tasks);
+}
+
+/* For a kernel without CONFIG_PROC_CHILDREN, which has no list of them. */
+static GArray *search_for_children(uint32_t pid)
+{
+	GArray *pids = list_ids("/proc");
+
+	for (guint at = pids->len; at--;)
+		if (proc_parent(g_array_index(pids, uint32_t, at)) != pid)
+			g_array_remove_index(pids, at);
+	return pids;
 }
 
 GArray *proc_children(uint32_t pid)
 {
-	GArray *children = g_array_new(false, false, sizeof(pid));
-	g_autoptr(GArray) tids = proc_threads(pid);
+	g_autoptr(GArray) tids = NULL;
+	GArray *children;
 
+	if (access("/proc/thread-self/children", F_OK))
+		return search_for_children(pid);
+	children = g_array_new(false, false, sizeof(pid));
+	tids = proc_threads(pid);
 	for_each_item(const uint32_t, tid, tids) {
 		g_autofree char *text =
 			read_file("/proc/%u/task/%u/children", pid, *tid);
