@@ -36,13 +36,16 @@ objects = $(patsubst %,$(O)/obj/%.o,$(basename $(1)))
 link = $(call say,LD) $(CC) $(LDFLAGS) -o $@ \
 	$(filter %.o,$^) $(filter %.a %.so,$^) $(LDLIBS)
 
-$(O)/obj/%.o: %.c
+$(O)/libc-checked: lib/core/libc_version.h
+	$(call say,CHECK) $(CC) $(CPPFLAGS) $(CFLAGS) -fsyntax-only $< && touch $@
+
+$(O)/obj/%.o: %.c | $(O)/libc-checked
 	$(call say,CC) $(CC) $(CPPFLAGS) $(CFLAGS) $(EXTRA_FLAGS) -MMD -MP -c -o $@ $<
 
-$(O)/obj/%.o: %.S
+$(O)/obj/%.o: %.S | $(O)/libc-checked
 	$(call say,AS) $(CC) $(CPPFLAGS) $(CFLAGS) $(EXTRA_FLAGS) -MMD -MP -c -o $@ $<
 
-$(O)/obj/%.o: %.cpp
+$(O)/obj/%.o: %.cpp | $(O)/libc-checked
 	$(call say,CXX) $(CXX) $(CPPFLAGS) $(CXXFLAGS) $(EXTRA_FLAGS) -MMD -MP -c -o $@ $<
 
 include lib/build.mk
