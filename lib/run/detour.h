@@ -23,8 +23,8 @@
 
 #pragma GCC visibility push(hidden)
 
-/* What a function returns to, in place of its caller. */
-extern const char detour_stubs[DETOUR_STUBS][DETOUR_STUB_BYTES];
+/* What a function returns to, in place of its caller. The links follow them. */
+extern const char detour_stubs[][DETOUR_STUB_BYTES];
 
 /* Where each stub goes on to. An entry never changes once it is set. */
 extern _Atomic uintptr_t detour_callers[DETOUR_STUBS];

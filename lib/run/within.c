@@ -62,7 +62,8 @@ _Static_assert(DETOUR_STUBS == RUN_STUBS && DETOUR_STUB_BYTES == RUN_STUB_BYTES,
 
 static bool is_stub(uintptr_t address)
 {
-	return address - (uintptr_t)detour_stubs < sizeof(detour_stubs);
+	return address - (uintptr_t)detour_stubs <
+	       DETOUR_STUBS * sizeof(*detour_stubs);
 }
 
 bool within_is_link(uintptr_t address)

@@ -16,7 +16,7 @@ $(O)/obj/tools/markctl/%.o: private override CPPFLAGS += $(MARKCTL_FLAGS)
 all: $(O)/markctl
 
 $(O)/gen/%.pb-c.c $(O)/gen/%.pb-c.h: tools/markctl/report/%.proto
-	$(call say,PROTOC) protoc-c --proto_path=$(<D) --c_out=$(@D) $<
+	$(call say,PROTOC) protoc --proto_path=$(<D) --c_out=$(@D) $<
 
 $(O)/gen/%.o: $(O)/gen/%.c
 	$(call say,CC) $(CC) $(CPPFLAGS) $(CFLAGS) $(MARKCTL_FLAGS) -c -o $@ $<
