@@ -17,6 +17,11 @@
 #include <threads.h>
 #include <unistd.h>
 
+/* Linux has had it since 5.18, but glibc only since 2.36. */
+#ifndef MADV_DONTNEED_LOCKED
+#define MADV_DONTNEED_LOCKED 24
+#endif
+
 typedef int main_function(int argc, char **argv, char **envp);
 
 int __libc_start_main(main_function *main, int argc, char **argv,
@@ -89,5 +94,11 @@ struct libc {
  * later one needs the loader in a signal handler or a child of vfork().
  */
 const struct libc *libc(void);
+
+/*
+ * The loader's own copy of the path of the object that holds @address: empty for
+ * the program, and NULL for none. Unlike dladdr(), it never waits for a dlopen().
+ */
+const char *libc_object_path(const void *address);
 
 #endif /* MARK_RUN_LIBC_H */

@@ -16,6 +16,7 @@
 #include "core/segments.h"
 #include "kernel/region.h"
 #include "run/intercept/heap.h"
+#include "run/libc.h"
 #include "run/policy.h"
 
 /* None has more than four arguments, and all of those travel in registers. */
@@ -99,23 +100,15 @@ static const struct {
 	entry_function *wrapper;
 } entries[NR_ENTRIES] = { ENTRIES(ROW) };
 
-static const void *object_of(const void *address)
-{
-	struct dl_find_object found;
-
-	return _dl_find_object((void *)address, &found) ? NULL :
-							  found.dlfo_link_map;
-}
-
 /* The C++ runtime's operators and libmark's call malloc(), where we see them. */
 static bool needs_following(const char *name, const void *function)
 {
-	const struct link_map *object = object_of(function);
+	const char *path = libc_object_path(function);
 
-	if (!object || object == _r_debug.r_map)
+	if (!path || !*path)
 		return false;
-	return *name != '_' || (object == object_of(heap_next_malloc()) &&
-				!strstr(object->l_name, "/libmark-malloc."));
+	return *name != '_' || (path == libc_object_path(heap_next_malloc()) &&
+				!strstr(path, "/libmark-malloc."));
 }
 
 void imports_start(void)

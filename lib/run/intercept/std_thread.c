@@ -9,12 +9,11 @@
  */
 #include "run/intercept/std_thread.h"
 
-#include <dlfcn.h>
-#include <link.h>
 #include <mark/base.h>
 #include <pthread.h>
 #include <string.h>
 
+#include "run/libc.h"
 #include "run/threads.h"
 
 /* The start of a std::thread::_State. */
@@ -31,10 +30,7 @@ static MARK_TLS const struct state_methods *displaced;
 
 static bool is_std_thread(routine_function *routine)
 {
-	struct dl_find_object found;
-
-	return !_dl_find_object(routine, &found) &&
-	       strstr(found.dlfo_link_map->l_name, "/libstdc++.so");
+	return strstr(libc_object_path(routine) ?: "", "/libstdc++.so");
 }
 
 static void run(struct state *state)
