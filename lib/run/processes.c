@@ -173,6 +173,9 @@ void processes_in_child(pid_t pid)
 			    MARKPOOL_PROCESS_SLOTS);
 		return;
 	}
+	/* A child does not inherit the tracer that its parent named to Yama. */
+	if (sensor.tracer && !mark_sandboxed)
+		libc()->prctl(PR_SET_PTRACER, sensor.tracer);
 	threads_forget();
 	scopes_forget();
 	sharing_in_child();

@@ -164,6 +164,8 @@ struct run_message {
 			int64_t local_offset;
 			char name[64]; /* the last part of argv[0] */
 			bool sandboxed; /* < */
+			/* < with -EAGAIN: let this process trace you, and ask again */
+			int32_t tracer;
 		} hello;
 		struct {
 			uint64_t code_end;

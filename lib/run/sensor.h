@@ -25,6 +25,7 @@ struct sensor {
 	struct markpool_view view;
 	bool started;
 	bool mute; /* a seccomp filter forbids the futex() that requests need */
+	int32_t tracer; /* markctl, if Yama has to be told of it */
 	uint32_t image;
 	uint32_t index; /* of the process's slot */
 	struct run_process *process;

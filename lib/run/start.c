@@ -70,6 +70,12 @@ static bool say_hello(pid_t pid)
 		 (const char *)getauxval(AT_EXECFN));
 	if (!sensor_ask(&message))
 		return false;
+	if (message.result == -EAGAIN) {
+		sensor.tracer = message.hello.tracer;
+		libc()->prctl(PR_SET_PTRACER, sensor.tracer);
+		if (!sensor_ask(&message))
+			return false;
+	}
 	sensor.image = message.image;
 	mark_sandboxed = message.hello.sandboxed;
 	return sensor.image;

@@ -99,6 +99,12 @@ test_7_the_manuals_service_runs_sealed() {
 		SuccessAction=exit-force
 		FailureAction=exit-force
 		[Service]
+		Type=exec
+		WatchdogSec=0
+		Restart=no
+		ExecStart=
+		$(sed -n 's/--seal realtime/--heap 64M --seal 2s/p' "$units"/controller.service)
+		LimitMEMLOCK=128M
 		StandardOutput=file:/run/service.log
 	END
 	printf '#!/bin/sh\nexec sleep infinity\n' >"$root"/usr/local/bin/controller
@@ -108,7 +114,7 @@ test_7_the_manuals_service_runs_sealed() {
 		/lib/systemd/systemd --unit=controller.service &
 	wait_until grep -qsx 1 -r /sys/kernel/markpool --include=sealed
 	grep -x $((64 << 20)) /sys/kernel/markpool/*/pools/*/pinned_bytes
-	kill "$(pidof markctl)"
+	kill "$(pgrep -fx 'sleep infinity')"
 	wait $! || true
 	assert_match "$(<"$root"/run/service.log)" CLEAN
 }

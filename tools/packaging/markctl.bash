@@ -32,11 +32,11 @@ _markctl() {
 
 	_init_completion -s || return
 	if ((cword == 1)); then
-		_markctl_offer run show stat seal check --help --version
+		_markctl_offer run exec show stat seal check --help --version
 		return
 	fi
 	for ((at = 2; at < COMP_CWORD; at++)); do
-		if [[ ${words[1]} == run && ${COMP_WORDS[at]} == -- ]]; then
+		if [[ ${words[1]} == @(run|exec) && ${COMP_WORDS[at]} == -- ]]; then
 			_command_offset $((at + 1))
 			return
 		fi
@@ -47,7 +47,7 @@ _markctl() {
 		_markctl_offer "$("$1" "${words[1]}" --help 2>/dev/null |
 			grep -oE -- '--[a-z][a-z-]*' | sort -u)"
 		;;
-	run:*) _markctl_offer -- ;;
+	run:* | exec:*) _markctl_offer -- ;;
 	show:*) _filedir ;;
 	stat:* | seal:*) _pids ;;
 	esac

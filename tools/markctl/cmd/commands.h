@@ -6,6 +6,7 @@
 #include "cli.h"
 
 extern const struct command run_command;
+extern const struct command exec_command;
 extern const struct command show_command;
 extern const struct command stat_command;
 extern const struct command seal_command;

@@ -8,7 +8,7 @@
 #include "cmd/commands.h"
 
 static const struct command *const commands[] = {
-	&run_command,  &show_command,  &stat_command,
+	&run_command,  &exec_command,  &show_command, &stat_command,
 	&seal_command, &check_command, NULL,
 };
 
@@ -34,13 +34,32 @@ static void print_verbatim(const char *text)
 	fputs(text, stdout);
 }
 
+/* GLib would take "--follow=json" for "--follow". */
+static void refuse_values(const struct command *command, char **words,
+			  int count)
+{
+	for (const GOptionEntry *entry = command->options;
+	     entry && entry->long_name; entry++) {
+		g_autofree char *start =
+			g_strconcat("--", entry->long_name, "=", NULL);
+
+		for (int at = 0; entry->arg == G_OPTION_ARG_NONE && at < count;
+		     at++)
+			if (g_str_has_prefix(words[at], start))
+				quit("--%s takes no value; see '%s --help'",
+				     entry->long_name, g_get_prgname());
+	}
+}
+
 /* @argv starts with the command's name. */
 static int call(const struct command *command, int argc, char **argv)
 {
 	g_autoptr(GOptionContext)
 		context = g_option_context_new(command->operands);
 	g_autofree char *name = g_strconcat("markctl ", command->name, NULL);
+	g_auto(GStrv) words = g_strdupv(argv);
 	g_autoptr(GError) error = NULL;
+	int count = argc;
 
 	g_set_prgname(name);
 	g_set_print_handler(print_verbatim);
@@ -51,6 +70,8 @@ static int call(const struct command *command, int argc, char **argv)
 						  NULL);
 	if (!g_option_context_parse(context, &argc, &argv, &error))
 		quit("%s; see '%s --help'", error->message, name);
+	refuse_values(command, words,
+		      command->options_first ? count - argc + 1 : count);
 
 	/* GLib leaves the "--" in place when an option-like word follows it. */
 	if (argc > 1 && g_str_equal(argv[1], "--"))

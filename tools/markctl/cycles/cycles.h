@@ -41,7 +41,7 @@ void cycles_free(struct cycles *cycles);
 /* Reads what is new. Returns whether that was enough to call again soon. */
 bool cycles_read(struct cycles *cycles, uint64_t now);
 
-/* Grows whenever an overrun is kept. */
+/* Grows whenever an overrun has a new cause. */
 uint64_t cycles_progress(const struct cycles *cycles);
 
 /*

@@ -179,7 +179,6 @@ static bool offer_overrun(struct keeper *keeper, const struct lap *lap,
 {
 	struct markpool_activity who = lap->who;
 	struct cycle cycle = cycle_new(), *worst;
-	bool is_worst;
 
 	explain(keeper, &cycle, lap, verdict);
 	/* A program that lives through signal after signal must not fill memory. */
@@ -193,8 +192,7 @@ static bool offer_overrun(struct keeper *keeper, const struct lap *lap,
 	worst->first_wall_ns = worst->first_wall_ns ?: cycle.wall_ns;
 	worst->last_wall_ns = cycle.wall_ns;
 	add_samples(keeper, worst, lap);
-	is_worst = cycle.length_ns > worst->length_ns;
-	if (is_worst) {
+	if (cycle.length_ns > worst->length_ns) {
 		struct cycle last = *worst;
 
 		complete(keeper, &cycle, lap);
@@ -207,7 +205,7 @@ static bool offer_overrun(struct keeper *keeper, const struct lap *lap,
 		cycle = last;
 	}
 	cycle_clear(&cycle);
-	return is_worst;
+	return worst->overruns == 1;
 }
 
 bool keeper_offer(struct keeper *keeper, const struct lap *lap,

@@ -19,7 +19,7 @@ struct keeper *keeper_new(const struct cycles_host *host,
 			  const struct history *history);
 void keeper_free(struct keeper *keeper);
 
-/* Returns whether @lap is now one of those that are kept whole. */
+/* Returns whether @lap is now kept whole; for an overrun, as the first of its cause. */
 bool keeper_offer(struct keeper *keeper, const struct lap *lap,
 		  const struct verdict_on_lap *verdict);
 

@@ -371,6 +371,8 @@ static void excuse(const struct monitor *monitor)
 	struct run *run = monitor->run;
 
 	teardown_excuse(run);
+	if (monitor->is_asked)
+		waits_time_open(run);
 	waits_excuse(run);
 	allow_apply(allow, run);
 	duplicates_merge(run);

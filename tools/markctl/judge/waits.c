@@ -255,6 +255,22 @@ static void apply(const struct run *run, GHashTable *waits, GArray *samples)
 	}
 }
 
+void waits_time_open(struct run *run)
+{
+	for_each_process(process, run) {
+		for_each_item(struct sample, sample,
+			      process->samples[EVENT_BLOCK]) {
+			if (!is_judged(sample) || sample->longest_ns ||
+			    !sample->last_ns ||
+			    sample->last_ns >= process->shutdown_ns)
+				continue;
+			sample->longest_ns =
+				process->shutdown_ns - sample->last_ns;
+			sample->total_ns = sample->longest_ns;
+		}
+	}
+}
+
 void waits_excuse(struct run *run)
 {
 	for_each_process(process, run) {

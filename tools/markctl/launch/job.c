@@ -8,15 +8,20 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "cli.h"
 #include "judge/verdict.h"
 #include "launch/inspect.h"
 #include "launch/priority.h"
+#include "monitor/family.h"
 #include "monitor/processes.h"
-#include "report/summary.h"
+#include "monitor/tracer.h"
 #include "saved/saved.h"
+
+/* Past --shutdown by this much, a command that --for has told to end is killed. */
+#define KILL_DELAY_NS 100000000
 
 static const char *quote_command(struct run *run, char **argv)
 {
@@ -69,7 +74,9 @@ struct job job_new(char **argv)
 	run->thread = one_line(run, options->threads);
 	run->match = one_line(run, options->match);
 	run->deadline = one_line(run, options->deadline);
-	return (struct job){ .run = run, .options = options };
+	return (struct job){ .run = run,
+			     .options = options,
+			     .follow = follow_new(options) };
 }
 
 bool job_refuses(const struct job *job, const char *path)
@@ -127,9 +134,61 @@ bool job_tend(struct job *job, uint64_t until_ns)
 	bool signalled = monitor_tend(job->monitor, job->signals,
 				      MIN(until_ns, job->stop_ns));
 
-	checkpoint_tend(&job->checkpoint, job->monitor);
+	checkpoint_tend(&job->checkpoint, job->monitor, &job->follow);
 	server_tend(&job->server, job->monitor);
 	return signalled;
+}
+
+bool job_reap(struct job *job, siginfo_t *change)
+{
+	const int changes = WEXITED | WSTOPPED | WNOHANG;
+
+	*change = (siginfo_t){ 0 };
+	if (waitid(P_ALL, 0, change, changes | WNOWAIT))
+		change->si_errno = ECHILD;
+	if (!change->si_pid)
+		return false;
+	/* Linux does not show a parent the stops of a child that it also traces. */
+	if (change->si_code == CLD_TRAPPED) {
+		change->si_code = CLD_STOPPED;
+		change->si_status = tracer_resume(job->monitor, change->si_pid,
+						  change->si_status);
+		if (!change->si_status)
+			change->si_pid = 0;
+		return true;
+	}
+	if (change->si_code != CLD_STOPPED)
+		tracer_forget(job->monitor, change->si_pid);
+	monitor_catch_up(job->monitor);
+	waitid(P_PID, change->si_pid, change, changes);
+	return true;
+}
+
+static void signal_descendants(uint32_t pid, int number)
+{
+	g_autoptr(GArray) children = family_children(pid);
+
+	kill((pid_t)pid, number);
+	for_each_item(const uint32_t, child, children)
+		signal_descendants(*child, number);
+}
+
+/* A shell does not pass a signal on, so --for tells every process itself. */
+void job_stop(struct job *job, const GArray *roots)
+{
+	bool again = job->run->stopped;
+
+	if (!again)
+		monitor_signal(job->monitor);
+	else if (roots->len)
+		run_note(
+			job->run, NOTE_REMARK,
+			"--for: the command did not end within --shutdown, and was killed");
+	for_each_item(const uint32_t, pid, roots)
+		signal_descendants(*pid, again ? SIGKILL : SIGTERM);
+	job->run->stopped = true;
+	job->stop_ns = run_now_ns() + KILL_DELAY_NS +
+		       (again ? 0 : job->monitor->plan->shutdown_ns);
 }
 
 bool job_owns(const struct job *job, pid_t pid)
@@ -153,9 +212,8 @@ int job_report(const struct job *job)
 	/* First, as a reader of the summary may block it, or be gone. */
 	if (job->options->output)
 		saved_write(job->run, job->options->output, &error);
-	setvbuf(stderr, NULL, _IOFBF, BUFSIZ);
-	summary_print(job->run, stderr);
-	fflush(stderr);
+	follow_findings(&job->follow, job->run, true);
+	follow_verdict(&job->follow, job->run);
 	if (error)
 		quit("%s", error->message);
 	return run_exit_status(job->run);

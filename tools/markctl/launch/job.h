@@ -8,9 +8,13 @@
 #include "live/checkpoint.h"
 #include "live/server.h"
 
+/* A traced thread can stop again and again, and must not keep us from the rest. */
+#define JOB_REAPED_AT_ONCE 64
+
 struct job {
 	struct run *run;
 	const struct run_options *options;
+	struct follow follow;
 	/* The rest is set by job_start(). */
 	struct monitor *monitor;
 	int signals; /* a signalfd for all of them */
@@ -38,10 +42,23 @@ void job_start(struct job *job, sigset_t *mask);
 void job_step_aside(const struct job *job);
 
 /*
- * Waits until @until_ns at the latest, and does what is due, -o and queries
- * included. Returns whether a signal can be read.
+ * Waits until @until_ns at the latest, and does what is due: --follow, -o and
+ * queries too. Returns whether a signal can be read.
  */
 bool job_tend(struct job *job, uint64_t until_ns);
+
+/*
+ * Takes in the next change of a child or a traced thread, and returns false if
+ * there is none. @change then has a si_pid of 0, unless a process has ended or
+ * stopped; and a si_errno of ECHILD if there is nobody to wait for.
+ */
+bool job_reap(struct job *job, siginfo_t *change);
+
+/*
+ * For --for: tells @roots, which are uint32_t, and all their descendants to end.
+ * From the second time on, kills them.
+ */
+void job_stop(struct job *job, const GArray *roots);
 
 /* Whether @pid is a child that job_tend() has made. */
 bool job_owns(const struct job *job, pid_t pid);

@@ -14,7 +14,6 @@
 #include "launch/priority.h"
 #include "monitor/processes.h"
 #include "monitor/proc.h"
-#include "monitor/tracer.h"
 #include "cli.h"
 #include "text.h"
 #include "launch/group_signal.h"
@@ -24,12 +23,6 @@
 
 /* How long descendants may outlast the command before we say that we wait. */
 #define QUIET_WAIT_NS 1000000000
-
-/* Past --shutdown by this much, a command that --for has told to end is killed. */
-#define KILL_DELAY_NS 100000000
-
-/* A traced thread can stop again and again, and must not keep us from the rest. */
-#define REAPED_AT_ONCE 64
 
 /* markctl, as the parent of the command. */
 struct parent {
@@ -52,7 +45,7 @@ struct inheritance {
 static struct inheritance inherited;
 
 /* Writes errno to @report if it fails. */
-static G_NORETURN void become(char **argv, char **environment, int report)
+static G_NORETURN void run_in_child(char **argv, char **environment, int report)
 {
 	priority_restore(&inherited.priority);
 	sigaction(SIGCHLD, &inherited.on_child, NULL);
@@ -60,6 +53,15 @@ static G_NORETURN void become(char **argv, char **environment, int report)
 	execvpe(argv[0], argv, environment);
 	(void)!write(report, &errno, sizeof(errno));
 	_exit(EXIT_CANNOT_RUN);
+}
+
+void launch_fail(const char *program, int error)
+{
+	g_autofree char *name = text_make_safe(program);
+
+	fprintf(stderr, "markctl: cannot run '%s': %s\n", name,
+		g_strerror(error));
+	exit(error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN);
 }
 
 static pid_t start(char **argv, char **environment, struct board *board)
@@ -75,16 +77,12 @@ static pid_t start(char **argv, char **environment, struct board *board)
 		quit("cannot make a process: %s", g_strerror(error));
 	}
 	if (!child)
-		become(argv, environment, report[1]);
+		run_in_child(argv, environment, report[1]);
 	priority_drop();
 	close(report[1]);
 	if (read(report[0], &error, sizeof(error)) == sizeof(error)) {
-		g_autofree char *name = text_make_safe(argv[0]);
-
-		fprintf(stderr, "markctl: cannot run '%s': %s\n", name,
-			g_strerror(error));
 		board_remove(board);
-		exit(error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN);
+		launch_fail(argv[0], error);
 	}
 	close(report[0]);
 	return child;
@@ -150,36 +148,15 @@ static void note_change(struct parent *parent, const siginfo_t *change)
 		parent->job->run->signal = change->si_status;
 }
 
-/* Linux does not show a parent the stops of a child that it also traces. */
-static void resume(struct parent *parent, const siginfo_t *trap)
-{
-	siginfo_t stop = { .si_code = CLD_STOPPED };
-
-	stop.si_status = tracer_resume(parent->job->monitor, trap->si_pid,
-				       trap->si_status);
-	if (stop.si_status && trap->si_pid == parent->command)
-		note_change(parent, &stop);
-}
-
 static void reap(struct parent *parent)
 {
-	const int changes = WEXITED | WSTOPPED | WNOHANG;
+	for (int round = 0; round < JOB_REAPED_AT_ONCE; round++) {
+		siginfo_t change;
 
-	for (int round = 0; round < REAPED_AT_ONCE; round++) {
-		siginfo_t change = { 0 };
-
-		parent->over = waitid(P_ALL, 0, &change, changes | WNOWAIT) < 0;
-		parent->has_backlog = change.si_pid;
-		if (!change.si_pid)
+		parent->has_backlog = job_reap(parent->job, &change);
+		parent->over = change.si_errno == ECHILD;
+		if (!parent->has_backlog)
 			return;
-		if (change.si_code == CLD_TRAPPED) {
-			resume(parent, &change);
-			continue;
-		}
-		if (change.si_code != CLD_STOPPED)
-			tracer_forget(parent->job->monitor, change.si_pid);
-		monitor_catch_up(parent->job->monitor);
-		waitid(P_PID, change.si_pid, &change, changes);
 		if (change.si_pid && change.si_pid == parent->command)
 			note_change(parent, &change);
 	}
@@ -284,35 +261,6 @@ static void say_waiting(const struct parent *parent)
 		list->str);
 }
 
-static void signal_descendants(uint32_t pid, int number)
-{
-	g_autoptr(GArray) children = proc_children(pid);
-
-	kill((pid_t)pid, number);
-	for_each_item(const uint32_t, child, children)
-		signal_descendants(*child, number);
-}
-
-/* A shell does not pass a signal on, so --for tells every process itself. */
-static void stop(struct parent *parent)
-{
-	g_autoptr(GArray) children = list_children(parent);
-	bool again = parent->job->run->stopped;
-
-	if (!again)
-		monitor_signal(parent->job->monitor);
-	else if (children->len)
-		run_note(
-			parent->job->run, NOTE_REMARK,
-			"--for: the command did not end within --shutdown, and was killed");
-	for_each_item(const uint32_t, pid, children)
-		signal_descendants(*pid, again ? SIGKILL : SIGTERM);
-	parent->job->run->stopped = true;
-	parent->job->stop_ns =
-		run_now_ns() + KILL_DELAY_NS +
-		(again ? 0 : parent->job->monitor->plan->shutdown_ns);
-}
-
 static void tend(struct parent *parent)
 {
 	if (job_tend(parent->job, parent->has_backlog ? 0 : parent->say_ns))
@@ -321,8 +269,11 @@ static void tend(struct parent *parent)
 		reap(parent);
 	if (parent->over)
 		return;
-	if (run_now_ns() >= parent->job->stop_ns)
-		stop(parent);
+	if (run_now_ns() >= parent->job->stop_ns) {
+		g_autoptr(GArray) children = list_children(parent);
+
+		job_stop(parent->job, children);
+	}
 	if (run_now_ns() >= parent->say_ns) {
 		say_waiting(parent);
 		parent->say_ns = MARKPOOL_NEVER;

@@ -11,6 +11,9 @@
  */
 void launch(struct job *job, const char *path, char **argv);
 
+/* Says that the exec of @program failed with @error, and exits as env(1) does. */
+G_NORETURN void launch_fail(const char *program, int error);
+
 /* Ends markctl by the signal that ended the command, so a shell sees it. */
 void launch_die_alike(int number);
 

@@ -1,31 +1,32 @@
 // SPDX-License-Identifier: MIT
-/* Keeps the -o file current, so that it outlives a markctl that is killed. */
+/*
+ * Judges the run from time to time: for --follow, and to keep the -o file current.
+ *
+ * That happens as soon as there may be a new finding. Otherwise it is seldom, to
+ * bring the counts up to date, and to catch what novelty.c cannot foresee.
+ */
 #include "live/checkpoint.h"
 
 #include <sys/stat.h>
 
+#include "monitor/novelty.h"
 #include "monitor/processes.h"
 #include "saved/saved.h"
 
+#define NS_PER_S 1000000000ULL
+
 /* A run that is over sooner than this is saved just once. */
-#define FIRST_NS 100000000
+#define FIRST_NS (NS_PER_S / 10)
 
-/* With no new site, only the counts go stale. */
-#define REFRESH_NS 10000000000
+#define LOOK_NS (NS_PER_S / 20)
 
-/* Saving takes at most this part of a CPU. */
-#define SHARE 3
+/* Checkpoints with no reason come this far apart, and take this part of a CPU. */
+#define REFRESH_NS (10 * NS_PER_S)
+#define REFRESH_SHARE 400
 
-static G_NORETURN void save(struct monitor *monitor)
-{
-	g_autoptr(GString) file = NULL;
-
-	monitor_finish_copy(monitor, false);
-	file = saved_encode(monitor->run);
-	/* To stop half way through the writing would leave a temporary file. */
-	snapshot_commit();
-	snapshot_exit(!output_write(monitor->options->output, file, NULL));
-}
+/* All of them together take this part at most, after a burst of so much CPU time. */
+#define SHARE 5
+#define BURST_NS (6 * NS_PER_S)
 
 /* A device or a pipe cannot be written twice. */
 static bool is_replaceable(const char *path)
@@ -36,30 +37,71 @@ static bool is_replaceable(const char *path)
 	       (stat(path, &status) || S_ISREG(status.st_mode));
 }
 
-void checkpoint_tend(struct checkpoint *checkpoint, struct monitor *monitor)
+static bool save(const struct monitor *monitor, const struct follow *follow,
+		 const GString *file)
 {
-	uint64_t now = run_now_ns(), progress;
+	g_autoptr(GError) error = NULL;
 
-	if (!checkpoint->started_ns) {
-		checkpoint->started_ns = now;
-		checkpoint->rest_ns = now + FIRST_NS;
-	}
+	if (output_write(monitor->options->output, file, &error))
+		return true;
+	follow_warn(follow, "output", error->message);
+	return false;
+}
+
+/* The file comes first, so that whoever sees a line finds it there. */
+static G_NORETURN void judge(struct monitor *monitor,
+			     const struct follow *follow)
+{
+	GString *file = NULL;
+	bool done;
+
+	monitor_finish_copy(monitor, false);
+	if (is_replaceable(monitor->options->output))
+		file = saved_encode(monitor->run);
+	/* To stop half way would leave a temporary file, or print a line twice. */
+	snapshot_commit();
+	done = !file || save(monitor, follow, file);
+	done &= follow_findings(follow, monitor->run, false);
+	snapshot_exit(!done);
+}
+
+/* Counts the one that has just ended, or that could not start. */
+static void account(struct checkpoint *checkpoint, uint64_t now)
+{
+	const struct snapshot *last = &checkpoint->snapshot;
+	uint64_t pause_ns = MAX(REFRESH_NS, last->cpu_ns * REFRESH_SHARE);
+
+	checkpoint->paid_ns =
+		MAX(checkpoint->paid_ns, now) + last->cpu_ns * SHARE;
+	checkpoint->failures = last->failed ? checkpoint->failures + 1 : 0;
+	/* After a failure, try again soon, and then less and less often. */
+	if (last->failed)
+		pause_ns = MIN(pause_ns,
+			       FIRST_NS << MIN(checkpoint->failures, 20));
+	checkpoint->refresh_ns = now + pause_ns;
+}
+
+void checkpoint_tend(struct checkpoint *checkpoint, struct monitor *monitor,
+		     const struct follow *follow)
+{
+	uint64_t now = run_now_ns();
+
+	if (!checkpoint->look_ns)
+		checkpoint->look_ns = now + FIRST_NS;
+	if (now < checkpoint->look_ns ||
+	    !(monitor->options->output || monitor->options->follow))
+		return;
+	checkpoint->look_ns = now + LOOK_NS;
 	if (checkpoint->snapshot.pid) {
 		if (snapshot_is_busy(&checkpoint->snapshot))
 			return;
-		checkpoint->rest_ns =
-			now + (now - checkpoint->started_ns) * (SHARE - 1);
+		account(checkpoint, now);
 	}
-	if (now < checkpoint->rest_ns)
+	if (checkpoint->paid_ns > now + BURST_NS * SHARE ||
+	    (!novelty_take(monitor) && now < checkpoint->refresh_ns))
 		return;
-	checkpoint->rest_ns = now + FIRST_NS;
-	progress = monitor_progress(monitor);
-	if ((progress == checkpoint->progress &&
-	     now - checkpoint->started_ns < REFRESH_NS) ||
-	    !is_replaceable(monitor->options->output))
-		return;
-	checkpoint->progress = progress;
-	checkpoint->started_ns = now;
-	if (snapshot_fork(&checkpoint->snapshot))
-		save(monitor);
+	if (snapshot_fork(&checkpoint->snapshot, monitor))
+		judge(monitor, follow);
+	if (!checkpoint->snapshot.pid)
+		account(checkpoint, now);
 }

@@ -1,20 +1,23 @@
 /* SPDX-License-Identifier: MIT */
-/* Keeps the -o file current, so that it outlives a markctl that is killed. */
+/* Judges the run from time to time: for --follow, and to keep the -o file current. */
 #ifndef MARKCTL_LIVE_CHECKPOINT_H
 #define MARKCTL_LIVE_CHECKPOINT_H
 
+#include "live/follow.h"
 #include "live/snapshot.h"
 #include "monitor/monitor.h"
 
 /* All zeroes at first. */
 struct checkpoint {
 	struct snapshot snapshot;
-	uint64_t started_ns;
-	uint64_t rest_ns; /* no other starts before this */
-	uint64_t progress; /* what monitor_progress() gave at the last */
+	uint64_t look_ns; /* when next to look for a reason */
+	uint64_t refresh_ns; /* when one is due for no reason */
+	uint64_t paid_ns; /* when the CPU time used is within its share */
+	unsigned int failures; /* in a row */
 };
 
-/* Starts to save the run so far, if that is due. It does not wait. */
-void checkpoint_tend(struct checkpoint *checkpoint, struct monitor *monitor);
+/* Starts a checkpoint, if one is due. It does not wait. */
+void checkpoint_tend(struct checkpoint *checkpoint, struct monitor *monitor,
+		     const struct follow *follow);
 
 #endif /* MARKCTL_LIVE_CHECKPOINT_H */

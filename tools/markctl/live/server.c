@@ -140,7 +140,7 @@ static void serve(struct server *server, struct monitor *monitor,
 
 	if (pids && !g_hash_table_size(pids))
 		refuse(connection, "only its owner and root may see them");
-	else if (snapshot_fork(&server->snapshot))
+	else if (snapshot_fork(&server->snapshot, monitor))
 		answer(monitor, connection, pids);
 	else if (server->snapshot.failed)
 		refuse(connection, "its markctl cannot make a process");

@@ -18,6 +18,7 @@
 #include <unistd.h>
 
 #include "monitor/proc.h"
+#include "monitor/processes.h"
 
 #define RELEASE_BYTES (128 << 10)
 #define MAX_RANGES 1024
@@ -82,11 +83,13 @@ static void mask(int how, int number)
 	sigprocmask(how, &only, NULL);
 }
 
-bool snapshot_fork(struct snapshot *snapshot)
+bool snapshot_fork(struct snapshot *snapshot, struct monitor *monitor)
 {
-	/* A fork with no SIGCHLD at its end. Our other thread never takes a lock. */
-	pid_t pid = (pid_t)syscall(SYS_clone, 0, NULL, NULL, NULL, NULL);
+	pid_t pid;
 
+	monitor_prepare_copy(monitor);
+	/* A fork with no SIGCHLD at its end. Our other thread never takes a lock. */
+	pid = (pid_t)syscall(SYS_clone, 0, NULL, NULL, NULL, NULL);
 	snapshot->pid = MAX(pid, 0);
 	snapshot->failed = pid < 0;
 	if (pid)

@@ -7,6 +7,8 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+struct monitor;
+
 /* All zeroes at first. */
 struct snapshot {
 	pid_t pid; /* a child that no wait for any child sees, or 0 */
@@ -18,7 +20,7 @@ struct snapshot {
  * Forks, and returns true in the copy. That may then call monitor_finish_copy(),
  * and must end with snapshot_exit().
  */
-bool snapshot_fork(struct snapshot *snapshot);
+bool snapshot_fork(struct snapshot *snapshot, struct monitor *monitor);
 
 /* In the copy, once the run is encoded: no signal interrupts a call any more. */
 void snapshot_stop_pacing(void);

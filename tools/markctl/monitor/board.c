@@ -15,6 +15,7 @@
 #include <linux/futex.h>
 #include <stdatomic.h>
 #include <sys/eventfd.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/random.h>
 #include <sys/syscall.h>
@@ -24,6 +25,9 @@
 #include "monitor/proc.h"
 
 #define SECRET_LENGTH 32
+
+/* A directory with this file is locked for as long as its markctl lives. */
+#define LOCKED_NAME "locked"
 
 /* A request that stays half made or unread for this long has lost its sender. */
 #define ABANDONED_NS 5000000000
@@ -93,17 +97,48 @@ static void hold_alive(pthread_mutex_t *alive)
 	pthread_mutex_lock(alive);
 }
 
+static void remove_directory(const char *path)
+{
+	g_autoptr(GDir) directory = g_dir_open(path, 0, NULL);
+	const char *name;
+
+	while (directory && (name = g_dir_read_name(directory))) {
+		g_autofree char *file = g_build_filename(path, name, NULL);
+
+		unlink(file);
+	}
+	rmdir(path);
+}
+
+/* A markctl that is killed leaves megabytes, and a service may start many times. */
+static void remove_abandoned(void)
+{
+	g_auto(GStrv) paths = board_directories(0);
+
+	for (char **at = paths; *at; at++) {
+		int fd = open(*at, O_RDONLY | O_CLOEXEC | O_NOFOLLOW);
+		struct stat status;
+
+		if (!fstat(fd, &status) && status.st_uid == geteuid() &&
+		    !faccessat(fd, LOCKED_NAME, F_OK, 0) &&
+		    !flock(fd, LOCK_EX | LOCK_NB))
+			remove_directory(*at);
+		close(fd);
+	}
+}
+
 struct board *board_new(const struct run_plan *plan)
 {
 	struct board *board = g_new0(struct board, 1);
 	g_autofree char *secret = make_secret();
 	int directory;
 
+	remove_abandoned();
 	board->directory = make_directory();
 	board->path = g_build_filename(board->directory, secret, NULL);
 	board->shared = board_make_file(board, "", sizeof(*board->shared));
 	board->bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	directory = open(board->directory, O_PATH | O_CLOEXEC);
+	directory = open(board->directory, O_RDONLY | O_CLOEXEC);
 	if (!board->shared || board->bell < 0 || directory < 0) {
 		const char *cause = g_strerror(errno);
 
@@ -111,6 +146,8 @@ struct board *board_new(const struct run_plan *plan)
 		quit("cannot share memory through %s: %s", board->directory,
 		     cause);
 	}
+	if (!flock(directory, LOCK_EX))
+		mknodat(directory, LOCKED_NAME, S_IFREG, 0);
 	/* The second serves a program that has a /dev/shm of its own. */
 	board->paths = g_strdup_printf("%s:/proc/%d/fd/%d/%s", board->path,
 				       getpid(), directory, secret);
@@ -146,16 +183,7 @@ void board_listen(struct board *board)
 
 void board_remove(const struct board *board)
 {
-	g_autoptr(GDir) directory = g_dir_open(board->directory, 0, NULL);
-	const char *name;
-
-	while (directory && (name = g_dir_read_name(directory))) {
-		g_autofree char *path =
-			g_build_filename(board->directory, name, NULL);
-
-		unlink(path);
-	}
-	rmdir(board->directory);
+	remove_directory(board->directory);
 }
 
 void board_close(struct board *board)

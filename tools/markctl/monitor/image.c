@@ -299,11 +299,23 @@ static struct bytes nodes_of(const struct markpool_tree *tree,
 				       sizeof(*tree->nodes) };
 }
 
+/* A copy of markctl has @known nodes of a tree that goes on growing. */
+static struct bytes clip(const struct image *image, struct bytes nodes,
+			 struct bytes known)
+{
+	if (image->monitor->is_copy)
+		nodes.size = MIN(nodes.size, known.size);
+	return nodes;
+}
+
 struct bytes image_tree(const struct image *image, enum run_tree tree)
 {
 	if (tree >= run_nr_trees(image->monitor->plan))
 		return (struct bytes){};
-	return nodes_of(run_tree(image->record, tree), run_tree_capacity(tree));
+	return clip(image,
+		    nodes_of(run_tree(image->record, tree),
+			     run_tree_capacity(tree)),
+		    image->trees[tree]);
 }
 
 struct bytes image_module_tree(const struct image *image,
@@ -319,7 +331,17 @@ struct bytes image_module_tree(const struct image *image,
 	tree = (const struct markpool_tree *)((const char *)image->findings +
 					      image->findings
 						      ->tree_offsets[which]);
-	return nodes_of(tree, tree->capacity);
+	return clip(image, nodes_of(tree, tree->capacity),
+		    image->module_trees[which]);
+}
+
+void image_measure_trees(struct image *image)
+{
+	for (enum run_tree tree = 0; tree < NR_RUN_TREES; tree++)
+		image->trees[tree].size = image_tree(image, tree).size;
+	for (int tree = 0; tree < MARKPOOL_NR_TREES; tree++)
+		image->module_trees[tree].size =
+			image_module_tree(image, tree).size;
 }
 
 static bool remap(const struct image *image, int fd, int protection)

@@ -23,6 +23,12 @@ struct bytes image_module_tree(const struct image *image,
 /* Whether some process has the record mapped: a child may be yet to report. */
 bool image_is_in_use(const struct image *image);
 
+/*
+ * A copy of markctl that is made next reads the trees only as far as they go now.
+ * Later nodes may name objects and processes that it has not heard of.
+ */
+void image_measure_trees(struct image *image);
+
 /* Makes the record this process's own, so that changes to it reach nobody. */
 void image_make_private(struct image *image);
 

@@ -43,6 +43,7 @@ struct member {
 	bool pinned_late; /* whether faults passed as warm-up for want of a pin */
 	bool unwatched; /* whether a thread that is to be checked has no slot */
 	uint32_t stranger; /* such a thread, as of the last sweep, or 0 */
+	uint32_t signals_outlived; /* for novelty.c */
 	uint64_t leaving_ns; /* when it announced an exec, or 0 */
 	uint64_t ended_ns; /* 0 while it is live */
 	uint64_t memlock_bytes; /* what its seal needs */
@@ -52,6 +53,12 @@ struct member {
 	struct markpool_process_slot slot;
 	struct run_process process;
 	struct sysfs_profile profile;
+};
+
+/* How far novelty.c has read a tree. */
+struct scan {
+	uint32_t next;
+	uint32_t hole; /* a node that it has waited for */
 };
 
 /* A program that was run: its first process, and those that forked from that. */
@@ -82,6 +89,9 @@ struct image {
 	uint32_t nr_births;
 	uint32_t nr_ranges;
 	uint32_t faults_judged; /* the size of the module's late tree by then */
+	struct scan scan; /* of RUN_TREE_LATE */
+	struct scan module_scans[MARKPOOL_NR_TREES];
+	uint32_t wait_stages;
 	uint64_t nr_execs;
 	uint64_t in_use_ns; /* when it was last found so, with no live member */
 
@@ -101,6 +111,12 @@ struct monitor {
 	struct pending_exec *pending;
 	struct within *within;
 	struct recorder *recorder;
+	struct novelty *novelty;
+	/*
+	 * NULL if the run is all markctl's descendants. Else it is these processes,
+	 * as uint32_t, and theirs.
+	 */
+	GArray *roots;
 	GHashTable *tracees; /* by the id of the thread */
 	GPtrArray *images; /* by id, less one */
 	GPtrArray *open_images; /* those that are not retired */

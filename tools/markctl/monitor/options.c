@@ -23,8 +23,8 @@ static struct run_options options;
 static struct run_plan *const plan = &options.plan;
 static char **withins, **threads, **matches, **no_pins, **allow_files,
 	**forbids, **deadlines;
-static char *heap, *hz, *duration, *shutdown_time;
-static gboolean pin, profile, holders;
+static char *heap, *hz, *duration, *shutdown_time, *format;
+static gboolean pin, profile, holders, follow, no_follow;
 
 #define TEXT(name, letter, place, help, what)                             \
 	{                                                                 \
@@ -74,6 +74,11 @@ const GOptionEntry run_option_entries[] = {
 	       "Pin, and track who holds the pool's memory"),
 	SWITCH("profile", &profile, "Sample where the CPU time goes"),
 	TEXT("hz", 0, &hz, "The same, N times a second and not 1000", "N"),
+	SWITCH("follow", &follow, "Print each new finding when it first comes"),
+	SWITCH("no-follow", &no_follow, "Print none before the verdict"),
+	TEXT("format", 0, &format,
+	     "Print findings and the verdict as text, or as lines of json",
+	     "FORMAT"),
 	TEXT("output", 'o', &options.output, "Save the run for 'markctl show'",
 	     "FILE"),
 	G_OPTION_ENTRY_NULL
@@ -361,6 +366,19 @@ static void check_files(void)
 		quit("%s", error->message);
 }
 
+static void check_format(void)
+{
+	static const char *const words[] = { "text", "json", NULL };
+
+	options.json = format && parse_choice("--format", format, words);
+	options.follow = (follow || options.json) && !no_follow;
+}
+
+void run_options_follow(void)
+{
+	follow = true;
+}
+
 const struct run_options *run_options_check(void)
 {
 	check_selection();
@@ -368,6 +386,7 @@ const struct run_options *run_options_check(void)
 	check_times();
 	check_policy();
 	check_profile();
+	check_format();
 	check_files();
 	check_kinds();
 	return &options;

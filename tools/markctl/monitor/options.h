@@ -29,10 +29,15 @@ struct run_options {
 	struct allow_list *allow;
 	unsigned int asked; /* the EVENT_BIT()s that --forbid gave, or 0 */
 	uint64_t for_ns;
+	bool follow;
+	bool json; /* whether findings and the verdict are lines of JSON */
 	struct run_plan plan;
 };
 
 extern const GOptionEntry run_option_entries[];
+
+/* Makes --follow the default. */
+void run_options_follow(void);
 
 /* Quits with the cause if they make no sense, or cannot be met here. */
 const struct run_options *run_options_check(void);

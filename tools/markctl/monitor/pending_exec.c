@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "launch/inspect.h"
+#include "monitor/family.h"
 #include "monitor/proc.h"
 
 struct program {
@@ -161,12 +162,12 @@ static bool is_same(const char *program, const char *known)
 	return known && g_str_has_prefix(basename(program), basename(known));
 }
 
-static void find_strays(struct pending_exec *pending, uint32_t parent)
+/* A child of fork() has the program that it @inherited, until it execs. */
+static void find_strays(struct pending_exec *pending, const GArray *pids,
+			const char *inherited)
 {
-	g_autoptr(GArray) children = proc_children(parent);
-	g_autofree char *inherited = proc_program(parent);
-
-	for_each_item(const uint32_t, pid, children) {
+	for_each_item(const uint32_t, pid, pids) {
+		g_autoptr(GArray) children = family_children(*pid);
 		g_autofree char *program = proc_program(*pid);
 		void *key = GUINT_TO_POINTER(*pid);
 
@@ -178,13 +179,16 @@ static void find_strays(struct pending_exec *pending, uint32_t parent)
 			g_hash_table_insert(pending->strays, key,
 					    program_new(program,
 							OBSTACLE_NONE));
-		find_strays(pending, *pid);
+		find_strays(pending, children, program);
 	}
 }
 
 void pending_exec_sweep(struct pending_exec *pending)
 {
-	find_strays(pending, getpid());
+	g_autoptr(GArray) roots = family_roots(pending->monitor);
+	g_autofree char *own = proc_program(getpid());
+
+	find_strays(pending, roots, own);
 }
 
 void pending_exec_finish(struct pending_exec *pending)

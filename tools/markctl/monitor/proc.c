@@ -178,6 +178,14 @@ bool proc_is_sandboxed(uint32_t pid)
 	return filters && filters > status_number(getpid(), key);
 }
 
+bool proc_has_yama(void)
+{
+	g_autofree char *scope =
+		read_file("/proc/sys/kernel/yama/ptrace_scope");
+
+	return scope && *scope == '1';
+}
+
 /* The line of @maps for the mapping that holds @address, cut off there; or NULL. */
 static char *find_mapping(char *maps, uint64_t address)
 {
@@ -197,6 +205,17 @@ char *proc_mapped_file(uint32_t pid, uint64_t address)
 	return line ? g_strdup(strchr(line, '/')) : NULL;
 }
 
+bool proc_may_map(uint32_t pid, uint64_t address)
+{
+	g_autofree char *maps = read_file("/proc/%u/maps", pid);
+	const char *line;
+
+	if (!maps || !*maps)
+		return true;
+	line = find_mapping(maps, address);
+	return line && g_ascii_strtoull(line, NULL, 16) == address;
+}
+
 GArray *proc_plain_mappings(void)
 {
 	GArray *ranges = g_array_new(false, false, sizeof(struct proc_range));
@@ -213,52 +232,6 @@ GArray *proc_plain_mappings(void)
 		g_array_append_val(ranges, range);
 	}
 	return ranges;
-}
-
-/* A process that is not dumpable keeps its mappings to itself. */
-static bool is_it(uint32_t pid, uint32_t inner, uint64_t address,
-		  GHashTable *taken)
-{
-	g_autofree char *maps = NULL;
-	const char *line;
-
-	if (proc_inner_id(pid) != inner ||
-	    (taken && g_hash_table_contains(taken, GUINT_TO_POINTER(pid))))
-		return false;
-	maps = read_file("/proc/%u/maps", pid);
-	if (!maps || !*maps)
-		return true;
-	line = find_mapping(maps, address);
-	return line && g_ascii_strtoull(line, NULL, 16) == address;
-}
-
-static bool descends_from_us(uint32_t pid)
-{
-	while (pid && pid != (uint32_t)getpid())
-		pid = proc_parent(pid);
-	return pid;
-}
-
-static uint32_t search(uint32_t parent, uint32_t inner, uint64_t address,
-		       GHashTable *taken)
-{
-	g_autoptr(GArray) children = proc_children(parent);
-	uint32_t found = 0;
-
-	for_each_item(const uint32_t, pid, children)
-		found = found ?:
-				is_it(*pid, inner, address, taken) ?
-				*pid :
-				search(*pid, inner, address, taken);
-	return found;
-}
-
-uint32_t proc_find(uint32_t inner, uint64_t address, GHashTable *taken)
-{
-	if (descends_from_us(proc_parent(inner)) &&
-	    is_it(inner, inner, address, taken))
-		return inner;
-	return inner ? search(getpid(), inner, address, taken) : 0;
 }
 
 bool proc_thread_name(uint32_t pid, uint32_t tid, char name[16])

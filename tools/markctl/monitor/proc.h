@@ -38,11 +38,11 @@ uint32_t proc_outer_tid(uint32_t pid, uint32_t inner);
 /* Whether @pid has a seccomp filter that we have not. */
 bool proc_is_sandboxed(uint32_t pid);
 
-/*
- * The descendant of ours that knows itself as @inner and has a mapping that starts
- * at @address, and whose id is no key of @taken, if that is given. Else 0.
- */
-uint32_t proc_find(uint32_t inner, uint64_t address, GHashTable *taken);
+/* Whether a process must name a tracer that is not its ancestor. */
+bool proc_has_yama(void);
+
+/* Whether it has a mapping that starts at @address, or hides them all. */
+bool proc_may_map(uint32_t pid, uint64_t address);
 
 /* The path of the file that @pid has mapped at @address, to be freed; or NULL. */
 char *proc_mapped_file(uint32_t pid, uint64_t address);

@@ -11,8 +11,10 @@
 
 #include "cli.h"
 #include "judge/coverage.h"
+#include "monitor/family.h"
 #include "monitor/image.h"
 #include "monitor/member.h"
+#include "monitor/novelty.h"
 #include "monitor/pending_exec.h"
 #include "monitor/proc.h"
 #include "monitor/recorder.h"
@@ -74,6 +76,7 @@ struct monitor *monitor_new(struct run *run, const struct run_options *options)
 	monitor->objects = objects_new();
 	monitor->pending = pending_exec_new(monitor);
 	monitor->within = within_new(run, options);
+	monitor->novelty = novelty_new();
 	monitor->tracees = g_hash_table_new(NULL, NULL);
 	monitor->images = g_ptr_array_new();
 	monitor->open_images = g_ptr_array_new();
@@ -110,7 +113,8 @@ static void admit_child(struct image *image, uint32_t index)
 {
 	struct monitor *monitor = image->monitor;
 	uint32_t inner = image->record->processes[index].pid;
-	uint32_t pid = proc_find(inner, image->board_address, monitor->members);
+	uint32_t pid = family_find(monitor, inner, image->board_address,
+				   monitor->members);
 	struct member *member = member_new(image, index, pid);
 
 	if (pid)
@@ -201,6 +205,8 @@ static void finish_image(struct image *image)
 	for (uint32_t index = 0; image->nr_live; index++)
 		if (image->live[index])
 			member_finish(image->live[index]);
+	if (!image->monitor->is_copy)
+		novelty_scan(image);
 	image_retire(image);
 }
 
@@ -331,27 +337,6 @@ void monitor_signal(struct monitor *monitor)
 	}
 }
 
-uint64_t monitor_progress(const struct monitor *monitor)
-{
-	static const enum markpool_monitor_tree late[] = {
-		MARKPOOL_TREE_LATE, MARKPOOL_TREE_WAITS, MARKPOOL_TREE_SYSCALLS
-	};
-	uint64_t progress = monitor->images->len +
-			    cycles_progress(monitor->recorder->cycles);
-
-	for_each_image(image, monitor->images) {
-		progress += image->record ?
-				    image_tree(image, RUN_TREE_LATE).size :
-				    image->trees[RUN_TREE_LATE].size;
-		for (size_t at = 0; at < G_N_ELEMENTS(late); at++)
-			progress += image->record ?
-					    image_module_tree(image, late[at])
-						    .size :
-					    image->module_trees[late[at]].size;
-	}
-	return progress;
-}
-
 static void conclude(struct monitor *monitor)
 {
 	for_each_image(image, monitor->open_images)
@@ -368,6 +353,12 @@ void monitor_finish(struct monitor *monitor)
 	board_close(monitor->board);
 	pending_exec_finish(monitor->pending);
 	conclude(monitor);
+}
+
+void monitor_prepare_copy(struct monitor *monitor)
+{
+	for_each_image(image, monitor->open_images)
+		image_measure_trees(image);
 }
 
 void monitor_finish_copy(struct monitor *monitor, bool asked)

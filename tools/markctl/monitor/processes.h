@@ -20,14 +20,14 @@ void monitor_catch_up(struct monitor *monitor);
 /* The command has been told to end. */
 void monitor_signal(struct monitor *monitor);
 
-/* A number that grows whenever there is a new kind of finding to save. */
-uint64_t monitor_progress(const struct monitor *monitor);
-
 /* Ends every check, and fills in and judges the run. */
 void monitor_finish(struct monitor *monitor);
 
+/* Fixes the moment that a child, which is made next, will judge. */
+void monitor_prepare_copy(struct monitor *monitor);
+
 /*
- * The same in a child of markctl's, with no effect on the real run. If @asked, the
+ * monitor_finish() in a child of markctl's, with no effect on the real run. If @asked, the
  * verdict is on the run so far. If not it may outlive the run, and is never clean.
  */
 void monitor_finish_copy(struct monitor *monitor, bool asked);

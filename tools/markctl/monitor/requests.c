@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "monitor/family.h"
 #include "monitor/image.h"
 #include "monitor/member.h"
 #include "monitor/pending_exec.h"
@@ -62,20 +63,36 @@ static void admit(struct image *image, uint32_t pid, struct run_message *hello)
 	hello->image = image->id;
 }
 
+/* Under Yama, only an ancestor may open a process's memory unless it names a tracer. */
+static bool must_name_tracer(const struct monitor *monitor, uint32_t pid,
+			     const struct run_message *hello)
+{
+	return monitor->roots && pid == (uint32_t)hello->pid &&
+	       (monitor->plan->module || monitor->plan->trace) &&
+	       !hello->hello.tracer && !hello->hello.sandboxed &&
+	       proc_has_yama();
+}
+
 static void greet(struct monitor *monitor, struct run_message *hello)
 {
-	uint32_t pid = proc_find(hello->pid, hello->hello.board, NULL);
+	uint32_t pid =
+		family_find(monitor, hello->pid, hello->hello.board, NULL);
 	struct member *before =
 		g_hash_table_lookup(monitor->members, GUINT_TO_POINTER(pid));
 	struct image *image;
 
 	hello->image = 0;
+	hello->hello.sandboxed = proc_is_sandboxed(pid);
+	if (must_name_tracer(monitor, pid, hello)) {
+		hello->hello.tracer = getpid();
+		hello->result = -EAGAIN;
+		return;
+	}
 	pending_exec_greet(monitor->pending, pid, hello);
 	if (before) {
 		before->replaced = !member_has_ended(before);
 		member_finish(before);
 	}
-	hello->hello.sandboxed = proc_is_sandboxed(pid);
 	if (!is_matched(monitor, hello))
 		return;
 	image = pid ? image_new(monitor, pid, hello) : NULL;

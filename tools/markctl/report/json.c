@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* JSON: the run's description, with its verdict, sites, stacks and functions. */
+#include "report/json.h"
+
 #include "saved/description.h"
 #include "report/explain.h"
 #include "report/histogram.h"
@@ -153,6 +155,25 @@ static void extend_loop(struct writer *writer, const struct loop *loop,
 static void frame_json_free(void *json)
 {
 	json_decref(json);
+}
+
+json_t *json_of_site(const struct run *run, const struct site *site)
+{
+	g_autoptr(GHashTable) frames =
+		g_hash_table_new_full(NULL, NULL, NULL, frame_json_free);
+
+	return site_json(&(struct writer){ .run = run, .frames = frames },
+			 site);
+}
+
+json_t *json_of_stack(const struct run *run, uint32_t stack)
+{
+	g_autoptr(GHashTable) frames =
+		g_hash_table_new_full(NULL, NULL, NULL, frame_json_free);
+	struct writer writer = { .run = run, .frames = frames };
+
+	return json_pack("{s:o, s:o}", "place", place_json(&writer, stack),
+			 "stack", stack_json(&writer, stack));
 }
 
 static void extend(const struct run *run, json_t *json, unsigned int events)

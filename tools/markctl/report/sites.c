@@ -139,6 +139,7 @@ static void add_sites(GArray *sites, struct projection *lines,
 			struct site site = {
 				.process = entry->process,
 				.event = event,
+				.callee = entry->callee,
 				.sum.stack = sample->stack,
 				.sum.mapping = sample->mapping,
 				.sum.call = sample->call,

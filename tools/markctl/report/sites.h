@@ -9,6 +9,7 @@ struct site {
 	const struct process *process;
 	guint other_processes; /* that have it too, with BY_OWN_STACK */
 	enum event event;
+	const char *callee; /* what the own frames call, with BY_OWN_STACK */
 	/* The sum of its samples, with the earliest time. */
 	struct sample sum;
 	uint64_t heaviest; /* the weight of the sample whose stack it has */
