@@ -19,6 +19,20 @@ test_run_saved_by_version_1_opens() {
 		'["late","./controller --rate 1000",8388608,1048576,1000,"servo",8388608,200,5200,2010000000,"src/arm.cpp",42,"anonymous mapping (64 KiB)","free","other-thread"]'
 }
 
+test_each_version_of_a_run_means_the_same() {
+	local version format
+
+	for version in 1 2 3; do
+		craft_run ".version = $version"
+		for format in text json folded junit sarif allow; do
+			markctl show run --format "$format" >>"reports-$version"
+		done
+	done
+	grep -q LATE reports-1
+	cmp reports-1 reports-2
+	cmp reports-1 reports-3
+}
+
 test_folded_stacks_merge_the_addresses_of_a_function() {
 	craft_run
 	assert_equal "$(markctl show run --format folded)" "$outer;log_state;memset 100
@@ -143,7 +157,7 @@ test_full_disk_and_closed_pipe_are_errors() {
 	mkfifo pipe
 	# shellcheck disable=SC2094 # the reader is there only to be closed
 	exec 4<>pipe 5>pipe 4<&-
-	for format in text json folded pprof svg trace html; do
+	for format in text json folded pprof svg trace html junit sarif; do
 		run 125 sh -c "markctl show run --format $format >/dev/full"
 		assert_equal "$stderr" "markctl: cannot write the output: No space left on device"
 		run 125 sh -c "markctl show run --format $format >&5"
