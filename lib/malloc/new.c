@@ -14,6 +14,7 @@
 #include "core/error.h"
 #include "heap/bypass.h"
 #include "malloc/route.h"
+#include "malloc/runtime.h"
 
 #define GET_NEW_HANDLER "_ZSt15get_new_handlerv"
 #define THROW_BAD_ALLOC "_ZSt17__throw_bad_allocv"
@@ -46,21 +47,17 @@ void new_follow_wrapper(void)
 	wrapper.malloc = dlsym(RTLD_DEFAULT, "malloc");
 }
 
-/* For a runtime that came later, with a plug-in: look where @caller would. */
-static void *find_in_runtime(const void *caller, const char *name)
+/* Serves the constructor of an exception. The refusal has been counted. */
+static MARK_COLD void *allocate_for_exception(size_t bytes, size_t align)
 {
-	void *object = NULL, *symbol = NULL;
-	Dl_info info;
+	void *block;
 
+	if (!runtime_building_exception())
+		return NULL;
 	mark_bypass_begin();
-	if (dladdr(caller, &info))
-		object = dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
-	if (object) {
-		symbol = dlsym(object, name);
-		dlclose(object);
-	}
+	block = route_alloc(bytes, align);
 	mark_bypass_end();
-	return symbol;
+	return block;
 }
 
 /* Returns if the program's new-handler may have made room. */
@@ -70,12 +67,12 @@ static MARK_COLD void handle_failure(const void *caller)
 	handler_fn handler;
 
 	if (!get)
-		get = find_in_runtime(caller, GET_NEW_HANDLER);
+		get = runtime_find(caller, GET_NEW_HANDLER);
 	handler = get ? get() : NULL;
 	if (!handler)
 		handler = throw_bad_alloc;
 	if (!handler)
-		handler = find_in_runtime(caller, THROW_BAD_ALLOC);
+		handler = runtime_find(caller, THROW_BAD_ALLOC);
 	if (!handler)
 		mark_die("new failed, and no C++ runtime is there to throw");
 	handler();
@@ -103,7 +100,8 @@ static __attribute__((noinline)) void *new_slow(size_t bytes, size_t align,
 {
 	void *block;
 
-	while (!(block = allocate(bytes, align)))
+	while (!(block = allocate(bytes, align) ?:
+				 allocate_for_exception(bytes, align)))
 		handle_failure(caller);
 	return block;
 }
