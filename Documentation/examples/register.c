@@ -5,11 +5,24 @@
 #define MODES(X) X(COAST, 0) X(DRIVE, 1) X(BRAKE, 3)
 MARK_ENUM(mode, MODES);
 MARK_FIXED(amps, 0.01, -20.0, 20.0);
+MARK_RANGE(speed, 0, 4000);
 
-#define CONTROL(X) \
-	X(enabled, bool) X(mode, mode) X(limit, amps) X(rpm, uint16_t)
+#define CONTROL(X)       \
+	X(enabled, bool) \
+	X(mode, mode)    \
+	X(limit, amps)   \
+	X(rpm, speed)    \
+	X(stalled, bool) \
+	X(too_hot, bool) \
+	X(turning, bool) \
+	X(reverse, bool)
 MARK_PACKED_RECORD(control, CONTROL, MARK_LOW_ORDER_FIRST);
-MARK_MAPPED(motor, struct control, 32);
+
+#define ACCESS(X)                         \
+	X(stalled, MARK_WRITE_1_TO_CLEAR) \
+	X(too_hot, MARK_WRITE_1_TO_CLEAR) \
+	X(turning, MARK_READ_ONLY)
+MARK_REGISTER(motor, control, 32, ACCESS);
 
 static void halve_limit(volatile struct motor *motor)
 {
@@ -24,16 +37,21 @@ int main(void)
 {
 	static uint32_t device; /* A real one would come from mmap(). */
 	volatile struct motor *motor = motor_at(&device);
-	struct control control = {};
+	struct control control = { 0 };
 
 	control_set_enabled(&control, true);
 	control_set_mode(&control, mode_parse("drive"));
 	control_set_limit(&control, amps_from_double(2.5));
 	control_set_rpm(&control, 3000);
 	motor_write(motor, control);
+	printf("%d bits in steps of %g A\n", amps_size, amps_small());
+
+	device |= 0x30000000; /* The motor raises both flags. */
 	halve_limit(motor);
-	printf("%d bits in steps of %g A; the register is %#010x\n", amps_size,
-	       amps_small(), device);
+	printf("to halve the limit, wrote %#010x\n", device);
+	device |= 0x30000000;
+	motor_clear_stalled(motor);
+	printf("to clear one flag, wrote  %#010x\n", device);
 
 	MARK_TRY {
 		amps_from_double(25);

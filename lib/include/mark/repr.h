@@ -12,5 +12,6 @@
 #include <mark/repr/fixed.h>
 #include <mark/repr/range.h>
 #include <mark/repr/record.h>
+#include <mark/repr/register.h>
 
 #endif /* MARK_REPR_H */

@@ -15,9 +15,13 @@
  * Declares ``struct name``, the object as it lies in memory; ``name_at(p)``,
  * which checks an address and returns it as a ``volatile struct name *``; and
  * ``name_read(object)`` and ``name_write(object, value)``, which access each
- * word of the object exactly once, in the order of their addresses.
+ * word of the object exactly once, in the order of their addresses. For a register
+ * with flags that a write would clear, use MARK_REGISTER().
  */
-#define MARK_MAPPED(name, type, width)                                         \
+#define MARK_MAPPED(name, type, width) \
+	MARK_REPR_MAPPED(name, type, width, name##_write)
+
+#define MARK_REPR_MAPPED(name, type, width, write)                             \
 	MARK_REPR_REQUIRE((width) == 8 || (width) == 16 || (width) == 32 ||    \
 				  (width) == 64,                               \
 			  "address clause of " #name                           \
@@ -40,8 +44,7 @@
 		__builtin_memcpy(&value, &copy, sizeof(value));                \
 		return value;                                                  \
 	}                                                                      \
-	MARK_REPR_INLINE void name##_write(volatile struct name *object,       \
-					   type value)                         \
+	MARK_REPR_INLINE void write(volatile struct name *object, type value)  \
 	{                                                                      \
 		struct name copy;                                              \
 		__builtin_memcpy(&copy, &value, sizeof(value));                \
