@@ -15,6 +15,14 @@ static void close_port(void *object)
 	printf("closed port %d\n", port->number);
 }
 
+static void list_ports(struct mark_collection *ports)
+{
+	const struct port *port;
+
+	MARK_FOR_EACH(port, ports)
+		printf("port %d is open\n", port->number);
+}
+
 static void open_ports(void *unused)
 {
 	MARK_COLLECTION(ports, .storage_size = 3 * sizeof(struct port),
@@ -27,6 +35,8 @@ static void open_ports(void *unused)
 		port->number = number;
 		if (number == 2)
 			mark_delete(ports, port);
+		if (number == 4)
+			list_ports(ports);
 	}
 }
 

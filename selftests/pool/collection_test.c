@@ -229,12 +229,11 @@ TEST_F(collection, storage_outlasts_every_finaliser)
 	EXPECT_STREQ("cba", order);
 }
 
-TEST_F(collection, storage_size_limits_and_sets_nothing_aside)
+TEST_F(collection, storage_size_is_a_limit)
 {
 	NODES(.storage_size = 4096);
 	char *last = NULL;
 
-	EXPECT_EQ(0, counter.blocks + given.blocks);
 	for (int i = 0; i < 4096 / 64; i++)
 		last = mark_alloc(nodes, 64);
 	EXPECT_EQ(NULL, mark_try_alloc(nodes, 1));
@@ -243,6 +242,159 @@ TEST_F(collection, storage_size_limits_and_sets_nothing_aside)
 	EXPECT_NE(NULL, mark_try_alloc(nodes, 64));
 	EXPECT_EQ(1, stats_of(nodes).failures);
 	EXPECT_EQ(4096, stats_of(nodes).peak);
+}
+
+TEST_F(collection, no_storage_refuses_everything)
+{
+	NODES(.storage_size = MARK_NO_STORAGE);
+
+	EXPECT_EQ(NULL, mark_try_alloc(nodes, 0));
+	EXPECT_EQ(NULL, mark_try_alloc(nodes, 1));
+	EXPECT_EQ(0, stats_of(nodes).size);
+	EXPECT_EQ(0, counter.blocks + given.blocks);
+}
+
+TEST(a_storage_size_is_set_aside)
+{
+	static const size_t sizes[] = {
+		16, 17, 25, 64, 481, 1000, 5000, 65536
+	};
+	static void *objects[4096];
+	MARK_COLLECTION(nodes, .storage_size = 65536);
+	MARK_COLLECTION(bytes, .storage_size = 4096, .max_objects = 4096);
+
+	counter.budget = counter.bytes;
+	for (int i = 0; i < 4096; i++)
+		ASSERT_NE(NULL, mark_try_alloc(bytes, 1));
+	for (size_t k = 0; k < sizeof(sizes) / sizeof(*sizes); k++) {
+		const size_t count = 65536 / sizes[k];
+
+		for (size_t i = 0; i < count; i++)
+			ASSERT_NE(NULL,
+				  objects[i] = mark_try_alloc(nodes, sizes[k]));
+		for (size_t i = 0; i < count; i++)
+			mark_free(nodes, objects[i]);
+	}
+}
+
+TEST(a_tight_reserve_reuses_what_is_freed)
+{
+	for (size_t size = 8; size < 40000; size += size / 3) {
+		MARK_COLLECTION(nodes, .storage_size = 64 * size,
+				.max_objects = 64);
+		void *objects[64] = { 0 };
+		uint64_t seed = size;
+
+		counter.budget = counter.bytes;
+		for (int round = 0; round < 2000; round++) {
+			void **slot = &objects[seeded_below(&seed, 64)];
+
+			mark_free(nodes, *slot);
+			ASSERT_NE(NULL, *slot = mark_try_alloc(nodes, size));
+		}
+		counter.budget = 0;
+	}
+	EXPECT_EQ(0, counter.blocks);
+}
+
+TEST(naming_the_default_pool_reserves_too)
+{
+	MARK_COLLECTION(nodes, .pool = mark_default_pool(), .storage_size = 64);
+
+	counter.budget = counter.bytes;
+	EXPECT_NE(NULL, mark_try_alloc(nodes, 64));
+}
+
+/* The spares of the first size must give way to one object of the whole size. */
+TEST(a_tight_reserve_changes_size)
+{
+	MARK_COLLECTION(nodes, .storage_size = 1 << 20, .max_objects = 256);
+	void *object;
+
+	counter.budget = counter.bytes;
+	for (int i = 0; i < 256; i++)
+		ASSERT_NE(NULL, mark_try_alloc(nodes, 4096));
+	MARK_FOR_EACH(object, nodes)
+		mark_free(nodes, object);
+	EXPECT_NE(NULL, mark_try_alloc(nodes, 1 << 20));
+}
+
+TEST(what_a_reserve_cannot_hold_comes_from_the_default_pool_and_goes_back)
+{
+	{
+		MARK_COLLECTION(nodes, .storage_size = 4096, .max_objects = 1);
+
+		for (int i = 0; i < 4096; i++)
+			ASSERT_NE(NULL, mark_try_alloc(nodes, 1));
+		EXPECT_LT(1, counter.blocks);
+	}
+	EXPECT_EQ(0, counter.blocks);
+}
+
+static void declare_too_large(void *unused)
+{
+	MARK_COLLECTION(nodes, .storage_size = 1 << 20);
+}
+
+TEST(a_storage_size_that_cannot_be_had_is_refused_at_once)
+{
+	struct mark_collection_attr attr = { .storage_size = SIZE_MAX / 2 };
+	struct mark_occurrence e;
+
+	EXPECT_EQ(NULL, mark_collection_create(&attr));
+	EXPECT_EQ(ENOMEM, errno);
+	counter.budget = 1 << 20;
+	ASSERT_TRUE(mark_call_guarded(declare_too_large, NULL, &e));
+	EXPECT_EQ(&mark_storage_error, e.exception);
+	EXPECT_TRUE(
+		strstr(e.message, "nodes: the default pool cannot set aside"));
+	EXPECT_EQ(0, counter.blocks);
+}
+
+/* Each pass frees some of what it meets, and then more objects are added. */
+TEST_F(collection, a_loop_meets_each_live_object_once)
+{
+	NODES(.name = "looped");
+	uint64_t seed = 5;
+	size_t live = 0;
+	int *object;
+
+	for (int pass = 0; pass < 40; pass++) {
+		size_t expected = live;
+
+		MARK_FOR_EACH(object, nodes) {
+			ASSERT_EQ(pass, (*object)++);
+			expected--;
+			if (seeded_below(&seed, 3))
+				continue;
+			mark_free(nodes, object);
+			live--;
+		}
+		ASSERT_EQ(0, expected);
+		for (int i = 0; i < 200; i++, live++) {
+			object = mark_alloc_aligned(
+				nodes, 4 + seeded_size(&seed, 10),
+				(size_t)1 << seeded_below(&seed, 8));
+			*object = pass + 1;
+		}
+	}
+}
+
+static void free_ahead_of_a_loop(void)
+{
+	MARK_COLLECTION(nodes, .pool = mark_as_pool(
+				       mark_arena_create("kept", 4096, 0)));
+	void *oldest = mark_alloc(nodes, 8), *object;
+
+	mark_alloc(nodes, 16);
+	MARK_FOR_EACH(object, nodes)
+		mark_free(nodes, oldest);
+}
+
+TEST(a_loop_does_not_hand_out_a_freed_object)
+{
+	EXPECT_TRUE(aborts_with(free_ahead_of_a_loop,
+				"freed before MARK_FOR_EACH"));
 }
 
 TEST_F(collection, outlasts_a_full_pool)

@@ -32,7 +32,7 @@ objects=(
 	'bump|default|operations'
 	'arena'
 	'default_collection|slim|heap.*'
-	'collection|aliases'
+	'collection|reserve|aliases'
 	'chunks|fat.*'
 )
 

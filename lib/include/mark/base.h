@@ -92,6 +92,18 @@
 #define MARK_END_DECLS
 #endif
 
+/* A declaration with designated initialisers, which C++17 has as an extension. */
+/* clang-format off */
+#ifdef __cplusplus
+#define MARK_DESIGNATED(...)						    \
+	_Pragma("GCC diagnostic push")					    \
+	_Pragma("GCC diagnostic ignored \"-Wmissing-field-initializers\"") \
+	__extension__ __VA_ARGS__ _Pragma("GCC diagnostic pop")
+#else
+#define MARK_DESIGNATED(...) __VA_ARGS__
+#endif
+/* clang-format on */
+
 /**
  * define MARK_EXIT_REFUSED - The exit status when a setting cannot be met
  *

@@ -14,11 +14,15 @@ MARK_BEGIN_DECLS
  * @pool: Where its objects come from. With NULL, the default pool: at level
  *	4, by way of a pool of the collection's own.
  * @storage_size: The most bytes that its live objects may add up to, as they
- *	were asked for; 0 for no limit. Nothing is set aside for them.
+ *	were asked for; 0 for no limit, or %MARK_NO_STORAGE. On the default
+ *	pool, room for them is set aside at once, and serves after mark_seal() too.
  * @finalize: Called once for each object, before its storage goes back. So
  *	that it never meets rubbish, new objects are then zeroed.
  * @flags: MARK_POOL_LOCAL.
  * @name: What messages call it. It is not copied.
+ * @max_objects: How many objects to set room aside for, at 56 bytes each on top
+ *	of @storage_size. By default 1,024 or a sixteenth of @storage_size,
+ *	whichever is more.
  */
 struct mark_collection_attr {
 	struct mark_pool *pool;
@@ -26,11 +30,24 @@ struct mark_collection_attr {
 	void (*finalize)(void *object);
 	unsigned int flags;
 	const char *name;
+	size_t max_objects;
 };
+
+/**
+ * define MARK_NO_STORAGE - The storage size that forbids allocation
+ */
+#define MARK_NO_STORAGE (SIZE_MAX - 1)
 
 struct mark_link {
 	struct mark_link *older;
 	struct mark_link *newer;
+};
+
+/* A place in a collection. @object is ahead of the one that was last returned. */
+struct mark_cursor {
+	struct mark_collection *collection;
+	void *chunk;
+	void *object;
 };
 
 /* Makes a pool on @parent that can be released whole, or returns NULL. */
@@ -87,22 +104,55 @@ mark_collection_create(const struct mark_collection_attr *attr)
 
 /**
  * MARK_COLLECTION() - Declare a collection that ends with the enclosing block
- * @id: Names a ``struct mark_collection *``.
- * @...: Designated initialisers for &struct mark_collection_attr.
+ * @...: A name for the ``struct mark_collection *``, and then any designated
+ *	initialisers for &struct mark_collection_attr.
  *
  * However the block is left, a raise included, the objects that remain are
  * finalised, newest first, and then reclaimed. A finaliser that raises stops
  * none of the others; the first such exception is raised again at the end.
  *
- * Raises mark_program_error for a flag that a collection does not have.
+ * Raises mark_program_error for a flag that a collection does not have, and
+ * mark_storage_error if its storage size cannot be set aside.
  */
-#define MARK_COLLECTION(id, ...)                                    \
-	struct mark_collection id##_collection_;                    \
-	struct mark_collection *const id = mark_collection_begin(   \
-		&id##_collection_,                                  \
-		&(struct mark_collection_attr){ __VA_ARGS__ }, #id, \
-		MARK_OWN_POOL);                                     \
+#define MARK_COLLECTION(...)                                                   \
+	MARK_NINTH(__VA_ARGS__, MARK_COLLECTION_OF, MARK_COLLECTION_OF,        \
+		   MARK_COLLECTION_OF, MARK_COLLECTION_OF, MARK_COLLECTION_OF, \
+		   MARK_COLLECTION_OF, MARK_COLLECTION_OF,                     \
+		   MARK_COLLECTION_PLAIN, 0)                                   \
+	(__VA_ARGS__)
+
+/* Before C23, "..." must be given something. */
+#define MARK_NINTH(a, b, c, d, e, f, g, h, ninth, ...) ninth
+#define MARK_COLLECTION_PLAIN(id) MARK_COLLECTION_OF(id, .pool = NULL)
+#define MARK_COLLECTION_OF(id, ...)                                      \
+	MARK_DESIGNATED(const struct mark_collection_attr id##_attr_ = { \
+				__VA_ARGS__ };)                          \
+	struct mark_collection id##_collection_;                         \
+	struct mark_collection *const id = mark_collection_begin(        \
+		&id##_collection_, &id##_attr_, #id, MARK_OWN_POOL);     \
 	MARK_DEFER(mark_collection_end, id)
+
+MARK_NEEDS_SM3 struct mark_cursor
+mark_collection_cursor(struct mark_collection *collection);
+void *mark_cursor_next(struct mark_cursor *cursor);
+
+/**
+ * MARK_FOR_EACH() - Run a statement for each live object of a collection
+ * @object: A pointer variable, of the objects' type. NULL after the last.
+ * @collection: The collection.
+ *
+ * The order is newest first if the collection has a pool, a storage size or a
+ * finaliser, and otherwise unspecified. The statement may free @object, and may
+ * allocate, but may or may not meet what it allocates. Nothing else may be freed
+ * meanwhile, by any thread.
+ */
+#define MARK_FOR_EACH(object, collection)                               \
+	MARK_FOR_EACH_AS(MARK_PASTE(mark_cursor_, __COUNTER__), object, \
+			 collection)
+
+#define MARK_FOR_EACH_AS(cursor, object, collection)                         \
+	for (struct mark_cursor cursor = mark_collection_cursor(collection); \
+	     ((object) = (__typeof__(object))mark_cursor_next(&cursor));)
 
 MARK_END_DECLS
 

@@ -5,7 +5,7 @@
  * visits the chunks alone. The collection does the locking and the aligning,
  * and always says what size it frees.
  */
-#include <mark/operations.h>
+#include "pool/collection/chunks.h"
 
 #include "pool/collection/link.h"
 
@@ -19,9 +19,19 @@ struct chunk {
 	size_t bytes;
 } __attribute__((aligned(MARK_ALIGN)));
 
+/*
+ * Every block starts with something that gives its size, so that a chunk can be
+ * walked. An object's block starts with its tag, or with a copy if it is padded.
+ * A spare has its size plus one where a tag has its lead, which is even.
+ */
 struct spare {
 	struct spare *next;
+	uint32_t odd_size;
 };
+
+_Static_assert(offsetof(struct spare, odd_size) ==
+		       offsetof(struct mark_tag, lead),
+	       "a spare is told from an object by that word");
 
 /*
  * It lies at the start of its oldest chunk.
@@ -68,6 +78,7 @@ static void *add_chunk(struct chunks *chunks, size_t bytes)
 
 static void keep_spare(struct chunks *chunks, struct spare *spare, size_t bytes)
 {
+	spare->odd_size = bytes + 1;
 	spare->next = chunks->spares[bytes / MARK_ALIGN];
 	chunks->spares[bytes / MARK_ALIGN] = spare;
 }
@@ -138,6 +149,52 @@ static void chunks_destroy(struct mark_pool *pool)
 		chunk_destroy(chunks->parent, chunk);
 	}
 	chunk_destroy(chunks->parent, (struct chunk *)chunks - 1);
+}
+
+static size_t block_size(const char *block)
+{
+	const struct mark_tag *tag = (const struct mark_tag *)block;
+
+	if (tag->lead & 1)
+		return tag->lead - 1;
+	return mark_align_up(((size_t)1 << tag->shift) + tag->bytes,
+			     MARK_ALIGN);
+}
+
+/* The oldest chunk holds @chunks, is on no list, and is walked first. */
+void mark_chunks_advance(struct mark_pool *pool, struct mark_cursor *cursor)
+{
+	struct chunks *chunks = (struct chunks *)pool;
+	struct chunk *const oldest = (struct chunk *)chunks - 1;
+	struct chunk *chunk = cursor->chunk ?: oldest;
+	char *block = (char *)(chunks + 1);
+
+	if (cursor->chunk) {
+		block = (char *)cursor->object -
+			mark_tag_of(cursor->object)->lead;
+		block += block_size(block);
+	}
+	for (;;) {
+		struct mark_link *next;
+
+		for (; block < (char *)chunk + chunk->bytes &&
+		       !(block == chunks->next && chunks->left);
+		     block += block_size(block)) {
+			const uint32_t lead = ((struct mark_tag *)block)->lead;
+
+			if (!(lead & 1)) {
+				cursor->chunk = chunk;
+				cursor->object = block + lead;
+				return;
+			}
+		}
+		next = chunk == oldest ? chunks->all.older : chunk->link.older;
+		if (next == &chunks->all)
+			break;
+		chunk = (struct chunk *)next;
+		block = (char *)(chunk + 1);
+	}
+	cursor->object = NULL;
 }
 
 struct mark_pool *mark_chunks_create(struct mark_pool *parent)

@@ -3,7 +3,7 @@
  * Collections. In a struct mark_collection:
  *
  * @create_own: Set if it has a pool of its own, made at the first allocation.
- * @source: Where objects come from: that pool, or else attr.pool.
+ * @source: Where objects come from: that pool, a reserve, or else attr.pool.
  * @objects: The live objects, if the end has to visit them.
  * @finalized: While it ends, the oldest object that the end has reached. All
  *	keep their storage until every finaliser has run.
@@ -22,12 +22,17 @@
 #include "core/personality.h"
 #include "core/throw.h"
 #include "pool/annotate.h"
+#include "pool/collection/chunks.h"
 #include "pool/collection/link.h"
 #include "pool/collection/object.h"
+#include "pool/collection/reserve.h"
 
 /* Linked if the program has a try. With MARK_EX=0 it must stay out. */
 #pragma weak mark_call_guarded
 #pragma weak mark_capture
+
+/* Linked with mark_chunks_create(), at level 4 alone. */
+#pragma weak mark_chunks_advance
 
 static struct mark_collection *to_collection(struct mark_pool *pool)
 {
@@ -88,6 +93,8 @@ static void *take(struct mark_collection *c, size_t bytes, size_t align)
 		return NULL;
 	if (lists_objects(c))
 		mark_link_add(&c->objects, link_of(object));
+	else
+		mark_chunks_label(object);
 	c->used += bytes;
 	if (c->peak < c->used)
 		c->peak = c->used;
@@ -236,6 +243,8 @@ static void reclaim(struct mark_collection *c)
 		mark_tag_of(object)->owner = 0;
 		mark_object_release(c->source, prefix_of(c), object);
 	}
+	if (c->source != c->attr.pool)
+		mark_pool_destroy(c->source);
 }
 
 void mark_collection_end(void *collection)
@@ -284,12 +293,15 @@ static void collection_stats(struct mark_pool *pool,
 
 	lock(c);
 	stats->size = c->attr.storage_size ?: c->used;
+	if (stats->size == MARK_NO_STORAGE)
+		stats->size = 0;
 	stats->used = c->used;
 	stats->free = stats->size - stats->used;
 	stats->largest_free = c->sealed ? 0 : stats->free;
 	stats->peak = c->peak;
 	stats->failures = c->failures;
-	stats->seals = c->sealed ? MARK_SEAL_ALLOC : 0;
+	if (c->sealed && c->attr.storage_size != MARK_NO_STORAGE)
+		stats->seals = MARK_SEAL_ALLOC;
 	stats->guarantees = c->attr.storage_size ? MARK_GUARANTEE_BOUNDED : 0;
 	unlock(c);
 }
@@ -344,6 +356,39 @@ static int check_flags(unsigned int flags)
 	return 0;
 }
 
+/* Any other pool has its memory already, and outlasts the process's seal. */
+static bool needs_reserve(const struct mark_collection_attr *attr)
+{
+	return attr->storage_size && attr->storage_size < MARK_NO_STORAGE &&
+	       attr->pool == mark_default_pool();
+}
+
+/* Returns false if its storage cannot be set aside. */
+MARK_INLINE bool init(struct mark_collection *c,
+		      const struct mark_collection_attr *attr, const char *id,
+		      mark_own_pool_fn *create_own)
+{
+	/* A memory checker sees the blocks of the default pool, not in them. */
+	if (attr->pool || attr->storage_size || mark_annotating())
+		create_own = NULL;
+	*c = (struct mark_collection){
+		.pool.ops = &collection_ops,
+		.pool.name = attr->name ?: id,
+		.attr = *attr,
+		.create_own = create_own,
+		.sealed = attr->storage_size == MARK_NO_STORAGE,
+	};
+	c->attr.pool = attr->pool ?: mark_default_pool();
+	c->source = c->create_own ? NULL : c->attr.pool;
+	mark_link_init(&c->objects);
+	if (!(attr->flags & MARK_POOL_LOCAL))
+		mark_lock_init(&c->lock);
+	if (mark_likely(!needs_reserve(&c->attr)))
+		return true;
+	c->source = mark_reserve_create(&c->attr);
+	return c->source;
+}
+
 struct mark_collection *
 mark_collection_begin(struct mark_collection *c,
 		      const struct mark_collection_attr *attr, const char *id,
@@ -351,20 +396,8 @@ mark_collection_begin(struct mark_collection *c,
 {
 	if (check_flags(attr->flags))
 		mark_raise(mark_program_error, "%s: %s", id, mark_last_error());
-	/* A memory checker sees the blocks of the default pool, not in them. */
-	if (attr->pool || mark_annotating())
-		create_own = NULL;
-	*c = (struct mark_collection){
-		.pool.ops = &collection_ops,
-		.pool.name = attr->name ?: id,
-		.attr = *attr,
-		.create_own = create_own,
-	};
-	c->attr.pool = attr->pool ?: mark_default_pool();
-	c->source = c->create_own ? NULL : c->attr.pool;
-	mark_link_init(&c->objects);
-	if (!(attr->flags & MARK_POOL_LOCAL))
-		mark_lock_init(&c->lock);
+	if (!init(c, attr, id, create_own))
+		mark_raise(mark_storage_error, "%s: %s", id, mark_last_error());
 	return c;
 }
 
@@ -384,7 +417,53 @@ mark_collection_create_with(const struct mark_collection_attr *attr,
 		mark_fail(ENOMEM, "the pool has no room for a collection");
 		return NULL;
 	}
-	mark_collection_begin(c, attr, "collection", create_own)->allocated =
-		true;
+	if (!init(c, attr, "collection", create_own)) {
+		mark_pool_free(c->attr.pool, c, sizeof(*c));
+		return NULL;
+	}
+	c->allocated = true;
 	return c;
+}
+
+static void advance(struct mark_cursor *cursor)
+{
+	struct mark_collection *c = cursor->collection;
+	struct mark_link *link;
+
+	lock(c);
+	if (lists_objects(c)) {
+		link = cursor->object ? link_of(cursor->object) : &c->objects;
+		/* While it ends, finalised objects stay on the list. */
+		do
+			link = link->older;
+		while (link != &c->objects &&
+		       !mark_tag_of(object_of(link))->owner);
+		cursor->object = link == &c->objects ? NULL : object_of(link);
+	} else if (c->source) {
+		mark_chunks_advance(c->source, cursor);
+	}
+	unlock(c);
+}
+
+struct mark_cursor mark_collection_cursor(struct mark_collection *c)
+{
+	struct mark_cursor cursor = { .collection = c };
+
+	advance(&cursor);
+	return cursor;
+}
+
+void *mark_cursor_next(struct mark_cursor *cursor)
+{
+	const struct mark_pool *pool = &cursor->collection->pool;
+	void *object = cursor->object;
+
+	if (!object)
+		return NULL;
+	if (!mark_object_owned(pool, object))
+		mark_die(
+			"collection \"%s\": %p was freed before MARK_FOR_EACH() reached it",
+			pool->name, object);
+	advance(cursor);
+	return object;
 }
