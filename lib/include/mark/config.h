@@ -95,8 +95,9 @@ extern const size_t mark_config_size __attribute__((visibility("default")));
 		if (mark_config.stack_size)                              \
 			mark_watch_stack();                              \
 	}                                                                \
-	const size_t mark_config_size = sizeof(struct mark_config);      \
-	const struct mark_config mark_config = { __VA_ARGS__ }
+	MARK_DESIGNATED(                                                 \
+		const struct mark_config mark_config = { __VA_ARGS__ };) \
+	const size_t mark_config_size = sizeof(struct mark_config)
 
 MARK_END_DECLS
 

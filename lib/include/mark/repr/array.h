@@ -70,7 +70,7 @@
 					     value, site))                     \
 	MARK_REPR_INLINE bool name##_valid(const struct name *array)           \
 	{                                                                      \
-		mark_repr_value_##type out[1] = {};                            \
+		__extension__ mark_repr_value_##type out[1] = {};              \
 		int index = 0;                                                 \
 		while (!name##_try_get(array, index, out) &&                   \
 		       mark_repr_sound_##type(out))                            \

@@ -99,13 +99,13 @@ MARK_REPR_INLINE int mark_repr_check(mark_wide_t value, mark_wide_t first,
 					       result *out)                 \
 	{                                                                   \
 		MARK_REPR_TRYING;                                           \
-		return status;                                              \
+		return __extension__(status);                               \
 	}                                                                   \
 	MARK_REPR_INLINE result name##_##verb parameters                    \
 	{                                                                   \
 		MARK_REPR_RAISING;                                          \
-		result out[1] = {};                                         \
-		(void)(status);                                             \
+		__extension__ result out[1] = {};                           \
+		(void)__extension__(status);                                \
 		return *out;                                                \
 	}
 
@@ -114,12 +114,12 @@ MARK_REPR_INLINE int mark_repr_check(mark_wide_t value, mark_wide_t first,
 	MARK_REPR_INLINE int name##_try_##verb parameters \
 	{                                                 \
 		MARK_REPR_TRYING;                         \
-		return status;                            \
+		return __extension__(status);             \
 	}                                                 \
 	MARK_REPR_INLINE void name##_##verb parameters    \
 	{                                                 \
 		MARK_REPR_RAISING;                        \
-		(void)(status);                           \
+		(void)__extension__(status);              \
 	}
 
 #endif /* MARK_REPR_CHECK_H */

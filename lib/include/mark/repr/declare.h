@@ -16,7 +16,7 @@
 /* This form makes an integer constant of any expression that can be folded. */
 #define MARK_REPR_FOLD(x) (__builtin_constant_p(x) ? (x) : 0)
 #define MARK_REPR_REQUIRE(condition, why) \
-	_Static_assert(MARK_REPR_FOLD(condition), why)
+	__extension__ _Static_assert(MARK_REPR_FOLD(condition), why)
 #define MARK_REPR_CHOOSE_TYPE(condition, yes, no)                           \
 	__typeof__(__builtin_choose_expr(MARK_REPR_FOLD(condition), (yes)0, \
 					 (no)0))

@@ -62,7 +62,7 @@
 		name##_last = 0 list(MARK_REPR_ENUM_LAST),                     \
 	};                                                                     \
 	union mark_repr_images_##name { list(MARK_REPR_ENUM_ROOM) };           \
-	enum {                                                                 \
+	__extension__ enum {                                                   \
 		MARK_REPR_EACH(list, MARK_REPR_ENUM_POS, name)                 \
 		name##_count,                                                  \
 		name##_width = sizeof(union mark_repr_images_##name) - 1,      \
@@ -129,7 +129,7 @@
 		return pos >= 0 ? name##_try_from_pos(pos, out) :              \
 				  mark_repr_refuse(site, EINVAL,               \
 						   "\"%.40s\" is no " #name,   \
-						   text ?: "");                \
+						   text ? text : "");          \
 	}                                                                      \
 	MARK_REPR_QUERY(name, parse, enum name, (const char *text),            \
 			mark_repr_parse_##name(text, out, site))               \

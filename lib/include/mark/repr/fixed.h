@@ -63,7 +63,7 @@
 				 (__builtin_clzll((uint64_t)(x) | 1) - 1))
 
 #define MARK_REPR_FIXED_CLAUSE(name, delta, first, last, num, den)            \
-	enum {                                                                \
+	__extension__ enum {                                                  \
 		mark_repr_num_##name = (int64_t)(num),                        \
 		mark_repr_den_##name = (int64_t)(den),                        \
 	};                                                                    \
@@ -108,13 +108,13 @@
  * alone spills out of 8, 16 or 32 bits moves in by a step.
  */
 #define MARK_REPR_FIXED_BOUNDS(name, first, last)                            \
-	enum {                                                               \
+	__extension__ enum {                                                 \
 		mark_repr_near_first_##name =                                \
 			MARK_REPR_NEAREST(MARK_REPR_COUNT(name, first)),     \
 		mark_repr_near_last_##name =                                 \
 			MARK_REPR_NEAREST(MARK_REPR_COUNT(name, last)),      \
 	};                                                                   \
-	enum {                                                               \
+	__extension__ enum {                                                 \
 		mark_repr_low_##name =                                       \
 			(int64_t)mark_repr_near_first_##name -               \
 			(MARK_REPR_REAL(name, mark_repr_near_first_##name) > \
@@ -128,7 +128,7 @@
 			     (int64_t)mark_repr_high_##name)
 
 #define MARK_REPR_FIXED_TRIM(name, low, high)                                \
-	enum {                                                               \
+	__extension__ enum {                                                 \
 		mark_repr_first_##name =                                     \
 			low +                                                \
 			MARK_REPR_SPILLS(MARK_REPR_SPILLS_BELOW, low, high), \
@@ -141,7 +141,7 @@
 	struct name {                                                         \
 		int64_t count;                                                \
 	};                                                                    \
-	enum {                                                                \
+	__extension__ enum {                                                  \
 		name##_size = MARK_REPR_RANGE_BITS(mark_repr_first_##name,    \
 						   mark_repr_last_##name)     \
 	};                                                                    \

@@ -39,11 +39,11 @@
 			MARK_REPR_WITHIN(first, last, 0, UINT64_MAX),         \
 		"range of " #name ": needs more than 64 bits");               \
 	typedef MARK_REPR_RANGE_TYPE(first, last) name##_t;                   \
-	enum {                                                                \
+	__extension__ enum {                                                  \
 		name##_first = (name##_t)(first),                             \
 		name##_last = (name##_t)(last),                               \
 	};                                                                    \
-	enum {                                                                \
+	__extension__ enum {                                                  \
 		name##_size = (size)                                          \
 	};                                                                    \
 	MARK_REPR_TRAITS(name, name##_t, mark_wide_t, MARK_REPR_DISCRETE,     \

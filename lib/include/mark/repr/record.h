@@ -101,7 +101,11 @@
 	}                                                                   \
 	MARK_REPR_END
 
-#define MARK_REPR_FIELD(name, order, field, type, ...)               \
+/* A packed record's entry ends at its type, but "..." must be given something. */
+#define MARK_REPR_FIELD(...) MARK_REPR_FIELD_(__VA_ARGS__, 0)
+#define MARK_REPR_FIELD_VALID(...) MARK_REPR_FIELD_VALID_(__VA_ARGS__, 0)
+
+#define MARK_REPR_FIELD_(name, order, field, type, ...)              \
 	MARK_REPR_REQUIRE_FIT(MARK_REPR_NAME(name, field), type,     \
 			      (int)name##_bits_##field);             \
 	MARK_REPR_REQUIRE_ALIGNED(MARK_REPR_NAME(name, field), type, \
@@ -120,9 +124,9 @@
 		(struct name * record, mark_repr_argument_##type value),       \
 		mark_repr_set_##type(record->bytes, place, value, site))
 
-#define MARK_REPR_FIELD_VALID(name, field, type, ...)                    \
+#define MARK_REPR_FIELD_VALID_(name, field, type, ...)                   \
 	{                                                                \
-		mark_repr_value_##type out[1] = {};                      \
+		__extension__ mark_repr_value_##type out[1] = {};        \
 		valid = valid && !name##_try_get_##field(record, out) && \
 			mark_repr_sound_##type(out);                     \
 	}

@@ -116,8 +116,9 @@ MARK_REPR_INLINE int mark_scale_div(struct mark_scale scale, int64_t a,
 MARK_REPR_INLINE int mark_scale_check_ratio(mark_wide_t num, mark_wide_t den,
 					    const struct mark_repr_site *site)
 {
-	return mark_repr_check(num, INT64_MIN, INT64_MAX, site) ?:
-		       mark_repr_check(den, INT64_MIN, INT64_MAX, site);
+	return __extension__(
+		mark_repr_check(num, INT64_MIN, INT64_MAX, site) ?:
+			mark_repr_check(den, INT64_MIN, INT64_MAX, site));
 }
 
 MARK_REPR_INLINE int mark_scale_scale(struct mark_scale scale, int64_t a,
@@ -125,8 +126,9 @@ MARK_REPR_INLINE int mark_scale_scale(struct mark_scale scale, int64_t a,
 				      int64_t *out,
 				      const struct mark_repr_site *site)
 {
-	return mark_scale_check_ratio(num, den, site) ?:
-		       mark_scale_quotient(scale, a * num, den, out, site);
+	return __extension__(
+		mark_scale_check_ratio(num, den, site) ?:
+			mark_scale_quotient(scale, a * num, den, out, site));
 }
 
 MARK_REPR_INLINE int mark_scale_from_ratio(struct mark_scale scale,
@@ -134,9 +136,10 @@ MARK_REPR_INLINE int mark_scale_from_ratio(struct mark_scale scale,
 					   int64_t *out,
 					   const struct mark_repr_site *site)
 {
-	return mark_scale_check_ratio(num, den, site) ?:
-		       mark_scale_quotient(scale, num * scale.den,
-					   den * scale.num, out, site);
+	return __extension__(mark_scale_check_ratio(num, den, site) ?:
+				     mark_scale_quotient(scale, num * scale.den,
+							 den * scale.num, out,
+							 site));
 }
 
 MARK_REPR_INLINE int mark_scale_to_integer(struct mark_scale scale, int64_t a,
