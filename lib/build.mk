@@ -1,16 +1,32 @@
 # SPDX-License-Identifier: MIT
-# libmark, static and shared, from one set of objects.
+# libmark, static and shared. lib/layers lists its directories, for CMake too.
 
-LIB_LAYERS := core kernel unwind pool pool/collection heap heap/slim heap/fat \
-	task channel seal
-LIB_OBJECTS := $(call objects,$(wildcard $(LIB_LAYERS:%=lib/%/*.[cS])))
+LIB_SOURCES := $(wildcard $(patsubst %,lib/%/*.[cS],$(file <lib/layers)))
 
-# Initial-exec TLS is one load, and never makes the loader allocate.
-$(O)/obj/lib/%.o: private override CFLAGS += -fPIC -ftls-model=initial-exec \
-	-fno-semantic-interposition -fno-plt -ffunction-sections -fdata-sections
+# $(call archived,SOURCES): their objects in libmark.a. lib_objects gives both.
+archived = $(call objects,$(addprefix archive/,$(1)))
+lib_objects = $(call objects,$(1)) $(call archived,$(1))
+
+# libmark needs no unwinder to be linked, but one must be able to pass through it.
+LIB_FLAGS := -fPIC -fno-semantic-interposition -fno-plt -ffunction-sections \
+	-fdata-sections -fno-exceptions -fasynchronous-unwind-tables
+
+# The archive may go into plug-ins, so its TLS is not static: see mark/tls.h.
+$(O)/obj/lib/%.o: private override CFLAGS += $(LIB_FLAGS) \
+	-ftls-model=initial-exec -DMARK_STATIC_TLS
+$(O)/obj/archive/%.o: private override CFLAGS += $(LIB_FLAGS)
+
+compile_archived = $(call say,CC) $(CC) $(CPPFLAGS) $(CFLAGS) $(EXTRA_FLAGS) \
+	-MMD -MP -c -o $@ $<
+
+$(O)/obj/archive/%.o: %.c
+	$(compile_archived)
+
+$(O)/obj/archive/%.o: %.S
+	$(compile_archived)
 
 # Set-up code is in every link, down to level 0, and on no hot path.
-SET_UP_OBJECTS := $(call objects,$(wildcard lib/kernel/*.c) \
+SET_UP_OBJECTS := $(call lib_objects,$(wildcard lib/kernel/*.c) \
 	$(addprefix lib/core/,error.c fork.c settings.c units.c) lib/pool/operations.c)
 $(SET_UP_OBJECTS): private EXTRA_FLAGS := $(if $(filter -O2 -O3,$(CFLAGS)),-Os)
 
@@ -24,14 +40,9 @@ link_library = $(call say,LD) $(CC) $(LDFLAGS) -shared -o $@.$(SOVERSION) \
 
 all: $(O)/libmark.a $(O)/libmark.so
 
-# One name for its code keeps that together in a program, so that core/code.c
-# can tell a stack overflow in libmark from one in the program.
-gather_code = $$($(CC) -print-prog-name=objcopy) $$(readelf -SW $@ | \
-	grep -oE ' \.text\S*' | grep -v sorted | sort -u | \
-	sed 's/.*/--rename-section &=.text.sorted.mark.1/') $@
+$(O)/libmark.a: $(call archived,$(LIB_SOURCES))
+	$(call say,AR) rm -f $@ && $(AR) qcs $@ $^ && \
+	lib/gather-code "$$($(CC) -print-prog-name=objcopy)" $@
 
-$(O)/libmark.a: $(LIB_OBJECTS)
-	$(call say,AR) rm -f $@ && $(AR) qcs $@ $^ && $(gather_code)
-
-$(O)/libmark.so: $(LIB_OBJECTS) lib/libmark.map
+$(O)/libmark.so: $(call objects,$(LIB_SOURCES)) lib/libmark.map
 	$(link_library)

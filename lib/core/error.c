@@ -9,6 +9,11 @@
 #include <string.h>
 #include <unistd.h>
 
+#if MARK_DYNAMIC_TLS
+/* This file is in every static link, so it brings stay_loaded.c along. */
+__asm__(".globl mark_stay_loaded");
+#endif
+
 #define PREFIX "markpool: "
 
 static MARK_TLS char last_error[256];

@@ -2,7 +2,7 @@
 # A heap keeps its records in memory that it tells AddressSanitizer to forbid.
 # Sanitised builds also have its assertions.
 
-HEAP_OBJECTS := $(call objects,$(wildcard lib/heap/*.c lib/heap/*/*.c))
+HEAP_OBJECTS := $(call lib_objects,$(wildcard lib/heap/*.c lib/heap/*/*.c))
 
 $(HEAP_OBJECTS): private EXTRA_FLAGS := -fno-sanitize=address \
 	$(if $(SANITIZE),-DMARK_DEBUG)

@@ -7,7 +7,7 @@
 #ifndef MARK_HEAP_DIVERT_H
 #define MARK_HEAP_DIVERT_H
 
-#include <mark/base.h>
+#include "heap/routing.h"
 
 /* Diverts every thread for good, those that start later included. */
 void mark_divert_all(void);
@@ -16,7 +16,15 @@ void mark_divert_all(void);
  * Between these, which nest, the calling thread is diverted. Other threads keep
  * their speed. Neither takes a lock or makes a system call.
  */
-void mark_divert_begin(void);
-void mark_divert_end(void);
+static inline void mark_divert_begin(void)
+{
+	mark_routing.divert_depth++;
+	mark_routing.cache = &mark_no_cache;
+}
+
+static inline void mark_divert_end(void)
+{
+	mark_routing.divert_depth--;
+}
 
 #endif /* MARK_HEAP_DIVERT_H */

@@ -118,6 +118,7 @@ struct heap {
 
 /* heap_ops.c */
 extern const struct mark_pool_ops mark_heap_ops;
+extern const struct mark_pool_ops mark_uncached_heap_ops;
 
 /* heap_create.c. Fails as mark_heap_create() does, unless all is in order. */
 int mark_heap_check_request(size_t size, unsigned int flags);

@@ -1,5 +1,9 @@
 // SPDX-License-Identifier: MIT
 /* A heap as any pool: its seals, its statistics and its table of operations. */
+
+/* Only fat heaps get the operations that look for this thread's cache. */
+#define MARK_AVOID_TLS 0
+
 #include "heap/heap.h"
 
 #include <errno.h>
@@ -10,7 +14,10 @@
 
 struct mark_heap *mark_heap_of(struct mark_pool *pool)
 {
-	return pool->ops == &mark_heap_ops ? (struct mark_heap *)pool : NULL;
+	const bool is_heap = pool->ops == &mark_heap_ops ||
+			     pool->ops == &mark_uncached_heap_ops;
+
+	return is_heap ? (struct mark_heap *)pool : NULL;
 }
 
 bool mark_heap_publish_pool(struct mark_pool *pool, struct mark_usage *usage)
@@ -44,6 +51,23 @@ static void pool_free(struct mark_pool *pool, void *block,
 		      size_t bytes __attribute__((unused)))
 {
 	mark_heap_free((struct mark_heap *)pool, block);
+}
+
+static void *uncached_alloc(struct mark_pool *pool, size_t bytes, size_t align)
+{
+	struct mark_heap *heap = (struct mark_heap *)pool;
+
+	if (align <= MARK_ALIGN && mark_is_alignment(align))
+		return heap->alloc_slow(heap, bytes);
+	return mark_heap_alloc_aligned_slow(heap, bytes, align);
+}
+
+static void uncached_free(struct mark_pool *pool, void *block,
+			  size_t bytes __attribute__((unused)))
+{
+	struct mark_heap *heap = (struct mark_heap *)pool;
+
+	heap->free_slow(heap, block);
 }
 
 static void set_seals(struct heap *heap, unsigned int seals)
@@ -124,6 +148,15 @@ static void pool_destroy(struct mark_pool *pool)
 const struct mark_pool_ops mark_heap_ops = {
 	.alloc = pool_alloc,
 	.free = pool_free,
+	.seal = pool_seal,
+	.stats = pool_stats,
+	.check = pool_check,
+	.destroy = pool_destroy,
+};
+
+const struct mark_pool_ops mark_uncached_heap_ops = {
+	.alloc = uncached_alloc,
+	.free = uncached_free,
 	.seal = pool_seal,
 	.stats = pool_stats,
 	.check = pool_check,

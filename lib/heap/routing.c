@@ -23,17 +23,6 @@ void mark_bypass_end(void)
 	mark_routing.bypass_depth--;
 }
 
-void mark_divert_begin(void)
-{
-	mark_routing.divert_depth++;
-	mark_routing.cache = &mark_no_cache;
-}
-
-void mark_divert_end(void)
-{
-	mark_routing.divert_depth--;
-}
-
 void mark_divert_all(void)
 {
 	/* libmark-malloc sets its flag and reads ours, so one sees the other. */

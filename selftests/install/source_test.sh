@@ -70,6 +70,14 @@ test_pkg_config_replaces_alloca() {
 	assert_match "$(nm program)" 'U mark_'
 }
 
+test_pkg_config_links_statically() {
+	compile libmark-static "$examples/arena.c"
+	./program | diff - "$examples/arena.out"
+	refute_match "$(readelf -d program)" libmark
+	refute_match "$(pkg-config --cflags libmark-static)" MARK_STATIC_TLS
+	assert_match "$(pkg-config --cflags libmark)" -DMARK_STATIC_TLS
+}
+
 test_cmake_builds_with_each_target() {
 	cat >CMakeLists.txt <<-END
 		cmake_minimum_required(VERSION 3.13)

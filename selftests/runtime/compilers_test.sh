@@ -63,7 +63,7 @@ test_hardened_library_keeps_the_protection() {
 	library=libmark.a
 	check gcc -O2 "${hardened[@]}"
 	[[ $(uname -m) != x86_64 ]] ||
-		assert_match "$(readelf -n obj/lib/core/context.o)" 'IBT, SHSTK'
+		assert_match "$(readelf -n obj/archive/lib/core/context.o)" 'IBT, SHSTK'
 }
 
 tap_main "$@"

@@ -113,6 +113,7 @@ static struct mark_heap *build(struct mark_region *region, const char *name,
 	memset(self, 0, sizeof(*self));
 	heap = &self->heap;
 	mark_heap_init(heap, &slim_kind, region, name, flags);
+	heap->handle.pool.ops = &mark_uncached_heap_ops;
 	/* One of fixed size spends no byte to save a copy. */
 	heap->generous = heap->growing;
 	self->zeroed = region->epoch;

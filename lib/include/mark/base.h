@@ -7,6 +7,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include <mark/tls.h>
+
 /* How much storage management the program may contain, from 0 to 4. */
 #ifndef MARK_SM
 #define MARK_SM 4
@@ -74,7 +76,6 @@
 #define MARK_COLD __attribute__((cold, noinline))
 #define MARK_NORETURN __attribute__((noreturn))
 #define MARK_PRINTF(fmt, args) __attribute__((format(printf, fmt, args)))
-#define MARK_TLS __thread __attribute__((tls_model("initial-exec")))
 
 #define MARK_PASTE_(a, b) a##b
 #define MARK_PASTE(a, b) MARK_PASTE_(a, b)

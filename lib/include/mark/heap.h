@@ -71,6 +71,8 @@ void *mark_heap_alloc_aligned_slow(struct mark_heap *heap, size_t bytes,
 #if MARK_SM >= 4
 MARK_INLINE bool mark_heap_has_cache(const struct mark_heap *heap)
 {
+	if (MARK_AVOID_TLS && !MARK_READ(heap->nr_caches))
+		return false;
 	return mark_heap_thread < MARK_READ(heap->nr_caches);
 }
 

@@ -38,10 +38,8 @@ struct mark_scratch {
 	int owned;
 };
 
-extern __thread struct mark_scratch mark_ss
-	__attribute__((tls_model("initial-exec")));
-extern __thread struct mark_scratch mark_alloca_pool
-	__attribute__((tls_model("initial-exec")));
+extern MARK_TLS struct mark_scratch mark_ss;
+extern MARK_TLS struct mark_scratch mark_alloca_pool;
 
 /* Whether @bytes fit below @peak. 0 never does: there may be no base yet. */
 MARK_UNTRACED long mark_scratch_fits(size_t peak, size_t used, size_t bytes)

@@ -12,6 +12,8 @@
 #define __need_size_t
 #include <stddef.h>
 
+#include "tls.h"
+
 /*
  * With -finstrument-functions even an inlined function counts as a call, and
  * would own the blocks that it takes for its caller.
@@ -55,8 +57,7 @@ struct mark_alloca_owner {
 	size_t alloca_used;
 };
 
-extern __thread struct mark_state mark_state
-	__attribute__((tls_model("initial-exec")));
+extern MARK_TLS struct mark_state mark_state;
 
 /* The asm keeps -fsanitize=null from using the flags that are described above. */
 #define mark_this_state()                                  \

@@ -26,6 +26,8 @@ _mark_import(mark_static STATIC libmark.a)
 _mark_import(malloc SHARED libmark-malloc.so.@SOVERSION@ markpool::mark)
 _mark_import(profile SHARED libmark-profile.so.@SOVERSION@ markpool::mark)
 
+set_property(TARGET markpool::mark PROPERTY INTERFACE_COMPILE_DEFINITIONS MARK_STATIC_TLS)
+
 # Keep the library even if only other libraries call malloc.
 set_property(TARGET markpool::malloc APPEND PROPERTY
   INTERFACE_LINK_OPTIONS "LINKER:--no-as-needed")
@@ -44,30 +46,7 @@ set_target_properties(markpool::rt PROPERTIES
 
 find_program(MARKPOOL_MARKCTL markctl
   HINTS "${_mark_lib}/../bin" "${_mark_lib}/../../bin")
-
-# markpool_add_test(NAME name [OPTIONS option...] COMMAND command [argument...])
-#
-# As add_test(), but under "markctl run" with those options. The command may be
-# the name of a target. A run in which nothing was checked fails.
-function(markpool_add_test)
-  cmake_parse_arguments(PARSE_ARGV 0 arg "" NAME "OPTIONS;COMMAND")
-  if(NOT DEFINED arg_NAME OR NOT DEFINED arg_COMMAND OR DEFINED arg_UNPARSED_ARGUMENTS)
-    message(FATAL_ERROR
-      "usage: markpool_add_test(NAME name [OPTIONS option...] COMMAND command...)")
-  endif()
-  if(NOT MARKPOOL_MARKCTL)
-    message(FATAL_ERROR "markctl was not found: install it, or set MARKPOOL_MARKCTL")
-  endif()
-  list(GET arg_COMMAND 0 program)
-  list(REMOVE_AT arg_COMMAND 0)
-  if(TARGET "${program}")
-    set(program "$<TARGET_FILE:${program}>")
-  endif()
-  add_test(NAME "${arg_NAME}"
-    COMMAND "${MARKPOOL_MARKCTL}" run ${arg_OPTIONS} -- "${program}" ${arg_COMMAND})
-  set_tests_properties("${arg_NAME}" PROPERTIES
-    FAIL_REGULAR_EXPRESSION "markctl: NOT SEALED")
-endfunction()
+include("${CMAKE_CURRENT_LIST_DIR}/markpool-test.cmake")
 
 unset(_mark_lib)
 unset(_mark_include)
