@@ -401,12 +401,13 @@ bool mark_fat_resize_run(struct fat *fat, void *block, size_t bytes);
 void mark_fat_note_top(struct fat *fat, size_t top);
 void mark_fat_publish(struct heap *heap, struct mark_usage *usage);
 
-/*
- * fat_slab.c. Returns a group of @cls within the bits of @window, or an
- * empty one. It has a single block where none may be cached.
- */
-struct mark_heap_group mark_fat_take_group(struct fat *fat, size_t cls,
-					   uint64_t window, enum effort effort);
+/* fat_slab.c. These two are the halves of take_group(). */
+struct mark_heap_group mark_fat_take_from_any(struct fat *fat, size_t cls,
+					      uint64_t window,
+					      enum effort effort);
+struct mark_heap_group mark_fat_take_from_new(struct fat *fat, size_t cls,
+					      uint64_t window,
+					      enum effort effort);
 void mark_fat_give_group(struct fat *fat, struct mark_heap_group group);
 
 /* Whether giving back @group would free all of its word, as things stand. */
@@ -478,6 +479,19 @@ void mark_fat_stats(struct heap *heap, struct mark_pool_stats *stats);
 int mark_fat_check(struct heap *heap);
 
 #pragma GCC visibility pop
+
+/*
+ * Returns a group of @cls within the bits of @window, or an empty one. It has a
+ * single block where none may be cached.
+ */
+MARK_INLINE struct mark_heap_group
+take_group(struct fat *fat, size_t cls, uint64_t window, enum effort effort)
+{
+	fat_assert(window & 1);
+	if (!effort && !fat_load(fat->roots[cls]))
+		return mark_fat_take_from_new(fat, cls, window, effort);
+	return mark_fat_take_from_any(fat, cls, window, effort);
+}
 
 /* mark_heap_group_of(), where no bin is at hand. */
 MARK_INLINE struct mark_heap_group class_group_of(uint32_t entry, size_t offset)

@@ -104,7 +104,7 @@ MARK_INLINE void *refill(struct cache *cache, struct mark_heap_bin *bin,
 			1 :
 			fat_min(policy->batch, policy->limit | 1);
 	policy->batch = fat_min(2 * batch, 64);
-	group = mark_fat_take_group(fat, cls, bits_at(0, batch), effort);
+	group = take_group(fat, cls, bits_at(0, batch), effort);
 	if (mark_likely(group.bits)) {
 		MARK_WRITE(cache->taken,
 			   cache->taken + group_bytes(group, bin));
@@ -141,7 +141,7 @@ static void *refill_and_move(struct mark_heap_cache *fast,
 
 static void *alloc_single(struct fat *fat, size_t cls, enum effort effort)
 {
-	struct mark_heap_group group = mark_fat_take_group(fat, cls, 1, effort);
+	struct mark_heap_group group = take_group(fat, cls, 1, effort);
 	size_t size = mark_fat_classes[cls].size;
 	struct mark_heap_link *block;
 

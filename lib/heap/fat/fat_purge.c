@@ -32,7 +32,8 @@ static void learn_from_refault(struct fat *fat, size_t count)
 				      KEEP_MOST - KEEP_LEAST));
 }
 
-void mark_fat_note_dirty(struct fat *fat, size_t granule, size_t count)
+static __attribute__((noinline)) void make_dirty(struct fat *fat,
+						 size_t granule, size_t count)
 {
 	size_t fresh = 0;
 
@@ -50,6 +51,19 @@ void mark_fat_note_dirty(struct fat *fat, size_t granule, size_t count)
 		fat_add(fat->resident, fresh);
 		learn_from_refault(fat, fresh);
 	}
+}
+
+/* Most runs are dirty already, and need only be looked at. */
+void mark_fat_note_dirty(struct fat *fat, size_t granule, size_t count)
+{
+	size_t last = granule + count - 1;
+	uint64_t mask = ALL_BITS << granule % 64, clean = 0;
+
+	for (size_t at = granule / 64; at < last / 64; at++, mask = ALL_BITS)
+		clean |= mask & ~fat_load(*dirty_word(fat, at));
+	mask &= ALL_BITS >> (63 - last % 64);
+	if (clean | (mask & ~fat_load(*dirty_word(fat, last / 64))))
+		make_dirty(fat, granule, count);
 }
 
 void mark_fat_zero_dirty(struct fat *fat, size_t granule, size_t count)

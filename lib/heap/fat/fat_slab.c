@@ -252,8 +252,9 @@ MARK_INLINE struct mark_heap_group take_from(struct fat *fat, size_t granule,
 }
 
 /* The map is written before the words, and its first entry last. */
-static __attribute__((noinline)) struct mark_heap_group
-take_from_new(struct fat *fat, size_t cls, uint64_t window, enum effort effort)
+__attribute__((noinline)) struct mark_heap_group
+mark_fat_take_from_new(struct fat *fat, size_t cls, uint64_t window,
+		       enum effort effort)
 {
 	const struct fat_class *shape = &mark_fat_classes[cls];
 	size_t granule = !effort ? mark_fat_take_plain(fat, shape->granules) :
@@ -284,8 +285,9 @@ take_from_new(struct fat *fat, size_t cls, uint64_t window, enum effort effort)
 	return make_group(granule, cls, 0, mask);
 }
 
-static __attribute__((noinline)) struct mark_heap_group
-take_from_any(struct fat *fat, size_t cls, uint64_t window, enum effort effort)
+struct mark_heap_group mark_fat_take_from_any(struct fat *fat, size_t cls,
+					      uint64_t window,
+					      enum effort effort)
 {
 	size_t segment;
 
@@ -303,14 +305,5 @@ take_from_any(struct fat *fat, size_t cls, uint64_t window, enum effort effort)
 		if (mark_likely(group.bits))
 			return group;
 	}
-	return take_from_new(fat, cls, window, effort);
-}
-
-struct mark_heap_group mark_fat_take_group(struct fat *fat, size_t cls,
-					   uint64_t window, enum effort effort)
-{
-	fat_assert(window & 1);
-	if (!effort && !fat_load(fat->roots[cls]))
-		return take_from_new(fat, cls, window, effort);
-	return take_from_any(fat, cls, window, effort);
+	return mark_fat_take_from_new(fat, cls, window, effort);
 }
