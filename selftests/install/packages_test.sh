@@ -123,7 +123,7 @@ test_8_purging_removes_the_module() {
 	rmmod markpool
 	inside sh -c 'cd /run && ls *.deb | cut -d_ -f1 | xargs dpkg --no-triggers -P'
 	run 1 inside modprobe markpool
-	run 1 test -e "$root"/etc/security/limits.d/markpool.conf
+	run 1 test -e "$root"/etc/security/limits.d/00-markpool.conf
 }
 
 tap_main "$@"

@@ -64,6 +64,30 @@ test_pkg_config_keeps_libraries_that_no_symbol_asks_for() {
 	done
 }
 
+test_meson_and_cmake_link_through_pkg_config() {
+	echo 'int main(void) { return 0; }' >empty.c
+	cat >meson.build <<-'END'
+		project('user', 'c')
+		executable('user', 'empty.c', dependencies: dependency('libmark-malloc'))
+	END
+	cat >CMakeLists.txt <<-'END'
+		cmake_minimum_required(VERSION 3.13)
+		project(user C)
+		find_package(PkgConfig REQUIRED)
+		pkg_check_modules(MALLOC REQUIRED IMPORTED_TARGET libmark-malloc)
+		add_executable(user empty.c)
+		target_link_libraries(user PkgConfig::MALLOC)
+	END
+	meson setup by-meson
+	meson compile -C by-meson
+	LDFLAGS=-Wl,--as-needed cmake -B by-cmake
+	cmake --build by-cmake
+	for program in by-{meson,cmake}/user; do
+		"$program"
+		assert_match "$(ldd "$program")" "$prefix/lib/libmark-malloc.so.1.*libc.so"
+	done
+}
+
 test_pkg_config_replaces_alloca() {
 	compile libmark-alloca "$examples/unchanged.c"
 	./program | diff - "$examples/unchanged.out"
