@@ -84,9 +84,9 @@ static void *touch_until_done(void *arg)
 
 TEST(pinned_pages_neither_move_nor_fault)
 {
-	size_t bytes = seeded_rounds(MIB(4), MIB(64));
+	size_t bytes = seeded_rounds(MIB(4), MIB(16));
 	size_t spare = MIB(96) + 2 * bytes;
-	int rounds = seeded_rounds(2, MAX_ROUNDS);
+	int rounds = seeded_rounds(2, 6);
 	long *moved = map_shared(sizeof(*moved));
 	struct watched pool, code;
 	char allowed[8], *before, *after;

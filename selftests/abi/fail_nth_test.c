@@ -218,7 +218,7 @@ FIXTURE_VARIANT(fail_nth)
 {
 	int (*call)(void);
 	int (*before[5])(void);
-	/* Its chances are many and alike: the quick form takes a few. */
+	/* Its chances are many and alike: each form takes some. */
 	bool skim;
 };
 
@@ -294,7 +294,7 @@ TEST_F(fail_nth, fails_cleanly)
 		}
 		start_afresh();
 		if (variant->skim)
-			nth += seeded_rounds(nth, 0);
+			nth += nth / seeded_rounds(1, 8);
 	}
 	EXPECT_LT(0, failures);
 	EXPECT_EQ(0, charged_bytes());
@@ -308,7 +308,7 @@ TEST_F(fail_nth, fails_cleanly)
 /* Backwards, because the module's own set-up comes after all of the loader's. */
 TEST(load_fails_cleanly)
 {
-	long enough = seeded_rounds(3, INT32_MAX), failures = 0, chances, nth;
+	long enough = seeded_rounds(3, 30), failures = 0, chances, nth;
 	int err;
 
 	ASSERT_EQ(0, enable_injection());

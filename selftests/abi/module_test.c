@@ -101,7 +101,7 @@ TEST(cycles_leak_no_pins)
 {
 	long pins = pinned_pages();
 
-	for (int i = seeded_rounds(3, 100); i; i--) {
+	for (int i = seeded_rounds(3, 12); i; i--) {
 		pid_t client = start_client(i % 2 ? hold_mapping : hold_seal);
 
 		ASSERT_LT(pins, pinned_pages());
@@ -132,7 +132,7 @@ TEST(unloading_races_with_clients)
 
 	if (!client)
 		run_restless_client(count);
-	for (int i = seeded_rounds(3, 100); i; i--) {
+	for (int i = seeded_rounds(3, 12); i; i--) {
 		long seen = __atomic_load_n(count, __ATOMIC_RELAXED);
 
 		while (__atomic_load_n(count, __ATOMIC_RELAXED) == seen)

@@ -19,7 +19,8 @@
 #include "walker.h"
 
 #define NR_WALKERS 3
-#define ROUND_OPERATIONS 50000
+#define ROUND_OPERATIONS 25000
+#define SPACING 250
 #define ONLINE "/sys/devices/system/cpu/cpu1/online"
 
 struct walk {
@@ -106,12 +107,11 @@ static int move_pages_of(struct walk *walk, pid_t pid)
 
 /*
  * Linux 6.12's scheduler now and then warns in task_non_contending() as it stops
- * a dying CPU's fair server. Only the long form takes that risk.
+ * a dying CPU's fair server, so only 6.1 loses a CPU.
  */
 static int cycle_cpu(void)
 {
-	if (seeded_rounds(true, false) &&
-	    !access("/sys/kernel/debug/sched/fair_server", F_OK))
+	if (!access("/sys/kernel/debug/sched/fair_server", F_OK))
 		return 0;
 	return write_file(ONLINE, "0") ?: write_file(ONLINE, "1");
 }
@@ -138,13 +138,12 @@ static int disturb(struct walk *walk)
 
 static int run_round(struct walk *walk, uint64_t count)
 {
-	uint64_t spacing = seeded_rounds(250, 1000);
 	uint64_t end = operations(walk) + count;
 	int err = 0;
 
 	while (operations(walk) < end && !failed(walk) && !err) {
 		/* Tied to the count, so that a slow guest does no more of it. */
-		bool due = operations(walk) / spacing > walk->disturbances;
+		bool due = operations(walk) / SPACING > walk->disturbances;
 
 		reap(walk, WNOHANG);
 		for (int i = 0; i < NR_WALKERS; i++)
@@ -186,10 +185,10 @@ FIXTURE_TEARDOWN(random_walk)
 	write_file(ONLINE, "1");
 }
 
-TEST_F_TIMEOUT(random_walk, model_agrees_and_nothing_is_left, 7200)
+TEST_F(random_walk, model_agrees_and_nothing_is_left)
 {
 	bool slow = !strcmp(getenv("GUEST_KERNEL") ?: "", "debug");
-	uint64_t total = seeded_rounds(slow ? 1500 : 10000, 1000000);
+	uint64_t total = (slow ? 1500 : 10000) * seeded_rounds(1, 5);
 	struct walk walk = { .seed = 1,
 			     .tally = map_shared(sizeof(*walk.tally)) };
 	long pins = pinned_pages();

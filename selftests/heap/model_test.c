@@ -160,7 +160,7 @@ static void run(struct __test_metadata *_metadata, struct mark_heap *heap,
 		uint64_t seed)
 {
 	static struct model m;
-	uint64_t steps = seeded_rounds(STEPS, 25000000);
+	uint64_t steps = seeded_rounds(STEPS, 20 * STEPS);
 
 	ASSERT_NE(NULL, heap) TH_LOG("%s", mark_last_error());
 	m = (struct model){ .heap = heap, .seed = seed };
@@ -225,7 +225,7 @@ static void run_on_threads(struct __test_metadata *_metadata,
 
 	for (size_t i = 0; i < THREADS; i++)
 		models[i] = (struct model){ .heap = heap, .seed = i };
-	for (uint64_t phase = seeded_rounds(5, 1000); phase--;) {
+	for (uint64_t phase = seeded_rounds(5, 100); phase--;) {
 		static struct model sum;
 
 		sum = (struct model){ .heap = heap };

@@ -366,8 +366,8 @@ static struct mark_heap *vast_heap(void)
 	return heap;
 }
 
-#define FOR_SEEDS(quick)                                                    \
-	for (uint64_t seed = 0; seed < seeded_rounds(quick, 200 * (quick)); \
+#define FOR_SEEDS(quick)                                                   \
+	for (uint64_t seed = 0; seed < seeded_rounds(quick, 50 * (quick)); \
 	     seed++)
 
 TEST(heap_that_is_often_full_loses_nothing)

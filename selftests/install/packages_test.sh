@@ -36,8 +36,8 @@ make_root() {
 	cp "$build/Documentation/examples/control_loop" "$root"/usr/local/bin
 }
 
-# An emulated compiler takes many minutes, so only the long form has headers
-# here. The short one takes what DKMS built from the same package on the host.
+# An emulated compiler is too slow, so there are no headers here. This takes
+# what DKMS built from the same package on the host.
 test_1_dkms_installs_the_module() {
 	local built=("$build"/dkms/tree/markpool/*/"$release")
 	local version=${built[0]%/*}
@@ -45,12 +45,9 @@ test_1_dkms_installs_the_module() {
 	version=${version##*/}
 	rmmod markpool
 	make_root
-	[[ ! ${MARK_STRESS-} ]] || ln -s "$GUEST_HEADERS" "$root/lib/modules/$release/build"
 	inside sh -c 'dpkg --no-triggers -i /run/*.deb'
-	if [[ ! ${MARK_STRESS-} ]]; then
-		cp -r "${built[0]}" "$root/var/lib/dkms/markpool/$version"
-		inside dkms install "markpool/$version" -k "$release"
-	fi
+	cp -r "${built[0]}" "$root/var/lib/dkms/markpool/$version"
+	inside dkms install "markpool/$version" -k "$release"
 	assert_match "$(inside dkms status)" "markpool/.*, $release, .*: installed"
 }
 

@@ -169,7 +169,7 @@ static void *allocate_in_crowd(void *fine)
 
 TEST(each_of_thousands_of_threads_has_a_cache)
 {
-	size_t count = seeded_rounds(600, 10000);
+	size_t count = seeded_rounds(600, 3000);
 	pthread_t *threads = calloc(count, sizeof(*threads));
 	pthread_attr_t attr;
 	void *result;

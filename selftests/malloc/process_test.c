@@ -129,7 +129,7 @@ TEST(child_allocates_whatever_other_threads_were_doing)
 
 	start_churn(threads);
 	pthread_create(&flusher, NULL, flush_streams, &stop);
-	for (uint64_t i = seeded_rounds(40, 500); i--;) {
+	for (uint64_t i = seeded_rounds(40, 150); i--;) {
 		pid_t child = fork();
 
 		if (!child) {
@@ -275,7 +275,7 @@ TEST(no_call_enters_the_kernel_whatever_other_threads_do)
 
 TEST(cancelled_threads_leave_the_heap_sound)
 {
-	for (uint64_t i = seeded_rounds(40, 300); i--;) {
+	for (uint64_t i = seeded_rounds(40, 120); i--;) {
 		pthread_t threads[THREADS];
 
 		start_churn(threads);

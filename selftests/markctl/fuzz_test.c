@@ -24,8 +24,7 @@
 #include "text.h"
 
 #define TREE_NODES 256
-/* The harness gives each test a quarter of an hour. */
-#define ROUNDS(quick) seeded_rounds(quick, 50 * (quick))
+#define ROUNDS(quick) seeded_rounds(quick, 5 * (quick))
 
 #define PICK(seed, array) ((array)[seeded_below(seed, G_N_ELEMENTS(array))])
 

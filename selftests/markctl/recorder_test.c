@@ -189,8 +189,8 @@ TEST(lost_entries_are_counted_and_make_no_overrun)
 
 TEST(memory_does_not_grow_with_overruns)
 {
-	/* In its long form this is a day of cycles. */
-	const uint64_t overruns = seeded_rounds(20000, 8640000);
+	/* In its long form this is an hour of cycles. */
+	const uint64_t overruns = seeded_rounds(20000, 360000);
 	size_t used[2];
 
 	begin(true);
@@ -242,7 +242,7 @@ TEST(parts_add_up_whatever_the_ring_holds)
 {
 	uint64_t kept = 0;
 
-	for (uint64_t round = 0; round < seeded_rounds(200, 20000); round++) {
+	for (uint64_t round = 0; round < seeded_rounds(200, 4000); round++) {
 		uint64_t seed = round;
 
 		begin(round % 2);

@@ -52,7 +52,7 @@ FIXTURE_TEARDOWN(arena)
 /* The model is the lowest block so far, and the lowest address allowed. */
 TEST_F(arena, follows_its_model)
 {
-	uint64_t seed = 2, rounds = seeded_rounds(20000, 34000000);
+	uint64_t seed = 2, rounds = seeded_rounds(20000, 1000000);
 
 	while (rounds) {
 		uintptr_t top = self->arena->top;

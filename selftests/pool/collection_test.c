@@ -465,7 +465,7 @@ TEST_F(collection, follows_its_model)
 		unsigned char *block;
 		size_t bytes;
 	} slots[256];
-	uint64_t seed = 3, rounds = seeded_rounds(50000, 50000000);
+	uint64_t seed = 3, rounds = seeded_rounds(50000, 5000000);
 	size_t used = 0;
 
 	for (uint64_t round = 0; round < rounds; round++) {

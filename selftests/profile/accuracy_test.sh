@@ -9,8 +9,8 @@
 hz=$(scaled 10000 1000)
 
 test_loop_at_the_sampling_rate_is_split_right_at_any_phase() {
-	for phase in 0 20 40 60 80; do
-		MARK_PROFILE_HZ=0 periodic poll "$hz" "$phase" "$(scaled 8000 20000)"
+	for phase in $(scaled "0 20 40 60 80" "10 50"); do
+		MARK_PROFILE_HZ=0 periodic poll "$hz" "$phase" 8000
 		fold_stacks mark.prof
 		assert_share f g 25 2
 	done

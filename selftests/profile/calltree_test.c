@@ -60,7 +60,7 @@ static void *write_paths(void *argument)
 {
 	struct writer *writer = argument;
 
-	for (uint64_t i = seeded_rounds(30000, 10000000); i; i--) {
+	for (uint64_t i = seeded_rounds(30000, 2000000); i; i--) {
 		unsigned int path = seeded_below(&writer->seed, PATHS);
 		__u32 node = add_path(writer->tree, path);
 

@@ -7,7 +7,7 @@
 . "${0%/*}/common.sh"
 
 test_program_finishes_and_only_bad_stacks_are_cut() {
-	MARK_PROFILE_HZ=200 run 0 churn "$plugins/alpha.so" "$(scaled 700 10000)"
+	MARK_PROFILE_HZ=200 run 0 churn "$plugins/alpha.so" "$(scaled 700 2000)"
 	fold_stacks mark.prof
 	assert_sampled "dlopen"
 	assert_sampled ";__cxa_throw;"

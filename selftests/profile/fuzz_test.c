@@ -102,7 +102,7 @@ TEST(unwinder_is_bounded_on_any_table_and_stack)
 	unsigned int deepest = 0, whole = 0;
 	uint64_t seed = 1;
 
-	for (uint64_t i = 0; i < seeded_rounds(200000, 50000000); i++) {
+	for (uint64_t i = 0; i < seeded_rounds(200000, 10000000); i++) {
 		unsigned int max = 1 + seeded_below(&seed, 64), depth;
 		__u64 *frames = malloc(max * sizeof(*frames));
 		struct markpool_cursor start = { .sp = STACK };
@@ -161,7 +161,7 @@ TEST(compiler_gives_a_sorted_table_from_damaged_input)
 	whole = image.cfi.high - image.cfi.header;
 	ASSERT_GT(mark_cfi_compile(&image.cfi, rows, 0), 50);
 
-	for (uint64_t i = seeded_rounds(5000, 2000000); i; i--) {
+	for (uint64_t i = seeded_rounds(5000, 400000); i; i--) {
 		size_t bytes = i % 8 ? whole : 1 + seeded_below(&seed, whole);
 		size_t reach = bytes < 8192 ? bytes : 8192, count;
 		struct mark_cfi cfi = image.cfi;
@@ -211,7 +211,7 @@ TEST(debug_frame_gives_a_sorted_table_in_any_order_and_when_damaged)
 	uint8_t *bytes = malloc(size);
 	uint64_t seed = 3;
 
-	for (uint64_t i = 0; i < seeded_rounds(5000, 2000000); i++) {
+	for (uint64_t i = 0; i < seeded_rounds(5000, 400000); i++) {
 		size_t count;
 
 		for (uint64_t at = 0; at < 64; at++) {

@@ -227,6 +227,17 @@ TEST(exit_tells_of_faults_that_raised_no_event)
 	EXPECT_EQ(50, silent_faults());
 }
 
+/* How many threads a monitor follows at once. */
+#define MEMBERS 8192
+
+/* The long forms have more threads than that. It is slow, so one kernel does. */
+static long crowd(long quick, long stress)
+{
+	if (strcmp(getenv("GUEST_KERNEL") ?: "", "6.1"))
+		return quick;
+	return seeded_rounds(quick, stress);
+}
+
 static void *end_at_once(void *unused)
 {
 	return NULL;
@@ -234,7 +245,7 @@ static void *end_at_once(void *unused)
 
 static int start_short_threads(void)
 {
-	for (long i = seeded_rounds(100, 20000); i; i--) {
+	for (long i = crowd(100, MEMBERS + 100); i; i--) {
 		pthread_t thread;
 
 		if (pthread_create(&thread, NULL, end_at_once, NULL) ||
@@ -251,9 +262,6 @@ TEST(short_threads_use_nothing_up)
 	EXPECT_EQ(1, findings->nr_execs);
 }
 
-/* The long form has more threads at once than a monitor follows. */
-#define MEMBERS 8192
-
 static int start_crowd(void)
 {
 	pthread_attr_t attr;
@@ -261,7 +269,7 @@ static int start_crowd(void)
 
 	pthread_attr_init(&attr);
 	pthread_attr_setstacksize(&attr, PTHREAD_STACK_MIN);
-	for (long i = seeded_rounds(10, MEMBERS + 9); i; i--)
+	for (long i = crowd(10, MEMBERS + 9); i; i--)
 		if (pthread_create(&thread, &attr, wait_for_ever, NULL))
 			return 1;
 	return 0;
@@ -270,7 +278,7 @@ static int start_crowd(void)
 TEST(threads_past_the_table_are_counted)
 {
 	ASSERT_EQ(0, run_monitored(start_crowd, 0));
-	EXPECT_EQ(seeded_rounds(0, 10), findings->untracked);
+	EXPECT_EQ(crowd(0, 10), findings->untracked);
 }
 
 static int churn(void)

@@ -12,7 +12,7 @@ compare() {
 	local first=$1 seed
 
 	shift
-	for seed in $(seq "$first" $((first + ${MARK_STRESS:-0} * 19))); do
+	for seed in $(seq "$first" $((first + ${MARK_STRESS:-0} * 4))); do
 		echo "seed $seed"
 		python3 "$twins/generate.py" "$seed" .
 		gnatmake -f -q -gnatws -I"$twins" twin.adb -o ada

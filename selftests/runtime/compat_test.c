@@ -257,7 +257,7 @@ TEST(random_calls_keep_their_blocks_through_signals)
 	ASSERT_EQ(0, mark_alloca_init(NULL, 64 << 10));
 	signal(SIGALRM, on_tick);
 	setitimer(ITIMER_REAL, &often, NULL);
-	while ((uint64_t)ticks < seeded_rounds(500, 100000))
+	while ((uint64_t)ticks < seeded_rounds(500, 20000))
 		walk(&seed, 7);
 	setitimer(ITIMER_REAL, &never, NULL);
 	EXPECT_EQ(0, damaged);

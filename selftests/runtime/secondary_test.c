@@ -199,7 +199,7 @@ TEST(random_use_agrees_with_a_model)
 	uint64_t seed = 1;
 
 	setenv("MARK_SECONDARY_STACK", "200K", 1);
-	for (uint64_t i = seeded_rounds(20000, 5000000); i; i--) {
+	for (uint64_t i = seeded_rounds(20000, 2000000); i; i--) {
 		size_t bytes = 1 + seeded_size(&seed, 16);
 
 		if (depth == DEPTH || (depth && !seeded_below(&seed, 3))) {

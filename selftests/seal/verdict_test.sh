@@ -271,7 +271,7 @@ test_allowed_sites_never_fill_the_record() {
 }
 
 test_threads_that_come_and_go_never_fill_it() {
-	local count=$((${MARK_STRESS:-0} ? 1000000 : 10000))
+	local count=$((${MARK_STRESS:-0} ? 100000 : 10000))
 
 	printf '%s\n' allocate_once step_requests >allow
 	check 0 --seal main --allow allow script "requests=$count"

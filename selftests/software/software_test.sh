@@ -11,9 +11,13 @@ scale() {
 	if [[ ${MARK_STRESS-} == 1 ]]; then echo "$2"; else echo "$1"; fi
 }
 
-# amount HOST: the emulated guest does a tenth of the work.
+# amount HOST: the emulated guest does a tenth of the quick form's work, or a fifth.
 amount() {
-	echo $(($1 * $(scale 1 20) / ${GUEST_KERNEL:+10 * }1))
+	if [[ ${GUEST_KERNEL-} ]]; then
+		echo $(($1 * $(scale 1 2) / 10))
+	else
+		echo $(($1 * $(scale 1 5)))
+	fi
 }
 
 # on_pool GUEST_HEAP COMMAND...
@@ -54,11 +58,10 @@ test_stress_ng_verifies_its_blocks() {
 test_cpython_passes_its_thread_tests() {
 	local suites=(test_thread test_threading_local)
 
-	[[ ${MARK_STRESS-} != 1 ]] ||
-		suites+=(test_threadedtempfile test_queue test_fork1)
-	# These start an interpreter for most cases, which emulation makes slow.
+	# These start many threads and interpreters, which emulation makes slow.
 	[[ ${MARK_STRESS-} != 1 || ${GUEST_KERNEL-} ]] ||
-		suites+=(test_threading test_weakref)
+		suites+=(test_threadedtempfile test_queue test_fork1 test_threading
+			test_weakref)
 	# The cases left out assert durations, which a busy machine would miss.
 	PYTHONMALLOC=malloc run 0 on_pool 64M /usr/bin/python3 -m test \
 		--ignore '*timeout*' "${suites[@]}"

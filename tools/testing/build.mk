@@ -2,10 +2,13 @@
 # make test, stress and lint. TESTS and FILES narrow them.
 
 .PHONY: test stress test-arm64 lint format tidy-flags
-stress: export MARK_STRESS = 1
-test stress:
+test:
 	@tools/setup test
 	@tools/run-tests $(TESTS)
+
+stress:
+	@tools/setup test test-arm64
+	@MARK_STRESS=1 tools/run-tests $(TESTS)
 
 test-arm64:
 	@tools/setup test-arm64

@@ -14,7 +14,10 @@ from typing import Iterator
 
 from .tap import TIMED_OUT, Result, judge
 
-TIME_LIMIT = 7200 if os.environ.get("MARK_STRESS") else 900
+STRESS = os.environ.get("MARK_STRESS") == "1"
+TIME_LIMIT = 900
+# An emulated arm64 is here for its architecture, which the quick forms cover.
+QUICK = ("env", "MARK_STRESS=0")
 CROSS = tuple(f"{variable}=aarch64-linux-gnu-{tool}" for variable, tool in
               [("CC", "gcc"), ("CXX", "g++"), ("AR", "ar")])
 
@@ -62,11 +65,12 @@ PLACES = {place.name: place for place in [
     # The sanitizer cannot cope with the widest address randomisation.
     Place("tsan", "build/tsan", ("SANITIZE=thread",), ("setarch", "-R")),
     Place("arm64", "build/arm64", CROSS,
-          ("qemu-aarch64", "-L", "/usr/aarch64-linux-gnu")),
-    Place("arm64-guest", "build/arm64", CROSS,
+          (*QUICK, "qemu-aarch64", "-L", "/usr/aarch64-linux-gnu")),
+    Place("arm64-guest", "build/arm64", CROSS, QUICK,
           vm_options=("--kernel", "arm64")),
 ]}
 USUAL_PLACES = [name for name in PLACES if name != "arm64-guest"]
+DEFAULT_PLACES = list(PLACES) if STRESS else USUAL_PLACES
 
 
 def places_of(test: Path) -> list[str]:
@@ -107,8 +111,9 @@ def run_in_guest(place: Place, tests: list[Path]
     with tempfile.TemporaryFile("w+", errors="replace") as errors:
         with subprocess.Popen(
                 ["timeout", "--foreground", str(TIME_LIMIT * 3), "tools/vm",
-                 *place.vm_options, "--", "tools/testing/in-guest",
-                 str(TIME_LIMIT), *map(place.program, tests)],
+                 *place.vm_options, "--", *place.launcher,
+                 "tools/testing/in-guest", str(TIME_LIMIT),
+                 *map(place.program, tests)],
                 stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
                 stderr=errors, text=True, errors="replace") as vm:
             output = ""

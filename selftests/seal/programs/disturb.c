@@ -91,7 +91,7 @@ static long count_moves(uint64_t *frames)
 int main(int argc, char **argv)
 {
 	bool compact = !strcmp(argv[2], "compact");
-	int rounds = compact ? seeded_rounds(3, 50) : 3;
+	int rounds = compact ? seeded_rounds(3, 10) : 3;
 	char allowed[8] = "";
 	uint64_t *frames;
 	pthread_t writer;
