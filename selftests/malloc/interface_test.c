@@ -8,6 +8,7 @@
 
 #include <dlfcn.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 
 void *libc_malloc(size_t bytes) __asm__("__libc_malloc");
@@ -162,6 +163,8 @@ TEST(huge_block_moves_without_taking_more_memory)
 	char *old = calloc(96, MiB), *block;
 	size_t before;
 
+	/* With pages of 16 KiB, one huge page is 32 MiB. */
+	prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
 	memset(old + 7, 1, 24 * MiB);
 	old[96 * MiB - 1] = 2;
 	ASSERT_GT((char *)malloc(8 * MiB), old);

@@ -35,12 +35,17 @@ static char *map_file(const char *name, int type)
 	return start;
 }
 
-static long faults_on(char *start)
+static long faults_in(char *start, size_t bytes)
 {
 	long before = thread_faults();
 
-	touch_pages(start, SIZE);
+	touch_pages(start, bytes);
 	return thread_faults() - before;
+}
+
+static long faults_on(char *start)
+{
+	return faults_in(start, SIZE);
 }
 
 /* Stops, and then exits with a bit for each mapping that faults or has changed. */
@@ -198,7 +203,7 @@ static __attribute__((noipa)) long faults_on_deep_stack(void)
 {
 	char deep[800 << 10];
 
-	return faults_on(deep);
+	return faults_in(deep, sizeof(deep));
 }
 
 TEST(prepared_process_has_its_main_stack_held)
