@@ -356,7 +356,7 @@ enum run_tree {
 #define RUN_LATE_NODES (1 << 15)
 #define RUN_LOCKER_NODES (1 << 13)
 #define RUN_LOCKS 4096
-#define RUN_RANGES 4096
+#define RUN_RANGES MARKPOOL_RANGES
 #define RUN_RECALL_BYTES (1033 << 10)
 #define RUN_FIRST_THREAD 2
 

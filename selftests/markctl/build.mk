@@ -9,4 +9,8 @@ $(MARKCTL_TESTS): $(O)/selftests/%: $(O)/obj/selftests/%.o $(O)/obj/markctl.a \
 	$(O)/libmark.a
 	$(link)
 
+$(O)/selftests/markctl/plugin.so: selftests/markctl/subjects/plugin.c
+	$(call say,CC) $(CC) -g -O2 -fPIC -shared -o $@ $<
+
+selftests/markctl: $(O)/selftests/markctl/plugin.so
 selftests/markctl: $(O)/markctl

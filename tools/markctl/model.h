@@ -218,6 +218,7 @@ struct run {
 	const char *deadline; /* each --deadline, with commas between */
 	bool pin; /* whether markctl protected it, as well as watching */
 	bool relaxed; /* whether @late took the place of a seal's own policy */
+	bool attached; /* whether the process was running before markctl came */
 	bool stopped; /* whether --for ended it */
 	uint64_t skipped; /* processes that it did not match */
 	bool profile_only; /* allocations were not seen, so there is no verdict */

@@ -8,6 +8,10 @@ _markctl_offer() {
 
 # The value of the option before the cursor; fails if it takes none.
 _markctl_value() {
+	case ${words[1]}:$prev in
+	attach:--seal) _markctl_offer realtime 0s 2s && return ;;
+	attach:--forbid) _markctl_offer fault block syscall && return ;;
+	esac
 	case $prev in
 	--seal) _markctl_offer main manual realtime 500ms 2s ;;
 	--late) _markctl_offer report fail abort reuse ;;
@@ -32,7 +36,7 @@ _markctl() {
 
 	_init_completion -s || return
 	if ((cword == 1)); then
-		_markctl_offer run exec show stat seal check --help --version
+		_markctl_offer run exec attach show stat seal check --help --version
 		return
 	fi
 	for ((at = 2; at < COMP_CWORD; at++)); do
@@ -49,7 +53,7 @@ _markctl() {
 		;;
 	run:* | exec:*) _markctl_offer -- ;;
 	show:*) _filedir ;;
-	stat:* | seal:*) _pids ;;
+	attach:* | stat:* | seal:*) _pids ;;
 	esac
 }
 

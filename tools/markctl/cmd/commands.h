@@ -7,6 +7,7 @@
 
 extern const struct command run_command;
 extern const struct command exec_command;
+extern const struct command attach_command;
 extern const struct command show_command;
 extern const struct command stat_command;
 extern const struct command seal_command;

@@ -8,15 +8,15 @@
 #include "cmd/commands.h"
 
 static const struct command *const commands[] = {
-	&run_command,  &exec_command,  &show_command, &stat_command,
-	&seal_command, &check_command, NULL,
+	&run_command,  &exec_command, &attach_command, &show_command,
+	&stat_command, &seal_command, &check_command,  NULL,
 };
 
 static void print_usage(FILE *out)
 {
 	fputs("Usage: markctl COMMAND [OPTION...]\n\n", out);
 	for (const struct command *const *at = commands; *at; at++)
-		fprintf(out, "  %-6s %s\n", (*at)->name, (*at)->purpose);
+		fprintf(out, "  %-7s %s\n", (*at)->name, (*at)->purpose);
 	fputs("\nSee 'markctl COMMAND --help', or markctl(1).\n", out);
 }
 

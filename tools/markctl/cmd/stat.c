@@ -40,6 +40,13 @@ static bool is_sealed(const struct census_entry *entry)
 	       (entry->checked && entry->checked->sealed);
 }
 
+static const char *state_of(const struct census_entry *entry)
+{
+	if (entry->run && entry->run->attached && !entry->held)
+		return "attached";
+	return is_sealed(entry) ? "sealed" : "not sealed";
+}
+
 /* A service may have run any number of short commands. */
 static bool is_listed(const struct census_entry *entry)
 {
@@ -83,8 +90,7 @@ static void print_entry(const struct census_entry *entry)
 	const struct process *process = process_of(entry);
 
 	printf("%s (%u): %s%s, %s pinned", process->name ?: "process",
-	       entry->pid, entry->alive ? "" : "ended, ",
-	       is_sealed(entry) ? "sealed" : "not sealed",
+	       entry->pid, entry->alive ? "" : "ended, ", state_of(entry),
 	       mark_format_size(process->pinned_bytes).text);
 	if (entry->held)
 		printf(", %s late fault%s", text_count(entry->late_faults).text,

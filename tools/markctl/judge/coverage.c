@@ -41,7 +41,8 @@ static uint64_t end_of_target(const struct member *member, uint32_t signal)
 
 bool coverage_is_shutdown(const struct member *member, uint32_t signal)
 {
-	return (uint16_t)(member->slot.signals - signal) < RUN_SIGNAL_TIMES &&
+	return !member->outlived_check &&
+	       (uint16_t)(member->slot.signals - signal) < RUN_SIGNAL_TIMES &&
 	       MAX(end_of(member), end_of_target(member, signal)) <=
 		       signal_time(member, signal) +
 			       member->image->monitor->plan->shutdown_ns;
@@ -302,7 +303,9 @@ static void note_absences(const struct monitor *monitor)
 	if (!refusals->len)
 		note_unmatched(
 			run, options->threads, monitor->threads_matched,
-			"no thread of a sealed process matched --thread");
+			run->attached ?
+				"no checked thread matched --thread" :
+				"no thread of a sealed process matched --thread");
 	if (!refusals->len)
 		deadlines_note_unmatched(monitor->recorder);
 }

@@ -30,6 +30,15 @@ DEFINE_REGEX(
 /* Rust's routine for a thread, which calls the closure through RUST_WORK. */
 DEFINE_REGEX(rust_routine, "^<?std::sys::[\\w:]*Thread>?::new::thread_start$");
 
+/* With no preload, only the stack tells that a thread or a process is ending. */
+DEFINE_REGEX(exiting,
+	     "^_*(GI_+)?(exit|Exit|quick_exit|run_exit_handlers|pthread_exit)$",
+	     "^_*(GI_+)?(call_tls_dtors|nptl_deallocate_tsd)$");
+
+/* The system calls that glibc makes before and after a thread's routine. */
+DEFINE_REGEX(thread_call,
+	     "^(rseq|set_robust_list|rt_sigprocmask|madvise|exit)$");
+
 #define RUST_WORK "__rust_begin_short_backtrace"
 #define RUST_DROP "core::ptr::drop_in_place<"
 
@@ -130,6 +139,35 @@ static void excuse(struct judge *judge, GArray *samples, enum event event)
 			sample->phase = PHASE_SHUTDOWN;
 }
 
+/* Whether it is what the preload would have seen as the end of a thread's work. */
+static bool is_past_work(const struct run *run, const struct sample *sample,
+			 enum event event)
+{
+	bool own_code = !sample->stack;
+
+	for (uint32_t at = sample->stack; at; at = run_caller(run, at)) {
+		const struct frame *frame = run_frame(run, at);
+		bool in_runtime = frame->object &&
+				  library_is_runtime(frame->object);
+
+		if (in_runtime && regex_finds(&exiting, frame->function))
+			return true;
+		own_code |= !in_runtime;
+	}
+	return !own_code && event == EVENT_SYSCALL &&
+	       regex_finds(&thread_call, sample->call);
+}
+
+static void excuse_attached(const struct run *run, struct process *process)
+{
+	for (enum event event = 0; event < NR_EVENTS; event++)
+		for_each_item(struct sample, sample, process->samples[event])
+			if (LATE_EVENTS & EVENT_BIT(event) &&
+			    sample->phase <= PHASE_WARM_UP &&
+			    is_past_work(run, sample, event))
+				sample->phase = PHASE_SHUTDOWN;
+}
+
 void teardown_excuse(struct run *run)
 {
 	struct judge judge = { run, g_new0(enum sign, run->frames->len) };
@@ -137,6 +175,8 @@ void teardown_excuse(struct run *run)
 	for_each_process(process, run) {
 		excuse(&judge, process->samples[EVENT_ALLOC], EVENT_ALLOC);
 		excuse(&judge, process->samples[EVENT_FAULT], EVENT_FAULT);
+		if (run->attached)
+			excuse_attached(run, process);
 	}
 	g_free(judge.signs);
 }

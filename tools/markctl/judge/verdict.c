@@ -82,7 +82,7 @@ int run_exit_status(const struct run *run)
 
 	if (verdict == VERDICT_NOT_CHECKED)
 		return MARK_EXIT_REFUSED;
-	if (run->stopped)
+	if (run->stopped || run->attached)
 		return verdict == VERDICT_LATE ? EXIT_LATE : 0;
 	if (run->signal)
 		return 128 + run->signal;

@@ -138,7 +138,11 @@ static void serve(struct server *server, struct monitor *monitor,
 	g_autoptr(GHashTable) pids =
 		user && user != geteuid() ? owned_by(monitor, user) : NULL;
 
-	if (pids && !g_hash_table_size(pids))
+	/* The process's own user may have no right to debug it, as root has. */
+	if (pids && monitor->run->attached)
+		refuse(connection,
+		       "only root and whoever attached may see them");
+	else if (pids && !g_hash_table_size(pids))
 		refuse(connection, "only its owner and root may see them");
 	else if (snapshot_fork(&server->snapshot, monitor))
 		answer(monitor, connection, pids);

@@ -57,16 +57,15 @@ struct image *image_new(struct monitor *monitor, uint32_t pid,
 	return made;
 }
 
-static const char *start_monitor(struct member *member,
-				 const struct run_message *hello)
+int image_start_monitor(struct member *member)
 {
 	struct image *image = member->image;
 	const struct run_plan *plan = image->monitor->plan;
 	struct markpool_monitor request = {
 		.size = sizeof(request),
 		.slots = (uintptr_t)&image->record->slots,
-		.view = hello->hello.view,
-		.local_offset = hello->hello.local_offset,
+		.view = image->view_address,
+		.local_offset = image->local_offset,
 		.recorder_fd = image->monitor->recorder->fd,
 		.source = image->id,
 	};
@@ -84,26 +83,38 @@ static const char *start_monitor(struct member *member,
 		request.flags |= MARKPOOL_MONITOR_SCOPE_SYSCALLS;
 	if (request.recorder_fd >= 0)
 		request.flags |= MARKPOOL_MONITOR_RECORD;
-	member->target = mark_remote_open((pid_t)member->pid);
-	if (member->target < 0)
-		return member->target == -ESRCH ? NULL : mark_last_error();
+	if (image->selection) {
+		request.flags |= MARKPOOL_MONITOR_RUNNING;
+		request.view = (uintptr_t)image->selection;
+	}
 	if (ioctl(member->target, MARKPOOL_IOC_MONITOR, &request))
-		return errno == ESRCH ? NULL : g_strerror(errno);
+		return errno;
 	findings = mmap(NULL, request.out_bytes, PROT_READ, MAP_SHARED,
 			member->target, 0);
 	if (findings == MAP_FAILED)
-		return g_strerror(errno);
+		return errno;
 	image->findings = findings;
 	image->findings_bytes = request.out_bytes;
 	image->watched = true;
-	return NULL;
+	return 0;
 }
 
-void image_watch(struct member *member, const struct run_message *hello)
+static const char *start_monitor(struct member *member)
+{
+	int error;
+
+	member->target = mark_remote_open((pid_t)member->pid);
+	if (member->target < 0)
+		return member->target == -ESRCH ? NULL : mark_last_error();
+	error = image_start_monitor(member);
+	return error && error != ESRCH ? g_strerror(error) : NULL;
+}
+
+void image_watch(struct member *member)
 {
 	struct monitor *monitor = member->image->monitor;
-	const char *cause =
-		monitor->plan->module ? start_monitor(member, hello) : NULL;
+	const char *cause = monitor->plan->module ? start_monitor(member) :
+						    NULL;
 
 	if (cause && monitor->plan->forbidden & 1U << MARKPOOL_EVENT_FAULT)
 		monitor_refuse(member, "cannot watch for page faults: %s",
@@ -214,6 +225,21 @@ static void add_ranges(struct image *image, struct object *object, uint32_t id)
 				};
 }
 
+uint32_t image_list_object(struct image *image, struct object *object,
+			   const char *name)
+{
+	struct code_object listed = code_object(object, name);
+
+	add_ranges(image, object, image->objects->len);
+	if (image->selection) {
+		memcpy(image->selection->ranges, image->record->ranges,
+		       image->nr_ranges * sizeof(*image->record->ranges));
+		__atomic_store_n(&image->selection->nr_ranges, image->nr_ranges,
+				 __ATOMIC_RELEASE);
+	}
+	return g_array_append_val(image->objects, listed)->len - 1;
+}
+
 static char *doubt_about(const struct traits *traits, const char *name,
 			 bool followed)
 {
@@ -276,11 +302,8 @@ void image_add_object(struct member *member, struct run_message *message)
 	uint32_t id = GPOINTER_TO_UINT(g_hash_table_lookup(image->ids, object));
 
 	if (!id && image->objects->len < UINT16_MAX) {
-		struct code_object listed = code_object(object, name);
-
 		examine(image, object, name, message);
-		add_ranges(image, object, image->objects->len);
-		id = g_array_append_val(image->objects, listed)->len;
+		id = image_list_object(image, object, name) + 1;
 		g_hash_table_insert(image->ids, object, GUINT_TO_POINTER(id));
 	}
 	message->object.id = (uint16_t)(id - 1);

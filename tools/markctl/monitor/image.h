@@ -10,7 +10,14 @@ struct image *image_new(struct monitor *monitor, uint32_t pid,
 			const struct run_message *hello);
 
 /* Has the module follow @member, which is the image's first, and its children. */
-void image_watch(struct member *member, const struct run_message *hello);
+void image_watch(struct member *member);
+
+/* The same for a @member that has its target. Returns 0 or an errno. */
+int image_start_monitor(struct member *member);
+
+/* Gives @object, which was loaded as @name, the next id, and returns that. */
+uint32_t image_list_object(struct image *image, struct object *object,
+			   const char *name);
 
 /* Answers RUN_OBJECT. */
 void image_add_object(struct member *member, struct run_message *message);

@@ -12,6 +12,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "monitor/attached.h"
 #include "monitor/threads.h"
 
 /* A child that lives this long may be a daemon, and is worth pinning. */
@@ -144,6 +145,10 @@ void member_poll(struct member *member, unsigned int tasks)
 
 	if (member->leaving_ns || member->pidfd < 0)
 		return;
+	if (member->image->selection) {
+		attached_poll(member, tasks & THREADS_NAMES);
+		return;
+	}
 	note_slow_pin(member, now);
 	/* After a failure the run is refused, and there is no use in trying again. */
 	if (needs_pin(member, now)) {
@@ -224,6 +229,8 @@ void member_finish(struct member *member)
 
 	member->replaced |= member->leaving_ns > 0;
 	note_slow_pin(member, now);
+	if (image->selection)
+		attached_finish(member);
 	threads_finish(member, now);
 	member->slot = *member_slot(member);
 	member->process = *member_process(member);

@@ -22,6 +22,7 @@ struct tally {
 	uint32_t
 		first_call; /* whether they are faults that such a call may take */
 	int64_t amount;
+	uint64_t repeats; /* how many more like it @amount is the sum of */
 };
 
 /* A process, from its fork or its exec until its exec or its end. */
@@ -41,6 +42,8 @@ struct member {
 	bool relaxed; /* whether --late took the place of its own policy */
 	bool uncounted; /* whether some of its faults may have gone uncounted */
 	bool pinned_late; /* whether faults passed as warm-up for want of a pin */
+	bool any_ran; /* attached: whether a checked thread had an event */
+	bool outlived_check; /* attached: whether it was alive when we left */
 	bool unwatched; /* whether a thread that is to be checked has no slot */
 	uint32_t stranger; /* such a thread, as of the last sweep, or 0 */
 	uint32_t signals_outlived; /* for novelty.c */
@@ -75,6 +78,11 @@ struct image {
 	GHashTable *members; /* by number */
 	GPtrArray *doubts; /* why allocations may escape, as strings */
 	bool sees_scope_calls; /* the module has been asked for them since it began */
+	/* These are NULL unless markctl has attached to it: */
+	struct libraries *libraries;
+	struct markpool_selection *selection;
+	uint64_t
+		*checks_taken; /* the start of each slot's last, by its index */
 
 	/* Until it is retired: */
 	struct run_record *record;

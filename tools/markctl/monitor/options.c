@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The options of `markctl run`. */
+/* The options of `markctl run`, `exec` and `attach`. */
 #include "monitor/options.h"
 
 #include <errno.h>
@@ -19,12 +19,15 @@
 /* Enough for the code and the stack that a sound callback first touches. */
 #define FIRST_CALL_FAULTS 16
 
+#define PRELOAD_EVENTS (EVENT_BIT(EVENT_ALLOC) | EVENT_BIT(EVENT_LOCK))
+
 static struct run_options options;
 static struct run_plan *const plan = &options.plan;
 static char **withins, **threads, **matches, **no_pins, **allow_files,
 	**forbids, **deadlines;
 static char *heap, *hz, *duration, *shutdown_time, *format;
 static gboolean pin, profile, holders, follow, no_follow;
+static bool attaching, has_realtime_thread;
 
 #define TEXT(name, letter, place, help, what)                             \
 	{                                                                 \
@@ -39,6 +42,28 @@ static gboolean pin, profile, holders, follow, no_follow;
 		name, 0, 0, G_OPTION_ARG_NONE, place, help, NULL \
 	}
 
+/* clang-format off */
+#define SHARED_OPTIONS \
+	TEXTS("deadline", &deadlines, \
+	      "A cycle that takes longer fails the run, and is explained", \
+	      "[THREAD=]TIME"), \
+	TEXT("shutdown", 0, &shutdown_time, \
+	     "How long a process may take to end after a signal (3s)", "TIME"), \
+	TEXTS("thread", &threads, "Blame only threads with such a name", \
+	      "GLOB"), \
+	TEXTS("allow", &allow_files, \
+	      "Accept what the functions and libraries in FILE do", "FILE"), \
+	SWITCH("profile", &profile, "Sample where the CPU time goes"), \
+	TEXT("hz", 0, &hz, "The same, N times a second and not 1000", "N"), \
+	SWITCH("follow", &follow, "Print each new finding when it first comes"), \
+	SWITCH("no-follow", &no_follow, "Print none before the verdict"), \
+	TEXT("format", 0, &format, \
+	     "Print findings and the verdict as text, or as lines of json", \
+	     "FORMAT"), \
+	TEXT("output", 'o', &options.output, "Save the run for 'markctl show'", \
+	     "FILE")
+/* clang-format on */
+
 const GOptionEntry run_option_entries[] = {
 	TEXT("seal", 0, &options.seal,
 	     "Check from: main, a time such as 2s, manual, realtime[:GRACE]",
@@ -48,13 +73,8 @@ const GOptionEntry run_option_entries[] = {
 	TEXTS("forbid", &forbids,
 	      "What fails the run: alloc, fault, block, lock, syscall, all",
 	      "KIND,..."),
-	TEXTS("deadline", &deadlines,
-	      "A cycle that takes longer fails the run, and is explained",
-	      "[THREAD=]TIME"),
 	TEXT("for", 0, &duration,
 	     "End the command with SIGTERM after this long", "TIME"),
-	TEXT("shutdown", 0, &shutdown_time,
-	     "How long a process may take to end after a signal (3s)", "TIME"),
 	SWITCH("pin", &pin,
 	       "Protect the program: put it on a pool, and pin it"),
 	TEXTS("no-pin", &no_pins, "Leave such mappings out of the seal",
@@ -64,24 +84,22 @@ const GOptionEntry run_option_entries[] = {
 	TEXT("late", 0, &options.late,
 	     "What a late allocation does: report, fail, abort, reuse",
 	     "POLICY"),
-	TEXTS("thread", &threads, "Blame only threads with such a name",
-	      "GLOB"),
 	TEXTS("match", &matches, "Check only programs with such a name",
 	      "PROGRAM"),
-	TEXTS("allow", &allow_files,
-	      "Accept what the functions and libraries in FILE do", "FILE"),
 	SWITCH("holders", &holders,
 	       "Pin, and track who holds the pool's memory"),
-	SWITCH("profile", &profile, "Sample where the CPU time goes"),
-	TEXT("hz", 0, &hz, "The same, N times a second and not 1000", "N"),
-	SWITCH("follow", &follow, "Print each new finding when it first comes"),
-	SWITCH("no-follow", &no_follow, "Print none before the verdict"),
-	TEXT("format", 0, &format,
-	     "Print findings and the verdict as text, or as lines of json",
-	     "FORMAT"),
-	TEXT("output", 'o', &options.output, "Save the run for 'markctl show'",
-	     "FILE"),
+	SHARED_OPTIONS,
 	G_OPTION_ENTRY_NULL
+};
+
+const GOptionEntry attach_option_entries[] = {
+	TEXT("seal", 0, &options.seal,
+	     "Check realtime[:GRACE] threads, or all from a time such as 0s",
+	     "WHEN"),
+	TEXTS("forbid", &forbids, "What fails the check: fault, block, syscall",
+	      "KIND,..."),
+	TEXT("for", 0, &duration, "Leave after this long", "TIME"),
+	SHARED_OPTIONS, G_OPTION_ENTRY_NULL
 };
 
 static const char *join_patterns(const char *option, char **patterns)
@@ -106,6 +124,10 @@ static void check_thread_name(const char *option, const char *pattern)
 	if (strcspn(pattern, "*?[\\") > THREAD_NAME_MAX)
 		quit("%s: Linux keeps %d bytes of a thread's name: try '%.*s'",
 		     option, THREAD_NAME_MAX, THREAD_NAME_MAX, pattern);
+	/* The kernel matches the names, and its globs are plainer than libc's. */
+	if (attaching && strstr(pattern, "[:"))
+		quit("%s: for attach, write a class as a range, such as [0-9]",
+		     option);
 }
 
 static void check_selection(void)
@@ -200,9 +222,15 @@ static void check_deadlines(void)
 
 static void check_times(void)
 {
+	if (attaching && !options.seal)
+		options.seal = !threads && (deadlines || has_realtime_thread) ?
+				       "realtime" :
+				       "0s";
 	check_deadlines();
 	if (options.seal)
 		check_seal();
+	if (attaching && plan->when != WHEN_TIME && plan->when != WHEN_REALTIME)
+		quit("--seal: for attach, give realtime[:GRACE] or a time such as 0s");
 	plan->shutdown_ns = shutdown_time ?
 				    parse_time("--shutdown", shutdown_time) :
 				    DEFAULT_SHUTDOWN_NS;
@@ -323,7 +351,7 @@ static const char *forbid(unsigned int events, uint32_t *kinds)
 
 static unsigned int default_kinds(void)
 {
-	return EVENT_BIT(EVENT_ALLOC) | EVENT_BIT(EVENT_LOCK) |
+	return (attaching ? 0 : PRELOAD_EVENTS) |
 	       (plan->module ? EVENT_BIT(EVENT_FAULT) | EVENT_BIT(EVENT_BLOCK) :
 			       0);
 }
@@ -331,16 +359,18 @@ static unsigned int default_kinds(void)
 /* A run that needs nothing of the module goes on without a device it cannot open. */
 static void check_kinds(void)
 {
-	const unsigned int preloads = EVENT_BIT(EVENT_ALLOC) |
-				      EVENT_BIT(EVENT_LOCK);
 	unsigned int asked = parse_forbidden(LATE_EVENTS);
 	int fd = mark_device_open();
 
 	plan->module = fd >= 0 && !close(fd);
+	if (attaching && asked & PRELOAD_EVENTS)
+		quit("--forbid: attach cannot check allocations or locks, as run and exec can");
+	if (attaching && fd < 0)
+		quit("attach needs the module, but %s", mark_last_error());
 	if (fd == -ENODEV && plan->hz)
 		quit("a profile needs the module, but %s", mark_last_error());
 	if (fd < 0 && fd != -ENODEV &&
-	    (!asked || asked & ~preloads || plan->pin || plan->hz))
+	    (!asked || asked & ~PRELOAD_EVENTS || plan->pin || plan->hz))
 		quit("%s", mark_last_error());
 	options.asked = asked;
 	plan->trace = !plan->module &&
@@ -379,12 +409,21 @@ void run_options_follow(void)
 	follow = true;
 }
 
+void run_options_for_attach(bool realtime)
+{
+	attaching = true;
+	has_realtime_thread = realtime;
+}
+
 const struct run_options *run_options_check(void)
 {
 	check_selection();
 	check_within();
 	check_times();
-	check_policy();
+	if (attaching)
+		options.late = "report";
+	else
+		check_policy();
 	check_profile();
 	check_format();
 	check_files();

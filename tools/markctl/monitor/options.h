@@ -35,6 +35,10 @@ struct run_options {
 };
 
 extern const GOptionEntry run_option_entries[];
+extern const GOptionEntry attach_option_entries[];
+
+/* Before the check: they are those of `markctl attach`, to such a process. */
+void run_options_for_attach(bool realtime);
 
 /* Makes --follow the default. */
 void run_options_follow(void);

@@ -116,6 +116,15 @@ static GStrv stat_fields(const char *text)
 	return g_strsplit(name_end ?: "", " ", 22);
 }
 
+/* After the name, the 8th and 10th fields are minor and major faults. */
+static uint64_t count_faults(GStrv fields)
+{
+	if (g_strv_length(fields) < 12)
+		return 0;
+	return g_ascii_strtoull(fields[8], NULL, 10) +
+	       g_ascii_strtoull(fields[10], NULL, 10);
+}
+
 uint64_t proc_start_time(uint32_t pid)
 {
 	g_autofree char *text = read_file("/proc/%u/stat", pid);
@@ -132,6 +141,51 @@ uid_t proc_owner(uint32_t pid)
 	struct stat status;
 
 	return stat(path, &status) ? (uid_t)-1 : status.st_uid;
+}
+
+uint32_t proc_thread_group(uint32_t tid)
+{
+	return status_number(tid, "\nTgid:");
+}
+
+uint64_t proc_faults(uint32_t pid)
+{
+	g_autofree char *text = read_file("/proc/%u/stat", pid);
+	g_auto(GStrv) fields = stat_fields(text);
+
+	return count_faults(fields);
+}
+
+GStrv proc_command(uint32_t pid)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%u/cmdline", pid);
+	g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+	g_autofree char *text = NULL;
+	size_t length = 0;
+
+	g_file_get_contents(path, &text, &length, NULL);
+	for (size_t at = 0; at < length; at += strlen(text + at) + 1)
+		g_strv_builder_add(words, text + at);
+	return g_strv_builder_end(words);
+}
+
+char *proc_maps(uint32_t pid, uint32_t *tid)
+{
+	char *maps = read_file("/proc/%u/maps", pid);
+	g_autoptr(GArray) tids = NULL;
+
+	*tid = pid;
+	if (!maps || *maps)
+		return maps;
+	tids = proc_threads(pid);
+	for (guint at = 0; at < tids->len && !(maps && *maps); at++) {
+		*tid = g_array_index(tids, uint32_t, at);
+		g_free(maps);
+		maps = read_file("/proc/%u/maps", *tid);
+	}
+	if (maps && !*maps)
+		g_clear_pointer(&maps, g_free);
+	return maps;
 }
 
 char *proc_program(uint32_t pid)
@@ -251,10 +305,6 @@ bool proc_thread_faults(uint32_t pid, uint32_t tid, uint32_t *faults)
 	g_autofree char *text = read_file("/proc/%u/task/%u/stat", pid, tid);
 	g_auto(GStrv) fields = stat_fields(text);
 
-	/* After the name, the 8th and 10th fields are minor and major faults. */
-	if (g_strv_length(fields) < 12)
-		return false;
-	*faults = g_ascii_strtoull(fields[8], NULL, 10) +
-		  g_ascii_strtoull(fields[10], NULL, 10);
-	return true;
+	*faults = count_faults(fields);
+	return *fields;
 }

@@ -26,6 +26,18 @@ uint64_t proc_start_time(uint32_t pid);
 /* Its effective user, or (uid_t)-1 if it has gone. */
 uid_t proc_owner(uint32_t pid);
 
+/* The process that thread @tid is of, or 0. */
+uint32_t proc_thread_group(uint32_t tid);
+
+/* The page faults of all its threads, past and present. */
+uint64_t proc_faults(uint32_t pid);
+
+/* Its arguments, to be freed. There are none if it has gone. */
+GStrv proc_command(uint32_t pid);
+
+/* Its list of mappings, to be freed, and a thread that has those; or NULL. */
+char *proc_maps(uint32_t pid, uint32_t *tid);
+
 /* The path of its executable, to be freed; NULL if that cannot be read. */
 char *proc_program(uint32_t pid);
 

@@ -11,6 +11,7 @@
 
 #include "cli.h"
 #include "judge/coverage.h"
+#include "monitor/attached.h"
 #include "monitor/family.h"
 #include "monitor/image.h"
 #include "monitor/member.h"
@@ -143,8 +144,11 @@ static void notice_exec(struct image *image, const struct markpool_exec *exec)
 		image->monitor->members, GUINT_TO_POINTER(exec->pid));
 	g_autofree char *path = g_strndup(exec->path, sizeof(exec->path));
 
-	pending_exec_notice(image->monitor->pending,
-			    proc_inner_id(exec->pid) ?: exec->pid, path);
+	/* The next program of a process that we attached to has no preload. */
+	if (!image->selection)
+		pending_exec_notice(image->monitor->pending,
+				    proc_inner_id(exec->pid) ?: exec->pid,
+				    path);
 	if (member && member->image == image) {
 		member->replaced = true;
 		member_finish(member);
@@ -177,6 +181,8 @@ static void read_news(struct monitor *monitor)
 	for_each_image(image, monitor->open_images) {
 		admit_children(image);
 		notice_execs(image);
+		if (image->selection && image->live[0])
+			attached_read_signals(image->live[0]);
 	}
 }
 

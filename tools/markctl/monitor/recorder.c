@@ -64,6 +64,9 @@ static uint64_t signal_time(const struct cycles_host *host,
 	if (!member)
 		return 0;
 	process = member->ended_ns ? &member->process : member_process(member);
+	/* A cycle that was under way when we left is timed up to then. */
+	if (!signal && member->outlived_check)
+		return process->exit_ns;
 	if (!signal)
 		signal = member->ended_ns ? member->slot.signals :
 					    member_slot(member)->signals;

@@ -59,7 +59,7 @@ static void admit(struct image *image, uint32_t pid, struct run_message *hello)
 		run_process_signal(record, plan, 0,
 				   (struct run_signal){ signalled_ns,
 							RUN_EVERYONE });
-	image_watch(member_new(image, 0, pid), hello);
+	image_watch(member_new(image, 0, pid));
 	hello->image = image->id;
 }
 

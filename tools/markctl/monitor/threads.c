@@ -67,7 +67,8 @@ static void tally(const struct subject *at, struct markpool_event event,
 			       event.signal,
 			       event.context,
 			       event.phase == MARKPOOL_PHASE_FIRST_CALL,
-			       amount };
+			       amount,
+			       0 };
 
 	memcpy(fresh.name,
 	       kind == RUN_CALLED || event.context == MARKPOOL_CONTEXT_SCOPE ?

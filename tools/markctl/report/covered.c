@@ -92,7 +92,7 @@ void print_absent(const struct run *run, bool others, FILE *out)
 	}
 	fputs("no ", out);
 	print_kinds(covered_events(run), allocation, out);
-	fputs(" after the seal", out);
+	fputs(run->attached ? " while attached" : " after the seal", out);
 	if (run->thread || others ||
 	    (run->seal && g_str_has_prefix(run->seal, "realtime")))
 		fputs(" on the checked threads", out);
@@ -226,10 +226,11 @@ void print_pinning_advice(const struct run *run, FILE *out)
 		return;
 	for_each_process(process, run) {
 		if (!process->own_seal && would_pinning_help(process)) {
-			fputs("\n  Nothing was pinned. What is mapped before the seal stops\n",
-			      out);
-			fputs("  faulting if the program calls mark_seal(), or runs with --pin.\n",
-			      out);
+			fprintf(out,
+				"\n  Nothing was pinned. What is mapped before the seal stops\n"
+				"  faulting if the program calls mark_seal(), or runs %s.\n",
+				run->attached ? "under 'markctl exec --pin'" :
+						"with --pin");
 			return;
 		}
 	}

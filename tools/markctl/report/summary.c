@@ -135,7 +135,8 @@ static const char *where_late(const struct summary *summary)
 			   site->sum.context != CONTEXT_SCOPE;
 	}
 	if (!inside)
-		return " after the seal";
+		return summary->run->attached ? " while attached" :
+						" after the seal";
 	return outside ? " in scopes and after the seal" : " in scopes";
 }
 
@@ -440,7 +441,8 @@ static void print_rest_of_summary(struct summary *summary)
 			print_full_heap(summary, process);
 	print_harmless(summary);
 	print_unchecked(summary);
-	print_memory(summary);
+	if (!summary->run->attached)
+		print_memory(summary);
 	summary->heading = "Remarks";
 	print_notes(summary, NOTE_REMARK);
 }

@@ -26,6 +26,7 @@ static const struct field run_fields[] = {
 	FIELD(run, longest_call_ns),
 	FIELD(run, within),
 	FIELD(run, deadline),
+	FIELD(run, attached),
 	{},
 };
 

@@ -3,6 +3,7 @@
 #include "source/frames.h"
 
 #include "cli.h"
+#include "monitor/libraries.h"
 #include "monitor/within.h"
 #include "symbols/frame.h"
 #include "text.h"
@@ -17,15 +18,22 @@ struct code_object code_object(struct object *symbols, const char *path)
 	};
 }
 
-static struct code_object list_object(struct symbols *symbols,
-				      const struct markpool_object *record,
-				      const char *path)
+struct identity code_identity(const struct markpool_object *record)
 {
 	struct identity identity = { record->vaddr + record->length,
 				     record->build_id_size,
 				     {} };
 
 	memcpy(identity.build_id, record->build_id, record->build_id_size);
+	return identity;
+}
+
+static struct code_object list_object(struct symbols *symbols,
+				      const struct markpool_object *record,
+				      const char *path)
+{
+	const struct identity identity = code_identity(record);
+
 	return code_object(symbols_object(symbols, path, &identity), path);
 }
 
@@ -140,7 +148,8 @@ bool frames_step(const struct code *code, struct frames_path *path,
 		 uint64_t frame)
 {
 	if (code->image)
-		frame = within_unmoved(code->image, frame);
+		frame = libraries_resolve(code->image->libraries,
+					  within_unmoved(code->image, frame));
 	if (path->entered)
 		show_entered(code, path,
 			     MARKPOOL_FRAME_KIND(frame) == MARKPOOL_KIND_CODE ?

@@ -31,6 +31,9 @@ struct frames_path {
 /* What a list of objects says of the file at @path. */
 struct code_object code_object(struct object *symbols, const char *path);
 
+/* By what to know the file that @record describes. */
+struct identity code_identity(const struct markpool_object *record);
+
 /* Reads a profile's object list into an array of struct code_object, or NULL. */
 GArray *code_read_objects(struct symbols *symbols, struct bytes list,
 			  GError **error);

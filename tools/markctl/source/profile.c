@@ -28,8 +28,8 @@ bool profile_recognise(const GString *head)
 	return g_str_has_prefix(head->str, MARKPOOL_PROFILE_MAGIC);
 }
 
-static bool split(const GString *file, struct markpool_profile_header *header,
-		  struct bytes parts[MARKPOOL_NR_PARTS], GError **error)
+bool profile_split(const GString *file, struct markpool_profile_header *header,
+		   struct bytes parts[MARKPOOL_NR_PARTS], GError **error)
 {
 	size_t at;
 
@@ -63,7 +63,7 @@ bool profile_read_file(struct symbols *symbols, const GString *file,
 	g_autofree char *name = NULL;
 	struct process *process;
 
-	if (!split(file, &header, parts, error))
+	if (!profile_split(file, &header, parts, error))
 		return false;
 	name = g_strndup(header.comm, sizeof(header.comm));
 	run->profile_only = true;

@@ -12,6 +12,10 @@ bool profile_read_parts(struct symbols *symbols, struct process *process,
 /* Whether a file that starts with @head is meant to be a profile. */
 bool profile_recognise(const GString *head);
 
+/* Finds the header and the parts of a profile @file. The parts point into it. */
+bool profile_split(const GString *file, struct markpool_profile_header *header,
+		   struct bytes parts[MARKPOOL_NR_PARTS], GError **error);
+
 /* Adds the process whose profile libmark-profile wrote as @file. */
 bool profile_read_file(struct symbols *symbols, const GString *file,
 		       GError **error);

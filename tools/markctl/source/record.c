@@ -269,7 +269,8 @@ static void read_tally(struct reader *reader, const struct member *member,
 		       const struct tally *tally)
 {
 	struct calltree_events events = {
-		.sample = { .count = 1, .bytes = MAX(tally->amount, 0) },
+		.sample = { .count = 1 + tally->repeats,
+			    .bytes = MAX(tally->amount, 0) },
 		.thread = calltree_thread(reader->run, tally->thread,
 					  tally->name),
 		.tag = MARKPOOL_EVENT(tally->kind, member->slot.number, false,
