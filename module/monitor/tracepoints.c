@@ -153,11 +153,11 @@ int markpool_probes_get(unsigned long *held, unsigned long wanted)
 void markpool_probes_put(unsigned long held)
 {
 	bool removed = false;
-	unsigned int i;
 
 	mutex_lock(&probes_lock);
-	for_each_set_bit(i, &held, MARKPOOL_NR_PROBES) {
-		if (--probes[i].nr_users)
+	/* In reverse, as a timer's start with no end would date later wake-ups. */
+	for (unsigned int i = MARKPOOL_NR_PROBES; i--;) {
+		if (!(held & BIT(i)) || --probes[i].nr_users)
 			continue;
 		tracepoint_probe_unregister(probes[i].tracepoint,
 					    probes[i].function, probes[i].data);
