@@ -49,13 +49,18 @@ static struct run_lock *probe(uintptr_t key, int attempt)
 	return &sensor.locks[1 + hash % (RUN_LOCKS - 1)];
 }
 
+static bool is_entry_of(const struct run_lock *lock, uintptr_t key)
+{
+	return MARKPOOL_PEEK(lock->key) == key &&
+	       MARKPOOL_PEEK(lock->number) == own_number();
+}
+
 static struct run_lock *look_up(uintptr_t key)
 {
 	for (int attempt = 0; attempt < PROBES; attempt++) {
 		struct run_lock *lock = probe(key, attempt);
 
-		if (MARKPOOL_PEEK(lock->key) == key &&
-		    MARKPOOL_PEEK(lock->number) == own_number())
+		if (is_entry_of(lock, key))
 			return lock;
 	}
 	return NULL;
@@ -123,6 +128,9 @@ static struct run_lock *claim(uintptr_t key)
 				return lock;
 			}
 		}
+		/* Another thread may have taken it since our look_up(). */
+		if (is_entry_of(lock, key))
+			return lock;
 		if (!is_current(waiter) &&
 		    (!victim || last_held_ns(lock) < last_held_ns(victim)))
 			victim = lock;
@@ -262,6 +270,7 @@ static bool add_holder(struct run_lock *lock, union taker own, uint64_t now)
 {
 	struct run_holder *place = NULL;
 	union taker old = { .word = 0 };
+	uint64_t held_ns;
 
 	for_each_holder(at, lock) {
 		union taker holder = { .word = at->taker };
@@ -278,7 +287,11 @@ static bool add_holder(struct run_lock *lock, union taker own, uint64_t now)
 		lock->lost_epoch = MAX(lock->lost_epoch, (uint32_t)old.epoch);
 	if (!atomic_compare_exchange_strong(&place->taker, &old.word, own.word))
 		return false;
-	place->held_ns = now;
+	/* A thread that was put off its CPU here must not undo a later one's time. */
+	held_ns = place->held_ns;
+	while (held_ns < now &&
+	       !atomic_compare_exchange_weak(&place->held_ns, &held_ns, now))
+		;
 	/* Equals are left, as two that raced would each remove the other. */
 	for_each_holder(at, lock) {
 		old.word = at->taker;
