@@ -69,6 +69,11 @@ enum run_entry_kind {
 	RUN_ENTRY_ENTER = MARKPOOL_ENTRY_USER, /* a scope, with an activity */
 	RUN_ENTRY_LEAVE,
 	RUN_ENTRY_OFF_CPU, /* a spell: so much of the time since its start */
+	/*
+	 * With the module: a wait is being called. Its activity's site is the hash of
+	 * the caller's stack, and in place of a call it has the depth of that.
+	 */
+	RUN_ENTRY_PASS,
 };
 
 /* Of a sleep: the call may return at once. Of the wake that follows: it did. */

@@ -45,7 +45,6 @@ struct self {
 			uint32_t
 				blocks; /* the scopes that it is in, of both kinds */
 			bool forking; /* a child would fault on the record */
-			bool times_waits; /* see timing.h */
 		};
 		uint64_t alert;
 	};

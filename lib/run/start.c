@@ -133,8 +133,6 @@ static void join(void)
 	}
 	mark_backtrace_bounds(mark_main_stack_floor(), mark_main_stack_top());
 	mark_residency_overlook("/" RUN_DIRECTORY_PREFIX);
-	if (timing_wants_waits())
-		calls_time_waits();
 	prepare_pool();
 	processes_start(pid);
 	processes_start_services();
@@ -164,6 +162,7 @@ void sensor_start(void)
 		snprintf(sensor.board_paths, sizeof(sensor.board_paths), "%s",
 			 paths);
 		join();
+		calls_connect(sensor.ring);
 		sensor.started = true;
 		errno = saved;
 	}

@@ -49,7 +49,6 @@ void threads_adopt(uint32_t slot, pid_t tid)
 	own[slot].handle = pthread_self();
 	own[slot].users = own[slot].users ?: 1;
 	__atomic_store_n(&slot_at(slot)->tid, tid, __ATOMIC_RELEASE);
-	self.times_waits = timing_wants_waits();
 	self.local.slot = slot;
 	self.scope = &slot_at(slot)->scope;
 	self.thread = &sensor.record->threads[slot];

@@ -32,6 +32,19 @@
 
 #define SITES_REMEMBERED 16
 
+/* A thread that polls writes no more than one pass of a wait in this time. */
+#define PASS_GAP_NS 250000
+
+/* A place from which a wait is called. */
+struct passage {
+	const void *from;
+	const void
+		*frame; /* ours, which tells one path to @from from another */
+	uint64_t written_ns;
+	uint32_t site;
+	uint16_t depth;
+};
+
 struct moment {
 	uint64_t wall_ns;
 	uint64_t cpu_ns;
@@ -43,6 +56,8 @@ static MARK_TLS struct {
 	uint64_t delay_ns; /* for how long it had waited for a CPU by then */
 	uint32_t sites[SITES_REMEMBERED]; /* whose stacks it has written */
 	uint32_t calls;
+	struct passage passages[SITES_REMEMBERED];
+	uint32_t nr_passages; /* that it has ever met */
 	bool in_scope;
 	bool has_waited;
 } own;
@@ -263,6 +278,57 @@ static uint64_t due_time(enum run_wait wait, const long *words, uint64_t now)
 	return ns_of(time) - read_clock((clockid_t)words[0]) + wall_ns();
 }
 
+static __attribute__((noinline)) struct passage *add_passage(const void *from,
+							     const void *frame)
+{
+	struct passage *passage =
+		&own.passages[own.nr_passages++ % SITES_REMEMBERED];
+	__u64 frames[MARKPOOL_RING_DEPTH];
+	unsigned int depth = mark_backtrace(frames, MARKPOOL_RING_DEPTH, from);
+
+	*passage = (struct passage){ from, frame, 0,
+				     markpool_stack_hash(frames, depth),
+				     depth };
+	return passage;
+}
+
+static struct passage *find_passage(const void *from, const void *frame)
+{
+	for (struct passage *passage = own.passages;
+	     passage < own.passages + SITES_REMEMBERED; passage++)
+		if (passage->from == from && passage->frame == frame)
+			return passage;
+	return add_passage(from, frame);
+}
+
+void timing_pass_wait(const void *from)
+{
+	struct markpool_entry entry = { .kind = RUN_ENTRY_PASS };
+	struct markpool_event event;
+	struct passage *passage;
+
+	if (self.local.bypass || !self.local.slot || !processes_same())
+		return;
+	event = markpool_event_of(&sensor.record->slots, self.local.slot);
+	if (markpool_context_of(event.thread) != MARKPOOL_CONTEXT_REALTIME)
+		return;
+	BYPASS;
+	get_ready();
+	passage = find_passage(from, __builtin_frame_address(0));
+	entry.ns = wall_ns();
+	if (entry.ns - passage->written_ns < PASS_GAP_NS)
+		return;
+	passage->written_ns = entry.ns;
+	entry.activity = (struct markpool_activity){
+		.own_tid = event.thread->tid,
+		.source = sensor.image,
+		.process = event.process->number,
+		.site = passage->site,
+		.call = passage->depth,
+	};
+	write_entry(&entry, NULL, 0);
+}
+
 struct timed_wait timing_begin_wait(enum run_wait wait, const long *words,
 				    const void *from)
 {
@@ -271,7 +337,9 @@ struct timed_wait timing_begin_wait(enum run_wait wait, const long *words,
 	struct markpool_event event;
 	int saved = errno;
 
-	if (self.local.bypass || !threads_know_self())
+	if (sensor.plan.module)
+		timing_pass_wait(from);
+	if (sensor.plan.module || self.local.bypass || !threads_know_self())
 		return timed;
 	BYPASS;
 	event = begin();

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * With a deadline, writes to the run's ring when each scope begins and ends; and
- * without the module, also each wait that real-time code makes through libc.
+ * With a deadline, writes to the run's ring when each scope begins and ends, and
+ * when real-time code calls a wait of libc's. Without the module, it times those.
  */
 #ifndef MARK_RUN_TIMING_H
 #define MARK_RUN_TIMING_H
@@ -29,6 +29,12 @@ struct timed_wait timing_begin_wait(enum run_wait wait, const long *words,
 				    const void *from);
 void timing_end_wait(const struct timed_wait *wait);
 
+/*
+ * All that the above do with the module. That sees only sleeps, and the wait of a
+ * loop that has fallen behind returns without one.
+ */
+void timing_pass_wait(const void *from);
+
 /* The thread ends, or makes its process exit. */
 void timing_end(void);
 
@@ -45,7 +51,7 @@ static inline void timing_end_any_wait(const struct timed_wait *wait)
 #define TIMED_WAIT(name, waits)                                          \
 	const struct timed_wait timed_wait __attribute__((               \
 		cleanup(timing_end_any_wait), unused)) =                 \
-		mark_unlikely(self.times_waits && (waits)) ?             \
+		mark_unlikely(sensor.ring && (waits)) ?                  \
 			timing_begin_wait(RUN_WAIT_##name, NULL,         \
 					  __builtin_return_address(0)) : \
 			(struct timed_wait)                              \

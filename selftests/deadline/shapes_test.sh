@@ -38,13 +38,26 @@ test_the_first_cycle_after_the_seal() {
 
 test_a_retry_that_looks_like_a_loop() {
 	shape 3 retry
+	shape 3 late-retry
+}
+
+test_a_loop_that_falls_behind_and_never_sleeps_again() {
+	for way in read semaphore event; do
+		shape 3 "behind-$way"
+		assert_equal "$(overruns)" '1 false'
+	done
 }
 
 test_a_cycle_that_never_ends() {
-	for way in hang deadlock; do
+	for way in hang hang-after-sleep deadlock; do
 		shape 3 "$way" --for 4s
 		assert_equal "$(overruns)" '1 true'
 	done
+}
+
+test_a_sleep_that_lasts_until_the_end_is_no_pass() {
+	shape 125 parked
+	assert_match "$stderr" 'thread "loop" never came back'
 }
 
 test_shutdown_is_excused_only_if_the_process_ends() {
@@ -63,6 +76,8 @@ test_a_thread_with_no_cycle_is_no_pass() {
 	check 125 --seal realtime:0 --forbid alloc --deadline 1s shaped poller
 	assert_match "$stderr" 'no cycle was found in thread "poller"'
 	check 0 --seal realtime:0 --forbid alloc --deadline loop=1m shaped poller
+	shape 125 namesake
+	assert_match "$stderr" 'no cycle was found in thread "loop"'
 }
 
 test_each_deadline_must_meet_a_cycle() {

@@ -25,6 +25,7 @@ static struct markpool_ring *ring;
 static struct cycles *cycles;
 static struct run *run;
 static uint64_t now = PERIOD_NS;
+static uint64_t cut_ns;
 
 static enum kinship no_kin(const struct cycles_host *host,
 			   const struct raw_stack *a, const struct raw_stack *b)
@@ -36,6 +37,12 @@ static uint64_t never(const struct cycles_host *host,
 		      const struct markpool_activity *who)
 {
 	return 0;
+}
+
+static uint64_t at_cut(const struct cycles_host *host,
+		       const struct markpool_activity *who)
+{
+	return cut_ns;
 }
 
 static uint64_t one_period(struct cycles_host *host, const char *name, bool any)
@@ -57,10 +64,11 @@ static uint32_t one_pid(const struct cycles_host *host,
 
 static void begin(bool by_module)
 {
-	static struct cycles_host host = { no_kin,     never,	    never,
+	static struct cycles_host host = { no_kin,     never,	    at_cut,
 					   one_period, no_shutdown, one_pid,
 					   0 };
 
+	cut_ns = 0;
 	run = run_new();
 	ring = g_malloc0(MARKPOOL_RING_BYTES(ENTRIES));
 	cycles = cycles_new(run, &host,
@@ -89,14 +97,19 @@ static void put_switch(struct markpool_task from, struct markpool_task to)
 	    0);
 }
 
-/* The servo sleeps until its next period, and is then woken. */
-static void put_wait(void)
+static void put_sleep(void)
 {
 	put((struct markpool_entry){ .kind = MARKPOOL_ENTRY_SLEEP,
 				     .flags = MARKPOOL_ENTRY_REALTIME,
 				     .activity = { servo, .site = 1 } },
 	    1);
 	put_switch(servo, batch);
+}
+
+/* The servo sleeps until its next period, and is then woken. */
+static void put_wait(void)
+{
+	put_sleep();
 	now += PERIOD_NS - now % PERIOD_NS;
 	put((struct markpool_entry){ .kind = MARKPOOL_ENTRY_WAKE,
 				     .flags = MARKPOOL_ENTRY_BY_INTERRUPT,
@@ -187,6 +200,87 @@ TEST(lost_entries_are_counted_and_make_no_overrun)
 	end();
 }
 
+static void put_own(unsigned int kind, unsigned int flags, uint32_t holder)
+{
+	put((struct markpool_entry){ .kind = kind,
+				     .flags = flags,
+				     .activity = { servo, .site = 2,
+						   .holder = holder } },
+	    0);
+}
+
+TEST(a_cycle_that_is_preempted_until_its_process_exits_overran)
+{
+	begin(true);
+	put_cycles(40);
+	put_own(MARKPOOL_ENTRY_SAMPLE,
+		MARKPOOL_ENTRY_REALTIME | MARKPOOL_ENTRY_PREEMPTED, 0);
+	put_switch(servo, hog);
+	now += 5 * PERIOD_NS;
+	put_switch(hog, servo);
+	put_own(MARKPOOL_ENTRY_END, MARKPOOL_ENTRY_KILLED, 0);
+	cycles_finish(cycles, run->loops);
+	EXPECT_EQ(1, run_overruns(run));
+	end();
+}
+
+TEST(a_deadlock_before_any_loop_is_time_without_a_sleep)
+{
+	const GArray *cycleless;
+
+	begin(true);
+	put_cycles(1);
+	put_own(MARKPOOL_ENTRY_SLEEP, MARKPOOL_ENTRY_REALTIME, batch.tid);
+	put_switch(servo, batch);
+	now += 5 * PERIOD_NS;
+	put((struct markpool_entry){ .kind = MARKPOOL_ENTRY_WAKE,
+				     .flags = MARKPOOL_ENTRY_KILLED,
+				     .wake.tid = servo.tid },
+	    0);
+	put_switch(batch, servo);
+	put_own(MARKPOOL_ENTRY_END, MARKPOOL_ENTRY_KILLED, 0);
+	cycleless = cycles_finish(cycles, run->loops)->cycleless;
+	ASSERT_EQ(1, cycleless->len);
+	EXPECT_EQ(5105 * US, ((struct cycleless *)cycleless->data)->longest_ns);
+	end();
+}
+
+TEST(a_run_that_is_still_going_has_its_stuck_cycles)
+{
+	enum {
+		IDLE,
+		STARVED,
+		DEADLOCKED
+	};
+
+	for (int state = IDLE; state <= DEADLOCKED; state++) {
+		begin(true);
+		put_cycles(40);
+		if (state == STARVED)
+			put_wait();
+		else if (state == IDLE)
+			put_sleep();
+		else
+			put_own(MARKPOOL_ENTRY_SLEEP, MARKPOOL_ENTRY_REALTIME,
+				batch.tid);
+		cut_ns = now + 5 * PERIOD_NS;
+		cycles_finish(cycles, run->loops);
+		EXPECT_EQ(state != IDLE, run_overruns(run));
+		end();
+	}
+}
+
+TEST(a_ring_that_has_been_wiped_has_lost_entries)
+{
+	begin(false);
+	put_cycles(40);
+	cycles_read(cycles, now);
+	memset(ring, 0, MARKPOOL_RING_BYTES(ENTRIES));
+	put_cycles(20);
+	EXPECT_LT(0, cycles_finish(cycles, run->loops)->lost);
+	end();
+}
+
 TEST(memory_does_not_grow_with_overruns)
 {
 	/* In its long form this is an hour of cycles. */
@@ -216,7 +310,7 @@ static void put_nonsense(uint64_t *seed)
 	static const struct markpool_task *const tasks[] = { &servo, &hog,
 							     &batch };
 	struct markpool_entry entry = {
-		.kind = seeded_below(seed, RUN_ENTRY_OFF_CPU + 2),
+		.kind = seeded_below(seed, RUN_ENTRY_PASS + 2),
 		.flags = seeded_below(seed, 2) ? 1 : seeded_next(seed),
 		.cpu = seeded_below(seed, 3),
 		.tasks = { *tasks[seeded_below(seed, 3)],

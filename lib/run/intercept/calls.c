@@ -16,7 +16,7 @@ extern struct call calls_first[], calls_end[];
 extern const char __ehdr_start[], __etext[];
 #pragma GCC visibility pop
 
-_Static_assert(sizeof(struct call) == 32, "stubs.S has the layout");
+_Static_assert(sizeof(struct call) == 40, "stubs.S has the layout");
 _Static_assert(!offsetof(struct self, alert), "stubs.S tests it");
 
 static void find(struct call *call)
@@ -35,12 +35,16 @@ void calls_start(void)
 		find(call);
 }
 
-void calls_time_waits(void)
+void calls_connect(bool timed)
 {
-	for (struct call *call = calls_first; call < calls_end; call++)
-		for (enum run_wait wait = 0; wait < NR_RUN_WAITS; wait++)
+	for (struct call *call = calls_first; call < calls_end; call++) {
+		for (enum run_wait wait = 0; timed && wait < NR_RUN_WAITS;
+		     wait++)
 			if (!strcmp(call->name, run_wait_names[wait]))
 				call->wait = wait;
+		if (!call->wait)
+			call->direct = call->next;
+	}
 }
 
 struct event_place calls_record(enum run_kind kind, const char *name,
@@ -119,6 +123,11 @@ call_function *calls_enter(struct call *call, long words[CALL_WORDS],
 		place = EVENT_NOWHERE;
 	if (!place.tree && !call->wait)
 		return call->next;
+	/* A frame of ours would be one more for the module to unwind. */
+	if (!place.tree && sensor.plan.module) {
+		timing_pass_wait(from);
+		return call->next;
+	}
 	words[0] = calls_timed(call, words, place, from);
 	return NULL;
 }

@@ -36,6 +36,8 @@ typedef long call_function(long a, long b, long c, long d, long e, long f);
 /* stubs.S lays these out. */
 struct call {
 	call_function *next; /* libc's; until that is found, a way to find it */
+	call_function
+		*direct; /* where its stub goes: the same, unless it is timed */
 	const char *name;
 	const char *version; /* or "" */
 	uint8_t kind;
@@ -47,8 +49,8 @@ struct call {
 /* Finds each function in libc, so that no later call needs the loader. */
 void calls_start(void);
 
-/* Has those that waits.def lists timed from now on. */
-void calls_time_waits(void);
+/* Has each stub go straight to libc, but for those of waits.def if @timed. */
+void calls_connect(bool timed);
 
 /*
  * Records that the caller at @from calls @name, as a RUN_CALL, a RUN_WAIT or a
@@ -65,8 +67,8 @@ long calls_timed(const struct call *call, const long words[CALL_WORDS],
 		 struct event_place place, const void *from);
 
 /*
- * For stubs.S, in a scope or before @call has been found. Returns the function
- * to jump to, or NULL if it has made the call, with the result in @words[0].
+ * For stubs.S: in a scope, before calls_connect(), or if @call is timed. Returns the
+ * function to jump to, or NULL if it has made the call, with the result in @words[0].
  */
 call_function *calls_enter(struct call *call, long words[CALL_WORDS],
 			   const void *from);

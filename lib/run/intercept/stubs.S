@@ -6,6 +6,9 @@
 
 #define TEXT(words) #words
 
+/* The offset of that member in a struct call. */
+#define DIRECT 8
+
 #if defined(__x86_64__)
 #include <cet.h>
 
@@ -17,7 +20,7 @@
 	mov	self@gottpoff(%rip), %r11
 	cmpq	$0, %fs:(%r11)
 	jne	1f
-	jmp	*\call(%rip)
+	jmp	*\call + DIRECT(%rip)
 	.endm
 
 	.macro detour call
@@ -87,8 +90,8 @@ enter:
 	ldr	x17, [x17, #:gottprel_lo12:self]
 	ldr	x16, [x16, x17]
 	cbnz	x16, 1f
-	adrp	x16, \call
-	ldr	x16, [x16, #:lo12:\call]
+	adrp	x16, \call + DIRECT
+	ldr	x16, [x16, #:lo12:\call + DIRECT]
 	br	x16
 	.endm
 
@@ -187,7 +190,7 @@ enter:
 
 	.data
 .Lcall_\name:
-	.quad 1b, 2b, 3b
+	.quad 1b, 1b, 2b, 3b
 	.byte \kind, \how, 0
 	.p2align 3
 	.endm

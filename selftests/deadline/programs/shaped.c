@@ -7,6 +7,8 @@
 #include <mark/rt.h>
 #include <semaphore.h>
 #include <signal.h>
+#include <sys/eventfd.h>
+#include <sys/timerfd.h>
 
 #include "paced.h"
 
@@ -56,9 +58,13 @@ PLACE void callback(bool is_slow)
 
 static void misbehave(void)
 {
-	if (is("retry"))
+	if (is("retry") || is("late-retry"))
 		retry();
-	while (is("hang"))
+	if (is("hang-after-sleep"))
+		usleep(1000);
+	if (is("parked"))
+		sem_wait(&tick);
+	while (is("hang") || is("hang-after-sleep"))
 		if (told)
 			pthread_exit(NULL);
 	if (is("deadlock"))
@@ -79,16 +85,18 @@ static void misbehave(void)
 
 PLACE void run_cycles(void)
 {
-	for (int cycle = 0; cycle < CYCLES; cycle++) {
+	const int count = is("late-retry") ? 4 * CYCLES : CYCLES;
+
+	for (int cycle = 0; cycle < count; cycle++) {
 		if (is("copied"))
 			TWICE(sleep_until(now() + PERIOD_NS));
 		else
 			pause_for(PERIOD_NS);
 		if (is("two-waits"))
 			usleep(1000);
-		if (is("slow-scope"))
-			callback(cycle == CYCLES / 2);
-		if (cycle == CYCLES - 4)
+		if (is("slow-scope") || is("namesake"))
+			callback(is("slow-scope") && cycle == CYCLES / 2);
+		if (cycle == count - 4)
 			misbehave();
 	}
 }
@@ -99,9 +107,38 @@ PLACE void run_other_cycles(void)
 		usleep(10000);
 }
 
+/* Its last wait does not sleep, as the cycle before that is slow. */
+PLACE void fall_behind(void)
+{
+	const struct itimerspec pace = { timespec_of(PERIOD_NS),
+					 timespec_of(PERIOD_NS) };
+	int timer = timerfd_create(CLOCK_MONOTONIC, 0);
+	uint64_t ticks;
+
+	timerfd_settime(timer, 0, &pace, NULL);
+	for (int cycle = 0; cycle < CYCLES; cycle++) {
+		if (is("behind-read"))
+			sink += read(timer, &ticks, sizeof(ticks));
+		else if (is("behind-semaphore"))
+			sem_wait(&tick);
+		else
+			eventfd_read(timer, &ticks);
+		if (cycle != CYCLES - 2)
+			continue;
+		sem_post(&tick);
+		slow();
+	}
+}
+
 static void *loop(void *unused)
 {
 	become("loop", 80, 0);
+	if (!strncmp(shape, "behind", 6)) {
+		fall_behind();
+		return NULL;
+	}
+	if (is("late-retry"))
+		run_other_cycles();
 	if (is("slow-ends"))
 		slow();
 	for (int cycle = 0; is("slow-first") && cycle < CYCLES; cycle++) {
@@ -119,7 +156,7 @@ static void *loop(void *unused)
 
 static void *poller(void *unused)
 {
-	become("poller", 10, 0);
+	become(is("namesake") ? "loop" : "poller", 10, 0);
 	slow();
 	return NULL;
 }
@@ -130,11 +167,19 @@ int main(int argc, char **argv)
 
 	shape = argv[1];
 	signal(SIGINT, hear);
-	if (is("hang"))
+	if (is("hang") || is("hang-after-sleep"))
 		signal(SIGTERM, hear);
 	pthread_mutex_lock(&mutex);
 	thread = start(loop);
-	if (is("poller"))
+	for (int cycle = 0; is("behind-semaphore") && cycle < CYCLES; cycle++) {
+		pause_for(PERIOD_NS);
+		sem_post(&tick);
+	}
+	if (is("parked")) {
+		pause_for(2 * SLOW_NS);
+		return 0;
+	}
+	if (is("poller") || is("namesake"))
 		pthread_join(start(poller), NULL);
 	for (int cycle = 0; is("slow-first") && cycle < CYCLES; cycle++) {
 		sleep_until(now() + (cycle == 1 ? SLOW_NS : 0) +

@@ -2,6 +2,7 @@
 /* The flight recorder's reader: hands each entry to whoever it is about. */
 #include "cycles/cycles.h"
 
+#include "cycles/roster.h"
 #include "cycles/scopes.h"
 
 /* A scope is judged this long after it ended, when all about it has been written. */
@@ -19,8 +20,12 @@ struct cycles {
 	struct history preload;
 	uint64_t paced; /* the next position of pacing.history */
 	uint64_t scoped; /* the next of @preload for the scopes */
-	GHashTable *pacers; /* by thread */
-	GHashTable *names; /* of all the threads that have had one */
+	uint64_t
+		noted; /* the next of @preload for the pacers and the rosters */
+	GHashTable *pacers; /* by the id that entries give a thread */
+	GHashTable *tids; /* those ids, by thread_key() */
+	struct roster *waiters; /* the threads that have waited through libc */
+	struct roster *callers; /* those that have called a scope */
 	struct scopes *scopes;
 	struct cycles_gaps gaps;
 };
@@ -40,7 +45,9 @@ struct cycles *cycles_new(struct run *run, struct cycles_host *host,
 				    rings.module);
 	cycles->pacers = g_hash_table_new_full(NULL, NULL, NULL,
 					       (GDestroyNotify)pacer_free);
-	cycles->names = g_hash_table_new(NULL, NULL);
+	cycles->tids = g_hash_table_new(NULL, NULL);
+	cycles->waiters = roster_new(pacing->catalog);
+	cycles->callers = roster_new(pacing->catalog);
 	cycles->scopes = scopes_new(pacing, &cycles->preload);
 	cycles->gaps.cycleless =
 		g_array_new(false, false, sizeof(struct cycleless));
@@ -51,7 +58,9 @@ void cycles_free(struct cycles *cycles)
 {
 	g_array_unref(cycles->gaps.cycleless);
 	scopes_free(cycles->scopes);
-	g_hash_table_unref(cycles->names);
+	roster_free(cycles->callers);
+	roster_free(cycles->waiters);
+	g_hash_table_unref(cycles->tids);
 	g_hash_table_unref(cycles->pacers);
 	ledger_free(cycles->pacing.ledger);
 	catalog_free(cycles->pacing.catalog);
@@ -60,14 +69,16 @@ void cycles_free(struct cycles *cycles)
 	g_free(cycles);
 }
 
-static void note_loopless(struct cycles *cycles, const struct loopless *thread)
+static void note_loopless(struct cycles *cycles,
+			  const struct markpool_activity *thread,
+			  uint64_t longest_ns)
 {
 	struct cycles_host *host = cycles->pacing.host;
 	GArray *all = cycles->gaps.cycleless;
 	struct cycleless fresh = {
 		.name = catalog_name(cycles->pacing.catalog, thread->task.name,
 				     sizeof(thread->task.name)),
-		.longest_ns = thread->longest_ns,
+		.longest_ns = longest_ns,
 	};
 	g_autofree char *name =
 		g_strndup(thread->task.name, sizeof(thread->task.name));
@@ -89,12 +100,16 @@ static void note_loopless(struct cycles *cycles, const struct loopless *thread)
 static void end_thread(struct cycles *cycles, struct pacer *pacer, uint64_t ns,
 		       bool killed)
 {
-	struct loopless thread;
+	const struct markpool_activity *who = pacer_thread(pacer);
+	uint64_t longest_ns;
 
-	if (!cycles->module.ring)
+	/* Without the module, no sample shows that a thread runs. */
+	if (!cycles->module.ring || ns == UINT64_MAX)
 		pacer_run_on(pacer, ns == UINT64_MAX ? 0 : ns);
-	if (!pacer_end(pacer, ns, killed, &thread))
-		note_loopless(cycles, &thread);
+	/* A thread that polls has its scopes for cycles. */
+	if (!pacer_end(pacer, ns, killed, &longest_ns) &&
+	    !roster_has(cycles->callers, who->own_tid, NULL))
+		note_loopless(cycles, who, longest_ns);
 }
 
 static struct pacer *pacer_of(const struct cycles *cycles, uint32_t tid)
@@ -117,15 +132,11 @@ static void see_activity(struct cycles *cycles, uint64_t position)
 		pacer = pacer_new(&cycles->pacing);
 		g_hash_table_insert(cycles->pacers, GUINT_TO_POINTER(tid),
 				    pacer);
+		g_hash_table_insert(cycles->tids, thread_key(&entry->activity),
+				    GUINT_TO_POINTER(tid));
 	}
 	if (!pacer)
 		return;
-	if (!cycles->module.ring)
-		g_hash_table_add(cycles->names,
-				 (char *)catalog_name(
-					 cycles->pacing.catalog,
-					 entry->activity.task.name,
-					 sizeof(entry->activity.task.name)));
 	if (entry->kind == MARKPOOL_ENTRY_SLEEP) {
 		pacer_sleep(pacer, position);
 	} else if (entry->kind == MARKPOOL_ENTRY_SAMPLE) {
@@ -133,6 +144,8 @@ static void see_activity(struct cycles *cycles, uint64_t position)
 	} else {
 		end_thread(cycles, pacer, entry->ns,
 			   entry->flags & MARKPOOL_ENTRY_KILLED);
+		g_hash_table_remove(cycles->tids,
+				    thread_key(pacer_thread(pacer)));
 		g_hash_table_remove(cycles->pacers, GUINT_TO_POINTER(tid));
 	}
 }
@@ -162,11 +175,42 @@ static void pace(struct cycles *cycles, uint64_t position)
 	case MARKPOOL_ENTRY_SWITCH:
 		pacer = pacer_of(cycles, entry->tasks[1].tid);
 		if (pacer && entry->tasks[0].tid != entry->tasks[1].tid)
-			pacer_run(pacer, entry);
+			pacer_run(pacer, entry->ns);
 		break;
 	case HISTORY_GAP:
 		g_hash_table_foreach(cycles->pacers, interrupt, NULL);
 	}
+}
+
+static void note(struct cycles *cycles, const struct markpool_entry *entry)
+{
+	const struct markpool_activity *who = &entry->activity;
+	struct pacer *pacer;
+
+	switch (entry->kind) {
+	case RUN_ENTRY_ENTER:
+		roster_add(cycles->callers, who);
+		break;
+	case MARKPOOL_ENTRY_SLEEP:
+		if (entry->flags & MARKPOOL_ENTRY_REALTIME)
+			roster_add(cycles->waiters, who);
+		break;
+	case RUN_ENTRY_PASS:
+		pacer = pacer_of(cycles,
+				 GPOINTER_TO_UINT(g_hash_table_lookup(
+					 cycles->tids, thread_key(who))));
+		if (pacer)
+			pacer_pass(pacer, who->site, who->call, entry->ns);
+	}
+}
+
+static void note_until(struct cycles *cycles, uint64_t until_ns)
+{
+	const struct history *preload = &cycles->preload;
+
+	while (cycles->noted < preload->end &&
+	       history_at(preload, cycles->noted)->ns <= until_ns)
+		note(cycles, history_at(preload, cycles->noted++));
 }
 
 /* A scope may not wait so long that the next reading would overwrite it. */
@@ -181,11 +225,16 @@ static bool is_settled(const struct cycles *cycles, uint64_t until_ns)
 
 static void read_until(struct cycles *cycles, uint64_t until_ns, bool last)
 {
-	/* In this order, so that the module's has all about a scope that has ended. */
-	history_read(&cycles->preload, last);
+	const struct history *paced = cycles->pacing.history;
+
+	/* In this order, so that the preload's has all about a thread that has ended. */
 	history_read(&cycles->module, last);
-	while (cycles->paced < cycles->pacing.history->end)
+	history_read(&cycles->preload, last);
+	while (cycles->paced < paced->end) {
+		note_until(cycles, history_at(paced, cycles->paced)->ns);
 		pace(cycles, cycles->paced++);
+	}
+	note_until(cycles, UINT64_MAX);
 	while (is_settled(cycles, until_ns))
 		scopes_see(cycles->scopes, cycles->scoped++);
 }
@@ -206,7 +255,6 @@ uint64_t cycles_progress(const struct cycles *cycles)
 
 const struct cycles_gaps *cycles_finish(struct cycles *cycles, GPtrArray *loops)
 {
-	GArray *cycleless = cycles->gaps.cycleless;
 	uint64_t no_room;
 	struct pacer *pacer;
 	GHashTableIter each;
@@ -216,12 +264,6 @@ const struct cycles_gaps *cycles_finish(struct cycles *cycles, GPtrArray *loops)
 	g_hash_table_iter_init(&each, cycles->pacers);
 	while (g_hash_table_iter_next(&each, NULL, (void **)&pacer))
 		end_thread(cycles, pacer, UINT64_MAX, true);
-	/* A thread that polls has its scopes for cycles. */
-	for (guint at = cycleless->len; at--;)
-		if (scopes_know(cycles->scopes,
-				g_array_index(cycleless, struct cycleless, at)
-					.name))
-			g_array_remove_index(cycleless, at);
 	no_room = cycles->gaps.unjudged.no_room;
 	cycles->gaps.unjudged = ledger_close(cycles->pacing.ledger, loops);
 	cycles->gaps.unjudged.no_room += no_room;
@@ -229,11 +271,12 @@ const struct cycles_gaps *cycles_finish(struct cycles *cycles, GPtrArray *loops)
 	return &cycles->gaps;
 }
 
-bool cycles_overlooked(const struct cycles *cycles, const char *name)
+bool cycles_overlooked(const struct cycles *cycles, uint32_t tid,
+		       const char *name)
 {
 	return !cycles->module.ring &&
-	       !g_hash_table_contains(cycles->names, name) &&
-	       !scopes_know(cycles->scopes, name);
+	       !roster_has(cycles->waiters, tid, name) &&
+	       !roster_has(cycles->callers, tid, name);
 }
 
 const struct catalog *cycles_catalog(const struct cycles *cycles)

@@ -52,10 +52,11 @@ const struct cycles_gaps *cycles_finish(struct cycles *cycles,
 					GPtrArray *loops);
 
 /*
- * Whether a real-time thread with @name, which is a text of the run's, can have run
- * unseen. Without the module, one does that never waits through libc.
+ * Whether a real-time thread can have run unseen. Without the module, one does that
+ * never waits through libc. @tid and @name are as for roster_has().
  */
-bool cycles_overlooked(const struct cycles *cycles, const char *name);
+bool cycles_overlooked(const struct cycles *cycles, uint32_t tid,
+		       const char *name);
 
 const struct catalog *cycles_catalog(const struct cycles *cycles);
 

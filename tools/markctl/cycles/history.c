@@ -76,6 +76,12 @@ void history_read(struct history *history, bool last)
 {
 	uint64_t head = history->ring ? head_of(history) : 0;
 
+	/* It has been scribbled on, and what is written next would go unread. */
+	if (head < history->tail) {
+		history->lost++;
+		history->tail = head;
+		skip_to(history, head);
+	}
 	for (uint32_t left = history->ring_entries;
 	     left && history->tail < head; left--) {
 		if (read_entry(history))

@@ -14,10 +14,19 @@ struct lap {
 	uint64_t run_ns; /* when its thread first ran */
 	uint64_t end_ns;
 	uint64_t previous_ns; /* when the cycle before it began, or 0 */
+	uint64_t parked_ns; /* asleep after what may have been its loop's end */
 	bool scope;
 	bool unfinished;
 	bool held_up; /* its thread waited for markctl */
 };
+
+/* A thread's own id tells it from others only within its PID namespace. */
+static inline void *thread_key(const struct markpool_activity *who)
+{
+	return GSIZE_TO_POINTER((uint64_t)(who->source << 16 ^ who->process)
+					<< 32 |
+				who->own_tid);
+}
 
 /* How the places of two waits compare, going by the source. */
 enum kinship {
@@ -36,7 +45,10 @@ struct cycles_host {
 	 */
 	uint64_t (*signal_time)(const struct cycles_host *host,
 				const struct markpool_activity *who);
-	/* When its process began to exit, or else was last told to; or 0. */
+	/*
+	 * When its process began to exit, or else was last told to; or 0. If a run is
+	 * judged while the process goes on, when the rings were last read.
+	 */
 	uint64_t (*exit_time)(const struct cycles_host *host,
 			      const struct markpool_activity *who);
 	/* The deadline of a thread with @name, or 0. It has @cycles, or has none. */

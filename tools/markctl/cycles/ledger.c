@@ -198,6 +198,14 @@ void ledger_add(struct ledger *ledger, const struct lap *lap)
 	}
 	if (!verdict.overran && (verdict.signal || lap->unfinished))
 		return;
+	if (verdict.overran && lap->parked_ns &&
+	    lap->end_ns - lap->start_ns - lap->parked_ns <= loop->deadline_ns) {
+		if (!verdict.signal) {
+			ledger->gaps.parked = loop->task.name;
+			ledger->gaps.parked_ns = lap->parked_ns;
+		}
+		return;
+	}
 	if (!verdict.signal) {
 		count(account, lap);
 		loop->merged += verdict.periods > 1;

@@ -9,6 +9,8 @@
 struct ledger_gaps {
 	uint64_t held_up; /* overruns in which the thread waited for markctl */
 	uint64_t no_room; /* overruns of loops for which there was no room */
+	const char *parked; /* a thread that either hung or had left its loop */
+	uint64_t parked_ns; /* for how long it slept, or 0 if there is none */
 };
 
 struct ledger;

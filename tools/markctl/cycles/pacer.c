@@ -20,6 +20,8 @@
 
 #define MAX_RESTS 16384
 #define MAX_KIN 256
+#define MAX_FORMERS 16
+#define MAX_PASSES 64
 
 struct pace {
 	bool is_known;
@@ -31,14 +33,23 @@ struct pace {
 	uint64_t slept_ns; /* ...and how long they took */
 };
 
+/* The thread's latest call of a wait at one place, whether it slept or not. */
+struct pass {
+	uint32_t site;
+	uint32_t depth; /* how many outer frames the site is of; 0 for all */
+	uint64_t ns;
+};
+
 struct pacer {
 	const struct pacing *pacing;
 	struct pace pace;
-	struct pace former; /* the one from which it moved on */
+	GArray *formers; /* the paces from which it moved on, oldest first */
+	GArray *passes;
 	GArray *rests; /* since the present cycle began; all, until there is a loop */
 	GHashTable *kin; /* an enum kinship plus one, by two sites in a word */
 	struct rest latest; /* in progress while @is_asleep */
 	bool is_asleep;
+	bool is_preempted;
 	bool is_candidate; /* whether @latest could be a loop's wait */
 	bool is_checked; /* whether it has been seen to run while it was */
 	bool had_loop;
@@ -57,6 +68,8 @@ struct pacer *pacer_new(const struct pacing *pacing)
 
 	pacer->pacing = pacing;
 	pacer->rests = g_array_new(false, false, sizeof(struct rest));
+	pacer->formers = g_array_new(false, false, sizeof(struct pace));
+	pacer->passes = g_array_new(false, false, sizeof(struct pass));
 	pacer->kin = g_hash_table_new(NULL, NULL);
 	return pacer;
 }
@@ -64,6 +77,8 @@ struct pacer *pacer_new(const struct pacing *pacing)
 void pacer_free(struct pacer *pacer)
 {
 	g_array_unref(pacer->rests);
+	g_array_unref(pacer->formers);
+	g_array_unref(pacer->passes);
 	g_hash_table_unref(pacer->kin);
 	g_free(pacer);
 }
@@ -108,10 +123,21 @@ static bool is_wait_of(struct pacer *pacer, const struct pace *pace,
 		usual_ns <= 2 * rest_ns(rest));
 }
 
-static void close_cycle(struct pacer *pacer, uint16_t signal, uint64_t end_ns,
-			bool unfinished)
+/* For how long the thread has rested in its present cycle, up to @end_ns. */
+static uint64_t rested_ns(const struct pacer *pacer, uint64_t end_ns)
 {
-	struct pace *pace = &pacer->pace;
+	uint64_t sum = 0;
+
+	for_each_item(const struct rest, rest, pacer->rests)
+		if (rest->sleep_ns < end_ns)
+			sum += MIN(rest->run_ns ?: end_ns, end_ns) -
+			       rest->sleep_ns;
+	return sum;
+}
+
+static void close_cycle(struct pacer *pacer, struct pace *pace, uint16_t signal,
+			uint64_t end_ns, bool unfinished)
+{
 	struct lap lap = {
 		.who = pace->opening.who,
 		.stack = pace->wait.stack ?: pace->opening.stack,
@@ -119,6 +145,7 @@ static void close_cycle(struct pacer *pacer, uint16_t signal, uint64_t end_ns,
 		.run_ns = MIN(pace->opening.run_ns, end_ns),
 		.end_ns = end_ns,
 		.previous_ns = pace->previous_ns,
+		.parked_ns = unfinished ? rested_ns(pacer, end_ns) : 0,
 		.unfinished = unfinished,
 		.held_up = pacer->held_up_ns >= pace->opening.start_ns &&
 			   pacer->held_up_ns <= end_ns,
@@ -139,7 +166,7 @@ static void take_wait(struct pacer *pacer, const struct rest *rest)
 {
 	struct pace *pace = &pacer->pace;
 
-	close_cycle(pacer, rest->who.signal, rest->sleep_ns, false);
+	close_cycle(pacer, pace, rest->who.signal, rest->sleep_ns, false);
 	pace->opening = *rest;
 	/* A timer may be set for a time that is long past. */
 	pace->opening.start_ns =
@@ -152,14 +179,61 @@ static void take_wait(struct pacer *pacer, const struct rest *rest)
 
 static void take(struct pacer *pacer, const struct rest *rest)
 {
-	if (is_at(&pacer->former, rest)) {
-		pacer->pace = pacer->former;
-		pacer->former.is_known = false;
+	for (guint at = 0; at < pacer->formers->len; at++) {
+		const struct pace *former =
+			&g_array_index(pacer->formers, struct pace, at);
+
+		if (is_at(former, rest)) {
+			pacer->pace = *former;
+			g_array_set_size(pacer->formers, at);
+		}
 	}
 	if (is_wait_of(pacer, &pacer->pace, rest))
 		take_wait(pacer, rest);
 	else
 		g_array_append_vals(pacer->rests, rest, 1);
+}
+
+static bool is_pass_of(const struct pacer *pacer, const struct pace *pace,
+		       const struct pass *pass)
+{
+	const struct raw_stack *stack =
+		catalog_get(pacer->pacing->catalog,
+			    pace->wait.stack ?: pace->opening.stack);
+
+	if (!pass->depth)
+		return pass->site == pace->wait.who.site;
+	return stack && pass->depth <= stack->depth &&
+	       pass->site == markpool_stack_hash(stack->frames + stack->depth -
+							 pass->depth,
+						 pass->depth);
+}
+
+/*
+ * What follows a loop's last wait is in no cycle, though the thread may have been
+ * woken late. A loop that has fallen behind calls its wait long after it last slept.
+ */
+static void close_loop(struct pacer *pacer, struct pace *pace)
+{
+	uint64_t end_ns = pace->opening.run_ns;
+
+	if (!pace->is_open)
+		return;
+	for_each_item(const struct pass, pass, pacer->passes)
+		if (is_pass_of(pacer, pace, pass))
+			end_ns = MAX(end_ns, pass->ns);
+	close_cycle(pacer, pace, pacer->who.signal, end_ns,
+		    end_ns == pace->opening.run_ns);
+}
+
+static void move_on(struct pacer *pacer)
+{
+	if (pacer->formers->len == MAX_FORMERS) {
+		close_loop(pacer,
+			   &g_array_index(pacer->formers, struct pace, 0));
+		g_array_remove_index(pacer->formers, 0);
+	}
+	g_array_append_val(pacer->formers, pacer->pace);
 }
 
 /* Makes a loop of the sleeps that are in no cycle yet, if they show one. */
@@ -173,8 +247,8 @@ static void elect(struct pacer *pacer)
 			g_array_remove_range(pacer->rests, 1, MAX_RESTS / 2);
 		return;
 	}
-	if (!pacer->former.is_known)
-		pacer->former = pacer->pace;
+	if (pacer->pace.is_known)
+		move_on(pacer);
 	pacer->pace = (struct pace){ .is_known = true, .wait = *winner };
 	rests = g_steal_pointer(&pacer->rests);
 	pacer->rests = g_array_new(false, false, sizeof(struct rest));
@@ -200,12 +274,38 @@ static bool is_time_to_elect(const struct pacer *pacer, uint64_t now)
 			pace->slept_ns / MAX(pace->count, 1));
 }
 
+/* The thread has not rested since it was last seen. */
+static void see_alive(struct pacer *pacer, uint64_t ns)
+{
+	pacer->alive_ns = ns;
+	pacer->awake_ns = MIN(pacer->awake_ns ?: ns, ns);
+	pacer->longest_ns = MAX(pacer->longest_ns, ns - pacer->awake_ns);
+}
+
 static void see_awake(struct pacer *pacer, const struct markpool_entry *entry)
 {
 	pacer->who = entry->activity;
-	pacer->alive_ns = entry->ns;
-	pacer->awake_ns = MIN(pacer->awake_ns ?: entry->ns, entry->ns);
-	pacer->longest_ns = MAX(pacer->longest_ns, entry->ns - pacer->awake_ns);
+	pacer->is_preempted = entry->flags & MARKPOOL_ENTRY_PREEMPTED;
+	see_alive(pacer, entry->ns);
+}
+
+void pacer_pass(struct pacer *pacer, uint32_t site, uint32_t depth, uint64_t ns)
+{
+	const struct pass fresh = { site, depth, ns };
+	struct pass *oldest = NULL;
+
+	for_each_item(struct pass, pass, pacer->passes) {
+		if (pass->site == site) {
+			*pass = fresh;
+			return;
+		}
+		if (!oldest || pass->ns < oldest->ns)
+			oldest = pass;
+	}
+	if (oldest && pacer->passes->len == MAX_PASSES)
+		*oldest = fresh;
+	else
+		g_array_append_val(pacer->passes, fresh);
 }
 
 void pacer_sample(struct pacer *pacer, const struct markpool_entry *entry)
@@ -223,6 +323,8 @@ void pacer_sleep(struct pacer *pacer, uint64_t position)
 	see_awake(pacer, entry);
 	if (entry->flags & MARKPOOL_ENTRY_BYPASS)
 		pacer->held_up_ns = entry->ns;
+	if (entry->flags & RUN_ENTRY_NO_SLEEP)
+		pacer_pass(pacer, entry->activity.site, 0, entry->ns);
 	pacer->is_asleep = true;
 	pacer->latest = (struct rest){
 		.who = entry->activity,
@@ -241,7 +343,8 @@ void pacer_sleep(struct pacer *pacer, uint64_t position)
 	/* The sleep may last for hours, and the history will not. */
 	if (pacer->is_candidate && !(entry->flags & RUN_ENTRY_NO_SLEEP) &&
 	    is_at(&pacer->pace, &pacer->latest))
-		close_cycle(pacer, entry->activity.signal, entry->ns, false);
+		close_cycle(pacer, &pacer->pace, entry->activity.signal,
+			    entry->ns, false);
 }
 
 void pacer_wake(struct pacer *pacer, const struct markpool_entry *entry)
@@ -254,18 +357,24 @@ static void forget(struct pacer *pacer)
 	g_array_set_size(pacer->rests, 0);
 	pacer->pace.is_open = false;
 	pacer->pace.previous_ns = 0;
-	pacer->former.is_open = false;
+	for_each_item(struct pace, former, pacer->formers)
+		former->is_open = false;
 	pacer->wake = (struct markpool_entry){};
 	pacer->is_asleep = false;
+	pacer->is_preempted = false;
 	pacer->awake_ns = 0;
 }
 
-void pacer_run(struct pacer *pacer, const struct markpool_entry *entry)
+void pacer_run(struct pacer *pacer, uint64_t ns)
 {
 	const struct markpool_entry wake = pacer->wake;
 	struct rest *rest = &pacer->latest;
+	bool rested;
 
 	pacer->wake = (struct markpool_entry){};
+	if (pacer->is_preempted)
+		see_alive(pacer, ns);
+	pacer->is_preempted = false;
 	if (!pacer->is_asleep)
 		return;
 	if (wake.flags & MARKPOOL_ENTRY_EARLY) {
@@ -275,17 +384,18 @@ void pacer_run(struct pacer *pacer, const struct markpool_entry *entry)
 	pacer->is_checked = true;
 	pacer->is_asleep = false;
 	rest->killed = wake.flags & MARKPOOL_ENTRY_KILLED;
-	rest->run_ns = entry->ns;
-	rest->start_ns = MIN(wake.wake.due_ns ?:
-				     wake.ns  ?:
-						entry->ns,
-			     entry->ns);
-	pacer->alive_ns = rest->killed ? wake.ns : entry->ns;
-	if (!pacer->is_candidate || wake.flags & RUN_ENTRY_NO_SLEEP)
+	rest->run_ns = ns;
+	rest->start_ns = MIN(wake.wake.due_ns ?: wake.ns ?: ns, ns);
+	rested = pacer->is_candidate && !(wake.flags & RUN_ENTRY_NO_SLEEP);
+	if (rested)
+		pacer->awake_ns = MAX(rest->start_ns, rest->sleep_ns);
+	else if (pacer->held_up_ns == rest->sleep_ns)
+		pacer->awake_ns += ns - rest->sleep_ns;
+	see_alive(pacer, rest->killed ? wake.ns : ns);
+	if (!rested)
 		return;
-	pacer->awake_ns = MAX(rest->start_ns, rest->sleep_ns);
 	take(pacer, rest);
-	if (is_time_to_elect(pacer, entry->ns))
+	if (is_time_to_elect(pacer, ns))
 		elect(pacer);
 }
 
@@ -296,25 +406,23 @@ void pacer_interrupt(struct pacer *pacer)
 	forget(pacer);
 }
 
-/*
- * What follows a loop's last wait is its shutdown, unless the thread was still at
- * work when it was killed or told to end. Even so, it may have been woken late.
- */
+/* A thread that was killed, or told to end, may have been in a cycle until then. */
 static void close_last(struct pacer *pacer, uint64_t ns, bool killed)
 {
 	const struct cycles_host *host = pacer->pacing->host;
-	const struct rest *opening = &pacer->pace.opening;
 	struct markpool_activity who = pacer->who;
+	struct pace *pace = &pacer->pace;
 	uint64_t told_ns;
 
 	who.signal = 0;
 	told_ns = host->signal_time(host, &who);
-	if (!pacer->rests->len && told_ns > opening->start_ns && told_ns <= ns)
-		close_cycle(pacer, 0, told_ns, true);
-	else if (!pacer->rests->len && killed)
-		close_cycle(pacer, pacer->who.signal, pacer->alive_ns, true);
+	if (told_ns > pace->opening.start_ns && told_ns <= ns)
+		close_cycle(pacer, pace, 0, told_ns, true);
+	else if (killed)
+		close_cycle(pacer, pace, pacer->who.signal, pacer->alive_ns,
+			    true);
 	else
-		close_cycle(pacer, pacer->who.signal, opening->run_ns, true);
+		close_loop(pacer, pace);
 }
 
 void pacer_run_on(struct pacer *pacer, uint64_t ns)
@@ -322,22 +430,34 @@ void pacer_run_on(struct pacer *pacer, uint64_t ns)
 	const struct cycles_host *host = pacer->pacing->host;
 
 	ns = ns ?: host->exit_time(host, &pacer->who);
-	if (pacer->is_asleep || !pacer->awake_ns || ns < pacer->alive_ns)
+	if (!pacer->awake_ns || ns < pacer->alive_ns)
 		return;
-	pacer->alive_ns = ns;
-	pacer->longest_ns = MAX(pacer->longest_ns, ns - pacer->awake_ns);
+	/* It has been woken, and has yet to get a CPU. */
+	if (pacer->wake.ns > pacer->latest.sleep_ns && pacer->wake.ns <= ns)
+		pacer_run(pacer, ns);
+	if (pacer->is_asleep && pacer->is_candidate)
+		pacer->alive_ns = ns;
+	else
+		see_alive(pacer, ns);
+}
+
+const struct markpool_activity *pacer_thread(const struct pacer *pacer)
+{
+	return &pacer->who;
 }
 
 bool pacer_end(struct pacer *pacer, uint64_t ns, bool killed,
-	       struct loopless *loopless)
+	       uint64_t *longest_ns)
 {
 	if (pacer->is_asleep && pacer->is_candidate) {
 		pacer->latest.killed = true;
 		take(pacer, &pacer->latest);
 	}
 	elect(pacer);
+	for_each_item(struct pace, former, pacer->formers)
+		close_loop(pacer, former);
 	if (pacer->pace.is_open)
 		close_last(pacer, ns, killed);
-	*loopless = (struct loopless){ pacer->who.task, pacer->longest_ns };
+	*longest_ns = pacer->longest_ns;
 	return pacer->had_loop || !pacer->is_checked;
 }

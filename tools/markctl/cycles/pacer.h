@@ -13,12 +13,6 @@ struct pacing {
 	struct ledger *ledger;
 };
 
-/* A thread that had no loop. */
-struct loopless {
-	struct markpool_task task;
-	uint64_t longest_ns; /* for how long it went without a sleep */
-};
-
 struct pacer;
 
 struct pacer *pacer_new(const struct pacing *pacing);
@@ -28,22 +22,32 @@ void pacer_free(struct pacer *pacer);
 void pacer_sleep(struct pacer *pacer, uint64_t position);
 void pacer_sample(struct pacer *pacer, const struct markpool_entry *entry);
 void pacer_wake(struct pacer *pacer, const struct markpool_entry *entry);
-void pacer_run(struct pacer *pacer, const struct markpool_entry *entry);
+
+/* The thread gets a CPU at @ns. */
+void pacer_run(struct pacer *pacer, uint64_t ns);
+
+/* It calls a wait at @ns. @site is the hash of the outer @depth frames of its stack. */
+void pacer_pass(struct pacer *pacer, uint32_t site, uint32_t depth,
+		uint64_t ns);
+
+/* Who it was when it was last seen. */
+const struct markpool_activity *pacer_thread(const struct pacer *pacer);
 
 /* Entries have been lost, so the cycle that is under way cannot be timed. */
 void pacer_interrupt(struct pacer *pacer);
 
 /*
- * Without the module no sample shows that a thread runs. Unless it is in a wait, take
- * it to have run until @ns, or with 0 until its process began to exit.
+ * Takes the thread to have gone on as it was last seen until @ns, or with 0 until
+ * the host's exit_time().
  */
 void pacer_run_on(struct pacer *pacer, uint64_t ns);
 
 /*
  * The thread is no longer real-time code as of @ns, and was @killed or not. Returns
- * false, and fills in @loopless, if it was checked and never had a loop.
+ * false if it was checked and never had a loop. @longest_ns receives for how long it
+ * went without a sleep.
  */
 bool pacer_end(struct pacer *pacer, uint64_t ns, bool killed,
-	       struct loopless *loopless);
+	       uint64_t *longest_ns);
 
 #endif /* MARKCTL_CYCLES_PACER_H */

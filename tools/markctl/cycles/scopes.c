@@ -20,8 +20,7 @@ struct caller {
 struct scopes {
 	const struct pacing *pacing;
 	const struct history *entries;
-	GHashTable *callers; /* by key_of() */
-	GHashTable *names;
+	GHashTable *callers; /* by thread_key() */
 };
 
 struct scopes *scopes_new(const struct pacing *pacing,
@@ -32,23 +31,13 @@ struct scopes *scopes_new(const struct pacing *pacing,
 	scopes->pacing = pacing;
 	scopes->entries = entries;
 	scopes->callers = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-	scopes->names = g_hash_table_new(NULL, NULL);
 	return scopes;
 }
 
 void scopes_free(struct scopes *scopes)
 {
 	g_hash_table_unref(scopes->callers);
-	g_hash_table_unref(scopes->names);
 	g_free(scopes);
-}
-
-/* A thread's own id tells it from others only within its PID namespace. */
-static void *key_of(const struct markpool_activity *who)
-{
-	return GSIZE_TO_POINTER((uint64_t)(who->source << 16 ^ who->process)
-					<< 32 |
-				who->own_tid);
 }
 
 /* The module may know the thread by another id. */
@@ -59,7 +48,7 @@ static uint32_t outer_id(const struct history *history, const struct lap *call)
 	for_each_entry(entry, at, history, call->start_ns, call->end_ns)
 		if ((entry->kind == MARKPOOL_ENTRY_SLEEP ||
 		     entry->kind == MARKPOOL_ENTRY_SAMPLE) &&
-		    key_of(&entry->activity) == key_of(&call->who))
+		    thread_key(&entry->activity) == thread_key(&call->who))
 			return entry->activity.task.tid;
 	return call->who.own_tid;
 }
@@ -83,7 +72,7 @@ static struct caller *meet(struct scopes *scopes,
 			   const struct markpool_activity *who)
 {
 	struct caller *caller =
-		g_hash_table_lookup(scopes->callers, key_of(who));
+		g_hash_table_lookup(scopes->callers, thread_key(who));
 
 	if (caller)
 		return caller;
@@ -91,11 +80,7 @@ static struct caller *meet(struct scopes *scopes,
 	    !g_hash_table_foreach_remove(scopes->callers, is_outside, NULL))
 		g_hash_table_remove_all(scopes->callers);
 	caller = g_new0(struct caller, 1);
-	g_hash_table_insert(scopes->callers, key_of(who), caller);
-	g_hash_table_add(scopes->names,
-			 (char *)catalog_name(scopes->pacing->catalog,
-					      who->task.name,
-					      sizeof(who->task.name)));
+	g_hash_table_insert(scopes->callers, thread_key(who), caller);
 	return caller;
 }
 
@@ -134,7 +119,8 @@ void scopes_see(struct scopes *scopes, uint64_t position)
 		enter(scopes, position);
 	if (entry->kind != RUN_ENTRY_LEAVE)
 		return;
-	caller = g_hash_table_lookup(scopes->callers, key_of(&entry->activity));
+	caller = g_hash_table_lookup(scopes->callers,
+				     thread_key(&entry->activity));
 	if (!caller || !caller->is_inside)
 		return;
 	caller->call.who.signal = entry->activity.signal;
@@ -161,9 +147,4 @@ void scopes_finish(struct scopes *scopes)
 		if (told_ns > call->start_ns)
 			leave(scopes, caller, told_ns);
 	}
-}
-
-bool scopes_know(const struct scopes *scopes, const char *name)
-{
-	return g_hash_table_contains(scopes->names, name);
 }

@@ -18,7 +18,4 @@ void scopes_see(struct scopes *scopes, uint64_t position);
 /* Judges the calls that have not returned. */
 void scopes_finish(struct scopes *scopes);
 
-/* Whether some thread with @name has entered a scope. */
-bool scopes_know(const struct scopes *scopes, const char *name);
-
 #endif /* MARKCTL_CYCLES_SCOPES_H */

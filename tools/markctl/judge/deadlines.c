@@ -36,7 +36,7 @@ static void note_overlooked(struct recorder *recorder,
 		struct cycleless thread = { role->name, 0, role->checked_ns };
 
 		if (!role->name || !is_realtime(monitor->run, role) ||
-		    !cycles_overlooked(recorder->cycles, role->name))
+		    !cycles_overlooked(recorder->cycles, role->tid, role->name))
 			continue;
 		thread.deadline_ns = recorder->host.deadline(&recorder->host,
 							     role->name, false);
@@ -62,6 +62,12 @@ void deadlines_note_gaps(struct recorder *recorder,
 			"%s long cycle%s waited for markctl itself, as a thread does that loads a library or runs a program",
 			text_count(gaps->unjudged.held_up).text,
 			text_plural(gaps->unjudged.held_up));
+	if (gaps->unjudged.parked_ns)
+		monitor_doubt(
+			monitor,
+			"thread \"%s\" never came back to its loop's wait, but slept elsewhere for %s until the run ended: either a cycle hung, or the loop was over; if it was over, have the thread end",
+			gaps->unjudged.parked ?: "?",
+			text_time(gaps->unjudged.parked_ns).text);
 	if (gaps->unjudged.no_room)
 		monitor_doubt(
 			monitor,

@@ -76,12 +76,16 @@ static uint64_t signal_time(const struct cycles_host *host,
 static uint64_t exit_time(const struct cycles_host *host,
 			  const struct markpool_activity *who)
 {
+	const struct recorder *recorder = (const struct recorder *)host;
 	const struct member *member = member_of(host, who);
 	struct markpool_activity latest = *who;
 
 	latest.signal = 0;
 	if (!member || !member->ended_ns || member->replaced)
 		return 0;
+	if (recorder->monitor->is_copy &&
+	    member->ended_ns > recorder->read_ns && !member->process.exit_ns)
+		return recorder->read_ns;
 	return member->process.exit_ns ?: signal_time(host, &latest);
 }
 
@@ -195,5 +199,6 @@ struct recorder *recorder_new(struct monitor *monitor)
 
 void recorder_read(struct recorder *recorder)
 {
-	recorder->is_busy = cycles_read(recorder->cycles, run_now_ns());
+	recorder->read_ns = run_now_ns();
+	recorder->is_busy = cycles_read(recorder->cycles, recorder->read_ns);
 }

@@ -12,6 +12,7 @@ struct recorder {
 	struct cycles *cycles;
 	int fd; /* the module's recorder, or -1 */
 	uint64_t matched; /* a bit for each --deadline that met a cycle */
+	uint64_t read_ns; /* when its rings were last read */
 	bool is_busy; /* whether its rings must be read again soon */
 };
 
