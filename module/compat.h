@@ -118,6 +118,11 @@ static inline void vm_flags_set(struct vm_area_struct *vma, vm_flags_t flags)
 	get_user_pages_remote(mm, start, count, flags, pages, NULL, locked)
 #endif
 
+/* Needed before Linux 6.6. */
+#ifndef VM_SHADOW_STACK
+#define VM_SHADOW_STACK VM_NONE
+#endif
+
 /* Needed before Linux 6.12. */
 #ifndef MARKPOOL_HAVE_TASK_IS_RUNNABLE
 static inline bool task_is_runnable(const struct task_struct *task)

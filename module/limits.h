@@ -47,8 +47,8 @@
 /* Signals of one monitor that can be on their way at once. */
 #define MARKPOOL_ABORTS_AT_ONCE 32
 
-/* Ranges that one process seal can be told to leave out. */
-#define MARKPOOL_EXCLUDED_MAX 65536
+/* Ranges that one process seal can be told to leave out, or to take for stacks. */
+#define MARKPOOL_EXTENTS_MAX 65536
 
 /*
  * What a seal does between two chances to reschedule, and for the process's own

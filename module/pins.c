@@ -65,6 +65,37 @@ static int pin_remote(struct mm_struct *mm, unsigned long start, int nr_pages,
 	return done;
 }
 
+/*
+ * fork() cannot copy a pinned page that one PMD entry maps. It splits the entry
+ * first, and a thread that touches the page just then waits for the whole fork.
+ * So split it now. hugetlb pages cannot be split, and fork() copies them whole.
+ */
+static int split_huge_mappings(struct mm_struct *mm,
+			       const struct pin_batch *batch)
+{
+	for (unsigned long i = 0; i < batch->nr_pages; i++) {
+		unsigned long address = batch->address + i * PAGE_SIZE;
+		struct folio *folio = page_folio(batch->pages[i]);
+		struct page *page;
+		long found;
+
+		if ((i && !IS_ALIGNED(address, PMD_SIZE)) ||
+		    folio_size(folio) < PMD_SIZE || folio_test_hugetlb(folio))
+			continue;
+		if (mmap_read_lock_killable(mm))
+			return -EINTR;
+		found = get_user_pages_remote(mm, address, 1,
+					      FOLL_SPLIT_PMD | FOLL_FORCE,
+					      &page, NULL);
+		mmap_read_unlock(mm);
+		if (found == 1)
+			put_page(page);
+		else if (found == -ENOMEM || found == -EINTR)
+			return found;
+	}
+	return 0;
+}
+
 /**
  * markpool_page_is_resident() - Whether a read would not fault
  * @mm: An address space that has a user.
@@ -99,7 +130,7 @@ bool markpool_page_is_resident(struct mm_struct *mm, unsigned long address)
  * @mm: An address space that has a user, and is the same for the whole set.
  * @start: The start of the range.
  * @end: Its end, at least a page on.
- * @read_only: Whether it is mapped without write access.
+ * @read_only: Whether ordinary stores cannot write to it.
  *
  * The pin is always for writing, which gives the process an anonymous page of
  * its own: compaction unmaps a file's page even while that is pinned, and
@@ -144,7 +175,7 @@ long markpool_pins_add(struct markpool_pins *pins, struct mm_struct *mm,
 	for (int i = 0; i < nr_pages; i++)
 		pins_weigh(pins, batch->pages[i]);
 	cond_resched();
-	return (long)nr_pages << PAGE_SHIFT;
+	return split_huge_mappings(mm, batch) ?: (long)nr_pages << PAGE_SHIFT;
 }
 
 /**

@@ -8,22 +8,26 @@
 #include <linux/mm.h>
 #include <linux/pagemap.h>
 #include <linux/sched/signal.h>
-#include <linux/slab.h>
 
 #include "charge.h"
-#include "limits.h"
+#include "extents.h"
 #include "pins.h"
 #include "process.h"
 #include "process_seal.h"
+#include "shared_lock.h"
 #include "target.h"
 #include "vma_snapshot.h"
+
+#define FLAGS_ALL \
+	(MARKPOOL_SEAL_PROCESS_DRY_RUN | MARKPOOL_SEAL_PROCESS_LOCK_SHARED)
 
 /**
  * struct seal - One call in progress
  * @arg: The request, and its results so far.
  * @snapshot: The mappings.
  * @excluded: A copy of the ranges to leave out.
- * @next_excluded: The first of those that the walk has not passed.
+ * @stacks: A copy of the ranges that are stacks.
+ * @nr_to_lock: The pages of the shared mappings that are yet to be locked.
  * @old_charge: The charge for the seal that this one replaces.
  * @charge: The charge for this one.
  * @pins: What it holds so far.
@@ -34,8 +38,9 @@
 struct seal {
 	struct markpool_seal_process *arg;
 	struct markpool_vma_snapshot snapshot;
-	struct markpool_extent *excluded;
-	u32 next_excluded;
+	struct markpool_extents excluded;
+	struct markpool_extents stacks;
+	unsigned long nr_to_lock;
 	const struct markpool_charge *old_charge;
 	struct markpool_charge charge;
 	struct markpool_pins pins;
@@ -150,8 +155,10 @@ static int seal_hold(struct seal *seal, const struct markpool_span *span,
 				seal->arg->out_stack_pinned_bytes += bytes;
 			start += bytes;
 		} else if (bytes == -EFAULT) {
+			/* In a stack, it is from MADV_GUARD_INSTALL. */
 			err = seal_skip(seal, start, start + PAGE_SIZE,
-					MARKPOOL_GAP_REFUSED);
+					span->stack ? MARKPOOL_GAP_NO_ACCESS :
+						      MARKPOOL_GAP_REFUSED);
 			start += PAGE_SIZE;
 		} else {
 			err = bytes;
@@ -184,19 +191,25 @@ static int seal_part(struct seal *seal, const struct markpool_span *span,
 	return err ?: seal_hold(seal, span, needed_from, end);
 }
 
-/* The first range to leave out that ends past @address, or NULL. */
-static const struct markpool_extent *seal_excluded(struct seal *seal,
-						   unsigned long address)
+/* Locks a shared span, or in the first walk counts what that would add. */
+static int seal_shared(struct seal *seal, const struct markpool_span *span)
 {
-	for (; seal->next_excluded < seal->arg->nr_excluded;
-	     seal->next_excluded++) {
-		const struct markpool_extent *range =
-			&seal->excluded[seal->next_excluded];
+	struct mm_struct *mm = seal->snapshot.mm;
+	unsigned long end = span->end;
+	long nr_pages;
 
-		if (range->address + range->bytes > address)
-			return range;
-	}
-	return NULL;
+	if (!(seal->arg->flags & MARKPOOL_SEAL_PROCESS_LOCK_SHARED) ||
+	    markpool_extents_cut(&seal->excluded, span->start, &end) ||
+	    end != span->end)
+		return 0;
+	if (seal->pinning)
+		return markpool_shared_lock(mm, span->start, end,
+					    &seal->arg->out_memlock_needed);
+	nr_pages = markpool_shared_count(mm, span->start, end);
+	if (nr_pages < 0)
+		return nr_pages;
+	seal->nr_to_lock += nr_pages;
+	return 0;
 }
 
 static int seal_span(struct seal *seal, const struct markpool_span *span)
@@ -204,25 +217,21 @@ static int seal_span(struct seal *seal, const struct markpool_span *span)
 	unsigned long at, end;
 	int err = 0;
 
+	if (span->gap == MARKPOOL_GAP_SHARED)
+		err = seal_shared(seal, span);
 	if (span->gap)
-		return seal_skip(seal, span->start, span->end, span->gap);
+		return err ?: seal_skip(seal, span->start, span->end, span->gap);
 	if (span->stack) {
 		seal->arg->out_nr_stacks++;
 		seal->arg->out_stack_bytes += span->end - span->start;
 	}
 
 	for (at = span->start; at < span->end && !err; at = end) {
-		const struct markpool_extent *range = seal_excluded(seal, at);
-
-		if (range && range->address <= at) {
-			end = min_t(u64, span->end,
-				    range->address + range->bytes);
+		end = span->end;
+		if (markpool_extents_cut(&seal->excluded, at, &end))
 			err = seal_skip(seal, at, end, MARKPOOL_GAP_EXCLUDED);
-		} else {
-			end = min_t(u64, span->end,
-				    range ? range->address : U64_MAX);
+		else
 			err = seal_part(seal, span, at, end);
-		}
 	}
 	return err;
 }
@@ -239,7 +248,6 @@ static int seal_walk(struct seal *seal)
 	arg->out_nr_stacks = 0;
 	arg->out_reserved = 0;
 	arg->out_memlock_needed = 0;
-	seal->next_excluded = 0;
 	for (unsigned int i = 0; i < seal->snapshot.nr_spans && !err; i++) {
 		err = seal_span(seal, &seal->snapshot.spans[i]) ?:
 			      seal_flush_gap(seal);
@@ -253,27 +261,29 @@ static int seal_prepare(struct seal *seal)
 {
 	struct markpool_seal_process *arg = seal->arg;
 	unsigned long nr_pages;
+	u64 locked;
 	int err;
 
 	err = seal_walk(seal);
 	if (err)
 		return err;
 	nr_pages = PHYS_PFN(arg->out_pinned_bytes);
+	locked = markpool_shared_needed(seal->snapshot.mm, seal->nr_to_lock);
 
 	if (!(arg->flags & MARKPOOL_SEAL_PROCESS_DRY_RUN)) {
-		err = seal_charge(seal, nr_pages);
-		if (err)
-			return err;
 		seal->bytes_left = arg->out_pinned_bytes;
 		seal->pinning = true;
-		err = seal_walk(seal);
-		if (err)
-			return err;
+		err = seal_charge(seal, nr_pages) ?:
+			      markpool_shared_admit(locked) ?:
+							      seal_walk(seal);
 		nr_pages = seal->charge.nr_pages;
 	}
-	arg->out_memlock_needed = markpool_charge_needed(
-		&seal->charge, nr_pages, seal->old_charge);
-	return 0;
+	if (!err)
+		arg->out_memlock_needed = markpool_charge_needed(
+			&seal->charge, nr_pages, seal->old_charge);
+	/* Pins and locks are counted apart, each against the whole limit. */
+	arg->out_memlock_needed = max(arg->out_memlock_needed, locked);
+	return err;
 }
 
 /* Leaves the process's old charge in @seal, to be destroyed. */
@@ -287,22 +297,6 @@ static void seal_publish(struct seal *seal, struct markpool_process *process)
 	WRITE_ONCE(process->sealed, true);
 }
 
-static int check_excluded(const struct markpool_extent *ranges, u32 count)
-{
-	u64 end = 0;
-
-	for (const struct markpool_extent *range = ranges;
-	     range < ranges + count; range++) {
-		if (range->address < end || !range->bytes ||
-		    !PAGE_ALIGNED(range->address | range->bytes))
-			return -EINVAL;
-		if (check_add_overflow(range->address, range->bytes, &end))
-			return -EOVERFLOW;
-		cond_resched();
-	}
-	return 0;
-}
-
 /* Seals the locked @process. @old_charge goes if this succeeds. */
 static int seal_process(struct markpool_call *call,
 			struct markpool_process *process,
@@ -312,18 +306,19 @@ static int seal_process(struct markpool_call *call,
 	struct seal seal = { .arg = arg, .old_charge = old_charge };
 	int err;
 
-	seal.excluded = vmemdup_user(u64_to_user_ptr(arg->excluded),
-				     array_size(arg->nr_excluded,
-						sizeof(*seal.excluded)));
-	if (IS_ERR(seal.excluded))
-		return PTR_ERR(seal.excluded);
-	err = check_excluded(seal.excluded, arg->nr_excluded);
-	if (!err)
-		err = markpool_vma_snapshot_create(&seal.snapshot, process->mm,
-						   process->pid,
-						   arg->thread_stack_bytes);
+	err = markpool_extents_create(&seal.excluded, arg->excluded,
+				      arg->nr_excluded);
 	if (err)
-		goto out_free_excluded;
+		return err;
+	err = markpool_extents_create(&seal.stacks, arg->stacks,
+				      arg->nr_stacks);
+	if (err)
+		goto out_destroy_excluded;
+	err = markpool_vma_snapshot_create(&seal.snapshot, process->mm,
+					   process->pid, &seal.stacks,
+					   arg->thread_stack_bytes);
+	if (err)
+		goto out_destroy_stacks;
 	markpool_charge_init(&seal.charge);
 	markpool_pins_init(&seal.pins);
 
@@ -337,8 +332,10 @@ static int seal_process(struct markpool_call *call,
 	markpool_pins_clear(&seal.pins);
 	markpool_charge_destroy(&seal.charge);
 	markpool_vma_snapshot_destroy(&seal.snapshot);
-out_free_excluded:
-	kvfree(seal.excluded);
+out_destroy_stacks:
+	markpool_extents_destroy(&seal.stacks);
+out_destroy_excluded:
+	markpool_extents_destroy(&seal.excluded);
 	return err;
 }
 
@@ -420,11 +417,9 @@ int markpool_ioctl_seal_process(struct markpool_call *call)
 {
 	const struct markpool_seal_process *arg = call->arg;
 
-	if ((arg->flags & ~MARKPOOL_SEAL_PROCESS_DRY_RUN) || arg->reserved)
+	if ((arg->flags & ~FLAGS_ALL) || arg->reserved || arg->reserved2)
 		return -EOPNOTSUPP;
-	if (arg->gaps > ULONG_MAX || arg->excluded > ULONG_MAX)
+	if (arg->gaps > ULONG_MAX)
 		return -EFAULT;
-	if (arg->nr_excluded > MARKPOOL_EXCLUDED_MAX)
-		return -EINVAL;
 	return call->target ? seal_target(call) : seal_caller(call);
 }

@@ -28,26 +28,41 @@ static enum markpool_gap_reason vma_gap(struct vm_area_struct *vma)
 	return 0;
 }
 
-static void snapshot_add(struct markpool_vma_snapshot *snapshot,
-			 struct vm_area_struct *vma, unsigned long from)
+/* Adds the span of @vma that starts at @start, and returns its end. */
+static unsigned long snapshot_add(struct markpool_vma_snapshot *snapshot,
+				  struct vm_area_struct *vma,
+				  unsigned long start)
 {
 	struct markpool_span *span = &snapshot->spans[snapshot->nr_spans];
 	unsigned long main_stack = vma->vm_mm->start_stack;
+	bool bounded = false;
 
-	span->start = max(vma->vm_start, from);
+	span->start = start;
 	span->end = vma->vm_end;
-	span->needed_from = span->start;
 	span->gap = vma_gap(vma);
+	/* Stacks whose guards are no mappings merge with their neighbours. */
+	if (!span->gap && vma_is_anonymous(vma))
+		bounded = markpool_extents_cut(snapshot->stacks, start,
+					       &span->end);
+	bounded |= snapshot->nr_spans && span[-1].end == start &&
+		   span[-1].gap == MARKPOOL_GAP_NO_ACCESS;
+	span->needed_from = start;
 	span->read_only = !(vma->vm_flags & VM_WRITE);
+	/* A shadow stack is as large as its stack, and needs only FOLL_FORCE. */
+	if (vma->vm_flags & VM_SHADOW_STACK) {
+		span->read_only = true;
+		span->needed_from = (span->end - min_t(u64, snapshot->depth,
+						       span->end - start)) &
+				    PAGE_MASK;
+	}
 	span->may_be_huge = vma_is_anonymous(vma) &&
 			    !(vma->vm_flags & VM_NOHUGEPAGE);
 	span->wants_huge = vma->vm_flags & VM_HUGEPAGE;
-	span->stack = span->start <= main_stack && main_stack < span->end;
-	span->guarded = snapshot->nr_spans && span[-1].end == span->start &&
-			span[-1].gap == MARKPOOL_GAP_NO_ACCESS &&
-			vma_is_anonymous(vma) && !span->read_only &&
-			!span->stack;
+	span->stack = start <= main_stack && main_stack < span->end;
+	span->may_be_stack = bounded && vma_is_anonymous(vma) &&
+			     !span->read_only && !span->stack;
 	snapshot->nr_spans++;
+	return span->end;
 }
 
 static int span_compare(const void *key, const void *element)
@@ -59,22 +74,22 @@ static int span_compare(const void *key, const void *element)
 }
 
 /*
- * The kernel has no record of a thread's stack. Take it to be the mapping that
- * its stack pointer is in, if that has a guard. Any other may be a heap with a
- * coroutine in it, and has to be held whole.
+ * The kernel has no record of a thread's stack. Take it to be the span that its
+ * stack pointer is in, if the caller has named that or it has a guard. Any other
+ * may be a heap with a coroutine in it, and has to be held whole.
  */
 static void snapshot_note_stack(struct markpool_vma_snapshot *snapshot,
-				unsigned long sp, u64 depth)
+				unsigned long sp)
 {
 	struct markpool_span *span;
 	unsigned long from;
 
 	span = bsearch(&sp, snapshot->spans, snapshot->nr_spans, sizeof(*span),
 		       span_compare);
-	if (!span || !span->guarded)
+	if (!span || !span->may_be_stack)
 		return;
 
-	from = (sp - min_t(u64, depth, sp - span->start)) & PAGE_MASK;
+	from = (sp - min_t(u64, snapshot->depth, sp - span->start)) & PAGE_MASK;
 	if (!span->stack || from < span->needed_from)
 		span->needed_from = from;
 	span->stack = true;
@@ -82,7 +97,7 @@ static void snapshot_note_stack(struct markpool_vma_snapshot *snapshot,
 
 /* Returns false if a thread that the walk had stopped at has gone. */
 static bool snapshot_find_stacks(struct markpool_vma_snapshot *snapshot,
-				 struct pid *pid, u64 depth)
+				 struct pid *pid)
 {
 	struct task_struct *leader, *thread;
 	unsigned int count = 0;
@@ -102,7 +117,7 @@ static bool snapshot_find_stacks(struct markpool_vma_snapshot *snapshot,
 			sp = user_stack_pointer(task_pt_regs(thread));
 		task_unlock(thread);
 		/* A new thread's pointer is the very end of its stack. */
-		snapshot_note_stack(snapshot, sp - 1, depth);
+		snapshot_note_stack(snapshot, sp - 1);
 
 		if (++count % MARKPOOL_THREADS_PER_LOCK)
 			continue;
@@ -122,24 +137,26 @@ out_unlock:
 }
 
 /*
- * Lists some mappings from @next on, and moves that past them. Returns how many it
- * looked at, or -EINTR. One may have grown over @next since the last call.
+ * Lists some spans from @next on, and moves that past them. Returns how many it
+ * looked at, or -EINTR. A mapping may have grown over @next since the last call.
  */
 static int snapshot_add_some(struct markpool_vma_snapshot *snapshot,
 			     unsigned long *next)
 {
-	VMA_ITERATOR(vmi, snapshot->mm, *next);
 	struct vm_area_struct *vma;
 	int count = 0;
 
 	if (mmap_read_lock_killable(snapshot->mm))
 		return -EINTR;
-	for_each_vma(vmi, vma) {
-		if (!markpool_is_anchor(vma) && !markpool_mapping_is_held(vma))
-			snapshot_add(snapshot, vma, *next);
-		*next = vma->vm_end;
-		if (++count == MARKPOOL_VMAS_PER_LOCK)
+	for (; count < MARKPOOL_VMAS_PER_LOCK; count++) {
+		vma = find_vma(snapshot->mm, *next);
+		if (!vma)
 			break;
+		if (markpool_is_anchor(vma) || markpool_mapping_is_held(vma))
+			*next = vma->vm_end;
+		else
+			*next = snapshot_add(snapshot, vma,
+					     max(vma->vm_start, *next));
 	}
 	mmap_read_unlock(snapshot->mm);
 	return count;
@@ -174,6 +191,7 @@ static int snapshot_list(struct markpool_vma_snapshot *snapshot,
  * @snapshot: Receives the list. Pair this with markpool_vma_snapshot_destroy().
  * @mm: The address space, which must have a user.
  * @pid: The thread group whose stacks are to be found.
+ * @stacks: Ranges that are known to be stacks.
  * @thread_stack_bytes: How far below its pointer a thread's stack is needed.
  *
  * Context: Sleeps, and takes mmap_lock.
@@ -181,19 +199,22 @@ static int snapshot_list(struct markpool_vma_snapshot *snapshot,
  */
 int markpool_vma_snapshot_create(struct markpool_vma_snapshot *snapshot,
 				 struct mm_struct *mm, struct pid *pid,
+				 const struct markpool_extents *stacks,
 				 u64 thread_stack_bytes)
 {
-	unsigned int spare = 2 * MARKPOOL_VMAS_PER_LOCK;
+	unsigned int spare = 2 * (MARKPOOL_VMAS_PER_LOCK + stacks->count);
 	int err;
 
 	snapshot->mm = mm;
+	snapshot->stacks = stacks;
+	snapshot->depth = thread_stack_bytes;
 	do {
 		err = snapshot_list(snapshot, READ_ONCE(mm->map_count) + spare);
 		spare *= 2;
 	} while (err == -EAGAIN);
 
 	while (!err &&
-	       !snapshot_find_stacks(snapshot, pid, thread_stack_bytes) &&
+	       !snapshot_find_stacks(snapshot, pid) &&
 	       !fatal_signal_pending(current))
 		;
 	return err;

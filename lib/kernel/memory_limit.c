@@ -10,11 +10,46 @@
 #include "core/error.h"
 #include "kernel/sys.h"
 
-#define CGROUPS "/sys/fs/cgroup"
 #define UNKNOWN (UINT64_MAX >> 10)
 #define RESERVE (3 << 20)
-#define TEXT_MAX 2048
+#define TEXT_MAX 4096
 #define GROUP_MAX 512
+
+/**
+ * struct hierarchy - The names in one version of cgroups
+ * @key: What comes before the group's path in /proc/PID/cgroup.
+ * @root: Where it is mounted.
+ * @limit: The file with a group's limit.
+ * @usage: The file with what it uses.
+ * @cache: The keys in memory.stat for its page cache.
+ * @cause: What messages call the limit.
+ */
+struct hierarchy {
+	const char *key;
+	const char *root;
+	const char *limit;
+	const char *usage;
+	const char *cache[2];
+	const char *cause;
+};
+
+static const struct hierarchy version1 = {
+	.key = "memory:",
+	.root = "/sys/fs/cgroup/memory",
+	.limit = "memory.limit_in_bytes",
+	.usage = "memory.usage_in_bytes",
+	.cache = { "\ntotal_inactive_file", "\ntotal_active_file" },
+	.cause = "the cgroup's memory.limit_in_bytes",
+};
+
+static const struct hierarchy version2 = {
+	.key = "0::",
+	.root = "/sys/fs/cgroup",
+	.limit = "memory.max",
+	.usage = "memory.current",
+	.cache = { "\ninactive_file", "\nactive_file" },
+	.cause = "the cgroup's memory.max",
+};
 
 /* Returns what follows @key in the start of a file, or NULL. */
 static const char *find(const char *path, const char *key, char text[TEXT_MAX])
@@ -46,16 +81,17 @@ static uint64_t number(const char *directory, const char *file, const char *key,
 	return end == start ? otherwise : value;
 }
 
-static uint64_t group_left(const char *group)
+static uint64_t group_left(const struct hierarchy *names, const char *group)
 {
-	uint64_t limit = number(group, "memory.max", "", UNKNOWN), used;
+	uint64_t limit = number(group, names->limit, "", UNKNOWN), used;
 
-	if (limit == UNKNOWN)
+	/* Where version 2 says "max", version 1 has a huge number. */
+	if (limit >= UNKNOWN)
 		return UINT64_MAX;
-	used = number(group, "memory.current", "", 0);
+	used = number(group, names->usage, "", 0);
 	/* The page cache gives way. */
-	limit += number(group, "memory.stat", "\ninactive_file", 0) +
-		 number(group, "memory.stat", "\nactive_file", 0);
+	limit += number(group, "memory.stat", names->cache[0], 0) +
+		 number(group, "memory.stat", names->cache[1], 0);
 	return limit > used ? limit - used : 0;
 }
 
@@ -68,44 +104,55 @@ static const char *proc_path(char path[GROUP_MAX], pid_t pid, const char *file)
 	return path;
 }
 
-static uint64_t cgroup_left(pid_t pid)
+/* Not inlined, so that its text has left the stack when other files are read. */
+static __attribute__((noinline)) bool
+find_group(pid_t pid, const struct hierarchy *names, char group[GROUP_MAX])
 {
-	char group[GROUP_MAX], text[TEXT_MAX];
-	const char *own = find(proc_path(group, pid, "/cgroup"), "0::", text);
-	uint64_t least = UINT64_MAX;
+	char text[TEXT_MAX];
+	const char *own =
+		find(proc_path(group, pid, "/cgroup"), names->key, text);
 
-	if (!own)
-		return least;
-	snprintf(group, sizeof(group), CGROUPS "%.*s", (int)strcspn(own, "\n"),
-		 own);
-	for (; strlen(group) >= strlen(CGROUPS); *strrchr(group, '/') = '\0') {
-		uint64_t room = group_left(group);
-
-		least = room < least ? room : least;
-	}
-	return least;
+	if (!own || *own != '/')
+		return false;
+	snprintf(group, GROUP_MAX, "%s%.*s", names->root,
+		 (int)strcspn(own, "\n"), own);
+	return true;
 }
 
 struct mark_memory_limit mark_memory_limit(pid_t pid)
 {
-	uint64_t machine = number("/proc", "meminfo", "MemAvailable:", UNKNOWN)
-			   << 10;
-	uint64_t cgroup = cgroup_left(pid);
-	uint64_t least = cgroup < machine ? cgroup : machine;
+	struct mark_memory_limit least = {
+		number("/proc", "meminfo", "MemAvailable:", UNKNOWN) << 10,
+		"the machine's free memory"
+	};
+	const struct hierarchy *names = &version1;
+	char group[GROUP_MAX];
 
+	/* The memory controller is in version 2 unless version 1 has it. */
+	if (!find_group(pid, names, group)) {
+		names = &version2;
+		if (!find_group(pid, names, group))
+			*group = '\0';
+	}
+	for (; strlen(group) >= strlen(names->root);
+	     *strrchr(group, '/') = '\0') {
+		uint64_t room = group_left(names, group);
+
+		if (room < least.bytes)
+			least = (struct mark_memory_limit){ room,
+							    names->cause };
+	}
 	/* Page tables, and the program's other needs, come on top. */
-	least -= least / 32;
-	return (struct mark_memory_limit){ least > RESERVE ? least - RESERVE :
-							     0,
-					   cgroup < machine };
+	least.bytes -= least.bytes / 32;
+	least.bytes -= least.bytes < RESERVE ? least.bytes : RESERVE;
+	return least;
 }
 
-uint64_t mark_resident_bytes(pid_t pid)
+uint64_t mark_resident_bytes(pid_t pid, const char *field)
 {
 	char directory[GROUP_MAX];
 
-	return number(proc_path(directory, pid, ""), "status", "RssAnon:", 0)
-	       << 10;
+	return number(proc_path(directory, pid, ""), "status", field, 0) << 10;
 }
 
 int mark_memory_check(pid_t pid, const char *what, uint64_t bytes)
@@ -116,7 +163,6 @@ int mark_memory_check(pid_t pid, const char *what, uint64_t bytes)
 		return 0;
 	return mark_fail(ENOMEM, "cannot %s: it needs %s, and %s leaves %s",
 			 what, mark_format_size(bytes).text,
-			 left.by_cgroup ? "the cgroup's memory.max" :
-					  "the machine's free memory",
+			 left.cause,
 			 mark_format_size(left.bytes).text);
 }

@@ -9,16 +9,20 @@
 #include <mark/base.h>
 #include <sys/types.h>
 
-/* The least that the machine and each cgroup (version 2) above it have left. */
+/**
+ * struct mark_memory_limit - The least that the machine and each cgroup have left
+ * @bytes: That much.
+ * @cause: For a message: which of them it is.
+ */
 struct mark_memory_limit {
 	uint64_t bytes;
-	bool by_cgroup;
+	const char *cause;
 };
 
 struct mark_memory_limit mark_memory_limit(pid_t pid);
 
-/* The anonymous memory that the process has resident. */
-uint64_t mark_resident_bytes(pid_t pid);
+/* What the process has resident, by a @field of its status such as "RssAnon:". */
+uint64_t mark_resident_bytes(pid_t pid, const char *field);
 
 /* Returns 0 if @bytes more fit; else -ENOMEM, as "cannot @what: ...". */
 int mark_memory_check(pid_t pid, const char *what, uint64_t bytes);

@@ -217,7 +217,7 @@ int mark_region_borrow(struct mark_region *region, void *buffer, size_t size,
 /* Pages that are not resident yet count too: the program will touch them. */
 static int renew_allowance(struct mark_region *region, size_t size)
 {
-	uint64_t resident = mark_resident_bytes(0), most;
+	uint64_t resident = mark_resident_bytes(0, "RssAnon:"), most;
 
 	most = mark_memory_limit(0).bytes +
 	       (resident < region->size ? resident : region->size);

@@ -55,8 +55,6 @@ static char *next_line(struct mark_maps *maps)
 
 bool mark_maps_next(struct mark_maps *maps)
 {
-	const char *guard_end = maps->readable ? NULL :
-						 maps->start + maps->bytes;
 	char *at = next_line(maps);
 	uintptr_t start;
 
@@ -71,7 +69,6 @@ bool mark_maps_next(struct mark_maps *maps)
 	maps->readable = at[1] == 'r';
 	maps->writable = at[2] == 'w';
 	maps->shared = at[4] == 's';
-	maps->guarded = maps->start == guard_end;
 	for (int field = 0; field < 2; field++)
 		at = strchrnul(at + strspn(at, " "), ' ');
 	maps->file.device = (uint64_t)strtoul(at, &at, 16) << 32;
@@ -79,4 +76,21 @@ bool mark_maps_next(struct mark_maps *maps)
 	maps->file.inode = strtoull(at, &at, 10);
 	maps->name = at + strspn(at, " ");
 	return true;
+}
+
+bool mark_maps_is_named(const struct mark_maps *maps, const char *prefix)
+{
+	return !strncmp(maps->name, prefix, strlen(prefix));
+}
+
+bool mark_maps_is_device(const struct mark_maps *maps)
+{
+	if (mark_maps_is_named(maps, "/dev/"))
+		return !mark_maps_is_named(maps, "/dev/shm/") &&
+		       !mark_maps_is_named(maps, "/dev/zero");
+	return mark_maps_is_named(maps, "/sys/") ||
+	       mark_maps_is_named(maps, "/dmabuf:") ||
+	       mark_maps_is_named(maps, "/anon_hugepage") ||
+	       mark_maps_is_named(maps, "anon_inode:") ||
+	       mark_maps_is_named(maps, "socket:");
 }

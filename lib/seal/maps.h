@@ -20,7 +20,6 @@ struct mark_file_id {
  * @readable: Whether it may be read.
  * @writable: Whether it may be written.
  * @shared: Whether it is MAP_SHARED.
- * @guarded: Whether it starts where an inaccessible one ends.
  * @file: Its file, or zeroes.
  * @name: Its file's path, a name such as "[stack]", or "".
  * @fd: The list.
@@ -34,7 +33,6 @@ struct mark_maps {
 	bool readable;
 	bool writable;
 	bool shared;
-	bool guarded;
 	struct mark_file_id file;
 	const char *name;
 	int fd;
@@ -51,5 +49,16 @@ int mark_maps_open(struct mark_maps *maps, pid_t pid);
 
 /* Moves to the next mapping. After the last, ends the pass and returns false. */
 bool mark_maps_next(struct mark_maps *maps);
+
+bool mark_maps_is_named(const struct mark_maps *maps, const char *prefix);
+
+/* Whether the name is that of a device's memory or of hugetlb, which need no lock. */
+bool mark_maps_is_device(const struct mark_maps *maps);
+
+/* What globs and messages call the mapping with @name. */
+static inline const char *mark_shown_name(const char *name)
+{
+	return *name ? name : "[anonymous]";
+}
 
 #endif /* MARK_SEAL_MAPS_H */

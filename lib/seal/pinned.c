@@ -51,7 +51,7 @@ static void list_gaps(struct mark_residency *residency,
 
 		for (; gap < end && gap->address < limit; gap++)
 			if (!maps.shared && worth_listing(gap, maps.name))
-				mark_residency_missed(residency, maps.name,
+				mark_residency_missed(residency, maps.name, "",
 						      gap->bytes);
 	}
 }
@@ -73,7 +73,7 @@ static int list_excluded(const struct mark_residency *residency,
 					  end :
 					  (uintptr_t)maps.start;
 
-		if (!mark_residency_excludes(residency, maps.name) ||
+		if (!mark_residency_leaves(residency, &maps) ||
 		    (uintptr_t)maps.start + maps.bytes <= start)
 			continue;
 		end = (uintptr_t)maps.start + maps.bytes;
@@ -100,7 +100,7 @@ static int call(struct mark_residency *residency,
 	residency->memlock_needed =
 		request->out_memlock_needed + MEMLOCK_MARGIN;
 	if (error == -EDQUOT)
-		return mark_fail_memlock(WHAT, residency->memlock_needed);
+		return mark_residency_blame(residency, mark_fail_memlock(WHAT, residency->memlock_needed));
 	return error;
 }
 
@@ -113,7 +113,7 @@ static int pin(struct mark_residency *residency,
 
 	if (!gaps)
 		return -ENOMEM;
-	request->flags = 0;
+	request->flags &= ~MARKPOOL_SEAL_PROCESS_DRY_RUN;
 	request->gaps = (uintptr_t)gaps;
 	request->max_gaps = count;
 	error = call(residency, request);
@@ -130,11 +130,14 @@ static int pin_all_but(struct mark_residency *residency,
 {
 	struct markpool_seal_process request = {
 		.size = sizeof(request),
-		.flags = MARKPOOL_SEAL_PROCESS_DRY_RUN,
+		.flags = MARKPOOL_SEAL_PROCESS_DRY_RUN |
+			 MARKPOOL_SEAL_PROCESS_LOCK_SHARED,
 		.main_stack_bytes = residency->pid ? 0 : mark_held_main_stack(),
 		.thread_stack_bytes = MARK_HELD_THREAD_STACK,
 		.excluded = (uintptr_t)excluded,
 		.nr_excluded = count,
+		.stacks = (uintptr_t)residency->stacks.ranges,
+		.nr_stacks = residency->stacks.count,
 	};
 	struct mark_seal_stats *held = &residency->held;
 	int error = call(residency, &request);
@@ -166,7 +169,7 @@ int mark_residency_pin(struct mark_residency *residency)
 
 	if (residency->pid && residency->target < 0)
 		return -ENODEV;
-	count = residency->no_pin ? list_excluded(residency, NULL, 0) : 0;
+	count = list_excluded(residency, NULL, 0);
 	if (count <= 0)
 		return count ?: pin_all_but(residency, NULL, 0);
 

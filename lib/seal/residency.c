@@ -15,47 +15,31 @@
 
 #include "core/settings.h"
 #include "heap/usage.h"
-#include "kernel/memory_limit.h"
 #include "kernel/region.h"
 #include "pool/default.h"
 
 /* Room in a growing heap, so that a reported allocation does not fault too. */
 #define REPORT_HEADROOM (1 << 20)
 
-/* A shared mapping larger than this is a database, not a buffer. */
-#define SHARED_RESIDENT_MAX (256 << 20)
-
 static const char *overlooked;
 
-static const char *shown_name(const char *name)
-{
-	return *name ? name : "[anonymous]";
-}
-
 void mark_residency_missed(struct mark_residency *residency, const char *name,
-			   size_t bytes)
+			   const char *remark, size_t bytes)
 {
 	static const char more[] = ", ...";
 	struct mark_seal_stats *held = &residency->held;
 	size_t length = strlen(held->unheld);
+	char entry[sizeof(held->unheld)];
 
 	held->unheld_bytes += bytes;
-	name = shown_name(name);
-	if (strstr(held->unheld, name) || strstr(held->unheld, more))
+	snprintf(entry, sizeof(entry), "%s%s", mark_shown_name(name), remark);
+	if (strstr(held->unheld, entry) || strstr(held->unheld, more))
 		return;
-	if (length + strlen(name) + 2 * sizeof(more) > sizeof(held->unheld))
-		name = "...";
-	snprintf(held->unheld + length, sizeof(held->unheld) - length, "%s%s",
-		 length ? ", " : "", name);
-}
-
-int mark_residency_check_limit(const struct mark_residency *residency,
-			       uint64_t bytes)
-{
-	uint64_t resident = mark_resident_bytes(residency->pid);
-
-	return mark_memory_check(residency->pid, "make the process resident",
-				 bytes > resident ? bytes - resident : 0);
+	if (length + strlen(entry) + 2 * sizeof(more) > sizeof(held->unheld))
+		snprintf(entry, sizeof(entry), "...");
+	if (length)
+		length += snprintf(held->unheld + length, sizeof(more), ", ");
+	memcpy(held->unheld + length, entry, strlen(entry) + 1);
 }
 
 static bool glob_matches(const char *glob, const char *name)
@@ -71,13 +55,12 @@ static bool glob_matches(const char *glob, const char *name)
 	return matches;
 }
 
-bool mark_residency_excludes(const struct mark_residency *residency,
-			     const char *name)
+static bool excludes(const struct mark_residency *residency, const char *name)
 {
 	const char *next = residency->no_pin ?: "";
 	char glob[PATH_MAX];
 
-	name = shown_name(name);
+	name = mark_shown_name(name);
 	while (*next) {
 		size_t length = strcspn(next, residency->separators);
 
@@ -87,6 +70,13 @@ bool mark_residency_excludes(const struct mark_residency *residency,
 		next += length + !!next[length];
 	}
 	return false;
+}
+
+bool mark_residency_leaves(const struct mark_residency *residency,
+			   const struct mark_maps *maps)
+{
+	return (maps->shared && residency->overlooks(residency, maps)) ||
+	       excludes(residency, maps->name);
 }
 
 /*
@@ -113,24 +103,43 @@ static bool numa_may_balance(void)
 	       policy == MPOL_DEFAULT;
 }
 
-/* Shared pages cannot be made the process's own, but can be brought in. */
-static int prepare_mappings(struct mark_residency *residency)
+static int stop_numa_balancing(void)
 {
-	bool numa = !residency->pid && numa_may_balance();
+	struct mark_maps maps;
+	int error;
+
+	if (!numa_may_balance())
+		return 0;
+	error = mark_maps_open(&maps, 0);
+	while (!error && mark_maps_next(&maps))
+		if (maps.readable)
+			stop_numa_hints(&maps);
+	return error;
+}
+
+/*
+ * Brings in the shared mappings, which are locked by now if anything is. All are
+ * listed, as a lock stops neither compaction nor the write-back of a file.
+ */
+static int bring_in_shared(struct mark_residency *residency)
+{
+	bool locked = residency->held.guarantees & MARK_GUARANTEE_LOCKED;
 	struct mark_maps maps;
 	int error = mark_maps_open(&maps, residency->pid);
 
 	while (!error && mark_maps_next(&maps)) {
-		if (!maps.readable)
+		bool wanted;
+
+		if (!maps.readable || !maps.shared ||
+		    residency->overlooks(residency, &maps))
 			continue;
-		if (numa)
-			stop_numa_hints(&maps);
-		if (!maps.shared || residency->overlooks(residency, &maps))
-			continue;
-		if (maps.bytes <= SHARED_RESIDENT_MAX &&
-		    !mark_residency_excludes(residency, maps.name))
-			mark_residency_fault_in(residency, &maps, false);
-		mark_residency_missed(residency, maps.name, maps.bytes);
+		wanted = !excludes(residency, maps.name);
+		if (wanted)
+			mark_residency_fault_in(residency, maps.start,
+						maps.bytes, false);
+		wanted = wanted && locked && !mark_maps_is_device(&maps);
+		mark_residency_missed(residency, maps.name,
+				      wanted ? " (locked)" : "", maps.bytes);
 	}
 	return error;
 }
@@ -148,14 +157,19 @@ static void grow_main_stack(void)
 
 int mark_residency_hold(struct mark_residency *residency)
 {
-	int error = prepare_mappings(residency) ?:
-						  mark_residency_pin(residency);
+	int error = residency->pid ? 0 : stop_numa_balancing();
 
+	if (error)
+		return error;
+	mark_stacks_find(&residency->stacks, residency->pid);
+	error = mark_residency_pin(residency);
 	if (error == -ENODEV) {
 		if (!residency->pid)
 			grow_main_stack();
 		error = mark_residency_populate(residency);
 	}
+	mark_stacks_release(&residency->stacks);
+	error = error ?: bring_in_shared(residency);
 	residency->held.sealed = !error;
 	return error;
 }
@@ -205,7 +219,7 @@ int mark_residency_hold_self(struct mark_seal_stats *held,
 	if (error)
 		return error;
 	/* A pool that grows is an anonymous mapping. */
-	if (!mark_residency_excludes(&residency, ""))
+	if (!excludes(&residency, ""))
 		mark_regions_held(residency.held.guarantees);
 	if (mark_default.serves_malloc)
 		residency.held.guarantees |= MARK_GUARANTEE_MALLOC;

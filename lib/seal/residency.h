@@ -7,11 +7,10 @@
 #include <mark/seal.h>
 
 #include "core/stack.h"
-#include "seal/maps.h"
+#include "seal/stacks.h"
 
-/* How deep a stack can go without a fault. */
+/* How deep the main stack can go without a fault. */
 #define MARK_HELD_MAIN_STACK (1 << 20)
-#define MARK_HELD_THREAD_STACK (256 << 10)
 
 /* A main stack that was given a size ends at a guard: hold just that much. */
 static inline size_t mark_held_main_stack(void)
@@ -46,6 +45,7 @@ void mark_residency_overlook(const char *part);
  * @no_pin: Globs for the mappings to leave out, or NULL.
  * @separators: The characters that end each of those.
  * @overlooks: Whether a shared mapping is none of the process's own business.
+ * @stacks: Its threads' stacks.
  * @held: The result so far.
  * @memlock_needed: The limit that admits the pins, once it is known.
  */
@@ -56,6 +56,7 @@ struct mark_residency {
 	const char *separators;
 	bool (*overlooks)(const struct mark_residency *residency,
 			  const struct mark_maps *maps);
+	struct mark_stacks stacks;
 	struct mark_seal_stats held;
 	uint64_t memlock_needed;
 };
@@ -69,20 +70,23 @@ int mark_residency_populate(struct mark_residency *residency);
 
 /* What those two share. Each int is 0 or a negative errno. */
 
-/* Brings in the mapping that @maps is at, for writing if @write. */
-int mark_residency_fault_in(const struct mark_residency *residency,
-			    const struct mark_maps *maps, bool write);
+/* Brings in a range, for writing if @write. */
+int mark_residency_fault_in(const struct mark_residency *residency, char *start,
+			    size_t bytes, bool write);
 
-/* Whether one of the globs matches the mapping called @name. */
-bool mark_residency_excludes(const struct mark_residency *residency,
-			     const char *name);
+/* Whether the mapping that @maps is at matches a glob, or is overlooked. */
+bool mark_residency_leaves(const struct mark_residency *residency,
+			   const struct mark_maps *maps);
 
-/* Fails unless the process may have @bytes of private memory in all. */
+/* Fails unless the process may have its shared memory, and @bytes of its own. */
 int mark_residency_check_limit(const struct mark_residency *residency,
 			       uint64_t bytes);
 
-/* Lists @bytes of the mapping called @name as not held. */
+/* Adds the largest mappings to mark_last_error(), and returns @error. */
+int mark_residency_blame(const struct mark_residency *residency, int error);
+
+/* Lists @bytes of the mapping called @name as not held, with @remark after it. */
 void mark_residency_missed(struct mark_residency *residency, const char *name,
-			   size_t bytes);
+			   const char *remark, size_t bytes);
 
 #endif /* MARK_SEAL_RESIDENCY_H */

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Holding a process without the module: resident, and locked if it may be. */
 #include <errno.h>
-#include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -51,47 +50,23 @@ static int fault_in_remote(pid_t pid, char *start, size_t bytes, bool write)
 	return result < 0 ? result : 0;
 }
 
-int mark_residency_fault_in(const struct mark_residency *residency,
-			    const struct mark_maps *maps, bool write)
+int mark_residency_fault_in(const struct mark_residency *residency, char *start,
+			    size_t bytes, bool write)
 {
 	if (residency->pid)
-		return fault_in_remote(residency->pid, maps->start, maps->bytes,
-				       write);
-	return mark_sys(madvise, maps->start, maps->bytes,
+		return fault_in_remote(residency->pid, start, bytes, write);
+	return mark_sys(madvise, start, bytes,
 			write ? MADV_POPULATE_WRITE : MADV_POPULATE_READ);
 }
 
-/* What libc gives a thread. It starts from the process's RLIMIT_STACK. */
-static size_t default_stack_size(pid_t pid)
-{
-	struct rlimit limit;
-	pthread_attr_t attr;
-	size_t size;
-
-	if (pid && !prlimit(pid, RLIMIT_STACK, NULL, &limit) &&
-	    limit.rlim_cur != RLIM_INFINITY)
-		return mark_whole_pages(limit.rlim_cur);
-	pthread_attr_init(&attr);
-	pthread_attr_getstacksize(&attr, &size);
-	pthread_attr_destroy(&attr);
-	return size;
-}
-
-/* Moves to the next private mapping, and narrows it to the part to hold. */
-static bool next_range(struct mark_maps *maps, size_t stack)
+/* Moves to the next mapping that is memory, and can be read. */
+static bool next_mapping(struct mark_maps *maps)
 {
 	do {
 		if (!mark_maps_next(maps))
 			return false;
-	} while (!maps->readable || maps->shared ||
-		 !strncmp(maps->name, "[v", 2));
-
-	/* A thread's stack may have merged with the mapping above it. */
-	if (maps->guarded && !*maps->name && maps->bytes >= stack &&
-	    stack > MARK_HELD_THREAD_STACK) {
-		maps->start += stack - MARK_HELD_THREAD_STACK;
-		maps->bytes -= stack - MARK_HELD_THREAD_STACK;
-	}
+	} while (!maps->readable || mark_maps_is_named(maps, "[v") ||
+		 (maps->shared && mark_maps_is_device(maps)));
 	return true;
 }
 
@@ -104,32 +79,68 @@ static bool may_lock(uint64_t bytes)
 	       (!getrlimit(RLIMIT_MEMLOCK, &limit) && bytes <= limit.rlim_cur);
 }
 
-static bool lock(const struct mark_maps *maps)
+static bool lock(const struct mark_maps *maps, char *start, const char *end)
 {
 	/* A stack whose lowest page is locked cannot grow past the limit. */
-	size_t skip = strcmp(maps->name, "[stack]") ? 0 : mark_page_size();
-
-	return !mlock2(maps->start + skip, maps->bytes - skip, MLOCK_ONFAULT);
+	start += strcmp(maps->name, "[stack]") ? 0 : mark_page_size();
+	return !mlock2(start, end - start, MLOCK_ONFAULT);
 }
 
-static int hold_ranges(struct mark_residency *residency, size_t stack,
-		       bool locked)
+/*
+ * Brings in a private part, and lists what it cannot. MADV_GUARD_INSTALL makes
+ * single pages refuse: it goes on past them, and does not list a stack's own.
+ */
+static int bring_in(struct mark_residency *residency,
+		    const struct mark_maps *maps, const struct mark_part *part)
+{
+	const size_t page = mark_page_size();
+	char *at = part->start;
+	int error;
+
+	while (part->may_have_guard && at + page < part->end &&
+	       mark_residency_fault_in(residency, at, page, false) == -EFAULT)
+		at += page;
+	error = mark_residency_fault_in(residency, at, part->end - at,
+					maps->writable);
+	if (error != -EFAULT || maps->file.inode) {
+		if (error)
+			mark_residency_missed(residency, maps->name, "",
+					      part->end - at);
+		return error;
+	}
+	for (; at < part->end; at += page)
+		if (mark_residency_fault_in(residency, at, page,
+					    maps->writable))
+			mark_residency_missed(residency, maps->name, "", page);
+	return 0;
+}
+
+static int hold_mappings(struct mark_residency *residency, bool locked)
 {
 	struct mark_maps maps;
 	int error = mark_maps_open(&maps, residency->pid), refusal = 0;
 
-	while (!error && next_range(&maps, stack)) {
-		int missed = -EFAULT;
+	while (!error && next_mapping(&maps)) {
+		struct mark_part part = { 0 };
 
-		if (!mark_residency_excludes(residency, maps.name))
-			missed = mark_residency_fault_in(residency, &maps,
-							 maps.writable);
-		if (missed)
-			mark_residency_missed(residency, maps.name, maps.bytes);
-		else
-			locked = locked && lock(&maps);
-		if (residency->pid && missed && missed != -EFAULT)
-			refusal = missed;
+		if (mark_residency_leaves(residency, &maps)) {
+			if (!maps.shared)
+				mark_residency_missed(residency, maps.name, "",
+						      maps.bytes);
+			continue;
+		}
+		while (mark_stacks_next_part(&residency->stacks, &maps,
+					     &part)) {
+			int missed = maps.shared ?
+					     0 :
+					     bring_in(residency, &maps, &part);
+
+			if (!missed)
+				locked = locked &&
+					 lock(&maps, part.start, part.end);
+			else if (residency->pid && missed != -EFAULT)
+				refusal = missed;
+		}
 	}
 	residency->held.guarantees = MARK_GUARANTEE_RESIDENT |
 				     (locked ? MARK_GUARANTEE_LOCKED : 0);
@@ -139,19 +150,27 @@ static int hold_ranges(struct mark_residency *residency, size_t stack,
 
 int mark_residency_populate(struct mark_residency *residency)
 {
-	size_t stack = default_stack_size(residency->pid);
-	uint64_t total = 0, writable = 0;
+	uint64_t total = 0, own = 0, writable = 0;
 	struct mark_maps maps;
 	int error = mark_maps_open(&maps, residency->pid);
+	bool locking;
 
-	while (!error && next_range(&maps, stack)) {
-		if (mark_residency_excludes(residency, maps.name))
+	while (!error && next_mapping(&maps)) {
+		struct mark_part part = { 0 };
+		uint64_t bytes = 0;
+
+		if (mark_residency_leaves(residency, &maps))
 			continue;
-		total += maps.bytes;
-		writable += maps.writable ? maps.bytes : 0;
+		while (mark_stacks_next_part(&residency->stacks, &maps, &part))
+			bytes += part.end - part.start;
+		total += bytes;
+		own += maps.shared ? 0 : bytes;
+		writable += maps.writable && !maps.shared ? bytes : 0;
 	}
-	error = error ?: mark_residency_check_limit(residency, writable);
-	return error ?:
-		       hold_ranges(residency, stack,
-				   !residency->pid && may_lock(total));
+	/* Unless they are locked, a file's pages give way to one another. */
+	locking = !residency->pid && may_lock(total);
+	error = error ?:
+			mark_residency_check_limit(residency,
+						   locking ? own : writable);
+	return error ?: hold_mappings(residency, locking);
 }

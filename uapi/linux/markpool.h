@@ -187,7 +187,7 @@ struct markpool_info {
 
 /**
  * enum markpool_gap_reason - Why the process seal does not hold a range
- * @MARKPOOL_GAP_NO_ACCESS: It is PROT_NONE: a guard, or a reserve.
+ * @MARKPOOL_GAP_NO_ACCESS: It is PROT_NONE, or a guard page in a stack.
  * @MARKPOOL_GAP_SHARED: It is a shared mapping.
  * @MARKPOOL_GAP_SPECIAL: It is the kernel's or a device's, such as ``[vvar]``.
  * @MARKPOOL_GAP_STACK: It is the deep, untouched part of a thread's stack.
@@ -232,9 +232,13 @@ struct markpool_gap {
  * enum markpool_seal_process_flag - How MARKPOOL_IOC_SEAL_PROCESS works
  * @MARKPOOL_SEAL_PROCESS_DRY_RUN: Grow the main stack and give the results to
  *	expect, but pin, charge and seal nothing.
+ * @MARKPOOL_SEAL_PROCESS_LOCK_SHARED: Lock each shared mapping that no excluded
+ *	range touches, as mlock2() does with MLOCK_ONFAULT. They stay gaps. All that
+ *	the process then has locked must fit in the caller's RLIMIT_MEMLOCK.
  */
 enum markpool_seal_process_flag {
 	MARKPOOL_SEAL_PROCESS_DRY_RUN = 1 << 0,
+	MARKPOOL_SEAL_PROCESS_LOCK_SHARED = 1 << 1,
 };
 
 /**
@@ -261,6 +265,10 @@ enum markpool_seal_process_flag {
  * @nr_excluded: Its length, from 0 to 65536.
  * @reserved: 0.
  * @out_pool_bytes: What the process's committed pools hold besides.
+ * @stacks: The address of an array of &struct markpool_extent, sorted and apart:
+ *	the stacks of threads, for those that have no PROT_NONE mapping right below.
+ * @nr_stacks: Its length, from 0 to 65536.
+ * @reserved2: 0.
  *
  * Makes every private mapping resident, the process's own, and pinned: code,
  * data and stacks. Any thread may call it. The pins last until exit or exec. A
@@ -268,7 +276,7 @@ enum markpool_seal_process_flag {
  * it fails, the earlier ones stay. While it runs both sets are held, which can
  * come to twice the limit.
  *
- * It pins and does not lock. A page faults again if the program discards it, as
+ * It does not lock what it pins. A page faults again if the program discards it, as
  * malloc_trim() does. So can one that reclaim has aged, on a machine with swap
  * whose CPU does not set the accessed bit itself; mlockall() prevents that.
  *
@@ -294,6 +302,9 @@ struct markpool_seal_process {
 	__u32 nr_excluded;
 	__u32 reserved;
 	__aligned_u64 out_pool_bytes;
+	__aligned_u64 stacks;
+	__u32 nr_stacks;
+	__u32 reserved2;
 };
 
 #define MARKPOOL_IOC_SEAL_PROCESS _IO(MARKPOOL_IOC_TYPE, 0x04)
