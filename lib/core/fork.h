@@ -7,7 +7,7 @@
  * enum mark_fork_slot - A layer's place in the table
  * @MARK_FORK_REGIONS: Notes that the child's pools are no longer pinned.
  * @MARK_FORK_HEAPS: Gives the child sound heaps. Later slots may allocate.
- * @MARK_FORK_ARENAS: Holds the lock under which arenas grow.
+ * @MARK_FORK_ARENAS: Renews the lock under which arenas grow.
  * @MARK_FORK_STREAMS: Holds glibc's list of streams. A thread can wait for a
  *	pool's lock while it has that list, so the list is taken first.
  * @MARK_FORK_SEAL: Unseals the child.

@@ -8,7 +8,12 @@
  *
  * Threads that share it move top by compare-and-swap. A top of 0 fails every
  * request, which is how it is sealed. When a growing one runs out it abandons
- * what is free, and goes on in new pages added at the end.
+ * what is free, and goes on in new pages added at the end. If much is free, only
+ * the block that did not fit goes there.
+ *
+ * fork() does not wait for growth: libc and other fork handlers wait for threads
+ * that may need it. So the child can find a growth at any step, and the next one
+ * goes on from there.
  */
 #include "pool/bump.h"
 
@@ -20,10 +25,12 @@
 #include "core/error.h"
 #include "core/fork.h"
 #include "core/lock.h"
+#include "core/threads_id.h"
 #include "kernel/region.h"
 #include "pool/annotate.h"
 
 #define GROWTH_MIN (256 << 10)
+#define ABANDONED_MAX (GROWTH_MIN / 8)
 
 /*
  * @sealed_top: What top was when the seal zeroed it.
@@ -43,6 +50,33 @@ struct bump {
 
 /* Serialises growth, seals and statistics, which are rare, in all of them. */
 static struct mark_lock lock;
+
+/* While this thread forks, its id in the parent. */
+static MARK_TLS pid_t forking_in;
+
+static void before_fork(void)
+{
+	forking_in = threads_id_of(pthread_self());
+}
+
+static void in_parent(void)
+{
+	forking_in = 0;
+}
+
+static void renew_lock(void)
+{
+	forking_in = 0;
+	mark_lock_init(&lock);
+}
+
+/* In a child, other fork handlers can come here before ours has run. */
+static void take_lock(void)
+{
+	if (forking_in && forking_in != threads_id_of(pthread_self()))
+		renew_lock();
+	mark_lock(&lock);
+}
 
 static struct bump *to_bump(struct mark_pool *pool)
 {
@@ -77,20 +111,39 @@ static uintptr_t take_top(struct bump *bump)
 	return __atomic_exchange_n(&bump->arena.top, 0, __ATOMIC_ACQ_REL);
 }
 
-static bool grow(struct bump *bump, size_t bytes, size_t align)
+/* What is free, or was at the seal. */
+static size_t room_below(const struct bump *bump, uintptr_t top)
 {
-	uintptr_t old_end = end_of(bump);
+	top = top ?: bump->sealed_top;
+	return top ? top - bump->floor : 0;
+}
 
-	if (bump->seals || __builtin_add_overflow(bytes, align, &bytes) ||
-	    mark_region_grow(&bump->region,
-			     bytes > GROWTH_MIN ? bytes : GROWTH_MIN))
-		return false;
+static void *cut_from_new_pages(struct bump *bump, size_t bytes, size_t align)
+{
+	uintptr_t top = __atomic_load_n(&bump->arena.top, __ATOMIC_RELAXED);
+	bool moving = room_below(bump, top) <= ABANDONED_MAX;
+	uintptr_t old_end, block;
+	size_t needed;
+
+	if (bump->seals || __builtin_add_overflow(bytes, align, &needed))
+		return NULL;
+	mark_region_finish_growth(&bump->region);
+	old_end = end_of(bump);
+	if (mark_region_grow(&bump->region,
+			     moving && needed < GROWTH_MIN ? GROWTH_MIN :
+							     needed))
+		return NULL;
 	if (bump->annotated)
 		mark_annotate_grow((void *)old_end, end_of(bump) - old_end);
-	bump->overhead += take_top(bump) - bump->floor;
-	__atomic_store_n(&bump->floor, old_end, __ATOMIC_RELAXED);
-	__atomic_store_n(&bump->arena.top, end_of(bump), __ATOMIC_RELEASE);
-	return true;
+	block = (end_of(bump) - bytes) & -align;
+	if (moving) {
+		bump->overhead += room_below(bump, take_top(bump));
+		__atomic_store_n(&bump->floor, old_end, __ATOMIC_RELEASE);
+		__atomic_store_n(&bump->arena.top, block, __ATOMIC_RELEASE);
+	} else {
+		bump->overhead += block - old_end;
+	}
+	return (void *)block;
 }
 
 static MARK_COLD void *cut_or_refuse(struct bump *bump, size_t bytes,
@@ -99,10 +152,9 @@ static MARK_COLD void *cut_or_refuse(struct bump *bump, size_t bytes,
 	void *block = NULL;
 
 	if (!(bump->region.guarantees & MARK_GUARANTEE_BOUNDED)) {
-		mark_lock(&lock);
-		do
-			block = cut(bump, bytes, align);
-		while (!block && grow(bump, bytes, align));
+		take_lock();
+		block = cut(bump, bytes, align) ?:
+				cut_from_new_pages(bump, bytes, align);
 		mark_unlock(&lock);
 	}
 	if (!block) {
@@ -149,7 +201,7 @@ static int bump_seal(struct mark_pool *pool, unsigned int seals)
 	struct bump *bump = to_bump(pool);
 	int err;
 
-	mark_lock(&lock);
+	take_lock();
 	if (!bump->seals)
 		bump->sealed_top = take_top(bump);
 	err = mark_region_seal(&bump->region, seals, (char *)bump->floor,
@@ -168,11 +220,11 @@ static void bump_stats(struct mark_pool *pool, struct mark_pool_stats *stats)
 	const struct bump *bump = to_bump(pool);
 	uintptr_t top;
 
-	mark_lock(&lock);
+	take_lock();
 	top = __atomic_load_n(&bump->arena.top, __ATOMIC_RELAXED);
 	stats->size = bump->region.size;
 	stats->overhead = bump->overhead;
-	stats->free = (top ? top : bump->sealed_top) - bump->floor;
+	stats->free = room_below(bump, top);
 	stats->used = stats->size - stats->overhead - stats->free;
 	stats->largest_free = top ? stats->free : 0;
 	stats->peak = stats->used;
@@ -211,24 +263,9 @@ static const struct mark_pool_ops bump_ops = {
 	.destroy = bump_destroy,
 };
 
-static void take_lock(void)
-{
-	mark_lock(&lock);
-}
-
-static void give_lock(void)
-{
-	mark_unlock(&lock);
-}
-
-static void renew_lock(void)
-{
-	mark_lock_init(&lock);
-}
-
 static const struct mark_fork_handlers fork_handlers = {
-	.prepare = take_lock,
-	.parent = give_lock,
+	.prepare = before_fork,
+	.parent = in_parent,
 	.child = renew_lock,
 };
 

@@ -6,7 +6,8 @@
  * child's heap is sound only if its records stood still. Yet a fork takes many
  * milliseconds, and a real-time thread must not wait for it. So meanwhile frees
  * are put off, and blocks are cut from the largest free space alone, in a row
- * that the child can walk.
+ * that the child can walk. A heap that can grow does so, and never makes an
+ * allocation wait: fork() takes locks of libc's that the caller may hold.
  */
 #include "heap/slim/slim.h"
 
@@ -22,6 +23,11 @@ static void end_row(struct slim_heap *self)
 	slim->cells[self->window.at - 1].tag = slim_tag(slim, TAG_FREE);
 }
 
+static bool may_grow(const struct slim_heap *self)
+{
+	return self->heap.growing && !mark_region_is_frozen(&self->heap.region);
+}
+
 void mark_window_open(struct slim_heap *self)
 {
 	struct heap_window *window = &self->window;
@@ -32,7 +38,7 @@ void mark_window_open(struct slim_heap *self)
 		       !(self->heap.seals & MARK_SEAL_WRITE);
 	if (!window->open)
 		return;
-	hole = mark_slim_largest_hole(slim);
+	hole = may_grow(self) ? 0 : mark_slim_largest_hole(slim);
 	if (hole && slim->cells[hole - 1].info > slim->end - slim->top) {
 		slim_unlink(slim, hole);
 		window->start = hole;
@@ -75,6 +81,7 @@ void mark_window_close_in_child(struct slim_heap *self)
 
 	if (!window->open)
 		return;
+	mark_region_finish_growth(&self->heap.region);
 	window->at = window->start;
 	while (!slim_is_free(&self->slim, window->at)) {
 		size_t length = self->slim.cells[window->at - 1].info;
@@ -187,7 +194,8 @@ void *mark_window_alloc(struct slim_heap *self, size_t bytes, size_t align)
 	at = reuse(self, bytes, align);
 	if (at)
 		return &self->slim.cells[at];
-	if (gap + length > row_room(self))
+	if (gap + length > row_room(self) &&
+	    (self->window.end || !mark_slim_grow(self, (gap + length) * CELL)))
 		return NULL;
 	if (gap)
 		mark_window_put_off(self, extend_row(self, gap));
