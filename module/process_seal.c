@@ -220,7 +220,9 @@ static int seal_span(struct seal *seal, const struct markpool_span *span)
 	if (span->gap == MARKPOOL_GAP_SHARED)
 		err = seal_shared(seal, span);
 	if (span->gap)
-		return err ?: seal_skip(seal, span->start, span->end, span->gap);
+		return err   ?:
+			       seal_skip(seal, span->start, span->end,
+					 span->gap);
 	if (span->stack) {
 		seal->arg->out_nr_stacks++;
 		seal->arg->out_stack_bytes += span->end - span->start;
@@ -273,7 +275,7 @@ static int seal_prepare(struct seal *seal)
 	if (!(arg->flags & MARKPOOL_SEAL_PROCESS_DRY_RUN)) {
 		seal->bytes_left = arg->out_pinned_bytes;
 		seal->pinning = true;
-		err = seal_charge(seal, nr_pages) ?:
+		err = seal_charge(seal, nr_pages)	    ?:
 			      markpool_shared_admit(locked) ?:
 							      seal_walk(seal);
 		nr_pages = seal->charge.nr_pages;

@@ -213,8 +213,7 @@ int markpool_vma_snapshot_create(struct markpool_vma_snapshot *snapshot,
 		spare *= 2;
 	} while (err == -EAGAIN);
 
-	while (!err &&
-	       !snapshot_find_stacks(snapshot, pid) &&
+	while (!err && !snapshot_find_stacks(snapshot, pid) &&
 	       !fatal_signal_pending(current))
 		;
 	return err;

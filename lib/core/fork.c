@@ -4,7 +4,7 @@
 
 #include <pthread.h>
 
-#include <mark/base.h>
+_Atomic bool mark_fork_copies_pins;
 
 static const struct mark_fork_handlers *_Atomic table[MARK_FORK_SLOTS];
 
@@ -13,7 +13,7 @@ static MARK_TLS unsigned char prepared;
 
 _Static_assert(MARK_FORK_SLOTS <= 8 * sizeof(prepared), "a bit for each slot");
 
-static void prepare(void)
+void mark_fork_prepare(void)
 {
 	prepared = 0;
 	for (int slot = MARK_FORK_SLOTS; slot--;) {
@@ -43,7 +43,7 @@ static void in_child(void)
 
 static void install(void)
 {
-	pthread_atfork(prepare, in_parent, in_child);
+	pthread_atfork(mark_fork_prepare, in_parent, in_child);
 }
 
 void mark_fork_register(enum mark_fork_slot slot,

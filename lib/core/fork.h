@@ -3,8 +3,11 @@
 #ifndef MARK_CORE_FORK_H
 #define MARK_CORE_FORK_H
 
+#include <mark/base.h>
+
 /**
  * enum mark_fork_slot - A layer's place in the table
+ * @MARK_FORK_PINS: Keeps libc's threads still, and pools' unused parts back.
  * @MARK_FORK_REGIONS: Notes that the child's pools are no longer pinned.
  * @MARK_FORK_HEAPS: Gives the child sound heaps. Later slots may allocate.
  * @MARK_FORK_ARENAS: Renews the lock under which arenas grow.
@@ -19,6 +22,7 @@
  * Before it they run in reverse.
  */
 enum mark_fork_slot {
+	MARK_FORK_PINS,
 	MARK_FORK_REGIONS,
 	MARK_FORK_HEAPS,
 	MARK_FORK_ARENAS,
@@ -44,5 +48,11 @@ struct mark_fork_handlers {
 /* Fills @slot. @handlers must last; to give the same again changes nothing. */
 void mark_fork_register(enum mark_fork_slot slot,
 			const struct mark_fork_handlers *handlers);
+
+/* What libc calls to run each slot's &mark_fork_handlers.prepare. */
+void mark_fork_prepare(void);
+
+/* Set once the process may have pinned pages, which fork() copies one by one. */
+extern _Atomic bool mark_fork_copies_pins;
 
 #endif /* MARK_CORE_FORK_H */

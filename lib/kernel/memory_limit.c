@@ -162,7 +162,6 @@ int mark_memory_check(pid_t pid, const char *what, uint64_t bytes)
 	if (bytes <= left.bytes)
 		return 0;
 	return mark_fail(ENOMEM, "cannot %s: it needs %s, and %s leaves %s",
-			 what, mark_format_size(bytes).text,
-			 left.cause,
+			 what, mark_format_size(bytes).text, left.cause,
 			 mark_format_size(left.bytes).text);
 }

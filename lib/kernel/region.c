@@ -12,6 +12,7 @@
 #include "kernel/device.h"
 #include "kernel/memory_limit.h"
 #include "kernel/sys.h"
+#include "kernel/unused.h"
 
 #define READ_WRITE (PROT_READ | PROT_WRITE)
 #define ANONYMOUS (MAP_PRIVATE | MAP_ANONYMOUS)
@@ -143,6 +144,7 @@ static int create_pinned(struct mark_region *region, const char *name, int fd)
 	err = map(region, MAP_PRIVATE, fd);
 	if (err)
 		return err;
+	mark_fork_copies_pins = true;
 	commit.address = (uintptr_t)region->base;
 	err = mark_sys(ioctl, fd, MARKPOOL_IOC_COMMIT, &commit);
 	if (err)
@@ -373,6 +375,8 @@ int mark_region_seal(struct mark_region *region, unsigned int seals,
 				       EOPNOTSUPP,
 				       "a caller's buffer cannot be write-sealed") :
 			       0;
+	if (write || unused_bytes)
+		mark_unused_forget(region);
 	if (write && !region->read_only) {
 		err = protect(region, PROT_READ);
 		if (err)
@@ -391,6 +395,7 @@ int mark_region_seal(struct mark_region *region, unsigned int seals,
 
 void mark_region_destroy(struct mark_region *region)
 {
+	mark_unused_forget(region);
 	/* Through libc, so that a sanitizer forgets what was here. */
 	if (region->epoch)
 		munmap(region->base, region->size);

@@ -4,15 +4,11 @@
 #include <stddef.h>
 
 #include "core/fork.h"
+#include "core/streams.h"
 #include "malloc/deepbind.h"
 #include "malloc/new.h"
 #include "malloc/realtime.h"
 #include "malloc/route.h"
-
-/* glibc exports the lock on its list of streams, but declares it nowhere. */
-void lock_streams(void) __asm__("_IO_list_lock");
-void unlock_streams(void) __asm__("_IO_list_unlock");
-void reset_streams_lock(void) __asm__("_IO_list_resetlock");
 
 static int compare(const void *a, const void *b)
 {

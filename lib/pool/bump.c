@@ -26,7 +26,7 @@
 #include "core/fork.h"
 #include "core/lock.h"
 #include "core/threads_id.h"
-#include "kernel/region.h"
+#include "kernel/unused.h"
 #include "pool/annotate.h"
 
 #define GROWTH_MIN (256 << 10)
@@ -129,9 +129,9 @@ static void *cut_from_new_pages(struct bump *bump, size_t bytes, size_t align)
 		return NULL;
 	mark_region_finish_growth(&bump->region);
 	old_end = end_of(bump);
-	if (mark_region_grow(&bump->region,
-			     moving && needed < GROWTH_MIN ? GROWTH_MIN :
-							     needed))
+	if (mark_region_grow(&bump->region, moving && needed < GROWTH_MIN ?
+						    GROWTH_MIN :
+						    needed))
 		return NULL;
 	if (bump->annotated)
 		mark_annotate_grow((void *)old_end, end_of(bump) - old_end);
@@ -275,6 +275,14 @@ static void set_up_lock(void)
 	mark_fork_register(MARK_FORK_ARENAS, &fork_handlers);
 }
 
+static struct mark_range find_unused(const struct mark_region *region)
+{
+	const struct bump *bump = (const struct bump *)region->base;
+	uintptr_t top = __atomic_load_n(&bump->arena.top, __ATOMIC_RELAXED);
+
+	return (struct mark_range){ bump->floor, top ?: bump->floor };
+}
+
 static struct mark_arena *start(const struct mark_region *region,
 				const char *name, unsigned int flags)
 {
@@ -305,6 +313,7 @@ static struct mark_arena *start(const struct mark_region *region,
 	else if (flags & MARK_POOL_LOCAL)
 		bump->arena.inline_floor = floor;
 	memcpy(bump->name, name, strnlen(name, MARK_NAME_MAX - 1));
+	mark_unused_track(&bump->region, find_unused);
 	return &bump->arena;
 }
 

@@ -6,6 +6,7 @@
 
 #include "kernel/device.h"
 #include "kernel/sys.h"
+#include "seal/forking.h"
 #include "seal/residency.h"
 #include "unwind/unwind.h"
 
@@ -100,7 +101,9 @@ static int call(struct mark_residency *residency,
 	residency->memlock_needed =
 		request->out_memlock_needed + MEMLOCK_MARGIN;
 	if (error == -EDQUOT)
-		return mark_residency_blame(residency, mark_fail_memlock(WHAT, residency->memlock_needed));
+		return mark_residency_blame(
+			residency,
+			mark_fail_memlock(WHAT, residency->memlock_needed));
 	return error;
 }
 
@@ -142,9 +145,11 @@ static int pin_all_but(struct mark_residency *residency,
 	struct mark_seal_stats *held = &residency->held;
 	int error = call(residency, &request);
 
-	/* The watch on faults needs the unwind tables, and they are memory. */
-	if (!error && !residency->pid)
+	if (!error && !residency->pid) {
+		mark_forking_expect_pins();
+		/* The watch on faults needs unwind tables, and they are memory. */
 		error = mark_objects_refresh();
+	}
 	/* Pools are resident, but are not among the bytes to pin. */
 	if (!error)
 		error = mark_residency_check_limit(

@@ -17,6 +17,7 @@
 #include "heap/usage.h"
 #include "kernel/region.h"
 #include "pool/default.h"
+#include "seal/forking.h"
 
 /* Room in a growing heap, so that a reported allocation does not fault too. */
 #define REPORT_HEADROOM (1 << 20)
@@ -55,6 +56,17 @@ static bool glob_matches(const char *glob, const char *name)
 	return matches;
 }
 
+/* The colon in "memfd:NAME" is part of the name, as people copy it. */
+static size_t glob_length(const char *glob, const char *separators)
+{
+	static const char memfd[] = "memfd:";
+	const char *start = glob + strspn(glob, "/*");
+
+	if (!strncmp(start, memfd, strlen(memfd)))
+		start += strlen(memfd);
+	return start - glob + strcspn(start, separators);
+}
+
 static bool excludes(const struct mark_residency *residency, const char *name)
 {
 	const char *next = residency->no_pin ?: "";
@@ -62,11 +74,14 @@ static bool excludes(const struct mark_residency *residency, const char *name)
 
 	name = mark_shown_name(name);
 	while (*next) {
-		size_t length = strcspn(next, residency->separators);
+		size_t length = glob_length(next, residency->separators);
 
-		snprintf(glob, sizeof(glob), "%.*s", (int)length, next);
-		if (glob_matches(glob, name))
-			return true;
+		for (int deleted = 0; deleted < 2 && length; deleted++) {
+			snprintf(glob, sizeof(glob), "%.*s%s", (int)length,
+				 next, deleted ? " (deleted)" : "");
+			if (glob_matches(glob, name))
+				return true;
+		}
 		next += length + !!next[length];
 	}
 	return false;
@@ -186,6 +201,7 @@ static void settle(enum mark_late policy)
 
 void mark_residency_prepare(enum mark_late policy)
 {
+	mark_forking_expect_pins();
 	grow_main_stack();
 	settle(policy);
 	/* Unlike a mapping's policy, a thread's covers what is mapped later. */

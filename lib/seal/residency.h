@@ -27,8 +27,8 @@ int mark_residency_hold_self(struct mark_seal_stats *held,
 
 /*
  * The steps that mark_remote_pin() cannot take from outside: grows the main stack,
- * readies the default pool for @policy, maps the clock's page, and keeps NUMA
- * balancing from the calling thread and those that it starts.
+ * readies the default pool for @policy and fork() for pins, maps the clock's page,
+ * and keeps NUMA balancing from the calling thread and those that it starts.
  */
 void mark_residency_prepare(enum mark_late policy);
 

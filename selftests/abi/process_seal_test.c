@@ -143,6 +143,66 @@ TEST(dry_run_counts_and_pins_nothing)
 		  info_of(NULL).out_pinned_bytes);
 }
 
+static void *wait_for_ever(void *started)
+{
+	pthread_barrier_wait(started);
+	pause();
+	return NULL;
+}
+
+/* Whether the mapping that starts at @start has @flag among its VmFlags. */
+static bool has_flag(const void *start, const char *flag)
+{
+	static char text[256 << 10];
+	char heading[32], *at;
+
+	snprintf(heading, sizeof(heading), "\n%lx-", (unsigned long)start);
+	read_file("/proc/self/smaps", text, sizeof(text));
+	at = strstr(strstr(text, heading), "VmFlags:");
+	*strchr(at, '\n') = '\0';
+	return strstr(at, flag);
+}
+
+TEST(dry_run_changes_no_mapping_and_a_seal_does)
+{
+	struct markpool_seal_process request = seal_request();
+	char *guard = map_private(MIB(8)), *stack = guard + PAGES(1);
+	char *shared = map_shared(PAGES(4));
+	pthread_barrier_t started;
+	pthread_attr_t attr;
+	pthread_t thread;
+
+	ASSERT_EQ(0, mprotect(guard, PAGES(1), PROT_NONE));
+	pthread_barrier_init(&started, NULL, 2);
+	pthread_attr_init(&attr);
+	pthread_attr_setstack(&attr, stack, MIB(8) - PAGES(1));
+	ASSERT_EQ(0, pthread_create(&thread, &attr, wait_for_ever, &started));
+	pthread_barrier_wait(&started);
+	for (int dry = 1; dry >= 0; dry--) {
+		request.flags = MARKPOOL_SEAL_PROCESS_LOCK_SHARED |
+				(dry ? MARKPOOL_SEAL_PROCESS_DRY_RUN : 0);
+		ASSERT_EQ(0, abi_call(-1, MARKPOOL_IOC_SEAL_PROCESS, &request));
+		EXPECT_EQ(!dry, has_flag(stack, " nh"));
+		EXPECT_EQ(!dry, has_flag(shared, " lo"));
+	}
+}
+
+TEST(bad_lists_of_stacks_are_refused)
+{
+	const struct markpool_extent overlapping[] = { { MIB(1), MIB(2) },
+						       { MIB(2), MIB(1) } };
+	struct markpool_seal_process request = seal_request();
+
+	request.nr_stacks = ARRAY_SIZE(overlapping);
+	EXPECT_EQ(-EFAULT, abi_call(-1, MARKPOOL_IOC_SEAL_PROCESS, &request));
+	request.stacks = (uintptr_t)overlapping;
+	EXPECT_EQ(-EINVAL, abi_call(-1, MARKPOOL_IOC_SEAL_PROCESS, &request));
+	request.nr_stacks = 1;
+	request.reserved2 = 1;
+	EXPECT_EQ(-EOPNOTSUPP,
+		  abi_call(-1, MARKPOOL_IOC_SEAL_PROCESS, &request));
+}
+
 TEST(what_cannot_be_held_is_listed)
 {
 	char *shared = map_shared(PAGES(2)), *guard = map_private(PAGES(3));

@@ -62,16 +62,16 @@ static void register_early(void)
 static void (*const early)(void)
 	__attribute__((section(".preinit_array"), used)) = register_early;
 
-FIXTURE(growing) {};
+FIXTURE(growing){};
 
 FIXTURE_VARIANT(growing)
 {
 	const struct mark_pool_kind *kind;
 };
 
-FIXTURE_VARIANT_ADD(growing, alloc_only) { &mark_kind_alloc_only };
-FIXTURE_VARIANT_ADD(growing, slim) { &mark_kind_slim };
-FIXTURE_VARIANT_ADD(growing, fat) { &mark_kind_fat };
+FIXTURE_VARIANT_ADD(growing, alloc_only){ &mark_kind_alloc_only };
+FIXTURE_VARIANT_ADD(growing, slim){ &mark_kind_slim };
+FIXTURE_VARIANT_ADD(growing, fat){ &mark_kind_fat };
 
 FIXTURE_SETUP(growing)
 {
@@ -117,7 +117,8 @@ TEST_F(growing, a_child_may_find_it_growing)
 	_Atomic bool stop = false;
 	pthread_t thread;
 
-	ASSERT_EQ(0, pthread_create(&thread, NULL, keep_growing, (void *)&stop));
+	ASSERT_EQ(0,
+		  pthread_create(&thread, NULL, keep_growing, (void *)&stop));
 	for (int i = 0; i < 10; i++)
 		EXPECT_TRUE(child_is_sound());
 	stop = true;
@@ -135,7 +136,7 @@ TEST(no_size_of_request_wastes_much_of_a_growing_arena)
 			mark_alloc(pool, bytes);
 		mark_pool_stats(pool, &stats);
 		EXPECT_GT(total + total / 6, stats.size)
-			TH_LOG("requests of %zu bytes", bytes);
+		TH_LOG("requests of %zu bytes", bytes);
 		EXPECT_LE(total, stats.used);
 		mark_pool_destroy(pool);
 	}

@@ -65,6 +65,34 @@ test_a_pool_past_the_cgroup_limit_is_refused_not_killed() {
 	run 0 in_cgroup 32M "$probe" arena=16M
 }
 
+test_the_seal_counts_shared_memory_and_names_the_largest() {
+	local sparse=$build/selftests/pool/programs/sparse
+
+	run 1 in_cgroup 48M "$sparse"
+	assert_match "$stderr" 'memory.max leaves.*: memfd:large.*64 MiB.*memfd:small'
+	MARK_NO_PIN=nothing:memfd:large run 0 in_cgroup 48M "$sparse"
+	assert_match "$stdout" '/memfd:small \(deleted\) \(locked\)'
+	assert_match "$stdout" '/memfd:large \(deleted\)(,|$)'
+	run 1 as_user prlimit --memlock=$((8 << 20)) "$sparse"
+	assert_match "$stderr" 'ulimit -l.*memfd:large'
+}
+
+# The guest's memory controller is in version 2, so these files stand in.
+test_a_limit_in_version_1_of_cgroups_counts_too() {
+	local script
+
+	mkdir -p memory/outer/inner
+	printf '5:cpu:/\n4:memory:/outer/inner\n0::/\n' >cgroup
+	echo $((32 << 20)) >memory/outer/memory.limit_in_bytes
+	echo $((30 << 20)) >memory/outer/memory.usage_in_bytes
+	printf 'cache 0\ntotal_inactive_file %d\n' $((24 << 20)) >memory/outer/memory.stat
+	echo 9223372036854771712 >memory/outer/inner/memory.limit_in_bytes
+	script='mount --bind . /sys/fs/cgroup; mount --bind cgroup /proc/$$/cgroup; exec "$@"'
+	run 0 unshare --mount sh -ec "$script" - "$probe" arena=16M
+	run 1 unshare --mount sh -ec "$script" - "$probe" arena=28M
+	assert_match "$stderr" "cgroup's memory.limit_in_bytes leaves 22"
+}
+
 test_growth_ends_in_storage_error_not_the_oom_killer() {
 	run $((128 + 6)) in_cgroup 32M "$probe" exhaust
 	assert_match "$stdout" '^(2[0-9]|3[01]) MiB$'

@@ -6,11 +6,12 @@ seal_object = $(call objects,$(addprefix selftests/seal/,$(1)))
 
 selftests/seal: $(addprefix $(SEAL)/,static jemalloc jemalloc-shared own-new \
 	counting-new jemalloc-entries not-pie plugin.so sealing-shared static-libstdc++) \
-	$(SEAL)/childless.so \
+	$(addprefix $(SEAL)/,childless.so churn churn-sealing churn-static) \
 	$(addprefix $(O)/Documentation/examples/,sealing control_loop \
 		control_loop_fixed)
 
-$(SEAL)/seal_test $(SEAL)/programs/disturb: $(call objects,selftests/abi/system.c)
+$(addprefix $(SEAL)/,seal_test fork_test holding_test programs/disturb): \
+	$(call objects,selftests/abi/system.c)
 $(SEAL)/remote_delay_test: $(call objects,selftests/profile/monitored.c \
 	selftests/profile/events.c selftests/abi/abi.c selftests/abi/system.c)
 $(SEAL)/remote_test: $(call objects,selftests/abi/system.c)
@@ -48,3 +49,10 @@ $(SEAL)/sealing-shared: $(call objects,Documentation/examples/sealing.c) \
 		$(O)/libmark.so
 	$(link)
 $(SEAL)/sealing-shared: private LDLIBS := -Wl,-rpath,'$$ORIGIN/../..'
+
+$(SEAL)/churn: $(call seal_object,subjects/churn)
+	$(link)
+$(SEAL)/churn-sealing $(SEAL)/churn-static: $(call seal_object,subjects/churn) \
+		$(O)/libmark.a
+	$(link) -u mark_seal
+$(SEAL)/churn-static: private LDLIBS := -static

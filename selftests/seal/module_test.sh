@@ -37,6 +37,12 @@ test_no_fault_through_fork_where_mlockall_has_some() {
 	((${stdout% *} >= 256))
 }
 
+test_a_child_is_sound_while_other_threads_come_and_go() {
+	run 0 churn-sealing
+	run 0 churn-static
+	run 0 markctl run --pin --seal main --forbid lock churn
+}
+
 test_no_fault_through_compaction_which_moves_locked_pages() {
 	run 0 disturb seal compact 4
 	assert_equal "$stdout" '0 0'
@@ -59,7 +65,7 @@ test_each_fault_is_labelled_and_the_total_is_the_kernels() {
 		'"\(.place.function) \(.count) \(.mapping | sub(" [(,].*|,.*"; ""))"')" \
 		'step_descend 1 stack, step_read_file 1 file notes.txt, step_touch 2 anonymous mapping'
 	assert_equal "$stdout" 4
-	assert_match "$stderr" 'forked at script.c:[0-9]+ in make_child'
+	assert_match "$stderr" 'forked at script.c:[0-9]+ in make_child.*use posix_spawn'
 }
 
 test_pages_that_a_call_populates_have_a_stack_and_count_once() {

@@ -11,6 +11,7 @@
 
 #include "heap/heap_list.h"
 #include "heap/slim/slim.h"
+#include "kernel/unused.h"
 #include "pool/annotate.h"
 
 /* A shared heap has a cache for each segment, and at least this many. */
@@ -152,6 +153,15 @@ static void init(struct fat *fat, const struct mark_region *blocks, size_t most,
 	mark_fat_note_top(fat, 0);
 }
 
+static struct mark_range find_unused(const struct mark_region *region)
+{
+	const struct fat *fat = (const struct fat *)region->base;
+
+	return (struct mark_range){ (uintptr_t)granule_address(
+					    fat, fat_load(fat->top) * 64),
+				    (uintptr_t)region->base + region->size };
+}
+
 static struct mark_heap *start(struct fat *fat)
 {
 	struct heap *heap = &fat->heap;
@@ -161,6 +171,7 @@ static struct mark_heap *start(struct fat *fat)
 				     blocks_bytes(fat), heap->region.epoch);
 	if (heap->shared)
 		mark_heaps_add(heap);
+	mark_unused_track(&heap->region, find_unused);
 	return &heap->handle;
 }
 

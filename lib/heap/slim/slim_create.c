@@ -6,6 +6,7 @@
 
 #include "core/error.h"
 #include "heap/heap_list.h"
+#include "kernel/unused.h"
 #include "pool/annotate.h"
 
 #define FIRST_GROWTH (256 << 10)
@@ -98,6 +99,17 @@ static size_t header_pages(void)
 	return mark_align_up(sizeof(struct slim_heap), mark_page_size());
 }
 
+static struct mark_range find_unused(const struct mark_region *region)
+{
+	const struct slim *slim =
+		&((const struct slim_heap *)region->base)->slim;
+
+	return (struct mark_range){
+		(uintptr_t)&slim->cells[MARK_READ(slim->extent)],
+		(uintptr_t)region->base + region->size
+	};
+}
+
 /* Builds a heap in @region, or destroys @region and returns NULL. */
 static struct mark_heap *build(struct mark_region *region, const char *name,
 			       unsigned int flags)
@@ -129,6 +141,7 @@ static struct mark_heap *build(struct mark_region *region, const char *name,
 				     blocks_bytes(&self->slim), region->epoch);
 	if (heap->shared)
 		mark_heaps_add(heap);
+	mark_unused_track(&heap->region, find_unused);
 	return &heap->handle;
 
 err_destroy_region:

@@ -13,9 +13,9 @@ MARK_BEGIN_DECLS
  * @flags: 0, or %MARK_SEAL_REUSE to allow allocation within the default pool
  *	as large as it is now.
  *
- * Makes code, data and stacks resident and, with the module, pins them and
- * starts to record page faults. Each later allocation from the default pool
- * then meets the late policy: see &enum mark_late.
+ * Makes code, data, stacks and shared memory resident. With the module it pins
+ * them, or locks what is shared, and starts to record page faults. Each later
+ * allocation from the default pool then meets the late policy: see &enum mark_late.
  *
  * The seal lifts when the process begins to exit, and a child of fork() starts
  * unsealed. A further call takes in what was mapped since the last.

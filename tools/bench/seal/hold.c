@@ -57,6 +57,26 @@ static void measure(const struct size *size, bool sealing)
 	bench_report("rewrite", size->name, who, "ms", rewritten);
 }
 
+static void fork_with_pool(const char *who, size_t eighths)
+{
+	const size_t bytes = 160 << 20;
+	struct mark_heap *heap = mark_heap_create("pool", bytes, MARK_HEAP_FAT);
+	uint64_t start;
+
+	if (!heap)
+		exit(1);
+	for (size_t used = 0; used < bytes / 8 * eighths; used += 4096)
+		if (!mark_try_alloc(heap, 4096))
+			break;
+	if (mark_seal(0))
+		exit(1);
+	start = bench_now_ns();
+	if (!fork())
+		_exit(0);
+	bench_report("unused", "160M", who, "ms", ms_since(start));
+	await_success();
+}
+
 int main(void)
 {
 	static const struct size sizes[] = { { "16M", 16 << 20 },
@@ -68,6 +88,14 @@ int main(void)
 	for (size_t at = 0; at < 2 * BENCH_COUNT(sizes); at++) {
 		if (!fork()) {
 			measure(&sizes[at / 2], at % 2);
+			exit(0);
+		}
+		await_success();
+	}
+	for (int full = 0; full < 2; full++) {
+		if (!fork()) {
+			fork_with_pool(full ? "full" : "an eighth",
+				       full ? 8 : 1);
 			exit(0);
 		}
 		await_success();

@@ -157,7 +157,7 @@ static void note_fork(struct run *run, const struct process *process)
 	position = frame_position(frame);
 	run_note(
 		run, NOTE_REMARK,
-		"%s (%u) forked at %s%s%s: what is not pinned faults again when written",
+		"%s (%u) forked at %s%s%s: what is not pinned faults again when written. To start a program, use posix_spawn(), which copies nothing",
 		process->name, process->pid, position ?: "",
 		position ? " in " : "", function);
 }
