@@ -57,6 +57,11 @@ test_page_faults() {
 	assert_equal "$(lead '\(.place.function) \(.count > 100)')" 'touch true'
 }
 
+test_a_fork_has_a_cure_of_its_own() {
+	timed 3 100ms planted fork
+	assert_match "$stderr" 'with posix_spawn'
+}
+
 test_interrupts() {
 	insmod "${GUEST_MODULE%/*}/module/tests/slow_interrupt.ko"
 	planted interrupts interrupts

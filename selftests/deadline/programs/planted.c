@@ -117,6 +117,15 @@ PLACE void touch(void)
 	}
 }
 
+static void fork_for_long(void)
+{
+	int64_t end = now() + PLANT_NS;
+
+	while (now() < end)
+		if (!fork())
+			_exit(0);
+}
+
 static int64_t longest_gap(void)
 {
 	int64_t last = now(), gap = 0;
@@ -147,6 +156,8 @@ static void plant(void)
 		await_reply();
 	else if (is("faults"))
 		touch();
+	else if (is("fork"))
+		fork_for_long();
 	else if (is("interrupts"))
 		own = longest_gap();
 	else if (is("throttled"))
@@ -232,6 +243,8 @@ int main(int argc, char **argv)
 	    (is("interrupts") && interrupter < 0))
 		err(1, "cannot prepare");
 	madvise(fresh, TOUCHED_BYTES, MADV_NOHUGEPAGE);
+	if (is("fork"))
+		memset(fresh, 1, 64 << 20);
 	if (is("stopped"))
 		continue_later();
 	start(hog);

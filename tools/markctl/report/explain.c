@@ -312,6 +312,33 @@ static struct diagnosis diagnose_cycle(const struct cycle *cycle)
 	return diagnose(&chain);
 }
 
+static bool is_in_fork(const struct run *run, uint32_t stack)
+{
+	static const char *const names[] = { "fork", "_Fork", "__libc_fork",
+					     NULL };
+
+	for (; stack != TREE_ROOT; stack = run_caller(run, stack))
+		if (g_strv_contains(names,
+				    run_frame(run, stack)->function ?: ""))
+			return true;
+	return false;
+}
+
+/* Whether the loop's thread, or one that it waited for, was in fork(). */
+static bool blames_fork(const struct run *run, const struct cycle *cycle)
+{
+	struct chain chain;
+
+	if (!cycle->overruns || !cycle->parts->len)
+		return false;
+	chain = follow(cycle);
+	for (unsigned int i = 0; i < chain.count; i++)
+		if (!lacks_cpu(chain.links[i]) &&
+		    is_in_fork(run, chain.links[i]->stack))
+			return true;
+	return false;
+}
+
 const char *cycle_title(const struct cycle *cycle)
 {
 	return diagnose_cycle(cycle).title;
@@ -325,7 +352,9 @@ struct explanation explain(const struct run *run, const struct cycle *cycle)
 		diagnosis.title,
 		cycle->parts->len ? tell(run, follow(cycle)) :
 				    g_strdup("only its length was recorded"),
-		diagnosis.cure,
+		blames_fork(run, cycle) ?
+			"start programs with posix_spawn(), or fork before the loop" :
+			diagnosis.cure,
 	};
 }
 
