@@ -36,13 +36,25 @@ test_each_kind_is_printed_once_and_shown() {
 }
 
 test_a_sound_service_prints_nothing_but_its_verdict() {
-	serve --deadline 5s
+	serve --deadline 5s --forbid alloc,lock,block,syscall
 	wait_until test -s run
 	for _ in 1 2 3; do
 		assert_equal "$(live .verdict)" clean
 	done
 	stop
 	assert_match "$(head -1 err)" '^markctl: CLEAN'
+}
+
+test_a_loop_that_hangs_is_not_clean() {
+	serve --forbid block
+	touch hang
+	wait_until is_late
+	assert_equal "$(live '.processes[].sites[] | select(.phase == "checked") | .place.function')" do_hang
+	stop
+}
+
+is_late() {
+	[[ $(live .verdict) == late ]]
 }
 
 test_what_matches_nothing_so_far_is_not_clean() {

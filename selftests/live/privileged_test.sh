@@ -107,16 +107,4 @@ has_churn() {
 	[[ $(sites alloc checked .place.function) == *servo* ]]
 }
 
-test_a_loop_that_hangs_is_not_clean() {
-	serve
-	touch hang
-	wait_until is_late
-	assert_equal "$(live '.processes[].sites[] | select(.phase == "checked") | .place.function')" do_hang
-	stop
-}
-
-is_late() {
-	[[ $(live .verdict) == late ]]
-}
-
 tap_main "$@"

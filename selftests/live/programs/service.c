@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * A service with a 1 kHz loop, which does no wrong until it is told to: by a file
+ * A service with a real-time loop, which does no wrong until it is told to: by a file
  * in its directory that has a hazard's name. It removes the file once it has obeyed.
  *
  * It uses the real libsystemd, which checks that the sockets and the watchdog are
@@ -21,6 +21,10 @@
 
 #define FIRST_SOCKET 3
 #define PAGE_BYTES 65536
+
+/* A faster loop would starve all else on an emulated CPU. */
+#define PERIOD_US 40000
+
 #define HAZARD static __attribute__((noinline)) void
 
 static pthread_mutex_t shared = PTHREAD_MUTEX_INITIALIZER;
@@ -103,7 +107,7 @@ static void *servo(void *unused)
 			commit();
 			order = NULL;
 		}
-		usleep(1000);
+		usleep(PERIOD_US);
 	}
 	return NULL;
 }
@@ -139,8 +143,8 @@ int main(void)
 	int (*listen_fds)(int unset) = dlsym(systemd, "sd_listen_fds");
 	int (*watchdog)(int unset, uint64_t *us) =
 		dlsym(systemd, "sd_watchdog_enabled");
-	struct pollfd client = { listen_fds(0) > 0 ? FIRST_SOCKET : -1,
-				 POLLIN };
+	struct pollfd client = { listen_fds(0) > 0 ? FIRST_SOCKET : -1, POLLIN,
+				 0 };
 	bool watched = watchdog(0, NULL) > 0;
 	pthread_t thread;
 
@@ -150,14 +154,14 @@ int main(void)
 	signal(SIGTERM, stop);
 	pthread_create(&thread, NULL, servo, NULL);
 	/* The tests give its thread a grace of 50 ms. */
-	while (cycles < 100)
-		usleep(1000);
+	while (cycles < 6)
+		usleep(PERIOD_US);
 	notify(0, "READY=1");
 	close(creat("ready", 0666));
 	while (!stopping) {
 		if (watched)
 			notify(0, "WATCHDOG=1");
-		if (poll(&client, 1, 10) > 0) {
+		if (poll(&client, 1, PERIOD_US / 1000) > 0) {
 			int connection = accept(client.fd, NULL, NULL);
 
 			dprintf(connection, "%d\n", getpid());

@@ -146,6 +146,7 @@ struct monitor {
 	bool any_traced;
 	bool memlock_short;
 	bool pool_failed;
+	uint64_t copied_ns; /* when the last snapshot was made */
 	bool is_copy; /* in a snapshot, which must leave the run as it is */
 	bool is_asked; /* in one that answers `markctl show PID` */
 	int epoll; /* the bell and the members' pidfds */

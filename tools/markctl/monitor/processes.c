@@ -21,6 +21,7 @@
 #include "monitor/recorder.h"
 #include "monitor/requests.h"
 #include "monitor/threads.h"
+#include "monitor/tracer.h"
 #include "monitor/within.h"
 #include "source/record.h"
 
@@ -363,6 +364,7 @@ void monitor_finish(struct monitor *monitor)
 
 void monitor_prepare_copy(struct monitor *monitor)
 {
+	monitor->copied_ns = run_now_ns();
 	for_each_image(image, monitor->open_images)
 		image_measure_trees(image);
 }
@@ -373,6 +375,7 @@ void monitor_finish_copy(struct monitor *monitor, bool asked)
 	monitor->is_asked = asked;
 	monitor->run->duration_ns = monitor->run->duration_ns ?:
 					    run_now_ns() - monitor->start_ns;
+	tracer_settle_copy(monitor, run_now_ns() - monitor->copied_ns);
 	for_each_image(image, monitor->open_images)
 		image_make_private(image);
 	pending_exec_finish(monitor->pending);

@@ -24,6 +24,7 @@ struct tracee {
 	uint64_t call; /* the value of a MARKPOOL_KIND_SYSCALL */
 	uint64_t entered_ns;
 	uint64_t sleeps; /* before it */
+	uint32_t node; /* where it was counted as a system call, or 0 */
 	unsigned int depth;
 	__u64 frames[TRACEE_DEPTH];
 

@@ -133,8 +133,8 @@ static uint64_t now_ns(void)
 	return g_get_monotonic_time() * 1000;
 }
 
-/* Counts the call that @tracee is in as @kind, with how long it has waited. */
-static void record(struct tracee *tracee, enum markpool_event_kind kind)
+/* Counts the call that @tracee is in as @kind, and returns the node for that. */
+static uint32_t record(struct tracee *tracee, enum markpool_event_kind kind)
 {
 	struct markpool_event event = tracee->event;
 	const struct run_thread *thread = thread_of(tracee);
@@ -157,6 +157,7 @@ static void record(struct tracee *tracee, enum markpool_event_kind kind)
 				   tracee->entered_ns, &tracee->last_wait);
 	if (kind == MARKPOOL_EVENT_BLOCK)
 		markpool_event_waited(tree, node, end_ns - tracee->entered_ns);
+	return node;
 }
 
 static bool inherits(const struct __ptrace_syscall_info *info)
@@ -186,8 +187,9 @@ static void enter_call(struct tracee *tracee,
 		       (inherits(info) ? MARKPOOL_WAIT_INHERITS : 0);
 	tracee->entered_ns = now_ns();
 	tracee_unwind(tracee);
+	tracee->node = 0;
 	if (run_forbids(image->monitor->plan, &event))
-		record(tracee, MARKPOOL_EVENT_SYSCALL);
+		tracee->node = record(tracee, MARKPOOL_EVENT_SYSCALL);
 	tracee->sleeps = tracee_sleeps(tracee);
 	tracee->entered_ns = now_ns();
 }
@@ -212,6 +214,28 @@ void tracer_forget(struct monitor *monitor, uint32_t tid)
 	    now_ns() - tracee->entered_ns > SURE_WAIT_NS)
 		record(tracee, MARKPOOL_EVENT_BLOCK);
 	tracee_free(tracee);
+}
+
+void tracer_settle_copy(struct monitor *monitor, uint64_t age_ns)
+{
+	struct tracee *tracee;
+	GHashTableIter each;
+
+	g_hash_table_iter_init(&each, monitor->tracees);
+	while (g_hash_table_iter_next(&each, NULL, (void **)&tracee)) {
+		struct image *image = tracee->member->image;
+		struct markpool_tree *calls;
+
+		if (!tracee->event.phase || !has_slot(tracee) ||
+		    tracee->event.context != MARKPOOL_CONTEXT_REALTIME)
+			continue;
+		calls = image->traced[markpool_event_call_tree(&tracee->event)];
+		if (monitor->is_asked &&
+		    now_ns() - tracee->entered_ns > SURE_WAIT_NS + age_ns)
+			record(tracee, MARKPOOL_EVENT_BLOCK);
+		else if (tracee->node && calls->nodes[tracee->node].count)
+			calls->nodes[tracee->node].count--;
+	}
 }
 
 /* Returns whether the thread is still to be traced. */

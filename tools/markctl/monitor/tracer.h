@@ -21,4 +21,11 @@ int tracer_resume(struct monitor *monitor, uint32_t tid, int status);
 /* @tid has ended, and may have been traced. */
 void tracer_forget(struct monitor *monitor, uint32_t tid);
 
+/*
+ * In a copy of markctl that was made @age_ns ago. A call that has yet to return may
+ * prove to be its loop's wait, so it is left out. For `markctl show PID` a long one
+ * is taken for a wait, so that a thread which hangs is seen.
+ */
+void tracer_settle_copy(struct monitor *monitor, uint64_t age_ns);
+
 #endif /* MARKCTL_MONITOR_TRACER_H */
