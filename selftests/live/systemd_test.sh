@@ -44,7 +44,10 @@ write_units() {
 		SupplementaryGroups=
 		SupplementaryGroups=users
 		WorkingDirectory=/var/lib/controller
-		PrivateTmp=no
+		ProtectSystem=full
+		NoNewPrivileges=yes
+		RestrictNamespaces=yes
+		SystemCallFilter=@system-service
 		Restart=no
 	END
 	printf '%s\n' '[Unit]' DefaultDependencies=no '[Socket]' \
@@ -115,7 +118,8 @@ test_6_it_goes_on_without_markctl() {
 	inside systemctl start controller.service
 	pid=$(property MainPID)
 	# shellcheck disable=SC2016
-	inside sh -c 'kill -KILL $(pgrep -x markctl)'
+	inside sh -c 'kill -KILL $(pgrep -x markctl) || true'
+	wait_until inside sh -c '! pgrep -x markctl'
 	command_service alloc
 	wait_until is_fed "$(property WatchdogTimestampMonotonic)"
 	assert_equal "$(property ActiveState) $(property MainPID)" "active $pid"

@@ -59,12 +59,15 @@ test_profile_gives_no_verdict_on_allocations() {
 	assert_match "$stderr" "no record of heap calls"
 }
 
-test_cut_and_too_deep_profiles_are_refused() {
+test_cut_newer_and_too_deep_profiles_are_refused() {
 	craft_profile <<<"cpu 1 thread=1 $(echo address={1..512})"
 	run 0 markctl show profile
 	head -c -1 profile >short
 	run 125 markctl show short
 	assert_equal "$stderr" "markctl: short: the profile is cut short"
+	printf '\2' | dd of=profile bs=1 seek=8 conv=notrunc status=none
+	run 125 markctl show profile
+	assert_match "$stderr" "has version 2, and this markctl reads version 1"
 	craft_profile <<<"cpu 1 thread=1 $(echo address={1..600})"
 	run 125 markctl show profile
 	assert_match "$stderr" "is too deep"
