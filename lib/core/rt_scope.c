@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * Ends the MARK_RT_SCOPE blocks that a raise jumps out of. A deferred call cannot
- * do it, because longjmp() may leave a scope too. Instead the checker's count of
- * open scopes tells which of our notes still hold.
+ * Follows MARK_RT_SCOPE blocks, and ends those that a raise jumps out of. A deferred
+ * call cannot do it, because longjmp() may leave a scope too. Instead the count of
+ * open scopes, which is the checker's if there is one, tells which notes still hold.
  */
 #include "core/rt_scope.h"
 
@@ -22,6 +22,17 @@ static MARK_TLS struct note {
 	unsigned int depth;
 } notes[NOTES_MAX];
 static MARK_TLS unsigned int nr_notes;
+static MARK_TLS unsigned int unchecked_depth;
+
+unsigned int mark_rt_open_scopes(void)
+{
+	return mark_rt_depth ? mark_rt_depth() : unchecked_depth;
+}
+
+void mark_rt_left(void)
+{
+	unchecked_depth -= !!unchecked_depth;
+}
 
 /* Drops the notes of scopes deeper than @depth, and returns the newest left. */
 static const struct note *newest_within(unsigned int depth)
@@ -33,7 +44,7 @@ static const struct note *newest_within(unsigned int depth)
 
 static __attribute__((noinline)) void take_note(void)
 {
-	const unsigned int depth = mark_rt_depth ? mark_rt_depth() : 0;
+	const unsigned int depth = mark_rt_open_scopes();
 	const struct note *note;
 
 	if (!depth)
@@ -49,6 +60,7 @@ static __attribute__((noinline)) void take_note(void)
 
 void mark_rt_entered(void)
 {
+	unchecked_depth += !mark_rt_depth;
 	if (mark_state.handler)
 		take_note();
 	else
@@ -57,8 +69,8 @@ void mark_rt_entered(void)
 
 MARK_ABANDONABLE void mark_rt_end_scopes(const struct mark_handler *handler)
 {
-	const struct note *newest = nr_notes ? newest_within(mark_rt_depth()) :
-					       NULL;
+	const struct note *newest =
+		nr_notes ? newest_within(mark_rt_open_scopes()) : NULL;
 	struct note note;
 
 	if (!newest || newest->handler != handler)
@@ -67,6 +79,6 @@ MARK_ABANDONABLE void mark_rt_end_scopes(const struct mark_handler *handler)
 	while (mark_state.deferred != note.deferred &&
 	       mark_state.deferred != handler->outer.deferred)
 		mark_run_newest(mark_this_state());
-	for (unsigned int at = mark_rt_depth(); at >= note.depth; at--)
-		mark_rt_leave();
+	for (unsigned int at = mark_rt_open_scopes(); at >= note.depth; at--)
+		(mark_rt_leave ?: mark_rt_left)();
 }

@@ -51,6 +51,7 @@ static struct {
 
 static bool frozen;
 static bool overcommitting;
+static _Atomic bool holds_growth;
 
 size_t mark_page_size(void)
 {
@@ -253,8 +254,30 @@ static long map_beyond(const struct mark_region *region, size_t bytes)
 	return address;
 }
 
+void mark_region_hold_growth(bool holding)
+{
+	holds_growth = holding;
+}
+
+/* Undoes the mapping if it fails. */
+static long hold_pages(long address, size_t bytes)
+{
+	long err;
+
+	/* Or khugepaged might move pages under a real-time thread. */
+	mark_sys(madvise, address, bytes, MADV_NOHUGEPAGE);
+	err = mark_sys(madvise, address, bytes, MADV_POPULATE_WRITE);
+	if (err) {
+		mark_sys(munmap, address, bytes);
+		return err;
+	}
+	mark_sys(mlock, address, bytes);
+	return address;
+}
+
 int mark_region_grow(struct mark_region *region, size_t bytes)
 {
+	const bool holding = holds_growth;
 	long address;
 
 	if (mark_region_is_frozen(region))
@@ -262,11 +285,13 @@ int mark_region_grow(struct mark_region *region, size_t bytes)
 	bytes = mark_align_up(bytes < REGION_MAX ? bytes : REGION_MAX,
 			      mark_page_size());
 	if (region->size + bytes > region->allowance &&
-	    !__atomic_load_n(&overcommitting, __ATOMIC_RELAXED) &&
+	    (holding || !__atomic_load_n(&overcommitting, __ATOMIC_RELAXED)) &&
 	    renew_allowance(region, region->size + bytes))
 		return -ENOMEM;
 	region->intended = region->size + bytes;
 	address = map_beyond(region, bytes);
+	if (holding && address >= 0)
+		address = hold_pages(address, bytes);
 	if (address < 0) {
 		region->intended = region->size;
 		return explain_mmap(address);

@@ -76,6 +76,12 @@ void mark_region_freeze(bool frozen);
 bool mark_region_is_frozen(const struct mark_region *region);
 
 /*
+ * While @holding, what a region gains is brought in at once, and locked if the
+ * limit allows. No region then overcommits.
+ */
+void mark_region_hold_growth(bool holding);
+
+/*
  * Applies @seals, and gives back the whole pages among the @unused_bytes at
  * @unused. Seals that are already in force are no error, and a failure changes
  * nothing.

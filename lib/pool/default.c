@@ -100,10 +100,13 @@ static int default_seal(struct mark_pool *pool, unsigned int seals)
 static void default_stats(struct mark_pool *pool, struct mark_pool_stats *stats)
 {
 	struct mark_pool *target = mark_default_target();
+	bool (*spares)(void) = mark_default.spares;
 
 	if (target->ops->stats)
 		target->ops->stats(target, stats);
-	stats->seals |= __atomic_load_n(&mark_default.seals, __ATOMIC_RELAXED);
+	if (!spares || !spares())
+		stats->seals |=
+			__atomic_load_n(&mark_default.seals, __ATOMIC_RELAXED);
 	if (mark_default.serves_malloc)
 		stats->guarantees |= MARK_GUARANTEE_MALLOC;
 }

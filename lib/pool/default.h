@@ -31,6 +31,7 @@ struct mark_observer {
  * @observer: NULL until mark_default_observe() has run.
  * @serves_malloc: Set by libmark-malloc, which calls @target itself.
  * @seals: Seals that the observer enforces, for the statistics to show.
+ * @spares: If set, says whether the calling thread is exempt from @seals.
  */
 struct mark_default {
 	struct mark_pool pool;
@@ -38,6 +39,7 @@ struct mark_default {
 	const struct mark_observer *_Atomic observer;
 	_Atomic bool serves_malloc;
 	unsigned int seals;
+	bool (*_Atomic spares)(void);
 };
 
 /*

@@ -41,6 +41,14 @@ static enum mark_late policy_now(bool pooled)
 	return pooled ? MARK_LATE_REUSE : MARK_LATE_REPORT;
 }
 
+/* A thread that was refused its priority is checked, yet its own seal serves it. */
+static bool is_spared(void)
+{
+	BYPASS;
+
+	return mark_late_spares();
+}
+
 bool policy_admit(size_t bytes, const void *from, bool pooled)
 {
 	struct markpool_event event = event_begin(RUN_ALLOC);
@@ -56,7 +64,8 @@ bool policy_admit(size_t bytes, const void *from, bool pooled)
 			mark_region_freeze(late);
 		return true;
 	}
-	if (late && policy == MARK_LATE_FAIL)
+	if (late && policy == MARK_LATE_FAIL &&
+	    (sensor.plan.late || !is_spared()))
 		event.kind = RUN_REFUSED;
 	node = event_add(&event, bytes, from);
 	if (!sensor.plan.late || !late)
@@ -176,6 +185,7 @@ static void sealed(int error)
 		processes_note_module();
 		sensor.process->reuses = mark_late.policy == MARK_LATE_REUSE &&
 					 mark_default.serves_malloc;
+		threads_follow_seal(mark_late.realtime_only);
 		mark_seal_stats(&message.sealed.held);
 		/* markctl may have begun a count while the seal was under way. */
 		self.thread->counting = false;
@@ -210,6 +220,7 @@ void policy_start(void)
 		.sealing = sealing,
 		.sealed = sealed,
 		.exiting = policy_exiting,
+		.shutting_down = processes_exiting,
 		.entering_scope = entering_scope,
 		.allowing = scopes_allow,
 	};

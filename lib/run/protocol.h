@@ -246,6 +246,8 @@ struct run_process {
 	uint32_t shared_slot; /* for its threads that have none of their own */
 	uint64_t started_ns;
 	uint64_t exit_ns; /* when it began to exit, or 0 */
+	/* When its MARK_SEAL_REALTIME chose the threads to check, or 0. */
+	_Atomic uint64_t narrowed_ns;
 	struct run_signal signals[RUN_SIGNAL_TIMES]; /* by its count of them */
 	_Atomic uint32_t
 		unsent; /* a bit for each kind of request it withheld */
@@ -440,10 +442,24 @@ static inline struct markpool_tree *run_tree(struct run_record *record,
 	return (struct markpool_tree *)((char *)record + run_tree_offset(tree));
 }
 
-/* Whether only some of a sealed process's threads are checked. */
+/* Whether the options check only some of a sealed process's threads. */
 static inline bool run_is_selective(const struct run_plan *plan)
 {
 	return *plan->threads || plan->when == WHEN_REALTIME || plan->within;
+}
+
+/* Whether a thread of @process needs a real-time policy to be checked. */
+static inline bool run_needs_realtime(const struct run_plan *plan,
+				      const struct run_process *process)
+{
+	return plan->when == WHEN_REALTIME || process->narrowed_ns;
+}
+
+/* Whether the options or its own seal check only some threads of @process. */
+static inline bool run_selects_in(const struct run_plan *plan,
+				  const struct run_process *process)
+{
+	return run_is_selective(plan) || process->narrowed_ns;
 }
 
 /* Whether the plan forbids @event, which may yet be allowed or excused. */
@@ -511,6 +527,7 @@ struct run_heritage {
 	struct run_signal signal;
 	uint64_t
 		realtime_ns; /* 0 gives a real-time thread a grace of its own */
+	uint64_t narrowed_ns;
 	uint32_t sched;
 	char name[16];
 };

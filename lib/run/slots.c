@@ -163,7 +163,8 @@ int run_process_claim(struct run_record *record, const struct run_plan *plan,
 	*process = (struct run_process){ .state = PROCESS_CLAIMED,
 					 .pid = pid,
 					 .shared_slot = shared,
-					 .started_ns = now };
+					 .started_ns = now,
+					 .narrowed_ns = heritage->narrowed_ns };
 	memcpy(process->name, heritage->name, sizeof(process->name));
 	slot = &record->slots.processes[index];
 	fill_process_slot(slot, plan, heritage, now);
@@ -177,7 +178,7 @@ int run_process_claim(struct run_record *record, const struct run_plan *plan,
 	record->threads[shared].rank = ROLE_HOLDS;
 	record->threads[shared].roles = ROLE_HOLDS;
 	record->threads[shared].attention = ATTENTION_ALWAYS;
-	if (!run_is_selective(plan))
+	if (!run_selects_in(plan, process))
 		STORE(record->slots.threads[shared].due_ns, 0);
 	return (int)index;
 }
@@ -192,19 +193,22 @@ static uint64_t patterns_met(const struct run_plan *plan,
 }
 
 /* The grace runs from the first request, so brief spells of priority add up. */
-static uint64_t due_time(const struct run_plan *plan, struct run_thread *thread,
-			 uint64_t now)
+static uint64_t due_time(const struct run_plan *plan,
+			 const struct run_process *process,
+			 struct run_thread *thread, uint64_t now)
 {
 	uint64_t none = 0;
 
 	if (*plan->threads && !patterns_met(plan, thread))
 		return MARKPOOL_NEVER;
+	if (run_needs_realtime(plan, process) &&
+	    !(thread->sched & RUN_SCHED_REALTIME))
+		return MARKPOOL_NEVER;
 	if (plan->when != WHEN_REALTIME)
 		return plan->within && !*plan->threads ? MARKPOOL_NEVER : 0;
-	if (!(thread->sched & RUN_SCHED_REALTIME))
-		return MARKPOOL_NEVER;
 	atomic_compare_exchange_strong(&thread->realtime_ns, &none, now);
-	return thread->realtime_ns + plan->when_ns;
+	return MIN(thread->realtime_ns + plan->when_ns,
+		   process->narrowed_ns ?: MARKPOOL_NEVER);
 }
 
 /* The present, unless what the process does now may not count. */
@@ -290,7 +294,9 @@ int64_t run_thread_review(struct run_record *record,
 	thread->version++;
 	/* A creator names its thread as that starts: the later facts must win. */
 	do {
-		due = ending ? MARKPOOL_NEVER : due_time(plan, thread, now);
+		due = ending ? MARKPOOL_NEVER :
+			       due_time(plan, &record->processes[process],
+					thread, now);
 		if (due != MARKPOOL_NEVER)
 			thread->attention |= ATTENTION_SELECTED;
 	} while (!REPLACE(slot->due_ns, was, due));

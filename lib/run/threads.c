@@ -147,6 +147,7 @@ struct run_heritage threads_heritage(void)
 		.process = sensor.record->slots.processes[sensor.index],
 		.realtime_ns = self.thread->realtime_ns,
 		.sched = self.thread->sched & SCHED_FACTS,
+		.narrowed_ns = sensor.process->narrowed_ns,
 	};
 
 	heritage.signal =
@@ -272,6 +273,29 @@ static void review(uint32_t slot, bool ending)
 	}
 }
 
+void threads_follow_seal(bool realtime_only)
+{
+	const uint32_t shared = sensor.process->shared_slot;
+	const bool chooses = sensor.plan.when == WHEN_CALLED &&
+			     !run_is_selective(&sensor.plan);
+
+	/* Under --seal realtime the threads are the same, but their graces end. */
+	if ((!chooses && sensor.plan.when != WHEN_REALTIME) ||
+	    realtime_only == !!sensor.process->narrowed_ns)
+		return;
+	sensor.process->narrowed_ns = realtime_only ? run_now_ns() : 0;
+	if (chooses)
+		__atomic_store_n(&slot_at(shared)->due_ns,
+				 realtime_only ? MARKPOOL_NEVER : 0,
+				 __ATOMIC_RELAXED);
+	for (uint32_t slot = 1;
+	     slot < sensor.record->threads_end && slot < MARKPOOL_THREAD_SLOTS;
+	     slot++)
+		if (sensor.record->threads[slot].owner == sensor.index + 1 &&
+		    slot != shared && !slot_at(slot)->ending)
+			review(slot, false);
+}
+
 void threads_begin(uint32_t slot)
 {
 	BYPASS;
@@ -328,7 +352,7 @@ void threads_audit_self(void)
 
 	if (mark_sandboxed || self.thread->attention & ATTENTION_SELECTED ||
 	    !(self.thread->calls[0] | self.thread->calls[1]) ||
-	    !run_is_selective(&sensor.plan))
+	    !run_selects_in(&sensor.plan, sensor.process))
 		return;
 	ask_kernel(&facts);
 	memcpy(self.thread->name, facts.name, sizeof(facts.name));

@@ -49,6 +49,9 @@ void threads_begin(uint32_t slot);
 /* Waits until the thread that has @slot is traced, if it needs to be. */
 void threads_await_tracer(uint32_t slot);
 
+/* Checks the threads that the program's own seal holds, unless options choose. */
+void threads_follow_seal(bool realtime_only);
+
 void threads_rename(uint32_t slot, const char *name);
 
 /*

@@ -2,10 +2,16 @@
 /* Page faults after the seal. */
 #include "seal/faults.h"
 
+#include <dirent.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <sys/resource.h>
 
 #include "core/error.h"
+#include "kernel/device.h"
+#include "kernel/sys.h"
+#include "seal/late.h"
+#include "task/priority.h"
 #include "unwind/unwind.h"
 
 /* The kernel's TRAP_PERF, which glibc's headers lack. */
@@ -21,6 +27,9 @@ uint64_t mark_faults_taken(void)
 
 static void trapped(int number, siginfo_t *info, void *context)
 {
+	/* A thread inherits its creator's trap, and keeps it without its policy. */
+	if (info->si_code == CODE_PERF && mark_late_spares())
+		return;
 	if (info->si_code == CODE_PERF)
 		mark_die("page fault at %p after the seal", info->si_addr);
 	signal(number, SIG_DFL);
@@ -31,17 +40,53 @@ static void trapped(int number, siginfo_t *info, void *context)
 static void explain_traps(void)
 {
 	const struct sigaction ours = { .sa_sigaction = trapped,
-					.sa_flags = SA_SIGINFO | SA_ONSTACK };
+					.sa_flags = SA_SIGINFO | SA_ONSTACK |
+						    SA_RESTART };
 	struct sigaction theirs;
 
 	if (!sigaction(SIGTRAP, NULL, &theirs) && theirs.sa_handler == SIG_DFL)
 		sigaction(SIGTRAP, &ours, NULL);
 }
 
-int mark_faults_forbid(enum mark_late policy)
+static int watch_if_realtime(pid_t tid, unsigned int flags)
 {
-	if (policy != MARK_LATE_ABORT)
-		return mark_watch(0, MARKPOOL_PHASE_LATE, 0);
-	explain_traps();
-	return mark_watch(0, MARKPOOL_PHASE_LATE, MARKPOOL_WATCH_TRAP);
+	int error = 0;
+
+	if (tid && mark_is_realtime(sched_getscheduler(tid)))
+		error = mark_watch(tid, MARKPOOL_PHASE_LATE, flags);
+	return error == -ESRCH ? 0 : error;
+}
+
+static int watch_realtime_threads(unsigned int flags)
+{
+	char entries[1024] __attribute__((aligned(8)));
+	int tasks = mark_sys_open("/proc/self/task", O_RDONLY | O_DIRECTORY);
+	const struct dirent64 *entry;
+	ssize_t length;
+	int error = 0;
+
+	if (tasks < 0)
+		return mark_fail_errno(tasks, "list the threads");
+	while (!error &&
+	       (length = getdents64(tasks, entries, sizeof(entries))) > 0) {
+		for (ssize_t at = 0; !error && at < length;
+		     at += entry->d_reclen) {
+			entry = (const struct dirent64 *)(entries + at);
+			error = watch_if_realtime(
+				(pid_t)strtol(entry->d_name, NULL, 10), flags);
+		}
+	}
+	mark_sys(close, tasks);
+	return error;
+}
+
+int mark_faults_forbid(enum mark_late policy, bool realtime_only)
+{
+	const unsigned int flags =
+		policy == MARK_LATE_ABORT ? MARKPOOL_WATCH_TRAP : 0;
+
+	if (flags)
+		explain_traps();
+	return realtime_only ? watch_realtime_threads(flags) :
+			       mark_watch(0, MARKPOOL_PHASE_LATE, flags);
 }

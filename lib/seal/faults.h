@@ -9,9 +9,9 @@
 uint64_t mark_faults_taken(void);
 
 /*
- * Has the module record the process's faults as late; under abort, the first
- * ends the program. Fails as mark_watch() does.
+ * Has the module record as late the faults of all threads, or of those that are
+ * real-time now; under abort, the first ends the program. Fails as mark_watch() does.
  */
-int mark_faults_forbid(enum mark_late policy);
+int mark_faults_forbid(enum mark_late policy, bool realtime_only);
 
 #endif /* MARK_SEAL_FAULTS_H */

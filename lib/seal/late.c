@@ -7,9 +7,11 @@
 
 #include "core/error.h"
 #include "core/handler.h"
+#include "core/rt_scope.h"
 #include "core/settings.h"
 #include "heap/divert.h"
 #include "kernel/region.h"
+#include "task/priority.h"
 
 #define KNOWN_BLOCKS 8
 
@@ -40,6 +42,14 @@ bool mark_late_admit(enum mark_late policy, size_t bytes)
 	return policy == MARK_LATE_REPORT;
 }
 
+/* Only the kernel knows of a policy that another thread or process has given. */
+bool mark_late_spares(void)
+{
+	return mark_late.realtime_only && !mark_no_alloc_depth &&
+	       !mark_rt_open_scopes() &&
+	       !mark_is_realtime(sched_getscheduler(0));
+}
+
 bool mark_late_admit_alone(size_t bytes)
 {
 	enum mark_late policy = mark_no_alloc_depth ? mark_late.scope_policy :
@@ -47,6 +57,7 @@ bool mark_late_admit_alone(size_t bytes)
 
 	/* Other fork handlers run in a child before the one that unseals it. */
 	return !policy || policy == MARK_LATE_REUSE || allow_depth ||
+	       mark_late_spares() ||
 	       (!mark_no_alloc_depth && getpid() != sealed_pid) ||
 	       mark_late_admit(policy, bytes);
 }
@@ -69,8 +80,10 @@ static void observe(void)
 		mark_late.supervisor ? &mark_late.supervisor->observer : &own);
 }
 
-void mark_late_impose(enum mark_late policy)
+void mark_late_impose(enum mark_late policy, bool realtime_only)
 {
+	mark_late.realtime_only = realtime_only;
+	mark_default.spares = realtime_only ? mark_late_spares : NULL;
 	/* A frozen pool checks itself, so reuse keeps the fast path. */
 	mark_region_freeze(policy == MARK_LATE_REUSE);
 	if (policy && policy != MARK_LATE_REUSE) {

@@ -13,6 +13,7 @@
  * @sealing: Comes before the work of mark_seal(). Returns the policy to impose.
  * @sealed: Comes after that work, with its result.
  * @exiting: Comes when the main thread's destructors lift the seal.
+ * @shutting_down: Comes before mark_shutdown_begin() does.
  * @entering_scope: Comes before each MARK_NO_ALLOC_SCOPE.
  * @allowing: The caller at @from enters a MARK_ALLOW_SCOPE, or with -1 leaves it.
  */
@@ -21,6 +22,7 @@ struct mark_supervisor {
 	enum mark_late (*sealing)(enum mark_late policy);
 	void (*sealed)(int error);
 	void (*exiting)(void);
+	void (*shutting_down)(void);
 	void (*entering_scope)(void);
 	void (*allowing)(int step, const void *from);
 };
@@ -28,13 +30,15 @@ struct mark_supervisor {
 /**
  * struct mark_late_state - The process's side of the matter
  * @supervisor: NULL unless a checker is in the process.
- * @policy: In force for all threads; 0 before the seal, and once it has lifted.
+ * @policy: That of the seal; 0 before the seal, and once it has lifted.
+ * @realtime_only: Whether @policy spares ordinary threads outside scopes.
  * @scope_policy: In force inside a scope; 0 until there has been one.
  * @allocations: How many were late.
  */
 struct mark_late_state {
 	const struct mark_supervisor *supervisor;
 	_Atomic enum mark_late policy;
+	_Atomic bool realtime_only;
 	_Atomic enum mark_late scope_policy;
 	_Atomic uint64_t allocations;
 };
@@ -58,7 +62,10 @@ void mark_rt_allow(int step);
 enum mark_late mark_late_policy(unsigned int flags);
 
 /* Puts @policy in force, or with 0 lifts it. Lifting is safe in a handler. */
-void mark_late_impose(enum mark_late policy);
+void mark_late_impose(enum mark_late policy, bool realtime_only);
+
+/* Whether MARK_SEAL_REALTIME leaves this thread free. It may make a system call. */
+bool mark_late_spares(void);
 
 /* Counts a late allocation, and applies @policy. Returns whether to serve it. */
 bool mark_late_admit(enum mark_late policy, size_t bytes);

@@ -1,13 +1,15 @@
 // SPDX-License-Identifier: MIT
-/* mark_seal(): from the end of start-up to the start of exit. */
+/* mark_seal(): from the end of start-up to the start of shutdown. */
 #include <errno.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "core/error.h"
 #include "core/fork.h"
 #include "core/lock.h"
+#include "kernel/region.h"
 #include "seal/faults.h"
 #include "seal/late.h"
 #include "seal/residency.h"
@@ -26,7 +28,7 @@ int __cxa_thread_atexit_impl(void (*call)(void *), void *arg, void *object);
  * @lock: Guards changes to @held and @faults_before. Take it before a pool's.
  * @held: What the last successful seal found.
  * @faults_before: The process's faults up to the first.
- * @lifted: Whether the process is exiting, and can be sealed no more.
+ * @lifted: Whether shutdown has begun, so that it can be sealed no more.
  */
 struct seal_state {
 	struct mark_lock lock;
@@ -42,16 +44,22 @@ static bool is_pinned(void)
 	return sealed.held.guarantees & MARK_GUARANTEE_PINNED;
 }
 
+static void release(void)
+{
+	mark_late_impose(0, false);
+	mark_region_hold_growth(false);
+	if (is_pinned())
+		mark_watch(0, MARKPOOL_PHASE_SHUTDOWN, 0);
+}
+
 static void lift(void)
 {
 	enum mark_late policy = mark_late.policy;
 
-	if (sealed.lifted)
+	if (atomic_exchange(&sealed.lifted, true))
 		return;
-	sealed.lifted = true;
-	mark_late_impose(0);
-	if (is_pinned())
-		mark_watch(0, MARKPOOL_PHASE_SHUTDOWN, 0);
+	release();
+	mark_gate_set(MARK_GATE_ABANDONED);
 	if (policy == MARK_LATE_REPORT && mark_late.allocations &&
 	    !mark_late.supervisor)
 		mark_warn("%llu late allocations; \"markctl run\" names them",
@@ -80,7 +88,7 @@ static void unseal_child(void)
 {
 	sealed = (struct seal_state){ 0 };
 	mark_lock_init(&sealed.lock);
-	mark_late_impose(0);
+	release();
 	mark_late.allocations = 0;
 	mark_gate_set(MARK_GATE_SHUT);
 }
@@ -93,6 +101,13 @@ static void set_up(void)
 {
 	mark_lock_init(&sealed.lock);
 	mark_fork_register(MARK_FORK_SEAL, &fork_handlers);
+}
+
+static void set_up_once(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, set_up);
 }
 
 static int hold(enum mark_late policy)
@@ -115,7 +130,7 @@ static int hold(enum mark_late policy)
 	return error;
 }
 
-static int seal(enum mark_late policy)
+static int seal(enum mark_late policy, bool realtime_only)
 {
 	const struct mark_supervisor *supervisor = mark_late.supervisor;
 	int error;
@@ -123,13 +138,21 @@ static int seal(enum mark_late policy)
 	/* A seal never loosens. */
 	if (policy == MARK_LATE_REUSE && mark_late.policy)
 		policy = mark_late.policy;
+	if (mark_late.policy && !mark_late.realtime_only)
+		realtime_only = false;
 	if (supervisor)
 		policy = supervisor->sealing(policy);
+	/* This comes first, or a pool could grow unheld while the rest is pinned. */
+	mark_region_hold_growth(realtime_only);
 	error = hold(policy);
 	if (!error && is_pinned())
-		error = mark_faults_forbid(policy);
+		error = mark_faults_forbid(policy, realtime_only);
 	if (!error)
-		mark_late_impose(policy);
+		mark_late_impose(policy, realtime_only);
+	mark_region_hold_growth(mark_late.realtime_only);
+	/* Shutdown takes no lock, and may have begun meanwhile. */
+	if (sealed.lifted)
+		release();
 	if (supervisor)
 		supervisor->sealed(error);
 	mark_gate_set(error ? MARK_GATE_FAILED : MARK_GATE_OPEN);
@@ -138,22 +161,29 @@ static int seal(enum mark_late policy)
 
 int mark_seal(unsigned int flags)
 {
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	const unsigned int kind = flags & ~MARK_SEAL_REALTIME;
 	enum mark_late policy = mark_late_policy(flags);
 	int error = 0;
 
-	if (flags & ~(MARK_SEAL_ALLOC | MARK_SEAL_REUSE) ||
-	    flags == (MARK_SEAL_ALLOC | MARK_SEAL_REUSE))
+	if (kind && kind != MARK_SEAL_ALLOC && kind != MARK_SEAL_REUSE)
 		return mark_fail(
 			EINVAL,
-			"the process seal takes 0 or MARK_SEAL_REUSE, not %#x",
+			"the process seal takes MARK_SEAL_REUSE and MARK_SEAL_REALTIME, not %#x",
 			flags);
-	pthread_once(&once, set_up);
+	set_up_once();
 	mark_lock(&sealed.lock);
 	if (!sealed.lifted)
-		error = seal(policy);
+		error = seal(policy, flags & MARK_SEAL_REALTIME);
 	mark_unlock(&sealed.lock);
 	return error;
+}
+
+void mark_shutdown_begin(void)
+{
+	set_up_once();
+	if (mark_late.supervisor)
+		mark_late.supervisor->shutting_down();
+	lift();
 }
 
 void mark_seal_stats(struct mark_seal_stats *stats)

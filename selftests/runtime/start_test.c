@@ -95,6 +95,15 @@ TEST(cancelled_task_never_runs_and_the_others_wait_on)
 	EXPECT_EQ(1, seen.runs);
 }
 
+TEST(task_never_runs_if_shutdown_comes_before_the_seal)
+{
+	struct mark_task *task = start(ATTR(.after_seal = true));
+
+	mark_shutdown_begin();
+	mark_task_join(task);
+	EXPECT_EQ(0, seen.runs);
+}
+
 TEST(join_after_a_failed_seal_raises_and_a_later_seal_starts_the_rest)
 {
 	struct mark_task *kept = start(ATTR(.after_seal = true));

@@ -56,3 +56,10 @@ $(SEAL)/churn-sealing $(SEAL)/churn-static: $(call seal_object,subjects/churn) \
 		$(O)/libmark.a
 	$(link) -u mark_seal
 $(SEAL)/churn-static: private LDLIBS := -static
+
+selftests/seal: $(SEAL)/partial $(SEAL)/application
+$(SEAL)/partial: $(call seal_object,subjects/partial)
+$(SEAL)/application: $(call objects,Documentation/examples/application.c)
+$(SEAL)/partial $(SEAL)/application: $(O)/libmark-malloc.so $(O)/libmark.so
+	$(link)
+$(SEAL)/partial $(SEAL)/application: private LDLIBS := -Wl,-rpath,'$$ORIGIN/../..'

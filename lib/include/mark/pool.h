@@ -32,11 +32,14 @@ enum mark_pool_flag {
  * @MARK_SEAL_WRITE: The contents are read-only. Implies @MARK_SEAL_ALLOC.
  * @MARK_SEAL_REUSE: For mark_seal() alone: the default pool stops growing,
  *	and allocating within it stays allowed.
+ * @MARK_SEAL_REALTIME: For mark_seal() alone: it holds only for real-time threads
+ *	and scopes.
  */
 enum mark_seal_flag {
 	MARK_SEAL_ALLOC = 1 << 0,
 	MARK_SEAL_WRITE = 1 << 1,
 	MARK_SEAL_REUSE = 1 << 2,
+	MARK_SEAL_REALTIME = 1 << 3,
 };
 
 /**

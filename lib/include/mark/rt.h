@@ -18,12 +18,13 @@ extern "C" {
 #define MARK_RT_INLINE_ \
 	static __inline__ __attribute__((__always_inline__, __unused__))
 
-/* The checker defines these, and libmark the last two. Use the macros below. */
+/* The checker defines these, and libmark the last three. Use the macros below. */
 MARK_RT_WEAK_ void mark_rt_enter(void (*site)(void *arg));
 MARK_RT_WEAK_ void mark_rt_leave(void);
 MARK_RT_WEAK_ long mark_rt_findings(void);
 MARK_RT_WEAK_ void mark_rt_allow(int step);
 MARK_RT_WEAK_ void mark_rt_entered(void);
+MARK_RT_WEAK_ void mark_rt_left(void);
 
 /*
  * In code that is not position-independent, the linker would settle for good that
@@ -45,16 +46,21 @@ MARK_RT_WEAK_ void mark_rt_entered(void);
 #define MARK_RT_FIND_(pointer, name) ((pointer) = name)
 #endif
 
+/* One test for two functions. */
+#define MARK_RT_NEITHER_(a, b) \
+	__builtin_expect(!((__UINTPTR_TYPE__)(a) | (__UINTPTR_TYPE__)(b)), 1)
+
 MARK_RT_INLINE_ char mark_rt_begin_(void (*site)(void *arg))
 {
 	void (*enter)(void (*site)(void *arg));
 	void (*entered)(void);
 
 	MARK_RT_FIND_(enter, mark_rt_enter);
-	if (!enter)
-		return 0;
-	enter(site);
 	MARK_RT_FIND_(entered, mark_rt_entered);
+	if (MARK_RT_NEITHER_(enter, entered))
+		return 0;
+	if (enter)
+		enter(site);
 	if (entered)
 		entered();
 	return 0;
@@ -63,14 +69,16 @@ MARK_RT_INLINE_ char mark_rt_begin_(void (*site)(void *arg))
 MARK_RT_INLINE_ void mark_rt_end_(const char *unused)
 {
 	void (*leave)(void);
+	void (*left)(void);
 
 	(void)unused;
 	MARK_RT_FIND_(leave, mark_rt_leave);
-	if (leave) {
-		leave();
-		/* A tail call would take the scope's own frame off the stack. */
-		__asm__ __volatile__("");
-	}
+	MARK_RT_FIND_(left, mark_rt_left);
+	if (MARK_RT_NEITHER_(leave, left))
+		return;
+	(leave ? leave : left)();
+	/* A tail call would take the scope's own frame off the stack. */
+	__asm__ __volatile__("");
 }
 
 MARK_RT_INLINE_ char mark_rt_allow_(int step)
@@ -100,6 +108,9 @@ MARK_RT_INLINE_ void mark_rt_forbid_(const char *unused)
  * Under ``markctl run``, each heap call, page fault, wait, lock and system call
  * in the block is a finding. Scopes nest. A return, a ``goto``, a C++
  * exception, a raise and ``longjmp()`` each end one.
+ *
+ * After ``mark_seal(MARK_SEAL_REALTIME)`` the block may not allocate, with or
+ * without markctl. Without it, ``longjmp()`` does not end the block.
  */
 #define MARK_RT_SCOPE \
 	MARK_RT_BLOCK_(__COUNTER__, mark_rt_begin_(0), mark_rt_end_)

@@ -10,15 +10,17 @@ MARK_BEGIN_DECLS
 
 /**
  * mark_seal() - Declare that the process has finished allocating
- * @flags: 0, or %MARK_SEAL_REUSE to allow allocation within the default pool
- *	as large as it is now.
+ * @flags: 0, or any of these. %MARK_SEAL_REUSE allows allocation within the
+ *	default pool as large as it is now. %MARK_SEAL_REALTIME allows it to each
+ *	thread that has no real-time policy and is in no scope.
  *
  * Makes code, data, stacks and shared memory resident. With the module it pins
  * them, or locks what is shared, and starts to record page faults. Each later
  * allocation from the default pool then meets the late policy: see &enum mark_late.
  *
- * The seal lifts when the process begins to exit, and a child of fork() starts
- * unsealed. A further call takes in what was mapped since the last.
+ * The seal lifts at mark_shutdown_begin() or when the process begins to exit, and
+ * a child of fork() starts unsealed. A further call takes in what was mapped since
+ * the last, and never loosens the seal.
  *
  * Context: Any thread. Takes milliseconds, and stalls the others meanwhile.
  *
@@ -29,6 +31,17 @@ MARK_BEGIN_DECLS
  * this user may not open it.
  */
 int mark_seal(unsigned int flags);
+
+/**
+ * mark_shutdown_begin() - Declare that the real-time work is over, for good
+ *
+ * Lifts the process seal, so that any thread may allocate while the program tidies
+ * up. markctl blames nothing that follows. Tasks that still wait for the seal never
+ * run, and a later mark_seal() does nothing. Pinned memory stays pinned.
+ *
+ * Context: Any thread, any number of times.
+ */
+void mark_shutdown_begin(void);
 
 /**
  * struct mark_seal_stats - What the process seal holds, and what came after it

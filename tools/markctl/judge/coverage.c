@@ -172,7 +172,8 @@ static void note_threads(const struct process *process,
 			monitor,
 			"%s (%u) has a thread that allocated before markctl saw it get its name or policy, as it did so other than through libc",
 			process->name, process->pid);
-	if (member->process.crowded && run_is_selective(monitor->plan))
+	if (member->process.crowded &&
+	    run_selects_in(monitor->plan, &member->process))
 		monitor_doubt(monitor, "%s (%u) had over %d threads at once",
 			      process->name, process->pid,
 			      MARKPOOL_THREAD_SLOTS);
@@ -215,7 +216,7 @@ void coverage_describe(struct process *process, const struct member *member)
 	uint64_t sealed_ns = member->slot.sealed_ns;
 	struct run *run = monitor->run;
 
-	process->sealed = monitor->plan->when == WHEN_REALTIME ?
+	process->sealed = run_needs_realtime(monitor->plan, &member->process) ?
 				  has_checked_thread(process) ||
 					  process_calls(process) :
 				  sealed_ns <= shutdown_time(member);
@@ -226,6 +227,12 @@ void coverage_describe(struct process *process, const struct member *member)
 	note_threads(process, member);
 	note_scopes(process, member->image);
 	process->own_seal = member->own_seal;
+	if (member->own_seal && member->process.narrowed_ns &&
+	    !process->sealed && !member->process.scoped)
+		monitor_doubt(
+			monitor,
+			"%s (%u) sealed only its real-time threads and scopes, and had none",
+			process->name, process->pid);
 	if (member->relaxed)
 		run->relaxed = true;
 	/* The program may have chosen it, and the verdict must claim no more. */

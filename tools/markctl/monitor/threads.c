@@ -258,17 +258,18 @@ uint64_t threads_last_start(const struct member *member, uint64_t now)
 static bool is_wanted(const struct member *member, uint32_t tid)
 {
 	const struct run_plan *plan = member->image->monitor->plan;
+	const bool realtime = run_needs_realtime(plan, member_process(member));
 	char name[16];
 	uint32_t sched;
 
-	if (plan->when == WHEN_REALTIME &&
+	if (realtime &&
 	    !(read_scheduling(tid, &sched) && sched & RUN_SCHED_REALTIME))
 		return false;
 	/* The kernel's workers for io_uring run none of the program's code. */
 	return proc_thread_name(member->pid, tid, name) &&
 	       !g_str_has_prefix(name, "iou-") &&
 	       (*plan->threads ? run_name_matches(plan->threads, name) :
-				 plan->when == WHEN_REALTIME);
+				 realtime);
 }
 
 /*
@@ -306,7 +307,8 @@ void threads_poll(struct member *member, unsigned int tasks)
 	struct subject at = { .member = member };
 	g_autoptr(GHashTable) known = NULL;
 
-	if (tasks & THREADS_NAMES && run_is_selective(plan) &&
+	if (tasks & THREADS_NAMES &&
+	    run_selects_in(plan, member_process(member)) &&
 	    plan->forbidden & 1U << MARKPOOL_EVENT_FAULT &&
 	    member_slot(member)->sealed_ns <= run_now_ns() &&
 	    !member_slot(member)->exiting)

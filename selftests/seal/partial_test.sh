@@ -1,0 +1,87 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-only
+# MARK_SEAL_REALTIME and mark_shutdown_begin(), alone and under markctl. Only the
+# guest is sure to grant a real-time policy.
+# Runs on: host 6.12
+
+# shellcheck source=selftests/seal/common.sh
+. "${BASH_SOURCE[0]%/*}/common.sh"
+
+# The action and the thread's name of each late allocation.
+late_threads() {
+	# shellcheck disable=SC2016
+	query '[.processes[] | .threads as $all | .sites[] |
+		select(.event == "alloc" and .phase == "checked") |
+		.action as $action | .threads[] as $tid | $all[] |
+		select(.tid == $tid) | "\($action) \(.name)"] | unique | join(", ")'
+}
+
+test_a_scope_is_refused_on_any_thread_until_it_ends() {
+	run 0 partial scope-served seal served scope-refused served \
+		scope-raises served allowed plain:scope-refused plain:served
+}
+
+test_the_seal_can_be_widened_but_never_narrowed() {
+	run 0 partial seal served seal-all refused seal refused
+	check 3 -- partial seal served seal-all plain:refused
+	assert_equal "$(late_threads)" 'refused plain:'
+}
+
+test_what_a_loader_allocates_does_not_fault_in_the_loop() {
+	run 0 partial seal plain:load rt:use plain:too-much plain:load rt:use
+}
+
+test_shutdown_lifts_the_seal_for_good() {
+	run 0 partial seal-all refused shutdown served seal-all served
+	MARK_LATE=abort run 0 partial seal shutdown scope-served rt:fault
+	check 0 --forbid all -- partial seal nap shutdown rt:served rt:fault
+	check 3 -- partial seal-all refused shutdown served
+	assert_equal "$(late_threads)" 'refused partial'
+}
+
+test_markctl_checks_the_thread_that_asked_for_priority_and_no_other() {
+	run 0 unprivileged markctl run --forbid all -- \
+		partial seal served plain:served plain:fault nap
+	run 3 unprivileged markctl run -o run -- \
+		partial seal served plain:served plain:fork rt:served
+	assert_equal "$(late_threads)" 'alloc rt:'
+}
+
+test_the_seal_ends_the_grace() {
+	check 3 --seal realtime:1000s -- partial rt:malloc seal rt:malloc nap
+	assert_equal "$(sites alloc checked .count)" 1
+}
+
+test_a_seal_that_holds_no_thread_is_no_pass() {
+	NO_TASKS=1 check 125 -- partial seal served
+	assert_match "$stderr" 'only its real-time threads and scopes, and had none'
+	NO_TASKS=1 check 0 -- partial seal served allowed
+}
+
+test_the_application_passes_the_strictest_check() {
+	check 0 --forbid all -- application
+	assert_match "$stderr" 'CLEAN.*on 1 thread: [0-9]+ "control"'
+}
+
+if [[ ${GUEST_KERNEL-} ]]; then
+	test_a_real_time_thread_is_refused_however_it_got_its_policy() {
+		local steps=(rt:served seal rt:refused rt:allowed plain:served
+			plain:rise plain:refused served shutdown rt:served)
+
+		run 0 partial "${steps[@]}"
+		MARK_BACKEND=user run 0 partial "${steps[@]}"
+		check 3 -- partial "${steps[@]}"
+		assert_equal "$(late_threads)" 'refused plain:, refused rt:'
+	}
+
+	test_abort_is_for_the_real_time_threads_alone() {
+		export MARK_LATE=abort
+		run 0 partial seal fault plain:fault served plain:load rt:use
+		run 0 partial seal rt:drop rt:fault rt:served
+		run 134 partial seal rt:fault
+		assert_match "$stderr" 'page fault at'
+		run 134 partial seal rt:malloc
+	}
+fi
+
+tap_main "$@"
