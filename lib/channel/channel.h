@@ -30,10 +30,13 @@
 				      &(word), &(expected), value, false, \
 				      __ATOMIC_##order, __ATOMIC_RELAXED)))
 
-/* Whether channel_copy() does without a call, and so without saving registers. */
+/*
+ * Whether @size takes the first branch of channel_copy(). A caller that has tested
+ * this gets just that branch, and has no call for which to save registers.
+ */
 MARK_INLINE bool channel_is_small(size_t size)
 {
-	return size - 8 <= 24;
+	return mark_likely(size - 8 <= 8);
 }
 
 /* Two moves that may overlap cover any size from @part to twice that. */
@@ -45,16 +48,15 @@ MARK_INLINE void channel_copy_ends(char *to, const char *from, size_t size,
 	memcpy(to + size - part, from + size - part, part);
 }
 
-MARK_INLINE void channel_copy(void *to, const void *from, size_t size,
-			      bool small)
+MARK_INLINE void channel_copy(void *to, const void *from, size_t size)
 {
 	MARK_CHANNEL_STEP();
-	if (!small)
-		memcpy(to, from, size);
-	else if (size <= 16)
+	if (channel_is_small(size))
 		channel_copy_ends(to, from, size, 8);
-	else
+	else if (size - 16 <= 16)
 		channel_copy_ends(to, from, size, 16);
+	else
+		memcpy(to, from, size);
 }
 
 /**

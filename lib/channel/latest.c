@@ -58,8 +58,7 @@ void mark_latest_write(struct mark_latest *latest, const void *value)
 	char *buffer = latest->writers;
 	uintptr_t spare;
 
-	channel_copy(buffer, value, latest->size,
-		     channel_is_small(latest->size));
+	channel_copy(buffer, value, latest->size);
 	spare = step_swap(latest->spare, (uintptr_t)buffer | FRESH, ACQ_REL);
 	latest->writers = (char *)(spare & ~(uintptr_t)FRESH);
 }
@@ -76,7 +75,6 @@ bool mark_latest_read(struct mark_latest *latest, void *value)
 			(char *)(step_swap(latest->spare, old, ACQ_REL) -
 				 FRESH);
 	}
-	channel_copy(value, latest->readers, latest->size,
-		     channel_is_small(latest->size));
+	channel_copy(value, latest->readers, latest->size);
 	return fresh;
 }

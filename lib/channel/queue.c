@@ -8,8 +8,8 @@
  * on, and puts the emptied cell's at the head. So the head always advances, and a
  * producer that is preempted keeps its cell but no place in the ring.
  *
- * A position is a lap in its high bits and an index in its low ones. Positions
- * only grow, so a compare-and-swap never takes a later one for an earlier.
+ * A position is a lap in its high bits, and an offset into the ring in its low ones.
+ * Positions only grow, so a compare-and-swap never takes a later one for an earlier.
  */
 #include <mark/queue.h>
 
@@ -27,23 +27,31 @@ struct cell {
 };
 
 /**
+ * struct place - An entry of the ring
+ * @cell: Its cell for now. Only the consumer changes it.
+ * @step: The distance to the next position. The last place's goes to the next lap.
+ */
+struct place {
+	struct cell *cell;
+	uint64_t step;
+};
+
+/**
  * struct mark_queue - A queue. Its cells follow the ring.
  * @block: Its memory.
  * @item_size: The bytes in an item.
- * @mask: The bits of a position that are its index. A lap is one more.
- * @last: The last index.
+ * @mask: The bits of a position that are its offset. A lap is one more.
  * @tail: The next position to claim.
  * @limit: The head as a producer last saw it, plus a lap. It spares producers the
  *	consumer's cache line until the queue seems full.
  * @asleep: 1 while the consumer needs waking. It sleeps on this word.
  * @head: The oldest position that has been claimed and not emptied.
- * @ring: The cell for each index. Only the consumer changes it.
+ * @ring: One place for each item that it can hold.
  */
 struct mark_queue {
 	struct channel_block block;
 	size_t item_size;
 	uint64_t mask;
-	uint64_t last;
 
 	uint64_t tail OWN_LINE;
 	uint64_t limit;
@@ -51,7 +59,7 @@ struct mark_queue {
 
 	uint64_t head OWN_LINE;
 
-	struct cell *ring[] OWN_LINE;
+	struct place ring[] OWN_LINE;
 };
 
 struct mark_queue *(mark_queue_create)(struct mark_pool *pool, size_t item_size,
@@ -61,18 +69,22 @@ struct mark_queue *(mark_queue_create)(struct mark_pool *pool, size_t item_size,
 					    __alignof__(struct cell));
 	struct mark_queue *queue = (struct mark_queue *)mark_channel_create(
 		pool, "a queue", sizeof(*queue) + CACHE_LINE, item_size,
-		sizeof(struct cell *) + stride, count);
+		sizeof(struct place) + stride, count);
+	const uint64_t last = (count - 1) * sizeof(struct place);
 	uintptr_t cells;
 
 	if (!queue)
 		return NULL;
 	queue->item_size = item_size;
-	queue->last = count - 1;
-	while (queue->mask < queue->last)
+	queue->mask = sizeof(struct place) - 1;
+	while (queue->mask < last)
 		queue->mask = 2 * queue->mask + 1;
 	cells = mark_align_up((uintptr_t)&queue->ring[count], CACHE_LINE);
 	for (size_t i = 0; i < count; i++)
-		queue->ring[i] = (struct cell *)(cells + i * stride);
+		queue->ring[i] =
+			(struct place){ (struct cell *)(cells + i * stride),
+					sizeof(struct place) };
+	queue->ring[count - 1].step = queue->mask + 1 - last;
 	return queue;
 }
 
@@ -82,11 +94,14 @@ void mark_queue_destroy(struct mark_queue *queue)
 		mark_pool_free(queue->block.pool, queue, queue->block.bytes);
 }
 
-MARK_INLINE uint64_t after(const struct mark_queue *queue, uint64_t position)
+MARK_INLINE struct place *place_at(struct mark_queue *queue, uint64_t position)
 {
-	if (mark_unlikely((position & queue->mask) == queue->last))
-		position |= queue->mask;
-	return position + 1;
+	return (struct place *)((char *)queue->ring + (position & queue->mask));
+}
+
+MARK_INLINE uint64_t after(struct mark_queue *queue, uint64_t position)
+{
+	return position + place_at(queue, position)->step;
 }
 
 /*
@@ -95,7 +110,7 @@ MARK_INLINE uint64_t after(const struct mark_queue *queue, uint64_t position)
  */
 MARK_INLINE struct cell *cell_at(struct mark_queue *queue, uint64_t position)
 {
-	return step_load(queue->ring[position & queue->mask], RELAXED);
+	return step_load(place_at(queue, position)->cell, RELAXED);
 }
 
 MARK_INLINE bool has_room(struct mark_queue *queue, uint64_t tail)
@@ -116,16 +131,16 @@ MARK_INLINE bool has_room(struct mark_queue *queue, uint64_t tail)
 	return true;
 }
 
-static MARK_COLD bool wake(struct mark_queue *queue)
+static __attribute__((noinline)) bool wake(struct mark_queue *queue)
 {
 	mark_futex_clear_and_wake(&queue->asleep);
 	return true;
 }
 
-MARK_INLINE bool push(struct mark_queue *queue, const void *item, bool small)
+MARK_INLINE bool push(struct mark_queue *queue, const void *item, size_t size)
 {
 	/* Relaxed, as a stale value only makes the claim fail. */
-	uint64_t tail = step_load(queue->tail, RELAXED);
+	uint64_t tail = step_load(queue->tail, RELAXED), next;
 	struct cell *cell;
 
 	/*
@@ -135,25 +150,28 @@ MARK_INLINE bool push(struct mark_queue *queue, const void *item, bool small)
 	do {
 		if (!has_room(queue, tail))
 			return false;
+		next = after(queue, tail);
 		cell = cell_at(queue, tail);
-	} while (!step_cas(queue->tail, tail, after(queue, tail), SEQ_CST));
-	channel_copy(cell->item, item, queue->item_size, small);
+	} while (!step_cas(queue->tail, tail, next, SEQ_CST));
+	channel_copy(cell->item, item, size);
 	/* This releases the item to is_full(). */
 	step_store(cell->full, 1, RELEASE);
-	return !step_load(queue->asleep, SEQ_CST) || wake(queue);
+	if (mark_unlikely(step_load(queue->asleep, SEQ_CST)))
+		return wake(queue);
+	return true;
 }
 
 static __attribute__((noinline)) bool push_any(struct mark_queue *queue,
 					       const void *item)
 {
-	return push(queue, item, false);
+	return push(queue, item, queue->item_size);
 }
 
 bool mark_queue_try_push(struct mark_queue *queue, const void *item)
 {
 	if (!channel_is_small(queue->item_size))
 		return push_any(queue, item);
-	return push(queue, item, true);
+	return push(queue, item, queue->item_size);
 }
 
 MARK_INLINE bool is_full(struct cell *cell)
@@ -161,13 +179,11 @@ MARK_INLINE bool is_full(struct cell *cell)
 	return step_load(cell->full, ACQUIRE);
 }
 
-/* Empties @cell, which is at @head. */
-MARK_INLINE bool take(struct mark_queue *queue, uint64_t head,
-		      struct cell *cell, void *item, bool small)
+/* Empties @cell, which is at the head, and moves the head to @next. */
+MARK_INLINE bool take(struct mark_queue *queue, uint64_t next,
+		      struct cell *cell, void *item, size_t size)
 {
-	const uint64_t next = after(queue, head);
-
-	channel_copy(item, cell->item, queue->item_size, small);
+	channel_copy(item, cell->item, size);
 	/* The store to @head releases the cell, with this, to has_room(). */
 	step_store(cell->full, 0, RELAXED);
 	step_store(queue->head, next, RELEASE);
@@ -195,28 +211,28 @@ static __attribute__((noinline)) bool pop_past(struct mark_queue *queue,
 	for (uint64_t at = head; at <= found; at = after(queue, at)) {
 		struct cell *next = cell_at(queue, at);
 
-		step_store(queue->ring[at & queue->mask], moved, RELAXED);
+		step_store(place_at(queue, at)->cell, moved, RELAXED);
 		moved = next;
 	}
-	return take(queue, head, moved, item, false);
+	return take(queue, after(queue, head), moved, item, queue->item_size);
 }
 
 static __attribute__((noinline)) bool
-take_any(struct mark_queue *queue, void *item, uint64_t head, struct cell *cell)
+take_any(struct mark_queue *queue, void *item, uint64_t next, struct cell *cell)
 {
-	return take(queue, head, cell, item, false);
+	return take(queue, next, cell, item, queue->item_size);
 }
 
 bool mark_queue_try_pop(struct mark_queue *queue, void *item)
 {
-	const uint64_t head = queue->head;
+	const uint64_t head = queue->head, next = after(queue, head);
 	struct cell *cell = cell_at(queue, head);
 
 	if (!is_full(cell))
 		return pop_past(queue, item);
 	if (!channel_is_small(queue->item_size))
-		return take_any(queue, item, head, cell);
-	return take(queue, head, cell, item, true);
+		return take_any(queue, item, next, cell);
+	return take(queue, next, cell, item, queue->item_size);
 }
 
 /*

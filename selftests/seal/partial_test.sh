@@ -44,7 +44,7 @@ test_markctl_checks_the_thread_that_asked_for_priority_and_no_other() {
 		partial seal served plain:served plain:fault nap
 	run 3 unprivileged markctl run -o run -- \
 		partial seal served plain:served plain:fork rt:served
-	assert_equal "$(late_threads)" 'alloc rt:'
+	assert_equal "$(late_threads)" 'alloc rt:, free rt:'
 }
 
 test_the_seal_ends_the_grace() {
