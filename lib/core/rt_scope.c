@@ -12,8 +12,10 @@
 #define NOTES_MAX 8
 
 /* The checker defines these. */
-__attribute__((weak)) unsigned int mark_rt_depth(void);
-__attribute__((weak)) void mark_rt_leave(void);
+#pragma weak mark_rt_depth
+#pragma weak mark_rt_leave
+unsigned int mark_rt_depth(void);
+void mark_rt_leave(void);
 
 /* The outermost scope in each try that has one, oldest first. */
 static MARK_TLS struct note {

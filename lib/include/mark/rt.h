@@ -76,7 +76,10 @@ MARK_RT_INLINE_ void mark_rt_end_(const char *unused)
 	MARK_RT_FIND_(left, mark_rt_left);
 	if (MARK_RT_NEITHER_(leave, left))
 		return;
-	(leave ? leave : left)();
+	if (leave)
+		leave();
+	else
+		left();
 	/* A tail call would take the scope's own frame off the stack. */
 	__asm__ __volatile__("");
 }
