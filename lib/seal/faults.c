@@ -2,15 +2,14 @@
 /* Page faults after the seal. */
 #include "seal/faults.h"
 
-#include <dirent.h>
 #include <signal.h>
-#include <stdlib.h>
 #include <sys/resource.h>
 
 #include "core/error.h"
 #include "kernel/device.h"
 #include "kernel/sys.h"
 #include "seal/late.h"
+#include "seal/tids.h"
 #include "task/priority.h"
 #include "unwind/unwind.h"
 
@@ -48,35 +47,22 @@ static void explain_traps(void)
 		sigaction(SIGTRAP, &ours, NULL);
 }
 
-static int watch_if_realtime(pid_t tid, unsigned int flags)
-{
-	int error = 0;
-
-	if (tid && mark_is_realtime(sched_getscheduler(tid)))
-		error = mark_watch(tid, MARKPOOL_PHASE_LATE, flags);
-	return error == -ESRCH ? 0 : error;
-}
-
 static int watch_realtime_threads(unsigned int flags)
 {
-	char entries[1024] __attribute__((aligned(8)));
-	int tasks = mark_sys_open("/proc/self/task", O_RDONLY | O_DIRECTORY);
-	const struct dirent64 *entry;
-	ssize_t length;
+	struct mark_tids tids = { .fd = mark_sys_open("/proc/self/task",
+						      O_RDONLY | O_DIRECTORY) };
 	int error = 0;
+	pid_t tid;
 
-	if (tasks < 0)
-		return mark_fail_errno(tasks, "list the threads");
-	while (!error &&
-	       (length = getdents64(tasks, entries, sizeof(entries))) > 0) {
-		for (ssize_t at = 0; !error && at < length;
-		     at += entry->d_reclen) {
-			entry = (const struct dirent64 *)(entries + at);
-			error = watch_if_realtime(
-				(pid_t)strtol(entry->d_name, NULL, 10), flags);
-		}
+	if (tids.fd < 0)
+		return mark_fail_errno(tids.fd, "list the threads");
+	while (!error && (tid = mark_tids_next(&tids))) {
+		if (mark_is_realtime(sched_getscheduler(tid)))
+			error = mark_watch(tid, MARKPOOL_PHASE_LATE, flags);
+		if (error == -ESRCH)
+			error = 0;
 	}
-	mark_sys(close, tasks);
+	mark_sys(close, tids.fd);
 	return error;
 }
 

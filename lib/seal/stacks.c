@@ -7,7 +7,6 @@
  */
 #include "seal/stacks.h"
 
-#include <dirent.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -16,6 +15,7 @@
 
 #include "kernel/region.h"
 #include "kernel/sys.h"
+#include "seal/tids.h"
 
 /* From the robust list on, this many words are all within the descriptor. */
 #define DESCRIPTOR_WORDS 160
@@ -76,22 +76,13 @@ static void insert(struct mark_stacks *stacks, struct markpool_extent stack)
 
 static void list_threads(struct mark_stacks *stacks, pid_t pid, int tasks)
 {
-	char entries[1024] __attribute__((aligned(8)));
-	const struct dirent64 *entry;
+	struct mark_tids tids = { .fd = tasks };
 	struct markpool_extent stack;
-	ssize_t length;
+	pid_t tid;
 
-	while ((length = getdents64(tasks, entries, sizeof(entries))) > 0) {
-		for (ssize_t at = 0; at < length; at += entry->d_reclen) {
-			pid_t tid;
-
-			entry = (const struct dirent64 *)(entries + at);
-			tid = (pid_t)strtol(entry->d_name, NULL, 10);
-			if (tid && stacks->count < stacks->room &&
-			    read_stack(pid, tid, &stack))
-				insert(stacks, stack);
-		}
-	}
+	while (stacks->count < stacks->room && (tid = mark_tids_next(&tids)))
+		if (read_stack(pid, tid, &stack))
+			insert(stacks, stack);
 }
 
 void mark_stacks_find(struct mark_stacks *stacks, pid_t pid)
