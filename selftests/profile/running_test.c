@@ -536,10 +536,11 @@ static int change_real_user(void)
 static int shed_other_powers(void)
 {
 	struct __user_cap_header_struct header = {
-		_LINUX_CAPABILITY_VERSION_3
+		.version = _LINUX_CAPABILITY_VERSION_3
 	};
-	struct __user_cap_data_struct data[2] = { { 1 << CAP_SETUID,
-						    1 << CAP_SETUID } };
+	struct __user_cap_data_struct data[2] = {
+		{ .effective = 1 << CAP_SETUID, .permitted = 1 << CAP_SETUID }
+	};
 
 	return syscall(SYS_capset, &header, data);
 }
