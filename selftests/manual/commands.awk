@@ -1,15 +1,16 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # Turn the console blocks of a page, in reST or Markdown, into a bash script.
-# Each command must succeed, unless "echo $?" follows it to show its status.
+# It gives each command's status and output, and what the page shows, to compare(),
+# which is in commands_test.sh. The status is 0 unless "echo $?" follows to show it.
 
 function emit(expected)
 {
 	if (command != "") {
-		print command
-		printf "status=$?; ((status == %d)) || ", expected
-		printf "{ echo \"%s:%d: status $status\"; exit 1; }\n", FILENAME, line
+		printf "{ %s\n} >\"$printed\" 2>&1\n", command
+		printf "compare \"%s:%d\" $? %d <<'SHOWN' || exit\n%sSHOWN\n",
+			FILENAME, line, expected, shown
 	}
-	command = ""
+	command = shown = ""
 }
 
 {
@@ -31,13 +32,14 @@ text == ".. code-block:: console" { inside = 1; margin = depth }
 /^```console guest/ || text == ":class: guest" { print "# needs the guest" }
 
 continued { command = command "\n" text }
-!continued && shows_status { emit(text); shows_status = 0 }
+!continued && shows_status { emit(text); shows_status = 0; next }
 !continued && text == "$ echo $?" { shows_status = 1; next }
 !continued && text ~ /^\$ / {
 	emit(0)
 	command = substr(text, 3)
 	line = FNR
 }
+!continued && text !~ /^\$ / && command != "" { shown = shown text "\n" }
 { continued = (continued || text ~ /^\$ /) && text ~ /[\\|]$/ }
 
 END { emit(0) }
