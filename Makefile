@@ -57,7 +57,7 @@ include $(shell find $(O)/obj -name '*.d' 2>/dev/null)
 demo:
 	@tools/setup demo
 	@$(MAKE) -j$$(nproc) all $(addprefix $(O)/Documentation/examples/, \
-		arena control_loop control_loop_fixed)
+		arena control_loop control_loop_fixed inversion)
 	@tools/demo
 
 clean:

@@ -29,3 +29,4 @@ logging.getLogger("sphinx.sphinx.domains.c").addFilter(
 
 html_show_copyright = False
 html_theme_options = {"page_width": "1100px"}
+html_static_path = ["static"]
