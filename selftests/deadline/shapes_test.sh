@@ -25,6 +25,12 @@ test_the_longer_of_two_waits_sets_the_pace() {
 	assert_equal "$(query '.loops | map(.place.function)')" '["sleep_until"]'
 }
 
+test_mark_period_wait_sets_the_pace_whatever_else_sleeps() {
+	shape 3 marked
+	assert_equal "$(query '.loops | map([.cycles > 30, .cycles <= 40, .overruns, .merged])')" \
+		'[[true,true,1,0]]'
+}
+
 test_what_comes_before_after_and_between_loops_is_no_cycle() {
 	shape 0 slow-ends
 	shape 0 phases
@@ -98,4 +104,4 @@ test_deadlines_that_make_no_sense() {
 	done
 }
 
-tap_main
+tap_main "$@"

@@ -4,6 +4,7 @@
  *
  * Loops whose cycles are hard to tell. Whatever is slow in them takes 1.5 s.
  */
+#include <mark/delay.h>
 #include <mark/rt.h>
 #include <semaphore.h>
 #include <signal.h>
@@ -130,6 +131,19 @@ PLACE void fall_behind(void)
 	}
 }
 
+/* Most of its sleeps are elsewhere, and none of them is long. */
+PLACE void run_marked_cycles(void)
+{
+	struct mark_period period;
+
+	mark_period_init(&period, PERIOD_NS);
+	for (int cycle = 0; cycle < CYCLES; cycle++) {
+		mark_period_wait(&period);
+		for (int i = 0; i < (cycle == CYCLES / 2 ? 30 : 3); i++)
+			usleep(cycle == CYCLES / 2 ? SLOW_NS / 30000 : 100);
+	}
+}
+
 static void *loop(void *unused)
 {
 	become("loop", 80, 0);
@@ -146,7 +160,10 @@ static void *loop(void *unused)
 		if (!cycle)
 			slow();
 	}
-	run_cycles();
+	if (is("marked"))
+		run_marked_cycles();
+	else
+		run_cycles();
 	if (is("slow-ends") || is("phases"))
 		slow();
 	if (is("phases"))

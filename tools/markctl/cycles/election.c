@@ -56,5 +56,8 @@ static const struct rest *choose(const GArray *rests, bool uninterruptible)
 /* Where a driver sleeps, perhaps many times a call, seldom sets a loop's pace. */
 const struct rest *election_hold(const GArray *rests)
 {
+	for_each_item(const struct rest, rest, rests)
+		if (rest->marked)
+			return rest;
 	return choose(rests, false) ?: choose(rests, true);
 }

@@ -13,6 +13,7 @@ struct rest {
 	uint64_t start_ns; /* when it was due to end */
 	uint64_t run_ns; /* when it did */
 	bool uninterruptible;
+	bool marked; /* it is in mark_period_wait(), so it needs no votes */
 	bool killed; /* no cycle came after it */
 };
 

@@ -16,6 +16,7 @@ struct lap {
 	uint64_t previous_ns; /* when the cycle before it began, or 0 */
 	uint64_t parked_ns; /* asleep after what may have been its loop's end */
 	bool scope;
+	bool marked; /* it lies between two calls of mark_period_wait() */
 	bool unfinished;
 	bool held_up; /* its thread waited for markctl */
 };
@@ -39,6 +40,9 @@ struct cycles_host {
 	enum kinship (*compare)(const struct cycles_host *host,
 				const struct raw_stack *a,
 				const struct raw_stack *b);
+	/* Whether a sleep at @stack is in mark_period_wait(). */
+	bool (*is_marked)(const struct cycles_host *host,
+			  const struct raw_stack *stack);
 	/*
 	 * When @who's process got the signal that @who counts, or if that is 0 its
 	 * latest signal to end. Returns 0 if there was none.

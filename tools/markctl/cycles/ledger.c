@@ -171,7 +171,7 @@ static uint16_t excuse_of(const struct ledger *ledger, const struct lap *lap,
 /* A wait that is over already returns without a sleep, and so marks no cycle. */
 static uint64_t periods_of(const struct loop *loop, const struct lap *lap)
 {
-	if (lap->scope || !loop->period_ns)
+	if (lap->scope || lap->marked || !loop->period_ns)
 		return 1;
 	return 1 + (lap->end_ns - lap->start_ns) / loop->period_ns;
 }

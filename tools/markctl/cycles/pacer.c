@@ -47,6 +47,8 @@ struct pacer {
 	GArray *passes;
 	GArray *rests; /* since the present cycle began; all, until there is a loop */
 	GHashTable *kin; /* an enum kinship plus one, by two sites in a word */
+	GHashTable *
+		marks; /* by site: 2 if it is in mark_period_wait(), or else 1 */
 	struct rest latest; /* in progress while @is_asleep */
 	bool is_asleep;
 	bool is_preempted;
@@ -71,6 +73,7 @@ struct pacer *pacer_new(const struct pacing *pacing)
 	pacer->formers = g_array_new(false, false, sizeof(struct pace));
 	pacer->passes = g_array_new(false, false, sizeof(struct pass));
 	pacer->kin = g_hash_table_new(NULL, NULL);
+	pacer->marks = g_hash_table_new(NULL, NULL);
 	return pacer;
 }
 
@@ -80,6 +83,7 @@ void pacer_free(struct pacer *pacer)
 	g_array_unref(pacer->formers);
 	g_array_unref(pacer->passes);
 	g_hash_table_unref(pacer->kin);
+	g_hash_table_unref(pacer->marks);
 	g_free(pacer);
 }
 
@@ -100,6 +104,22 @@ static enum kinship kinship(struct pacer *pacer, const struct rest *a,
 	return known ? known - 1 : KIN_NONE;
 }
 
+static bool is_marked(struct pacer *pacer, const struct rest *rest)
+{
+	const struct pacing *pacing = pacer->pacing;
+	const struct raw_stack *stack =
+		catalog_get(pacing->catalog, rest->stack);
+	void *site = GUINT_TO_POINTER(rest->who.site);
+	guint known = GPOINTER_TO_UINT(g_hash_table_lookup(pacer->marks, site));
+
+	if (!known && stack && g_hash_table_size(pacer->marks) < MAX_KIN) {
+		known = 1 + pacing->host->is_marked(pacing->host, stack);
+		g_hash_table_insert(pacer->marks, site,
+				    GUINT_TO_POINTER(known));
+	}
+	return known == 2;
+}
+
 static bool is_at(const struct pace *pace, const struct rest *rest)
 {
 	return pace->is_known && rest->who.site == pace->wait.who.site &&
@@ -115,7 +135,8 @@ static bool is_wait_of(struct pacer *pacer, const struct pace *pace,
 
 	if (is_at(pace, rest))
 		return true;
-	if (!pace->is_known || rest->uninterruptible)
+	if (!pace->is_known || rest->uninterruptible ||
+	    rest->marked != pace->wait.marked)
 		return false;
 	kin = kinship(pacer, &pace->wait, rest);
 	return kin == KIN_SAME_PATH ||
@@ -146,6 +167,7 @@ static void close_cycle(struct pacer *pacer, struct pace *pace, uint16_t signal,
 		.end_ns = end_ns,
 		.previous_ns = pace->previous_ns,
 		.parked_ns = unfinished ? rested_ns(pacer, end_ns) : 0,
+		.marked = pace->wait.marked,
 		.unfinished = unfinished,
 		.held_up = pacer->held_up_ns >= pace->opening.start_ns &&
 			   pacer->held_up_ns <= end_ns,
@@ -183,7 +205,8 @@ static void take(struct pacer *pacer, const struct rest *rest)
 		const struct pace *former =
 			&g_array_index(pacer->formers, struct pace, at);
 
-		if (is_at(former, rest)) {
+		if (is_at(former, rest) &&
+		    (rest->marked || !pacer->pace.wait.marked)) {
 			pacer->pace = *former;
 			g_array_set_size(pacer->formers, at);
 		}
@@ -394,8 +417,10 @@ void pacer_run(struct pacer *pacer, uint64_t ns)
 	see_alive(pacer, rest->killed ? wake.ns : ns);
 	if (!rested)
 		return;
+	rest->marked = is_marked(pacer, rest);
 	take(pacer, rest);
-	if (is_time_to_elect(pacer, ns))
+	if ((rest->marked && !pacer->pace.wait.marked) ||
+	    is_time_to_elect(pacer, ns))
 		elect(pacer);
 }
 
@@ -453,7 +478,9 @@ bool pacer_end(struct pacer *pacer, uint64_t ns, bool killed,
 		pacer->latest.killed = true;
 		take(pacer, &pacer->latest);
 	}
-	elect(pacer);
+	/* The few sleeps of a marked loop's last cycle are no loop of their own. */
+	if (!pacer->pace.wait.marked)
+		elect(pacer);
 	for_each_item(struct pace, former, pacer->formers)
 		close_loop(pacer, former);
 	if (pacer->pace.is_open)

@@ -54,6 +54,24 @@ static enum kinship compare_stacks(const struct cycles_host *host,
 	return kin;
 }
 
+static bool is_marked(const struct cycles_host *host,
+		      const struct raw_stack *stack)
+{
+	const struct monitor *monitor = monitor_of(host);
+	struct run *run = run_new();
+	struct symbols *symbols = symbols_new(run, monitor->objects);
+	uint32_t at = frames_name(symbols,
+				  monitor_image(monitor, stack->source),
+				  stack->frames, stack->depth);
+
+	while (at &&
+	       g_strcmp0(run_frame(run, at)->function, "mark_period_wait"))
+		at = run_caller(run, at);
+	symbols_free(symbols);
+	run_free(run);
+	return at;
+}
+
 static uint64_t signal_time(const struct cycles_host *host,
 			    const struct markpool_activity *who)
 {
@@ -176,8 +194,8 @@ struct recorder *recorder_new(struct monitor *monitor)
 	};
 
 	*recorder = (struct recorder){
-		.host = { compare_stacks, signal_time, exit_time, deadline_of,
-			  is_shutdown, pid_of, run_now_ns() },
+		.host = { compare_stacks, is_marked, signal_time, exit_time,
+			  deadline_of, is_shutdown, pid_of, run_now_ns() },
 		.monitor = monitor,
 		.fd = -1,
 	};
