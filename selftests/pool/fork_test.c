@@ -11,6 +11,7 @@
 #include <mark.h>
 
 #include "kselftest_harness.h"
+#include "pool/annotate.h"
 
 #define LARGE (3 << 20)
 #define DEADLINE_S 20
@@ -97,7 +98,11 @@ static bool child_is_sound(void)
 
 TEST_F(growing, an_earlier_fork_handler_may_make_it_grow)
 {
-	before = grow_here_and_in_a_thread;
+	alarm(3 * DEADLINE_S);
+	/* Under a tool, a slim heap serves no other thread during a fork. */
+	before = variant->kind == &mark_kind_slim && mark_annotating() ?
+			 grow_here :
+			 grow_here_and_in_a_thread;
 	after = grow_here;
 	EXPECT_TRUE(child_is_sound());
 	EXPECT_EQ(0, mark_pool_check(pool));
