@@ -73,6 +73,7 @@ test_the_first_process_of_a_container_has_no_child_to_wait_for() {
 }
 
 test_yama_keeps_out_no_process() {
+	ulimit -l 65536
 	echo 1 >/proc/sys/kernel/yama/ptrace_scope
 	PROGRAM=/bin/true as_user markctl exec --pin --heap 1M --seal main --forbid fault \
 		script fork sleep=300 end run=posix_spawn 2>&1 | cat >err

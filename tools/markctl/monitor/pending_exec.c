@@ -105,14 +105,17 @@ void pending_exec_hear(struct pending_exec *pending,
 		       const struct run_message *message)
 {
 	void *key = GUINT_TO_POINTER(message->pid);
-	struct program *program;
+	struct program *program = g_hash_table_lookup(pending->programs, key);
+	/* posix_spawn() can return before the module has told of the exec. */
+	bool noticed = message->kind == RUN_SPAWNED && program &&
+		       program->noticed;
 
 	if (message->kind != RUN_EXEC)
 		g_hash_table_remove(pending->programs, key);
 	if (message->kind == RUN_EXEC_FAILED)
 		return;
 	program = program_new(message->text, message->obstacle);
-	program->noticed = message->kind == RUN_SPAWNED;
+	program->noticed = noticed;
 	/* No hello can be matched with a pid of 0, so only an obstacle tells. */
 	if (program->reason ||
 	    (message->pid && (message->kind == RUN_EXEC ||
