@@ -4,8 +4,10 @@
 #define MARK_HPP
 
 #include <cerrno>
+#include <chrono>
 #include <exception>
 #include <memory>
+#include <mutex>
 #include <new>
 #include <system_error>
 #include <type_traits>
@@ -27,7 +29,8 @@ namespace mark
 /*
  * A task that runs a copy of any callable. Throws std::system_error if it cannot
  * start. join() throws what ended the task, and so does the destructor of one
- * that was not joined, unless another exception is on its way.
+ * that was not joined, unless another exception is on its way. The destructor
+ * cancels one that still waits for the seal.
  */
 class task
 {
@@ -54,9 +57,11 @@ public:
 
 	~task() noexcept(false)
 	{
-		if (task_ && std::uncaught_exceptions())
+		if (!task_)
+			return;
+		if (mark_task_cancel(task_) || std::uncaught_exceptions())
 			mark_task_join_guarded(task_, nullptr);
-		else if (task_)
+		else
 			join();
 	}
 
@@ -114,6 +119,14 @@ public:
 		mark_action_begin(&action_, &object, file, line);
 	}
 
+	/* MARK_TRY_PROTECTED(). The scope is false if another thread is inside. */
+	protected_scope(mark_protected &object, std::try_to_lock_t,
+			const char *file = __builtin_FILE(),
+			int line = __builtin_LINE())
+		: entered_(mark_action_try(&action_, &object, file, line))
+	{
+	}
+
 	protected_scope(const protected_scope &) = delete;
 	protected_scope &operator=(const protected_scope &) = delete;
 	static void *operator new(std::size_t) = delete;
@@ -121,6 +134,11 @@ public:
 	~protected_scope()
 	{
 		mark_action_end(&action_);
+	}
+
+	explicit operator bool() const noexcept
+	{
+		return entered_;
 	}
 
 	/* Waits until @open() is true, as MARK_AWAIT_UNTIL() does. */
@@ -132,6 +150,115 @@ public:
 
 private:
 	mark_action action_;
+	bool entered_ = true;
+};
+
+/* A mark_period. Throws std::system_error unless @length is positive. */
+struct period : mark_period {
+	explicit period(std::chrono::nanoseconds length)
+	{
+		if (mark_period_init(this, length.count()))
+			throw_last_error();
+	}
+
+	/* Returns how many cycles were skipped. */
+	uint64_t wait() noexcept
+	{
+		return mark_period_wait(this);
+	}
+};
+
+/*
+ * A mark_queue of T, on a pool that must outlive it. Throws std::system_error if
+ * it cannot be made.
+ */
+template <class T> class queue
+{
+	static_assert(std::is_trivially_copyable_v<T>,
+		      "a mark::queue copies its items as bytes");
+
+public:
+	template <class Pool>
+	queue(Pool *pool, std::size_t count)
+		: queue_(mark_queue_create(pool, sizeof(T), count),
+			 mark_queue_destroy)
+	{
+		if (!queue_)
+			throw_last_error();
+	}
+
+	explicit queue(std::size_t count) : queue(mark_default_pool(), count)
+	{
+	}
+
+	[[nodiscard]] bool try_push(const T &item) noexcept
+	{
+		return mark_queue_try_push(get(), std::addressof(item));
+	}
+
+	[[nodiscard]] bool try_pop(T &item) noexcept
+	{
+		return mark_queue_try_pop(get(), std::addressof(item));
+	}
+
+	bool pop_until(T &item, uint64_t deadline_ns = MARK_FOREVER) noexcept
+	{
+		return mark_queue_pop_until(get(), std::addressof(item),
+					    deadline_ns);
+	}
+
+	mark_queue *get() const noexcept
+	{
+		return queue_.get();
+	}
+
+private:
+	std::unique_ptr<mark_queue, void (*)(mark_queue *)> queue_;
+};
+
+/*
+ * A mark_latest of T, which is made as a queue is. It starts as @first, and the
+ * first read() says that this is new.
+ */
+template <class T> class latest
+{
+	static_assert(std::is_trivially_copyable_v<T>,
+		      "a mark::latest copies its value as bytes");
+
+public:
+	template <class Pool>
+	latest(Pool *pool, const T &first)
+		: latest_(mark_latest_create(pool, sizeof(T)),
+			  mark_latest_destroy)
+	{
+		if (!latest_)
+			throw_last_error();
+		write(first);
+	}
+
+	explicit latest(const T &first = T())
+		: latest(mark_default_pool(), first)
+	{
+	}
+
+	void write(const T &value) noexcept
+	{
+		mark_latest_write(get(), std::addressof(value));
+	}
+
+	/* Always sets @value. Returns whether it is new. */
+	bool read(T &value) noexcept
+	{
+		return mark_latest_read(get(), std::addressof(value));
+	}
+
+	mark_latest *get() const noexcept
+	{
+		return latest_.get();
+	}
+
+private:
+	std::unique_ptr<mark_latest, void (*)(mark_latest *)> latest_;
 };
 
 /*

@@ -65,6 +65,86 @@ TEST(a_scope_excludes_and_awaits)
 	CHECK(!inside.await([&] { return count > 2000; }, mark_clock() + 1000));
 }
 
+TEST(a_task_that_waits_for_the_seal_is_cancelled_with_its_scope)
+{
+	mark_task_attr attr = {};
+	bool ran = false;
+
+	attr.after_seal = true;
+	{
+		mark::task waiting(attr, [&] { ran = true; });
+	}
+	CHECK(!ran);
+}
+
+TEST(a_scope_may_only_try)
+{
+	mark::protected_object object;
+	const auto another_enters = [&] {
+		bool entered;
+
+		mark::task([&] {
+			mark::protected_scope tried(object, std::try_to_lock);
+
+			entered = bool(tried);
+		}).join();
+		return entered;
+	};
+
+	CHECK(another_enters());
+	mark::protected_scope inside(object);
+
+	CHECK(inside && !another_enters() && !another_enters());
+}
+
+struct alignas(64) note {
+	int key = 60;
+};
+
+TEST(a_queue_is_typed_bounded_and_owns_its_block)
+{
+	mark_heap *heap = mark_heap_create("queues", 1 << 16, 0);
+
+	{
+		mark::queue<note> made(heap, 2), notes(std::move(made));
+		note taken;
+
+		CHECK(notes.try_push({ 1 }) && notes.try_push({ 2 }));
+		CHECK(!notes.try_push({ 3 }));
+		CHECK(notes.try_pop(taken) && taken.key == 1);
+		CHECK(notes.pop_until(taken) && taken.key == 2);
+		CHECK(!notes.pop_until(taken, mark_clock()));
+		CHECK(throws<std::system_error>(
+			[&] { mark::queue<note>(heap, 1 << 16); }));
+		CHECK(throws<std::system_error>([] { mark::queue<note>(0); }));
+	}
+	CHECK(!stats_of(heap).used);
+	mark_pool_destroy(heap);
+}
+
+TEST(a_latest_value_starts_as_its_type_does)
+{
+	mark::latest<note> held;
+	note seen = { 0 };
+
+	CHECK(held.read(seen) && seen.key == 60);
+	held.write({ 1 });
+	held.write({ 2 });
+	CHECK(held.read(seen) && seen.key == 2 && !held.read(seen));
+	CHECK(throws<std::system_error>(
+		[] { mark::latest<int>(mark_null_pool(), 1); }));
+}
+
+TEST(a_period_takes_a_duration)
+{
+	using namespace std::chrono_literals;
+	mark::period period(2ms);
+	const uint64_t first = period.start_ns, missed = period.wait();
+
+	CHECK(period.start_ns == first + (missed + 1) * 2000000);
+	CHECK(throws<std::system_error>([] { mark::period none(0s); }));
+}
+
 TEST(containers_live_in_their_pool)
 {
 	struct alignas(256) wide {

@@ -30,7 +30,7 @@ test_in_cxx() {
 				-include mark.hpp -include mark/pmr.hpp -x c++ "$macros"
 		done
 		$compiler "${flags[@]}" -std=c++17 -fsyntax-only \
-			"$top/Documentation/examples/classes.cpp"
+			"$top/Documentation/examples/application_cxx.cpp"
 	done
 }
 

@@ -57,9 +57,13 @@ $(SEAL)/churn-sealing $(SEAL)/churn-static: $(call seal_object,subjects/churn) \
 	$(link) -u mark_seal
 $(SEAL)/churn-static: private LDLIBS := -static
 
-selftests/seal: $(SEAL)/partial $(SEAL)/application
+SEAL_LINKED := $(addprefix $(SEAL)/,partial application application_cxx)
+
+selftests/seal: $(SEAL_LINKED)
 $(SEAL)/partial: $(call seal_object,subjects/partial)
 $(SEAL)/application: $(call objects,Documentation/examples/application.c)
-$(SEAL)/partial $(SEAL)/application: $(O)/libmark-malloc.so $(O)/libmark.so
+$(SEAL)/application_cxx: $(call objects,Documentation/examples/application_cxx.cpp)
+$(SEAL)/application_cxx: private override CC = $(CXX)
+$(SEAL_LINKED): $(O)/libmark-malloc.so $(O)/libmark.so
 	$(link)
-$(SEAL)/partial $(SEAL)/application: private LDLIBS := -Wl,-rpath,'$$ORIGIN/../..'
+$(SEAL_LINKED): private LDLIBS := -Wl,-rpath,'$$ORIGIN/../..'

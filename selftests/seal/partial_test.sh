@@ -59,8 +59,10 @@ test_a_seal_that_holds_no_thread_is_no_pass() {
 }
 
 test_the_application_passes_the_strictest_check() {
-	check 0 --forbid all -- application
-	assert_match "$stderr" 'CLEAN.*on 1 thread: [0-9]+ "control"'
+	for program in application application_cxx; do
+		check 0 --forbid all -- "$program"
+		assert_match "$stderr" 'CLEAN.*on 1 thread: [0-9]+ "control"'
+	done
 }
 
 if [[ ${GUEST_KERNEL-} ]]; then

@@ -47,6 +47,8 @@ void use_pools(struct mark_heap *heap, struct mark_arena *arena)
 	mark_free_sized(heap, mark_alloc_aligned(heap, 8, 64), 8);
 	ignore(mark_alloc(arena, 1));
 	ignore(mark_try_alloc(mark_as_pool(arena), 1));
+	mark_queue_destroy(mark_queue_create(heap, 1, 1));
+	mark_latest_destroy(mark_latest_create(arena, 1));
 	mark_pool_stats(heap, &stats);
 	if (mark_pool_check(heap) || mark_pool_seal(heap, MARK_SEAL_ALLOC))
 		mark_pool_destroy(heap);
@@ -62,8 +64,9 @@ void use_scopes(struct mark_protected *object, const int *ready)
 	MARK_SS_SCOPE;
 	MARK_DEFER(ignore, mark_alloca(1));
 	MARK_PROTECTED(object);
+	MARK_TRY_PROTECTED(object + 1, entered);
 
-	MARK_AWAIT(object, *ready);
+	MARK_AWAIT(object, entered);
 	ignore(mark_ss_printf("plain"));
 	mark_ss_release(mark_ss_mark());
 	if (!MARK_AWAIT_UNTIL(object, *ready, 1))
