@@ -17,6 +17,15 @@
 unsigned int mark_rt_depth(void);
 void mark_rt_leave(void);
 
+#if MARK_AVOID_TLS
+/* A static link has this only if it can seal. A host's copy does not count. */
+#pragma weak mark_late_spares
+__attribute__((visibility("hidden"))) bool mark_late_spares(void);
+#define CAN_SEAL mark_late_spares
+#else
+#define CAN_SEAL true
+#endif
+
 /* The outermost scope in each try that has one, oldest first. */
 static MARK_TLS struct note {
 	const struct mark_handler *handler;
@@ -31,9 +40,16 @@ unsigned int mark_rt_open_scopes(void)
 	return mark_rt_depth ? mark_rt_depth() : unchecked_depth;
 }
 
+/* With no seal and no checker, a plug-in's scope must not cost it an allocation. */
+static bool scopes_matter(void)
+{
+	return CAN_SEAL || mark_rt_depth;
+}
+
 void mark_rt_left(void)
 {
-	unchecked_depth -= !!unchecked_depth;
+	if (scopes_matter())
+		unchecked_depth -= !!unchecked_depth;
 }
 
 /* Drops the notes of scopes deeper than @depth, and returns the newest left. */
@@ -62,6 +78,8 @@ static __attribute__((noinline)) void take_note(void)
 
 void mark_rt_entered(void)
 {
+	if (!scopes_matter())
+		return;
 	unchecked_depth += !mark_rt_depth;
 	if (mark_state.handler)
 		take_note();
