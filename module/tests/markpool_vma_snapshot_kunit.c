@@ -3,6 +3,7 @@
 #include <kunit/test.h>
 #include <linux/mman.h>
 
+#include "../extents.c"
 #include "../vma_snapshot.c"
 
 #define SIZE (16 * PAGE_SIZE)
@@ -36,6 +37,7 @@ KUNIT_DEFINE_ACTION_WRAPPER(destroy, markpool_vma_snapshot_destroy,
 
 static int snapshot_test_init(struct kunit *test)
 {
+	static const struct markpool_extents no_stacks;
 	struct markpool_vma_snapshot *snapshot =
 		kunit_kzalloc(test, sizeof(*snapshot), GFP_KERNEL);
 
@@ -47,7 +49,8 @@ static int snapshot_test_init(struct kunit *test)
 	map(test, SHARED, PROT_READ | PROT_WRITE, MAP_SHARED);
 	KUNIT_ASSERT_EQ(test,
 			markpool_vma_snapshot_create(snapshot, current->mm,
-						     task_tgid(current), 0),
+						     task_tgid(current),
+						     &no_stacks, 0),
 			0);
 	KUNIT_ASSERT_EQ(test,
 			kunit_add_action_or_reset(test, destroy, snapshot), 0);
@@ -73,7 +76,7 @@ static void only_a_guarded_mapping_is_a_stack(struct kunit *test)
 	struct markpool_vma_snapshot *snapshot = test->priv;
 
 	for (unsigned long sp = GUARD - 1; sp < SHARED + 2 * SIZE; sp += SIZE)
-		snapshot_note_stack(snapshot, sp, 0);
+		snapshot_note_stack(snapshot, sp);
 	for (unsigned int i = 0; i < snapshot->nr_spans; i++) {
 		const struct markpool_span *span = &snapshot->spans[i];
 		bool stack = span->start == GUARDED;
@@ -89,11 +92,12 @@ static void lowest_thread_decides_within_the_mapping(struct kunit *test)
 	struct markpool_vma_snapshot *snapshot = test->priv;
 	const struct markpool_span *span = &snapshot->spans[1];
 
-	snapshot_note_stack(snapshot, GUARDED + 8 * PAGE_SIZE + 1,
-			    2 * PAGE_SIZE);
-	snapshot_note_stack(snapshot, GUARDED + 12 * PAGE_SIZE, 2 * PAGE_SIZE);
+	snapshot->depth = 2 * PAGE_SIZE;
+	snapshot_note_stack(snapshot, GUARDED + 8 * PAGE_SIZE + 1);
+	snapshot_note_stack(snapshot, GUARDED + 12 * PAGE_SIZE);
 	KUNIT_EXPECT_EQ(test, span->needed_from, GUARDED + 6 * PAGE_SIZE);
-	snapshot_note_stack(snapshot, GUARDED + 12 * PAGE_SIZE, U64_MAX);
+	snapshot->depth = U64_MAX;
+	snapshot_note_stack(snapshot, GUARDED + 12 * PAGE_SIZE);
 	KUNIT_EXPECT_EQ(test, span->needed_from, GUARDED);
 }
 
