@@ -281,12 +281,17 @@ TEST(junk_frame_pointer_cuts_the_stack_and_keeps_errno)
 #ifdef __x86_64__
 static volatile unsigned int steps, cut_steps;
 
-static void on_step(int number)
+/* glibc's __memcpy_chk() runs through long NOPs, which no table describes. */
+static bool is_padding(const char *code)
 {
-	(void)number;
+	return !strncmp(code + strspn(code, "\x66\x2e"), "\x0f\x1f", 2);
+}
+
+static void on_step(int number, siginfo_t *step, void *context)
+{
 	take();
 	steps++;
-	cut_steps += ours[depth - 1] == CUT;
+	cut_steps += ours[depth - 1] == CUT && !is_padding(step->si_addr);
 }
 
 NAMED(flip_trap_flag, void)
@@ -300,9 +305,11 @@ NAMED(flip_trap_flag, void)
 
 TEST(every_instruction_of_lazy_binding_stdio_and_the_vdso)
 {
+	const struct sigaction action = { .sa_sigaction = on_step,
+					  .sa_flags = SA_SIGINFO };
 	char text[64];
 
-	signal(SIGTRAP, on_step);
+	sigaction(SIGTRAP, &action, NULL);
 	flip_trap_flag();
 	snprintf(text, sizeof(text), "%g %ld", strtod("2.5", NULL), time(NULL));
 	flip_trap_flag();
