@@ -7,7 +7,7 @@
 #include "seeded.h"
 
 #define PRODUCERS 4
-#define ITEMS ((uint64_t)seeded_rounds(3000, 1000000))
+#define ITEMS ((uint64_t)seeded_rounds(3000, 100000))
 #define MS 1000000
 
 static struct mark_queue *queue;

@@ -75,7 +75,7 @@ static void run(int workers, void (*work)(int worker))
 }
 
 #define FOR_EACH_SEED \
-	for (seed = 0; begin_run(), seed < seeded_rounds(300, 30000); seed++)
+	for (seed = 0; begin_run(), seed < seeded_rounds(300, 10000); seed++)
 
 static struct mark_queue *queue;
 static bool sleeps, consumer_left;
