@@ -3,7 +3,10 @@
 
 PKG_CONFIG ?= pkg-config
 MARKCTL_PACKAGES := capstone glib-2.0 jansson libdw libelf libprotobuf-c zlib
-MARKCTL_FLAGS = -Itools/markctl -isystem $(O)/gen -DMARKCTL_VERSION='"$(VERSION)"' \
+# RHEL 9 has GLib 2.68, so the use of anything newer is a warning.
+MARKCTL_FLAGS = -DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_68 \
+	-DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_68 \
+	-Itools/markctl -isystem $(O)/gen -DMARKCTL_VERSION='"$(VERSION)"' \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(MARKCTL_PACKAGES)))
 MARKCTL_LIBS = $(shell $(PKG_CONFIG) --libs $(MARKCTL_PACKAGES)) -liberty -lm
 

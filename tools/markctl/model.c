@@ -60,9 +60,8 @@ struct run *run_new(void)
 {
 	struct run *run = g_new0(struct run, 1);
 
-	run->processes = g_ptr_array_new_null_terminated(1, process_free, true);
-	run->loops = g_ptr_array_new_null_terminated(
-		1, (GDestroyNotify)loop_free, true);
+	run->processes = g_ptr_array_new_with_free_func(process_free);
+	run->loops = g_ptr_array_new_with_free_func((GDestroyNotify)loop_free);
 	for (int kind = 0; kind < NR_NOTE_KINDS; kind++)
 		run->notes[kind] = g_ptr_array_new();
 	run->frames = g_array_new(false, false, sizeof(struct frame));

@@ -230,9 +230,8 @@ struct run {
 	uint64_t median_call_ns;
 	uint64_t longest_call_ns;
 
-	GPtrArray *processes; /* of struct process; ends in NULL */
-	GPtrArray *
-		loops; /* of struct loop, the most urgent first; ends in NULL */
+	GPtrArray *processes; /* of struct process */
+	GPtrArray *loops; /* of struct loop, the most urgent first */
 	GPtrArray *notes[NR_NOTE_KINDS]; /* of strings */
 	GArray *frames; /* of struct frame */
 	struct tree stacks; /* labels index @frames; paths may repeat */
@@ -244,15 +243,23 @@ struct run {
 	for (type *item = (type *)(array)->data; \
 	     item && item < (type *)(array)->data + (array)->len; item++)
 
-#define for_each_process(process, run)                           \
-	for (struct process **at_ =                              \
-		     (struct process **)(run)->processes->pdata, \
-			    *process;                            \
-	     (process = *at_); at_++)
+#define for_each_pointer(type, item, array)                        \
+	for (type **item##_at = (type **)(array)->pdata, *item;    \
+	     item##_at - (type **)(array)->pdata < (array)->len && \
+	     (item = *item##_at);                                  \
+	     item##_at++)
 
-#define for_each_loop(loop, run)                                             \
-	for (struct loop **in_ = (struct loop **)(run)->loops->pdata, *loop; \
-	     (loop = *in_); in_++)
+#define for_each_process(item, run) \
+	for_each_pointer(struct process, item, (run)->processes)
+
+#define for_each_loop(item, run) \
+	for_each_pointer(struct loop, item, (run)->loops)
+
+/* NULL if the run has none. */
+static inline struct process *run_first_process(const struct run *run)
+{
+	return run->processes->len ? run->processes->pdata[0] : NULL;
+}
 
 /* For sorting: negative, zero or positive, as @a is below, at or above @b. */
 static inline int compare(uint64_t a, uint64_t b)

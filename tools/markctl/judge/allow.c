@@ -171,7 +171,7 @@ static unsigned int events_of_name(const struct allow_list *list,
 	unsigned int events = 0;
 
 	for_each_item(const struct pattern, pattern, list->patterns)
-		if (g_pattern_spec_match_string(pattern->glob, name))
+		if (g_pattern_match_string(pattern->glob, name))
 			events |= pattern->events;
 	return events;
 }
@@ -286,7 +286,7 @@ static bool name_matches(struct matcher *matcher, char *name)
 		return known;
 	}
 	for_each_item(const struct pattern, pattern, matcher->list->patterns)
-		if (g_pattern_spec_match_string(pattern->glob, name))
+		if (g_pattern_match_string(pattern->glob, name))
 			matches |= use(matcher, pattern);
 	g_hash_table_insert(matcher->verdicts, name, matches ? name : NULL);
 	return matches;

@@ -86,7 +86,8 @@ static void load(struct member *member, struct library *library,
 		library->start = file.record.bias + file.record.vaddr;
 		library->length = file.record.length;
 		if (file.fd >= 0)
-			symbols_adopt(library->object, g_steal_fd(&file.fd));
+			symbols_adopt(library->object, file.fd);
+		file.fd = -1;
 		library->id = image_list_object(member->image, library->object,
 						mapping->name);
 	}

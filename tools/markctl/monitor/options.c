@@ -89,7 +89,7 @@ const GOptionEntry run_option_entries[] = {
 	SWITCH("holders", &holders,
 	       "Pin, and track who holds the pool's memory"),
 	SHARED_OPTIONS,
-	G_OPTION_ENTRY_NULL
+	{}
 };
 
 const GOptionEntry attach_option_entries[] = {
@@ -99,7 +99,8 @@ const GOptionEntry attach_option_entries[] = {
 	TEXTS("forbid", &forbids, "What fails the check: fault, block, syscall",
 	      "KIND,..."),
 	TEXT("for", 0, &duration, "Leave after this long", "TIME"),
-	SHARED_OPTIONS, G_OPTION_ENTRY_NULL
+	SHARED_OPTIONS,
+	{}
 };
 
 static const char *join_patterns(const char *option, char **patterns)

@@ -12,7 +12,7 @@
 static const char *program_of(const struct run *run, uint32_t pid)
 {
 	const struct process *process = pid ? run_find_process(run, pid) :
-					      run->processes->pdata[0];
+					      run_first_process(run);
 
 	return process ? process->program : NULL;
 }

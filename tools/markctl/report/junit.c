@@ -36,7 +36,7 @@ static void write_finding(const struct request *request,
 void format_junit(const struct request *request, FILE *out)
 {
 	const struct run *run = request->run;
-	const struct process *first = run->processes->pdata[0];
+	const struct process *first = run_first_process(run);
 	g_autoptr(GArray) findings = findings_new(run);
 	g_autofree char *totals = NULL;
 	g_autofree char *summary = NULL;

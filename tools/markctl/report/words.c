@@ -91,7 +91,7 @@ char *place_text(const struct run *run, uint32_t stack)
 
 const char *run_title(const struct run *run)
 {
-	const struct process *first = run->processes->pdata[0];
+	const struct process *first = run_first_process(run);
 
 	return run->command ?: (first ? first->name : NULL) ?: "markpool";
 }

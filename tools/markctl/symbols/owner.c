@@ -216,11 +216,12 @@ uint32_t stack_own_part(const struct run *run, uint32_t stack)
 GStrv library_names(const char *path)
 {
 	const char *name = text_basename(path), *end = strstr(name, ".so.");
-	GPtrArray *names = g_ptr_array_new_null_terminated(4, NULL, true);
+	GPtrArray *names = g_ptr_array_new();
 
 	g_ptr_array_add(names, g_strdup(path));
 	g_ptr_array_add(names, g_strdup(name));
 	while (end && (end = strchr(end + 1, '.')))
 		g_ptr_array_add(names, g_strndup(name, end - name));
+	g_ptr_array_add(names, NULL);
 	return (GStrv)g_ptr_array_free(names, false);
 }
