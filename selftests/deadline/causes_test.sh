@@ -58,7 +58,7 @@ test_page_faults() {
 }
 
 test_a_fork_has_a_cure_of_its_own() {
-	timed 3 100ms planted fork
+	timed 3 30ms planted fork
 	assert_match "$stderr" 'with posix_spawn'
 }
 

@@ -138,7 +138,7 @@ test_what_cannot_run_or_be_checked_does_not_start() {
 }
 
 test_for_ends_it() {
-	run 143 through --for 300ms --seal main --forbid alloc script await=never
+	run 143 through --for 3s --seal main --forbid alloc script await=never
 	assert_match "$stdout" CLEAN
 }
 

@@ -108,11 +108,13 @@ def run_in_guest(place: Place, tests: list[Path]
                  ) -> Iterator[tuple[str, Result, float]]:
     """Run tests in one boot. The kernel's own health is the last result."""
     names = [str(test) for test in tests]
+    # A clock that counts instructions leaps while the guest waits for the host.
+    limit = 0 if "--icount" in place.vm_options else TIME_LIMIT
     with tempfile.TemporaryFile("w+", errors="replace") as errors:
         with subprocess.Popen(
                 ["timeout", "--foreground", str(TIME_LIMIT * 3), "tools/vm",
                  *place.vm_options, "--", *place.launcher,
-                 "tools/testing/in-guest", str(TIME_LIMIT),
+                 "tools/testing/in-guest", str(limit),
                  *map(place.program, tests)],
                 stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
                 stderr=errors, text=True, errors="replace") as vm:

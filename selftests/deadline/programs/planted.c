@@ -117,9 +117,10 @@ PLACE void touch(void)
 	}
 }
 
+/* Not for longer: the children's events would fill the ring while markctl starves. */
 static void fork_for_long(void)
 {
-	int64_t end = now() + PLANT_NS;
+	int64_t end = now() + 50 * MS;
 
 	while (now() < end)
 		if (!fork())
