@@ -4,12 +4,12 @@
 
 #include "run/scopes.h"
 
-#define MAX_PLACES 64
+#define MAX_PLACES 32
 
 static MARK_TLS struct {
 	uint32_t count;
-	uint32_t
-		unlisted; /* calls beyond those, which are taken for recursion */
+	/* Calls beyond those, which are taken for recursion. */
+	uint32_t unlisted;
 	struct scopes_depth outside; /* the blocks around the first */
 	uintptr_t places[MAX_PLACES]; /* the oldest first */
 } calls;

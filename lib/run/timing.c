@@ -31,6 +31,7 @@
 #define CALLS_PER_STACK 256
 
 #define SITES_REMEMBERED 16
+#define PASSAGES_REMEMBERED 8
 
 /* A thread that polls writes no more than one pass of a wait in this time. */
 #define PASS_GAP_NS 250000
@@ -38,8 +39,8 @@
 /* A place from which a wait is called. */
 struct passage {
 	const void *from;
-	const void
-		*frame; /* ours, which tells one path to @from from another */
+	/* Ours, which tells one path to @from from another. */
+	const void *frame;
 	uint64_t written_ns;
 	uint32_t site;
 	uint16_t depth;
@@ -51,12 +52,12 @@ struct moment {
 };
 
 static MARK_TLS struct {
-	struct moment
-		since; /* up to when its time off the CPU is accounted for */
+	/* Up to when its time off the CPU is accounted for. */
+	struct moment since;
 	uint64_t delay_ns; /* for how long it had waited for a CPU by then */
 	uint32_t sites[SITES_REMEMBERED]; /* whose stacks it has written */
 	uint32_t calls;
-	struct passage passages[SITES_REMEMBERED];
+	struct passage passages[PASSAGES_REMEMBERED];
 	uint32_t nr_passages; /* that it has ever met */
 	bool in_scope;
 	bool has_waited;
@@ -282,7 +283,7 @@ static __attribute__((noinline)) struct passage *add_passage(const void *from,
 							     const void *frame)
 {
 	struct passage *passage =
-		&own.passages[own.nr_passages++ % SITES_REMEMBERED];
+		&own.passages[own.nr_passages++ % PASSAGES_REMEMBERED];
 	__u64 frames[MARKPOOL_RING_DEPTH];
 	unsigned int depth = mark_backtrace(frames, MARKPOOL_RING_DEPTH, from);
 
@@ -295,7 +296,7 @@ static __attribute__((noinline)) struct passage *add_passage(const void *from,
 static struct passage *find_passage(const void *from, const void *frame)
 {
 	for (struct passage *passage = own.passages;
-	     passage < own.passages + SITES_REMEMBERED; passage++)
+	     passage < own.passages + PASSAGES_REMEMBERED; passage++)
 		if (passage->from == from && passage->frame == frame)
 			return passage;
 	return add_passage(from, frame);
