@@ -57,10 +57,7 @@ struct self {
 	struct run_thread idle; /* stands in for a slot where there is none */
 };
 
-/*
- * All of the preload's thread-local data must stay under 1.5 KiB. Under LD_AUDIT the
- * loader has sized the threads' blocks before it loads us, and has little more to spare.
- */
+/* Keep thread-local data small: it comes out of each of the program's stacks. */
 extern MARK_TLS struct self self;
 
 /* What self.thread points to until the thread is known. It asks attention. */

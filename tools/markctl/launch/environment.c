@@ -88,6 +88,9 @@ char **environment_new(const struct run_options *options, const char *preload,
 	env = put(env, RUN_ENV_BOARD, board);
 	/* We pass every call on, so AddressSanitizer need not come first. */
 	env = add(env, "ASAN_OPTIONS", "verify_asan_link_order=0", ":");
+	/* Under LD_AUDIT, our thread-local data must fit in the loader's spare room. */
+	env = add(env, "GLIBC_TUNABLES", "glibc.rtld.optional_static_tls=1536",
+		  ":");
 	if (plan->forbidden & 1U << RUN_ALLOC)
 		env = switch_to_malloc(env);
 	if (options->no_pin)
