@@ -62,11 +62,23 @@ static uint32_t one_pid(const struct cycles_host *host,
 	return 1;
 }
 
+static bool unmarked(const struct cycles_host *host,
+		     const struct raw_stack *stack)
+{
+	return false;
+}
+
 static void begin(bool by_module)
 {
-	static struct cycles_host host = { no_kin,     never,	    at_cut,
-					   one_period, no_shutdown, one_pid,
-					   0 };
+	static struct cycles_host host = {
+		.compare = no_kin,
+		.is_marked = unmarked,
+		.signal_time = never,
+		.exit_time = at_cut,
+		.deadline = one_period,
+		.is_shutdown = no_shutdown,
+		.pid = one_pid,
+	};
 
 	cut_ns = 0;
 	run = run_new();
