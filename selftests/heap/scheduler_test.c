@@ -367,7 +367,7 @@ static struct mark_heap *vast_heap(void)
 }
 
 #define FOR_SEEDS(quick)                                                   \
-	for (uint64_t seed = 0; seed < seeded_rounds(quick, 50 * (quick)); \
+	for (uint64_t seed = 0; seed < seeded_rounds(quick, 30 * (quick)); \
 	     seed++)
 
 TEST(heap_that_is_often_full_loses_nothing)

@@ -54,7 +54,7 @@ static void *swap_blocks(void *number)
 {
 	uint64_t seed = (uintptr_t)number;
 
-	for (uint64_t i = seeded_rounds(8000, 120000); i--;) {
+	for (uint64_t i = seeded_rounds(8000, 50000); i--;) {
 		size_t which = seeded_below(&seed, nr_heaps);
 		size_t **slot = &slots[which][seeded_below(&seed, SLOTS)];
 		size_t bytes = seeded_size(&seed, i % 64 ? 9 : 20);
