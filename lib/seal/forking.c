@@ -14,6 +14,7 @@
 #include <errno.h>
 #include <sys/single_threaded.h>
 
+#include "core/error.h"
 #include "core/fork.h"
 #include "core/streams.h"
 #include "kernel/unused.h"
@@ -60,10 +61,10 @@ static void in_child(void)
 {
 	if (taken.unused)
 		mark_unused_in_child();
-	if (taken.stacks)
+	if (taken.streams) {
 		mark_glibc_forget_stacks();
-	if (taken.streams)
 		reset_streams_lock();
+	}
 }
 
 static const struct mark_fork_handlers fork_handlers = {
@@ -87,6 +88,12 @@ static __attribute__((constructor(101))) void lead_early(void)
 
 void mark_forking_expect_pins(void)
 {
+	static bool warned;
+
 	lead();
+	if (!leading && !warned)
+		mark_warn(
+			"fork() is not protected, as glibc's fork handlers or lists of stacks are not laid out as expected: the child of a pinned process may hang if threads start or end meanwhile; use posix_spawn()");
+	warned = !leading;
 	mark_fork_copies_pins = true;
 }

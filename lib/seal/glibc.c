@@ -10,8 +10,10 @@
 #include "seal/glibc.h"
 
 #include <dlfcn.h>
+#include <gnu/libc-version.h>
 #include <linux/futex.h>
 #include <string.h>
+#include <sys/single_threaded.h>
 #include <time.h>
 
 #include <mark/pool.h>
@@ -46,11 +48,20 @@ extern struct link static_cache __asm__("_dl_stack_cache")
 	__attribute__((weak));
 extern size_t static_cache_bytes __asm__("_dl_stack_cache_actsize")
 	__attribute__((weak));
+extern uintptr_t static_in_flight __asm__("_dl_in_flight_stack")
+	__attribute__((weak));
 extern int static_lock __asm__("_dl_stack_cache_lock") __attribute__((weak));
 
 static struct link *cache = &static_cache;
 static size_t *cache_bytes = &static_cache_bytes;
+static uintptr_t *in_flight = &static_in_flight;
 static int *lock = &static_lock;
+
+/*
+ * Tells other copies of libmark that this one has the lock. To glibc's child it
+ * means that a null stack was being added, which needs no repair in sound lists.
+ */
+#define HELD_FOR_FORK 1
 
 /*
  * The table of fork handlers. An entry is three functions and an object's handle.
@@ -88,9 +99,10 @@ struct search {
 
 static bool try_table(struct search *search, struct table *table)
 {
-	if (table->array != table->words || table->room != TABLE_ROOM)
+	if (table->array != table->words || table->room != TABLE_ROOM ||
+	    table->used > TABLE_ROOM)
 		return false;
-	for (size_t at = 0; at < TABLE_ROOM * ENTRY_WORDS; at++) {
+	for (size_t at = 0; at < table->used * (ENTRY_WORDS + 1); at++) {
 		if (table->words[at] == search->prepare) {
 			search->table = table;
 			search->at = at;
@@ -103,7 +115,7 @@ static bool try_table(struct search *search, struct table *table)
 static int search_object(struct dl_phdr_info *object, size_t size, void *arg)
 {
 	const size_t least = sizeof(struct table) +
-			     TABLE_ROOM * ENTRY_WORDS * sizeof(uintptr_t);
+			     TABLE_ROOM * (ENTRY_WORDS + 1) * sizeof(uintptr_t);
 	struct search *search = arg;
 
 	if (!mark_segment_at(object, search->in_libc, 1))
@@ -122,19 +134,50 @@ static int search_object(struct dl_phdr_info *object, size_t size, void *arg)
 	return 1;
 }
 
+/* Entries have had serial numbers since glibc 2.36, and in some older builds. */
+static bool has_stride(const struct table *table, size_t stride)
+{
+	uintptr_t last = 0;
+
+	if (stride == ENTRY_WORDS)
+		return strverscmp(gnu_get_libc_version(), "2.36") < 0;
+	for (size_t i = 0; i < table->used; i++) {
+		uintptr_t serial = table->words[i * stride + ENTRY_WORDS];
+
+		if (serial <= last || serial >= SERIAL_MAX)
+			return false;
+		last = serial;
+	}
+	return true;
+}
+
 static bool move_to_front(struct table *table, size_t at)
 {
 	uintptr_t ours[ENTRY_WORDS], *words = table->words;
 	uintptr_t after = words[at + ENTRY_WORDS];
 	size_t stride = ENTRY_WORDS + (after && after < SERIAL_MAX);
 
-	if (at % stride || at / stride >= table->used)
+	if (at % stride || at / stride >= table->used ||
+	    !has_stride(table, stride))
 		return false;
 	memcpy(ours, words + at, sizeof(ours));
 	for (; at; at -= stride)
 		memcpy(words + at, words + at - stride, sizeof(ours));
 	memcpy(words, ours, sizeof(ours));
 	return true;
+}
+
+/* glibc tells debuggers nothing of the members from the cache on. */
+static bool looks_right(const struct stack_lists *lists)
+{
+	const struct link *head = &lists->cache;
+
+	if (!head->next || !head->prev || (unsigned int)lists->lock > 2)
+		return false;
+	return !__libc_single_threaded ||
+	       ((head->next == head) == !lists->cache_bytes &&
+		(head->prev == head) == !lists->cache_bytes &&
+		!lists->in_flight && !lists->lock);
 }
 
 /* Returns an address in libc, or NULL. */
@@ -151,6 +194,9 @@ static const void *find_stack_lists(void)
 	    user->offset != used->offset + sizeof(struct link))
 		return NULL;
 	lists = (struct stack_lists *)(globals + used->offset);
+	if (!looks_right(lists))
+		return NULL;
+	in_flight = &lists->in_flight;
 	cache = &lists->cache;
 	cache_bytes = &lists->cache_bytes;
 	lock = &lists->lock;
@@ -161,7 +207,8 @@ bool mark_glibc_lead_fork(void (*prepare)(void))
 {
 	struct search search = { .prepare = (uintptr_t)prepare };
 
-	if (&static_lock && &static_cache && &static_cache_bytes) {
+	if (&static_lock && &static_cache && &static_cache_bytes &&
+	    &static_in_flight) {
 		search.in_libc = (uintptr_t)&static_lock;
 		search.from = search.in_libc - STATIC_REACH;
 	} else {
@@ -172,7 +219,7 @@ bool mark_glibc_lead_fork(void (*prepare)(void))
 }
 
 /* The word is 0 if the lock is free, 1 if it is held, and 2 if a thread may wait. */
-bool mark_glibc_lock_stacks(void)
+static bool take_lock(void)
 {
 	const struct timespec patience = { .tv_sec = 1 };
 	int free = 0;
@@ -187,8 +234,18 @@ bool mark_glibc_lock_stacks(void)
 	return true;
 }
 
+bool mark_glibc_lock_stacks(void)
+{
+	if (__atomic_load_n(in_flight, __ATOMIC_RELAXED) == HELD_FOR_FORK ||
+	    !take_lock())
+		return false;
+	__atomic_store_n(in_flight, HELD_FOR_FORK, __ATOMIC_RELAXED);
+	return true;
+}
+
 void mark_glibc_unlock_stacks(void)
 {
+	__atomic_store_n(in_flight, 0, __ATOMIC_RELAXED);
 	if (__atomic_exchange_n(lock, 0, __ATOMIC_RELEASE) > 1)
 		mark_sys(futex, lock, FUTEX_WAKE_PRIVATE, 1);
 }

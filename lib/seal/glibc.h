@@ -15,9 +15,10 @@ bool mark_glibc_lead_fork(void (*prepare)(void));
 
 /*
  * The lock on the lists of threads' stacks. Creating a thread takes it, and so
- * do joining one and the end of a detached one. Returns false after a second
- * without it: the caller may hold it already, in code that a signal interrupted or
- * through another copy of libmark.
+ * do joining one and the end of a detached one. The caller must hold the list of
+ * streams. Returns false at once if it has this lock through another copy of
+ * libmark, or else after a second without it: the holder may be code that a signal
+ * interrupted, or be waiting for a lock that another fork handler took.
  */
 bool mark_glibc_lock_stacks(void);
 void mark_glibc_unlock_stacks(void);

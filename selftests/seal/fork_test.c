@@ -5,11 +5,13 @@
  */
 #include <pthread.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 #include <mark.h>
 
 #include "abi/system.h"
 #include "kselftest_harness.h"
+#include "seal/glibc.h"
 
 #define POOL MIB(32)
 #define USED MIB(4)
@@ -100,6 +102,22 @@ TEST_F(pinned, a_pools_unused_part_is_not_copied_and_can_be_used)
 	if (!child)
 		_exit(0);
 	EXPECT_EQ(0, wait_for(child));
+}
+
+/* A second copy of libmark asks for the lock while the first has it. */
+TEST(a_fork_does_not_wait_for_a_lock_that_it_holds)
+{
+	struct rusage before, after;
+
+	ASSERT_EQ(0, mark_seal(0));
+	ASSERT_TRUE(mark_glibc_lock_stacks());
+	getrusage(RUSAGE_THREAD, &before);
+	EXPECT_FALSE(mark_glibc_lock_stacks());
+	getrusage(RUSAGE_THREAD, &after);
+	EXPECT_EQ(before.ru_nvcsw, after.ru_nvcsw);
+	mark_glibc_unlock_stacks();
+	EXPECT_TRUE(mark_glibc_lock_stacks());
+	mark_glibc_unlock_stacks();
 }
 
 static long huge_kib(void)

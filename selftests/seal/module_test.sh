@@ -43,6 +43,17 @@ test_a_child_is_sound_while_other_threads_come_and_go() {
 	run 0 markctl run --pin --seal main --forbid lock churn
 }
 
+test_the_seal_says_when_it_cannot_protect_a_fork() {
+	local program
+
+	for program in churn-sealing churn-static; do
+		run 0 "$program" 47
+		assert_equal "$stderr" ''
+		run 0 "$program" 48
+		[[ $stderr == 'markpool: fork() is not protected'* ]]
+	done
+}
+
 test_no_fault_through_compaction_which_moves_locked_pages() {
 	run 0 disturb seal compact 4
 	assert_equal "$stdout" '0 0'

@@ -2,6 +2,9 @@
 /*
  * Forks while other threads start, end and are joined. It seals itself if it is
  * linked with mark_seal(). The status is 0 if each child could use threads.
+ *
+ * Given a number, it registers that many fork handlers before libmark's, and only
+ * seals.
  */
 #include <err.h>
 #include <pthread.h>
@@ -56,12 +59,13 @@ static void join_workers(void)
 	run_workers(false);
 }
 
-static void register_early(void)
+static void register_early(int argc, char **argv)
 {
-	pthread_atfork(join_workers, join_workers, NULL);
+	for (long left = argc > 1 ? strtol(argv[1], NULL, 10) : 1; left; left--)
+		pthread_atfork(join_workers, join_workers, NULL);
 }
 
-static void (*const early)(void)
+static void (*const early)(int, char **)
 	__attribute__((section(".preinit_array"), used)) = register_early;
 
 /* glibc's part of fork() can spin before the child's own code runs. */
@@ -78,7 +82,7 @@ static bool ends_well(pid_t child)
 	return false;
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
 	pthread_t thread;
 
@@ -87,7 +91,7 @@ int main(void)
 	usleep(100000);
 	if (mark_seal && mark_seal(0))
 		errx(2, "cannot seal");
-	for (int i = 0; i < NR_FORKS; i++) {
+	for (int i = 0; argc == 1 && i < NR_FORKS; i++) {
 		pid_t child = fork();
 
 		if (!child) {
