@@ -14,11 +14,13 @@ timed() {
 
 # is_planted CAUSE LEAD: the program's overrun has that lead, and the parts of that
 # cause took what the program measured, to within a tenth. On two CPUs the guest's
-# clock is the host's, whose own delays then fall in interrupts too.
+# clock is the host's, whose own delays then fall in interrupts too. The emulator
+# also takes some 10 us to raise a page fault, before the kernel can see it.
 is_planted() {
 	local causes=$2
 
 	(($(nproc) == 1)) || causes+='|interrupts'
+	[[ $causes != faults\|* ]] || causes+='|computing'
 	timed 3 100ms planted "$1"
 	query "[.loops[].kept[] | select(.parts[.lead].cause == \"$2\")] | max_by(.length_ns)" >cycle
 	[[ $(<cycle) != null ]] || return

@@ -10,6 +10,8 @@ resident=$build/selftests/markctl/programs/resident
 user=(setpriv --reuid=nobody --regid=nogroup --groups=users)
 as=()
 ulimit -l unlimited -r 20
+# Earlier tests in this guest have killed another user's markctl.
+[[ ! ${GUEST_KERNEL-} ]] || rm -rf /dev/shm/markctl-*
 
 # order WORD...: have the resident do each, and wait until it has.
 order() {
