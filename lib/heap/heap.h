@@ -89,6 +89,7 @@ enum heap_release {
  * @growing: It has no fixed size.
  * @generous: A resize may spend memory to save a copy.
  * @diverted: Its caches are closed, so that malloc() meets the observer.
+ * @defers_frees: A free that would need @lock is left to its next holder.
  * @seals: Those in force. Changed under @lock.
  * @release: Changed under @lock.
  * @lock: Guards @region, and in a slim heap everything.
@@ -106,6 +107,7 @@ struct heap {
 	bool growing;
 	bool generous;
 	_Atomic bool diverted;
+	_Atomic bool defers_frees;
 	_Atomic unsigned int seals;
 	_Atomic enum heap_release release;
 	struct heap_lock lock;

@@ -42,6 +42,14 @@ void mark_heap_close_caches(struct mark_pool *pool)
 	heap->kind->unlock(heap);
 }
 
+void mark_heap_defer_frees(struct mark_pool *pool)
+{
+	struct heap *heap = (struct heap *)mark_heap_of(pool);
+
+	if (heap && !heap->annotating)
+		heap->defers_frees = true;
+}
+
 static void *pool_alloc(struct mark_pool *pool, size_t bytes, size_t align)
 {
 	return mark_heap_alloc_aligned((struct mark_heap *)pool, bytes, align);

@@ -29,4 +29,7 @@ extern _Atomic bool mark_all_diverted;
 /* Closes every thread's cache of @pool for good, if it has caches. */
 void mark_heap_close_caches(struct mark_pool *pool);
 
+/* From now on no free waits for the lock of @pool, if it is a heap. */
+void mark_heap_defer_frees(struct mark_pool *pool);
+
 #endif /* MARK_HEAP_ROUTING_H */

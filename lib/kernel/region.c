@@ -52,6 +52,7 @@ static struct {
 static bool frozen;
 static bool overcommitting;
 static _Atomic bool holds_growth;
+static bool (*_Atomic may_thaw)(void);
 
 size_t mark_page_size(void)
 {
@@ -109,9 +110,12 @@ static int explain_mmap(int err)
 	return mark_fail_errno(err, "map a pool");
 }
 
+/* If @region has a base already, this replaces what is there. */
 static int map(struct mark_region *region, int flags, int fd)
 {
-	long address = mark_sys_mmap(NULL, region->size, READ_WRITE, flags, fd);
+	long address = mark_sys_mmap(region->base, region->size, READ_WRITE,
+				     flags | (region->base ? MAP_FIXED : 0),
+				     fd);
 
 	if (address < 0)
 		return explain_mmap(address);
@@ -237,7 +241,16 @@ void mark_region_overcommit(void)
 
 bool mark_region_is_frozen(const struct mark_region *region)
 {
-	return region->freezable && __atomic_load_n(&frozen, __ATOMIC_RELAXED);
+	bool (*spares)(void) = may_thaw;
+
+	return region->freezable &&
+	       __atomic_load_n(&frozen, __ATOMIC_RELAXED) &&
+	       !(spares && spares());
+}
+
+void mark_region_spare(bool (*spares)(void))
+{
+	may_thaw = spares;
 }
 
 static long map_beyond(const struct mark_region *region, size_t bytes)
@@ -259,6 +272,23 @@ void mark_region_hold_growth(bool holding)
 	holds_growth = holding;
 }
 
+/* Replaces new pages with a pool of the module's, if the seal has pinned the rest. */
+static bool pin_pages(long address, size_t bytes)
+{
+	struct mark_region piece = { .base = (char *)address, .size = bytes };
+	int fd, err;
+
+	if (!(__atomic_load_n(&epochs.held, __ATOMIC_RELAXED) &
+	      MARK_GUARANTEE_PINNED))
+		return false;
+	fd = mark_device_open();
+	if (fd < 0)
+		return false;
+	err = create_pinned(&piece, "growth", fd);
+	mark_sys(close, fd);
+	return !err;
+}
+
 /* Undoes the mapping if it fails. */
 static long hold_pages(long address, size_t bytes)
 {
@@ -278,6 +308,7 @@ static long hold_pages(long address, size_t bytes)
 int mark_region_grow(struct mark_region *region, size_t bytes)
 {
 	const bool holding = holds_growth;
+	bool pinned;
 	long address;
 
 	if (mark_region_is_frozen(region))
@@ -290,7 +321,8 @@ int mark_region_grow(struct mark_region *region, size_t bytes)
 		return -ENOMEM;
 	region->intended = region->size + bytes;
 	address = map_beyond(region, bytes);
-	if (holding && address >= 0)
+	pinned = holding && address >= 0 && pin_pages(address, bytes);
+	if (holding && address >= 0 && !pinned)
 		address = hold_pages(address, bytes);
 	if (address < 0) {
 		region->intended = region->size;
@@ -298,7 +330,9 @@ int mark_region_grow(struct mark_region *region, size_t bytes)
 	}
 	region->size += bytes;
 	/* Statistics read it without the pool's lock. */
-	__atomic_store_n(&region->epoch, current_epoch(), __ATOMIC_RELAXED);
+	if (!pinned || !region->epoch)
+		__atomic_store_n(&region->epoch, current_epoch(),
+				 __ATOMIC_RELAXED);
 	return 0;
 }
 

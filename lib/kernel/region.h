@@ -75,9 +75,12 @@ void mark_region_overcommit(void);
 void mark_region_freeze(bool frozen);
 bool mark_region_is_frozen(const struct mark_region *region);
 
+/* No region is frozen for a thread for which @spares, if not NULL, is true. */
+void mark_region_spare(bool (*spares)(void));
+
 /*
- * While @holding, what a region gains is brought in at once, and locked if the
- * limit allows. No region then overcommits.
+ * While @holding, what a region gains is brought in at once, and pinned or locked
+ * if the limit allows. No region then overcommits.
  */
 void mark_region_hold_growth(bool holding);
 

@@ -10,8 +10,11 @@
 #include "core/rt_scope.h"
 #include "core/settings.h"
 #include "heap/divert.h"
+#include "heap/routing.h"
 #include "kernel/region.h"
 #include "task/priority.h"
+
+#pragma weak mark_heap_defer_frees
 
 #define KNOWN_BLOCKS 8
 
@@ -82,8 +85,14 @@ static void observe(void)
 
 void mark_late_impose(enum mark_late policy, bool realtime_only)
 {
-	mark_late.realtime_only = realtime_only;
-	mark_default.spares = realtime_only ? mark_late_spares : NULL;
+	/* A thread that has read the old policy must stay spared when it lifts. */
+	if (policy) {
+		mark_late.realtime_only = realtime_only;
+		mark_default.spares = realtime_only ? mark_late_spares : NULL;
+		mark_region_spare(mark_default.spares);
+	}
+	if (realtime_only && policy != MARK_LATE_REUSE && mark_heap_defer_frees)
+		mark_heap_defer_frees(mark_default_target());
 	/* A frozen pool checks itself, so reuse keeps the fast path. */
 	mark_region_freeze(policy == MARK_LATE_REUSE);
 	if (policy && policy != MARK_LATE_REUSE) {

@@ -31,7 +31,8 @@ struct mark_supervisor {
  * struct mark_late_state - The process's side of the matter
  * @supervisor: NULL unless a checker is in the process.
  * @policy: That of the seal; 0 before the seal, and once it has lifted.
- * @realtime_only: Whether @policy spares ordinary threads outside scopes.
+ * @realtime_only: Whether @policy spares ordinary threads outside scopes. Lifting
+ *	the seal leaves it as it was.
  * @scope_policy: In force inside a scope; 0 until there has been one.
  * @allocations: How many were late.
  */

@@ -89,6 +89,7 @@ static void unseal_child(void)
 	sealed = (struct seal_state){ 0 };
 	mark_lock_init(&sealed.lock);
 	release();
+	mark_late.realtime_only = false;
 	mark_late.allocations = 0;
 	mark_gate_set(MARK_GATE_SHUT);
 }
@@ -149,7 +150,7 @@ static int seal(enum mark_late policy, bool realtime_only)
 		error = mark_faults_forbid(policy, realtime_only);
 	if (!error)
 		mark_late_impose(policy, realtime_only);
-	mark_region_hold_growth(mark_late.realtime_only);
+	mark_region_hold_growth(mark_late.policy && mark_late.realtime_only);
 	/* Shutdown takes no lock, and may have begun meanwhile. */
 	if (sealed.lifted)
 		release();

@@ -31,6 +31,22 @@ test_what_a_loader_allocates_does_not_fault_in_the_loop() {
 	run 0 partial seal plain:load rt:use plain:too-much plain:load rt:use
 }
 
+test_reuse_stops_growth_for_real_time_work_alone() {
+	MARK_LATE=reuse run 0 partial seal scope-served scope-no-load plain:load \
+		rt:use
+}
+
+test_a_free_does_not_wait_for_a_slim_heap() {
+	export MARK_HEAP=1M
+	run 0 timeout 20 partial seal free-locked small rt:free fork served
+	run 134 partial seal small rt:free rt:free served
+	assert_match "$stderr" 'double free|damaged'
+}
+
+test_an_ordinary_thread_is_served_while_the_seal_lifts() {
+	run 0 partial seal shutdown-raced
+}
+
 test_shutdown_lifts_the_seal_for_good() {
 	run 0 partial seal-all refused shutdown served seal-all served
 	MARK_LATE=abort run 0 partial seal shutdown scope-served rt:fault
@@ -74,6 +90,11 @@ if [[ ${GUEST_KERNEL-} ]]; then
 		MARK_BACKEND=user run 0 partial "${steps[@]}"
 		check 3 -- partial "${steps[@]}"
 		assert_equal "$(late_threads)" 'refused plain:, refused rt:'
+	}
+
+	test_a_fork_does_not_make_later_growth_fault() {
+		run 0 partial seal plain:load plain:fork rt:use plain:load fork rt:use
+		check 0 -- partial seal plain:load plain:fork rt:touch
 	}
 
 	test_abort_is_for_the_real_time_threads_alone() {

@@ -104,12 +104,9 @@ static void drop_if_huge(struct slim_heap *self, char *start, size_t bytes)
 		mark_heap_drop_pages(&self->heap, start, bytes - CELL);
 }
 
-void mark_slim_free(struct mark_heap *handle, void *block)
+/* The caller locks. */
+MARK_INLINE void give(struct slim_heap *self, void *block)
 {
-	struct slim_heap *self = (struct slim_heap *)handle;
-
-	if (!may_free(self, block) || slim_lock_or_free(self, block))
-		return;
 	/* Another thread may have been freeing it too. */
 	if (!is_held(&self->slim, block))
 		reject(self, block);
@@ -118,7 +115,35 @@ void mark_slim_free(struct mark_heap *handle, void *block)
 		self->used -= slim_bytes(block);
 		mark_slim_give(&self->slim, block);
 	}
-	slim_unlock(self);
+}
+
+void mark_slim_free_deferred(struct slim_heap *self)
+{
+	void *block;
+
+	while ((block = mark_trash_take(&self->deferred))) {
+		const void *next = self->deferred.taken;
+
+		/* The link lies in the block, where a stale pointer can reach it. */
+		if (next && !has_header(&self->slim, next))
+			mark_heap_damaged(self->heap.name, block);
+		give(self, block);
+	}
+}
+
+void mark_slim_free(struct mark_heap *handle, void *block)
+{
+	struct slim_heap *self = (struct slim_heap *)handle;
+
+	if (!may_free(self, block))
+		return;
+	if (!slim_needs_no_lock(self) && self->heap.defers_frees) {
+		if (!(self->heap.seals & MARK_SEAL_WRITE))
+			mark_trash_put(&self->deferred, block);
+	} else if (!slim_lock_or_free(self, block)) {
+		give(self, block);
+		slim_unlock(self);
+	}
 }
 
 static bool resize(struct slim_heap *self, void *block, size_t bytes)

@@ -3,6 +3,7 @@
 #ifndef MARK_HEAP_SLIM_H
 #define MARK_HEAP_SLIM_H
 
+#include <mark/trash.h>
 #include <sys/single_threaded.h>
 
 #include "heap/heap.h"
@@ -17,6 +18,7 @@
  * @peak: The most that @used has been.
  * @slim: The blocks.
  * @window: What other threads did during a fork().
+ * @deferred: Blocks that were freed without the lock, and still count as held.
  * @own_usage: The counters, until they are published elsewhere.
  */
 struct slim_heap {
@@ -26,6 +28,7 @@ struct slim_heap {
 	size_t peak;
 	struct slim slim;
 	struct heap_window window;
+	struct mark_trash deferred;
 	struct mark_usage own_usage;
 };
 
@@ -109,6 +112,9 @@ size_t mark_slim_capacity(const struct heap *heap, const void *block);
 bool mark_slim_resize_block(struct heap *heap, void *block, size_t bytes);
 void *mark_slim_widen_block(struct heap *heap, void *block, size_t bytes);
 void mark_slim_choose_paths(struct heap *heap);
+
+/* Frees the blocks in @self->deferred. The caller locks, with no window open. */
+void mark_slim_free_deferred(struct slim_heap *self);
 
 /* In slim_grow.c: */
 void mark_slim_discard(struct heap *heap, char *start, size_t bytes);

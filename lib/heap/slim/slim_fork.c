@@ -20,10 +20,14 @@ static inline bool enter(struct slim_heap *self)
 {
 	if (mark_unlikely(mark_forking_in)) {
 		enter_in_handler(self);
-		return true;
+	} else {
+		mark_heap_lock_take(&self->heap.lock);
+		if (self->window.forking)
+			return false;
 	}
-	mark_heap_lock_take(&self->heap.lock);
-	return !self->window.forking;
+	if (mark_unlikely(self->heap.defers_frees))
+		mark_slim_free_deferred(self);
+	return true;
 }
 
 void mark_slim_unlock(struct slim_heap *self)
@@ -101,6 +105,7 @@ void mark_slim_publish(struct heap *heap, struct mark_usage *usage)
 void mark_slim_before_fork(struct heap *heap)
 {
 	mark_heap_lock_take(&heap->lock);
+	mark_slim_free_deferred(to_slim(heap));
 	mark_slim_unlock(to_slim(heap));
 }
 
@@ -123,6 +128,9 @@ void mark_slim_in_child(struct heap *heap)
 
 	/* The counters may be in shared memory, and are the parent's. */
 	self->slim.usage = &self->own_usage;
+	/* Frees that were deferred during the fork may be half copied, and are lost. */
+	self->deferred = (struct mark_trash){};
+	heap->defers_frees = false;
 	mark_window_close_in_child(self);
 	self->window = (struct heap_window){};
 	mark_slim_publish(heap, &self->own_usage);

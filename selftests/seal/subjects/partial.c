@@ -7,6 +7,7 @@
 #include <err.h>
 #include <mark.h>
 #include <mark/rt.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -14,6 +15,9 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#include "heap/heap.h"
+#include "pool/default.h"
 
 #define LOADED_BYTES (24 << 20)
 
@@ -38,6 +42,13 @@ static bool allocates_in_scope(void)
 	MARK_RT_SCOPE;
 
 	return allocates();
+}
+
+static bool loads_in_scope(void)
+{
+	MARK_RT_SCOPE;
+
+	return (loaded = malloc(LOADED_BYTES));
 }
 
 static bool allocates_if_allowed(void)
@@ -106,6 +117,39 @@ static bool delegates(struct helper *helper, const char *step)
 	return true;
 }
 
+static _Atomic bool interrupting;
+
+/* libmark calls this in the middle of changing the seal. */
+pid_t getpid(void)
+{
+	if (atomic_exchange(&interrupting, false))
+		delegates(&helpers[1], "served");
+	return syscall(SYS_getpid);
+}
+
+static bool serves_during_shutdown(void)
+{
+	interrupting = true;
+	mark_shutdown_begin();
+	return !interrupting;
+}
+
+/* Frees on the real-time task while this thread has the heap's lock. */
+static bool frees_past_the_lock(void)
+{
+	struct heap *heap = (struct heap *)mark_default.target;
+	struct mark_pool_stats before, after;
+
+	mark_pool_stats(mark_default_pool(), &before);
+	loaded = malloc(1000);
+	heap->kind->lock(heap);
+	delegates(&helpers[0], "free");
+	heap->kind->unlock(heap);
+	mark_pool_stats(mark_default_pool(), &after);
+	return loaded && after.used == before.used &&
+	       !mark_pool_check(mark_default_pool());
+}
+
 #define STEP(name, result)               \
 	do {                             \
 		if (!strcmp(step, name)) \
@@ -120,6 +164,11 @@ static bool take(const char *step)
 	STEP("seal", !mark_seal(MARK_SEAL_REALTIME));
 	STEP("seal-all", !mark_seal(0));
 	STEP("shutdown", (mark_shutdown_begin(), true));
+	STEP("shutdown-raced", serves_during_shutdown());
+	STEP("free", (free(loaded), true));
+	STEP("free-locked", frees_past_the_lock());
+	STEP("small", (loaded = malloc(1000)));
+	STEP("scope-no-load", !loads_in_scope());
 	STEP("served", allocates());
 	STEP("refused", !allocates());
 	STEP("malloc", (allocates(), true));
@@ -129,6 +178,7 @@ static bool take(const char *step)
 	STEP("allowed", allocates_if_allowed());
 	STEP("load", (loaded = calloc(1, LOADED_BYTES)));
 	STEP("too-much", !(loaded = malloc((size_t)64 << 30)));
+	STEP("touch", memset(loaded, 1, LOADED_BYTES));
 	STEP("use", uses_what_was_loaded());
 	STEP("fault", touches_a_new_page());
 	STEP("drop",
