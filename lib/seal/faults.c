@@ -31,6 +31,10 @@ static void trapped(int number, siginfo_t *info, void *context)
 		return;
 	if (info->si_code == CODE_PERF)
 		mark_die("page fault at %p after the seal", info->si_addr);
+	/* The module's trap for a thread that became real-time has no code of its own. */
+	if (info->si_code == SI_KERNEL && mark_late.realtime_only &&
+	    mark_is_realtime(sched_getscheduler(0)))
+		mark_die("page fault or breakpoint after the seal");
 	signal(number, SIG_DFL);
 	raise(number);
 }
@@ -47,6 +51,7 @@ static void explain_traps(void)
 		sigaction(SIGTRAP, &ours, NULL);
 }
 
+/* Those that are real-time already get a phase, and traps that have an address. */
 static int watch_realtime_threads(unsigned int flags)
 {
 	struct mark_tids tids = { .fd = mark_sys_open("/proc/self/task",
@@ -63,7 +68,9 @@ static int watch_realtime_threads(unsigned int flags)
 			error = 0;
 	}
 	mark_sys(close, tids.fd);
-	return error;
+	return error ?:
+		       mark_watch(0, MARKPOOL_PHASE_LATE,
+				  flags | MARKPOOL_WATCH_REALTIME);
 }
 
 int mark_faults_forbid(enum mark_late policy, bool realtime_only)

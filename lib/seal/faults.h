@@ -10,7 +10,7 @@ uint64_t mark_faults_taken(void);
 
 /*
  * Has the module record as late the faults of all threads, or of those that are
- * real-time now; under abort, the first ends the program. Fails as mark_watch() does.
+ * real-time; under abort, the first ends the program. Fails as mark_watch() does.
  */
 int mark_faults_forbid(enum mark_late policy, bool realtime_only);
 

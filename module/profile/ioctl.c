@@ -161,8 +161,12 @@ int markpool_ioctl_watch(struct markpool_call *call)
 	struct task_struct *task = NULL;
 	int err;
 
-	if (watch->flags & ~(MARKPOOL_WATCH_TRAP | MARKPOOL_WATCH_FAULTS_ONLY))
+	if (watch->flags & ~(MARKPOOL_WATCH_TRAP | MARKPOOL_WATCH_FAULTS_ONLY |
+			     MARKPOOL_WATCH_REALTIME))
 		return -EOPNOTSUPP;
+	if (watch->flags & MARKPOOL_WATCH_REALTIME &&
+	    (watch->tid || watch->phase != MARKPOOL_PHASE_LATE))
+		return -EINVAL;
 	if (watch->phase > MARKPOOL_PHASE_IGNORED ||
 	    (trap && watch->phase != MARKPOOL_PHASE_LATE))
 		return -EINVAL;

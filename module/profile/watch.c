@@ -115,7 +115,7 @@ static int watch_start(struct markpool_profile *profile, bool blocking)
  * @phase: The phase.
  * @flags: As &struct markpool_watch has them.
  *
- * Return: 0, or with the phase as it was: -ENOSPC, -ESRCH, -ENOMEM or -EINTR.
+ * Return: 0, or with the phase as it was: -ENOSPC, -ESRCH, -ENOMEM, -ENFILE or -EINTR.
  */
 int markpool_watch_set(struct markpool_profile *profile,
 		       struct task_struct *task, enum markpool_phase phase,
@@ -133,6 +133,12 @@ int markpool_watch_set(struct markpool_profile *profile,
 	if (err)
 		return err;
 	watcher = profile->watcher;
+	if (flags & MARKPOOL_WATCH_REALTIME) {
+		err = trap ? markpool_aborts_fill(&watcher->aborts) : 0;
+		if (!err && watcher->phase != MARKPOOL_PHASE_SHUTDOWN)
+			WRITE_ONCE(watcher->by_policy, flags);
+		return err;
+	}
 	if (task) {
 		thread = markpool_threads_get(&watcher->threads, task);
 		if (!thread)
@@ -148,6 +154,8 @@ int markpool_watch_set(struct markpool_profile *profile,
 	/* What came in silence belongs to the phase that is ending. */
 	markpool_watcher_settle(watcher);
 	WRITE_ONCE(*(thread ? &thread->phase : &watcher->phase), phase);
+	if (!task)
+		WRITE_ONCE(watcher->by_policy, 0);
 	clear_traps(watcher, task, !task && phase == MARKPOOL_PHASE_SHUTDOWN);
 	if (new_trap)
 		list_add(&new_trap->node, &watcher->traps);
@@ -180,6 +188,7 @@ void markpool_watch_free(struct markpool_profile *profile)
 	if (!watcher)
 		return;
 	irq_work_sync(&watcher->killer);
+	markpool_aborts_destroy(&watcher->aborts);
 	markpool_profile_free(profile, watcher, sizeof(*watcher));
 	profile->watcher = NULL;
 }

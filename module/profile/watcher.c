@@ -24,6 +24,35 @@ static enum markpool_phase phase_of(const struct markpool_watcher *watcher,
 	return phase == MARKPOOL_PHASE_IGNORED ? MARKPOOL_PHASE_NONE : phase;
 }
 
+/* Whether the current thread is late for its policy alone, which anyone may change. */
+static bool is_late_by_policy(struct markpool_watcher *watcher)
+{
+	const struct markpool_thread *thread;
+	unsigned int policy = READ_ONCE(current->policy);
+
+	if (!READ_ONCE(watcher->by_policy) ||
+	    (policy != SCHED_FIFO && policy != SCHED_RR &&
+	     policy != SCHED_DEADLINE))
+		return false;
+	thread = markpool_threads_get(&watcher->threads, current);
+	return !thread || !READ_ONCE(thread->phase);
+}
+
+/* A perf event's own trap would reach the thread under any policy. */
+static void trap_by_policy(struct markpool_watcher *watcher)
+{
+	bool first;
+
+	if (!(READ_ONCE(watcher->by_policy) & MARKPOOL_WATCH_TRAP))
+		return;
+	/* The signal's handler runs with it blocked, and may fault too. */
+	first = !xchg(&watcher->trapped, 1);
+	if (markpool_current_hears(SIGTRAP))
+		markpool_aborts_send(&watcher->aborts, SIGTRAP);
+	else if (first)
+		irq_work_queue(&watcher->killer);
+}
+
 /* Threads that have ended unseen, a @task of NULL, have the id 0. */
 static u32 step_to_phase(struct markpool_tree *tree, struct task_struct *task,
 			 enum markpool_phase phase)
@@ -189,6 +218,10 @@ void markpool_watcher_on_fault(struct markpool_watcher *watcher,
 	local_irq_save(flags);
 	markpool_process_note_privacy(watcher->profile->process);
 	phase = catch_up(watcher, current, 1);
+	if (is_late_by_policy(watcher)) {
+		phase = MARKPOOL_PHASE_LATE;
+		trap_by_policy(watcher);
+	}
 	if (phase)
 		record_fault(watcher->profile, phase,
 			     markpool_fault_address(data),
@@ -205,7 +238,8 @@ static void on_switch(struct perf_event *event, struct perf_sample_data *data,
 	u32 node;
 
 	if (!profile || !markpool_current_blocks() ||
-	    catch_up(profile->watcher, current, 0) != MARKPOOL_PHASE_LATE)
+	    (catch_up(profile->watcher, current, 0) != MARKPOOL_PHASE_LATE &&
+	     !is_late_by_policy(profile->watcher)))
 		return;
 	tree = profile->trees[MARKPOOL_PART_BLOCKS];
 	node = step_to_phase(tree, current, MARKPOOL_PHASE_LATE);
@@ -260,6 +294,7 @@ void markpool_watcher_init(struct markpool_watcher *watcher,
 	markpool_events_init(&watcher->switches, profile, on_switch,
 			     PERF_COUNT_SW_CONTEXT_SWITCHES, 1);
 	INIT_LIST_HEAD(&watcher->traps);
+	markpool_aborts_init(&watcher->aborts);
 	init_irq_work(&watcher->killer, kill_process);
 	markpool_threads_init(&watcher->threads);
 }

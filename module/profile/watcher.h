@@ -5,6 +5,7 @@
 
 #include <linux/irq_work.h>
 
+#include "../monitor/abort.h"
 #include "events.h"
 #include "threads.h"
 
@@ -12,6 +13,8 @@
  * struct markpool_watcher - The watch on one process
  * @profile: Where it records.
  * @phase: The process's enum markpool_phase.
+ * @by_policy: The flags of a call with %MARKPOOL_WATCH_REALTIME, or 0.
+ * @aborts: Sends the traps of such a call.
  * @node: In the hash by which a fault finds it.
  * @joined: Every CPU's faults come to it.
  * @switches: The events by which it finds blocking, if it does.
@@ -24,6 +27,8 @@
 struct markpool_watcher {
 	struct markpool_profile *profile;
 	u32 phase;
+	u32 by_policy;
+	struct markpool_aborts aborts;
 	struct hlist_node node;
 	bool joined;
 	struct markpool_events switches;

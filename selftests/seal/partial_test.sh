@@ -104,6 +104,10 @@ if [[ ${GUEST_KERNEL-} ]]; then
 		run 134 partial seal rt:fault
 		assert_match "$stderr" 'page fault at'
 		run 134 partial seal rt:malloc
+		run 134 partial seal plain:rise plain:fault
+		assert_match "$stderr" 'page fault'
+		run 0 partial seal plain:rise plain:drop plain:fault
+		run 0 partial seal plain:rise shutdown plain:fault
 	}
 fi
 

@@ -388,6 +388,7 @@ struct markpool_object_place {
 
 #define MARKPOOL_WATCH_TRAP 0x1
 #define MARKPOOL_WATCH_FAULTS_ONLY 0x2
+#define MARKPOOL_WATCH_REALTIME 0x4
 
 /**
  * struct markpool_watch - Set the phase of the process, or of one thread
@@ -410,6 +411,11 @@ struct markpool_object_place {
  * and the address touched, before the faulting instruction runs again. Set for
  * the process, it reaches threads in any phase. If the first late fault is in a
  * thread that blocks or ignores SIGTRAP, the process is killed instead.
+ *
+ * %MARKPOOL_WATCH_REALTIME needs a @tid of 0 and %MARKPOOL_PHASE_LATE, and leaves
+ * the process's phase as it was. Until the next call for the process, a thread
+ * with no phase of its own is late whenever it has a real-time policy. A trap then
+ * reaches only such a thread, with the code SI_KERNEL and no address.
  */
 struct markpool_watch {
 	__u32 size;
