@@ -78,17 +78,17 @@ test_an_upgrade_moves_the_limits_file_with_its_edits() {
 	done
 	cp -a new old
 	rm -f old/DEBIAN/{pre,post}{inst,rm}
-	mv old/$limits/{00-,}markpool.conf
+	mv old/"$limits"/{00-,}markpool.conf
 	sed -i s/00-// old/DEBIAN/conffiles
 	mkdir -p root/var/lib/dpkg
 	for age in old new; do
-		dpkg-deb -Znone -b $age $age.deb
+		dpkg-deb -Znone -b "$age" "$age.deb"
 		dpkg --root="$PWD/root" --log=/dev/null -i \
-			--force-depends,not-root,script-chrootless $age.deb
-		[[ $age == new ]] || echo '@markpool - memlock 9' >root/$limits/markpool.conf
+			--force-depends,not-root,script-chrootless "$age.deb"
+		[[ $age == new ]] || echo '@markpool - memlock 9' >root/"$limits"/markpool.conf
 	done
-	assert_equal "$(cat root/$limits/*.conf)" '@markpool - memlock 9'
-	test -e root/$limits/00-markpool.conf
+	assert_equal "$(cat root/"$limits"/*.conf)" '@markpool - memlock 9'
+	test -e root/"$limits"/00-markpool.conf
 }
 
 test_lintian_finds_no_fault_in_the_packages() {

@@ -25,7 +25,7 @@ compare() {
 	# shellcheck disable=SC2053
 	if (($2 != $3)); then
 		echo "$1: status $2"
-	elif [[ $(without_figures <"$printed") != ${pattern:-*} ]]; then
+	elif [[ $(without_figures <"${printed:?}") != ${pattern:-*} ]]; then
 		echo "$1: other output"
 	else
 		return 0

@@ -54,7 +54,7 @@ test_loops_and_pools_are_in_the_metrics() {
 	assert_match "$(<metrics)" "markpool_deadline_misses_total$servo 0"
 	assert_match "$(<metrics)" 'markpool_checked\{[^}]*\} 1'
 	assert_match "$(<metrics)" 'markpool_pool_size_bytes\{unit="",program="service",pool="[^"]+"\} [1-9]'
-	promtool check metrics <metrics
+	promtool check metrics <./metrics
 	assert_match "$(markctl stat)" '"servo" .*: [0-9,]+ cycles, .*deadline 5'
 	finish
 }
