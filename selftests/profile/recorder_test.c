@@ -126,7 +126,9 @@ TEST(a_sleep_has_its_stack_and_a_wake_its_timer)
 	ASSERT_EQ(0, start_recorded(sleep_often, ENTRIES));
 	ASSERT_EQ(0, resume(subject));
 	for_each_entry(entry, SLEEP) {
-		if (entry->activity.call != SYS_clock_nanosleep)
+		/* On PREEMPT_RT the call can also wait for a lock of the kernel's. */
+		if (entry->activity.call != SYS_clock_nanosleep ||
+		    entry->flags & MARKPOOL_ENTRY_INHERITS)
 			continue;
 		sleeps++;
 		stacks += entry[1].kind == MARKPOOL_ENTRY_STACK &&
