@@ -126,7 +126,7 @@ TEST(read_gives_a_whole_file_or_its_size)
 
 TEST(watch)
 {
-	EXPECT_EQ(-EOPNOTSUPP, WATCH(.flags = 4));
+	EXPECT_EQ(-EOPNOTSUPP, WATCH(.flags = 1U << 31));
 	EXPECT_EQ(-EINVAL, WATCH(.phase = MARKPOOL_PHASE_IGNORED + 1));
 	EXPECT_EQ(-EINVAL, WATCH(.flags = MARKPOOL_WATCH_TRAP,
 				 .phase = MARKPOOL_PHASE_WARMUP));
