@@ -32,6 +32,8 @@ make_root() {
 		mount -t tmpfs -o mode=755 tmpfs "$root""$directory"
 	done
 	mkdir "$root/lib/modules/$release"
+	# Debian 13's DKMS runs depmod only for a kernel that has this file.
+	touch "$root/lib/modules/$release/modules.dep"
 	cp "$build"/deb/*.deb "$root"/run
 	cp "$build/Documentation/examples/control_loop" "$root"/usr/local/bin
 }
@@ -52,8 +54,11 @@ test_1_dkms_installs_the_module() {
 }
 
 test_2_dkms_names_the_headers_that_are_missing() {
-	run 1 inside dkms build "$(inside dkms status | cut -d, -f1)" -k 9.9.0-1-amd64
-	assert_match "$stdout$stderr" linux-headers-9.9.0-1-amd64
+	local said
+
+	said=$(inside dkms build "$(inside dkms status | cut -d, -f1)" -k 9.9.0-1-amd64 2>&1) &&
+		fail "it built"
+	assert_match "$said" linux-headers-9.9.0-1-amd64
 }
 
 test_3_a_missing_module_is_explained() {
@@ -64,7 +69,11 @@ test_3_a_missing_module_is_explained() {
 
 test_4_it_loads_at_boot_for_the_group_alone() {
 	inside /lib/systemd/systemd-modules-load /usr/lib/modules-load.d/markpool.conf
-	inside udevadm test /sys/class/misc/markpool
+	inside /lib/systemd/systemd-udevd &
+	wait_until test -S "$root"/run/udev/control
+	inside SYSTEMD_IGNORE_CHROOT=1 udevadm trigger --settle --action=add \
+		/sys/class/misc/markpool
+	inside SYSTEMD_IGNORE_CHROOT=1 udevadm control --exit
 	assert_equal "$(inside stat -c '%a %G' /dev/markpool)" "660 markpool"
 	run 1 as_member 'markctl check'
 	assert_match "$stdout" 'group'
