@@ -47,8 +47,8 @@ struct pacer {
 	GArray *passes;
 	GArray *rests; /* since the present cycle began; all, until there is a loop */
 	GHashTable *kin; /* an enum kinship plus one, by two sites in a word */
-	GHashTable *
-		marks; /* by site: 2 if it is in mark_period_wait(), or else 1 */
+	/* By site: 2 if it is in mark_period_wait(), or else 1. */
+	GHashTable *marks;
 	struct rest latest; /* in progress while @is_asleep */
 	bool is_asleep;
 	bool is_preempted;

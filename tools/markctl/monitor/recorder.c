@@ -57,19 +57,9 @@ static enum kinship compare_stacks(const struct cycles_host *host,
 static bool is_marked(const struct cycles_host *host,
 		      const struct raw_stack *stack)
 {
-	const struct monitor *monitor = monitor_of(host);
-	struct run *run = run_new();
-	struct symbols *symbols = symbols_new(run, monitor->objects);
-	uint32_t at = frames_name(symbols,
-				  monitor_image(monitor, stack->source),
-				  stack->frames, stack->depth);
-
-	while (at &&
-	       g_strcmp0(run_frame(run, at)->function, "mark_period_wait"))
-		at = run_caller(run, at);
-	symbols_free(symbols);
-	run_free(run);
-	return at;
+	return frames_in_period_wait(monitor_image(monitor_of(host),
+						   stack->source),
+				     stack->frames, stack->depth);
 }
 
 static uint64_t signal_time(const struct cycles_host *host,

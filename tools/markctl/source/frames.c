@@ -6,6 +6,7 @@
 #include "monitor/libraries.h"
 #include "monitor/within.h"
 #include "symbols/frame.h"
+#include "symbols/traits.h"
 #include "text.h"
 
 /* `markctl run` puts it under main() and each thread: no part of the program. */
@@ -192,4 +193,24 @@ uint32_t frames_name(struct symbols *symbols, const struct image *image,
 		frames_step(&code, &path, frames[depth]);
 	frames_step(&code, &path, 0);
 	return path.stack;
+}
+
+bool frames_in_period_wait(const struct image *image, const __u64 *frames,
+			   unsigned int depth)
+{
+	while (image && depth--) {
+		const struct code code = { .objects = image->objects };
+		uint64_t frame =
+			libraries_resolve(image->libraries, frames[depth]);
+		struct object *object = object_of(&code, frame).symbols;
+		const struct traits *traits;
+
+		if (MARKPOOL_FRAME_KIND(frame) != MARKPOOL_KIND_CODE || !object)
+			continue;
+		traits = object_traits(object, !MARKPOOL_CODE_OBJECT(frame));
+		if (MARKPOOL_CODE_VADDR(frame) - traits->period_wait <
+		    traits->period_wait_size)
+			return true;
+	}
+	return false;
 }

@@ -46,4 +46,8 @@ bool frames_step(const struct code *code, struct frames_path *path,
 uint32_t frames_name(struct symbols *symbols, const struct image *image,
 		     const __u64 *frames, unsigned int depth);
 
+/* Whether one of those frames is in mark_period_wait(). It names none, so is quick. */
+bool frames_in_period_wait(const struct image *image, const __u64 *frames,
+			   unsigned int depth);
+
 #endif /* MARKCTL_SOURCE_FRAMES_H */

@@ -115,6 +115,10 @@ static void read_symbol(struct traits *traits, const char *name,
 			traits->unfollowed = g_intern_string(name);
 		return;
 	}
+	if (g_str_equal(name, "mark_period_wait")) {
+		traits->period_wait = symbol->st_value;
+		traits->period_wait_size = symbol->st_size;
+	}
 	sign = find_sign(name);
 	if (sign)
 		traits->runtime = traits->runtime ?: sign->runtime;

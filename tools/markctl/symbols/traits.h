@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* The ways in which an object can get memory without calling malloc(). */
+/*
+ * What an object's symbols tell while the run lasts, with no debug information read:
+ * above all, the ways in which it can get memory without calling malloc().
+ */
 #ifndef MARKCTL_SYMBOLS_TRAITS_H
 #define MARKCTL_SYMBOLS_TRAITS_H
 
@@ -19,6 +22,8 @@ struct traits {
 	const char *unfollowed;
 	/* It has a MARK_RT_SCOPE. */
 	bool has_scopes;
+	/* Where its mark_period_wait() starts, and how long that is. */
+	uint64_t period_wait, period_wait_size;
 };
 
 /*
