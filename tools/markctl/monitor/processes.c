@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "cli.h"
@@ -278,6 +279,9 @@ static void poll_members(struct monitor *monitor, unsigned int tasks)
 static void sweep(struct monitor *monitor, uint64_t now)
 {
 	const struct run_plan *plan = monitor->plan;
+	/* CPU time, so that a busy machine does not put off the next sweep. */
+	clock_t start = clock();
+	uint64_t cost_ns;
 
 	/* Without the module, the faults of a process that is killed are lost. */
 	poll_members(monitor, THREADS_POLICIES | THREADS_NAMES |
@@ -288,8 +292,9 @@ static void sweep(struct monitor *monitor, uint64_t now)
 			abort_at_faults(image);
 	monitor->polled_ns = now;
 	monitor->swept_ns = now;
-	monitor->sweep_due_ns =
-		now + MAX(SWEEP_NS, (run_now_ns() - now) * SWEEP_SHARE);
+	cost_ns = (uint64_t)(clock() - start) *
+		  (1000 * NS_PER_MS / CLOCKS_PER_SEC);
+	monitor->sweep_due_ns = now + MAX(SWEEP_NS, cost_ns * SWEEP_SHARE);
 }
 
 static uint64_t poll_due_ns(const struct monitor *monitor)
