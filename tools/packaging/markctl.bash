@@ -29,6 +29,8 @@ _markctl_value() {
 	--deadline | --for | --heap | --hz | --match | --no-pin | --shutdown | --thread | --top | --within) ;;
 	*) return 1 ;;
 	esac
+	# Newer versions of _filedir fail if no file matches.
+	return 0
 }
 
 _markctl() {
