@@ -44,7 +44,7 @@ test_damaged_loops_are_refused() {
 
 export TZ=UTC
 no_events='.processes[0].events = []'
-met="$no_events"' | .loops[0] |= (.overruns = 0 | .deadline_ns = 5e6 | .kept[].overruns = 0)'
+met="$no_events"' | .loops[0] |= (.overruns = 0 | .deadline_ns = 5000000 | .kept[].overruns = 0)'
 
 test_overruns_lead_the_summary() {
 	craft_loops "$no_events | .processes[0].hz = 0"

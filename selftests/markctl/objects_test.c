@@ -58,7 +58,8 @@ static struct object *compile(struct objects *objects, const char *cc,
 			      const char *path, const char *source)
 {
 	g_autofree char *command = g_strdup_printf(
-		"%s -w -fno-builtin -Wl,--build-id source.c -o %s", cc, path);
+		"%s -std=gnu89 -w -fno-builtin -Wl,--build-id source.c -o %s",
+		cc, path);
 
 	g_assert_true(g_file_set_contents("source.c", source, -1, NULL));
 	g_assert_true(!system(command));

@@ -13,7 +13,7 @@ traced() {
 
 # slices TID: their names, starts since the fourth second began, and lengths.
 slices() {
-	traced "map(select(.ph == \"X\" and .tid == $1) | \"\(.name) \(.ts - 3e6)+\(.dur)\") | join(\"; \")"
+	traced "map(select(.ph == \"X\" and .tid == $1) | \"\(.name) \(.ts - 3e6)+\(.dur + 0)\") | join(\"; \")"
 }
 
 test_each_cycle_has_its_threads_and_cpus() {
