@@ -223,6 +223,12 @@ test_jemalloc_stays_and_all_its_entry_points_are_seen() {
 		'alloc main 11, alloc main 22, alloc main 33, free main 0, free main 0'
 }
 
+test_the_pool_serves_both_of_jemallocs_families() {
+	check 3 --pin --seal main jemalloc-entries mix
+	assert_match "$stderr" 'LATE: 3 allocations and 3 frees'
+	assert_equal "$(sites alloc checked .place.function | tr -d ' ' | tr , '\n' | sort -u)" mix
+}
+
 test_python_is_checked_through_malloc_or_not_at_all() {
 	local code='import os, time; time.sleep(2); x = [str(i) for i in range(99)]; os._exit(0)'
 

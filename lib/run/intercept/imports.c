@@ -16,6 +16,7 @@
 #include "core/segments.h"
 #include "kernel/region.h"
 #include "run/intercept/heap.h"
+#include "run/intercept/mallocx.h"
 #include "run/libc.h"
 #include "run/policy.h"
 
@@ -71,6 +72,9 @@ enum {
 static entry_function *targets[NR_ENTRIES];
 static bool any_target;
 
+/* Our pool serves malloc(), though the program was linked with jemalloc. */
+static bool replaces_jemalloc;
+
 /* Changes the arguments of a refused call so that it fails in its own way. */
 static void report(enum shape shape, uintptr_t *a, uintptr_t *b,
 		   const void *from)
@@ -121,6 +125,9 @@ void imports_start(void)
 			any_target = true;
 		}
 	}
+	replaces_jemalloc = targets[ENTRY_mallocx] &&
+			    strstr(libc_object_path(heap_next_malloc()) ?: "",
+				   "/libmark-malloc.");
 	/* The program must not find our failures there. */
 	dlerror();
 }
@@ -173,9 +180,18 @@ static void redirect_table(const struct dl_phdr_info *object, Elf64_Sxword tag,
 		const Elf64_Sym *symbol = &symbols[ELF64_R_SYM(at->r_info)];
 		entry_function **place =
 			(entry_function **)(object->dlpi_addr + at->r_offset);
+		any_function *substitute;
 
 		if (!symbol->st_name || at->r_addend)
 			continue;
+		substitute =
+			replaces_jemalloc ?
+				mallocx_substitute(names + symbol->st_name) :
+				NULL;
+		if (substitute) {
+			store(object, place, (entry_function *)substitute);
+			continue;
+		}
 		for (int entry = 0; entry < NR_ENTRIES; entry++)
 			if (targets[entry] && !strcmp(names + symbol->st_name,
 						      entries[entry].name))
