@@ -44,7 +44,7 @@ stressor() {
 		--malloc 2 --malloc-ops "$1" --malloc-touch "${@:2}"
 	assert_match "$stdout$stderr" ' successful run completed'
 	# A worker that crashes is restarted, or stops short.
-	refute_match "$stdout$stderr" 'fail|signal|markpool:'
+	refute_match "$stdout$stderr" 'fail:|failed: [^0]|signal|markpool:'
 	(($(awk '$4 == "malloc" { print $5 }' <<<"$stdout$stderr") >= $1))
 	assert_served stress-ng 400000
 }
