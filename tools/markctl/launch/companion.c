@@ -21,7 +21,7 @@
 
 /* How soon a census that was unsure is taken again, and for how long. */
 #define RETRY_NS 5000000
-#define DOUBT_NS 1000000000
+#define DOUBT_NS 5000000000
 
 /* Past --shutdown by this much, a process has certainly outlived its signal. */
 #define OVERDUE_NS 100000000
@@ -109,6 +109,9 @@ static bool is_over(struct companion *companion)
 	if (monitor->command || g_hash_table_size(monitor->members))
 		return false;
 	is_sure = take_census(companion);
+	/* The kernel's list of children can skip one while another ends. */
+	if (is_sure && !monitor->roots->len)
+		is_sure = take_census(companion);
 	if (monitor->roots->len) {
 		companion->doubt_ns = 0;
 		return false;
