@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import statistics
+import textwrap
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from typing import Iterable
@@ -167,6 +168,7 @@ class Table:
             for i, (cell, width) in enumerate(zip(line, widths))).rstrip()
             for line in cells)
         lines = [self.title, "~" * len(self.title), ""]
-        lines += [self.method.strip(), ""] if self.method else []
+        method = textwrap.fill(self.method, 80, break_on_hyphens=False).strip()
+        lines += [method, ""] if method else []
         lines += [rule, head, rule, *body, rule, ""]
         return "\n".join(lines)
