@@ -14,6 +14,9 @@
 
 #define BURST (192 * MiB)
 
+/* The next block that is touched may bring one in: 32 MiB with pages of 16 KiB. */
+#define HUGE_PAGE ((size_t)getpagesize() * getpagesize() / 8)
+
 static void *blocks[BURST / 256];
 
 static size_t resident_bytes(void)
@@ -49,14 +52,14 @@ static void burst(size_t bytes)
 TEST(burst_of_large_blocks_is_given_back)
 {
 	burst(MiB);
-	ASSERT_LT(resident_bytes(), 32 * MiB);
+	ASSERT_LT(resident_bytes(), 32 * MiB + HUGE_PAGE);
 	ASSERT_EQ(0, mark_pool_check(mark_default_pool()));
 }
 
 TEST(burst_of_small_blocks_is_given_back)
 {
 	burst(256);
-	ASSERT_LT(resident_bytes(), 48 * MiB);
+	ASSERT_LT(resident_bytes(), 48 * MiB + HUGE_PAGE);
 	ASSERT_EQ(0, mark_pool_check(mark_default_pool()));
 }
 
@@ -70,7 +73,7 @@ TEST(locked_page_keeps_no_burst_below_it)
 	ASSERT_EQ(0, mlock(blocks[count - 1], 1));
 	while (count)
 		free(blocks[--count]);
-	ASSERT_LT(resident_bytes(), 48 * MiB);
+	ASSERT_LT(resident_bytes(), 48 * MiB + HUGE_PAGE);
 }
 
 static void keeps_its_pages(struct __test_metadata *_metadata)
@@ -79,7 +82,7 @@ static void keeps_its_pages(struct __test_metadata *_metadata)
 	free(memset(malloc(64 * MiB), 1, 64 * MiB));
 	ASSERT_GT(resident_bytes(), BURST * 3 / 4);
 	ASSERT_EQ(1, malloc_trim(0));
-	ASSERT_LT(resident_bytes(), 32 * MiB);
+	ASSERT_LT(resident_bytes(), 32 * MiB + HUGE_PAGE);
 }
 
 TEST(process_that_asks_for_a_real_time_policy_keeps_its_pages)

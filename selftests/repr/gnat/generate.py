@@ -184,7 +184,8 @@ def declare_fixed(name):
     out.begin(ROUNDS,
               f"struct {name} a = {draw[0]}, b = {draw[0]}; "
               "int n = draw(-9, 9); "
-              f"double x = {name}_to_double(a) * (draw(0, 999999) / 786433.0);",
+              f"double x = {name}_to_double(a) * (draw(0, 999999) / 786433.0);"
+              "(void)x;",
               f"A : {name} := {draw[1]}; B : {name} := {draw[1]}; "
               "N : Integer := Integer (Draw (-9, 9)); "
               "X : Long_Float := Long_Float (A) * "
