@@ -1,6 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
 // A program with known findings. With `--cfg more` it has a new one.
-use std::hint::black_box;
+// Debian 12's compiler does not have the standard one yet.
+fn black_box<T>(value: T) -> T {
+    unsafe { std::arch::asm!("/* {0} */", in(reg) &value) };
+    value
+}
 
 trait Node {
     fn tick(&mut self);
