@@ -235,6 +235,7 @@ static void handle_signals(struct parent *parent)
 {
 	struct signalfd_siginfo infos[2];
 	ssize_t length = read(parent->job->signals, infos, sizeof(infos));
+	bool has_changed = false;
 
 	for (ssize_t at = 0; at < length / (ssize_t)sizeof(*infos); at++) {
 		int number = (int)infos[at].ssi_signo;
@@ -242,10 +243,13 @@ static void handle_signals(struct parent *parent)
 		if (means_shutdown(number))
 			monitor_signal(parent->job->monitor);
 		if (number == SIGCHLD)
-			reap(parent);
+			has_changed = true;
 		else if (infos[at].ssi_pid != (uint32_t)getpid())
 			forward(parent, &infos[at]);
 	}
+	/* This may stop us. A SIGTSTP that was passed on after that would stop both again. */
+	if (has_changed)
+		reap(parent);
 }
 
 static void say_waiting(const struct parent *parent)
