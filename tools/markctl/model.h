@@ -104,6 +104,9 @@ struct frame {
 	bool inlined;
 };
 
+/* The mapping of a fault that was counted, but raised no event. */
+#define MAPPING_POPULATED "pages populated by a system call"
+
 /* The same event, @count times over. */
 struct sample {
 	uint32_t stack; /* a node of run.stacks; TREE_ROOT if none is known */

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * What markctl knows of a run while it lasts. No frame is named here, as a
- * process may be waiting for an answer: source/record.c does that afterwards.
+ * process may be waiting for an answer: record.c does that afterwards.
  */
 #ifndef MARKCTL_MONITOR_MONITOR_H
 #define MARKCTL_MONITOR_MONITOR_H
@@ -111,7 +111,7 @@ struct image {
 };
 
 struct monitor {
-	struct run *run; /* for notes, until source/record.c fills it in */
+	struct run *run; /* for notes, until record.c fills it in */
 	const struct run_options *options;
 	const struct run_plan *plan;
 	struct board *board;
@@ -159,6 +159,17 @@ void monitor_doubt(struct monitor *monitor, const char *format, ...);
 /* The run cannot pass, because of @member. Says so now, as it may have hours to go. */
 G_GNUC_PRINTF(2, 3)
 void monitor_refuse(const struct member *member, const char *format, ...);
+
+/* In frames.c: how to name the frames that were recorded in @image. */
+struct code image_code(const struct image *image, struct symbols *symbols);
+
+/* The stack for @frames, which are innermost first. @image may be NULL. */
+uint32_t frames_name(struct symbols *symbols, const struct image *image,
+		     const __u64 *frames, unsigned int depth);
+
+/* Whether one of @frames is in mark_period_wait(). It names none, so it is quick. */
+bool frames_in_period_wait(const struct image *image, const __u64 *frames,
+			   unsigned int depth);
 
 /* The image whose id is @id, which may have come from the program; or NULL. */
 static inline const struct image *monitor_image(const struct monitor *monitor,

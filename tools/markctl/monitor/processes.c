@@ -24,7 +24,7 @@
 #include "monitor/threads.h"
 #include "monitor/tracer.h"
 #include "monitor/within.h"
-#include "source/record.h"
+#include "monitor/record.h"
 
 #define NS_PER_MS 1000000
 

@@ -13,7 +13,7 @@
 #include "monitor/proc.h"
 #include "monitor/threads.h"
 #include "monitor/within.h"
-#include "source/record.h"
+#include "monitor/record.h"
 
 static G_GNUC_PRINTF(3, 4) void deny(struct run_message *message, int error,
 				     const char *format, ...)

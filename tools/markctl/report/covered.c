@@ -3,7 +3,6 @@
 #include "report/covered.h"
 
 #include "report/spans.h"
-#include "source/calltree.h"
 #include "text.h"
 
 #define THREADS_SHOWN 3
@@ -214,7 +213,7 @@ static bool would_pinning_help(const struct process *process)
 {
 	for_each_item(const struct sample, fault, process->samples[EVENT_FAULT])
 		if (fault->phase == PHASE_CHECKED &&
-		    g_strcmp0(fault->mapping, CALLTREE_POPULATED))
+		    g_strcmp0(fault->mapping, MAPPING_POPULATED))
 			return true;
 	return false;
 }

@@ -83,7 +83,7 @@ static const char *mapping_text(struct run *run, uint64_t frame,
 		[MARKPOOL_MAPPING_STACK] = "stack",
 		[MARKPOOL_MAPPING_BRK] = "brk heap",
 		[MARKPOOL_MAPPING_FILE] = "file ",
-		[MARKPOOL_MAPPING_POPULATED] = CALLTREE_POPULATED,
+		[MARKPOOL_MAPPING_POPULATED] = MAPPING_POPULATED,
 	};
 	unsigned int type = MARKPOOL_MAPPING_TYPE(frame);
 	g_autofree char *text = g_strconcat(

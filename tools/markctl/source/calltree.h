@@ -5,9 +5,6 @@
 
 #include "source/frames.h"
 
-/* The mapping of a fault that raised no event. */
-#define CALLTREE_POPULATED "pages populated by a system call"
-
 /* The events that one node counts, on their way into a run. */
 struct calltree_events {
 	struct process *process;

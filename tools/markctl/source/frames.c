@@ -3,10 +3,7 @@
 #include "source/frames.h"
 
 #include "cli.h"
-#include "monitor/libraries.h"
-#include "monitor/within.h"
 #include "symbols/frame.h"
-#include "symbols/traits.h"
 #include "text.h"
 
 /* `markctl run` puts it under main() and each thread: no part of the program. */
@@ -67,7 +64,7 @@ GArray *code_read_objects(struct symbols *symbols, struct bytes rest,
 	return g_steal_pointer(&objects);
 }
 
-static struct code_object object_of(const struct code *code, uint64_t frame)
+struct code_object code_object_of(const struct code *code, uint64_t frame)
 {
 	unsigned int index = MARKPOOL_CODE_OBJECT(frame);
 	const GArray *objects = code->objects;
@@ -80,7 +77,7 @@ static struct code_object object_of(const struct code *code, uint64_t frame)
 static uint32_t push_code(const struct code *code, uint32_t stack,
 			  uint64_t frame)
 {
-	struct code_object object = object_of(code, frame);
+	struct code_object object = code_object_of(code, frame);
 
 	if (object.hidden)
 		return stack;
@@ -92,14 +89,14 @@ static uint32_t push_code(const struct code *code, uint32_t stack,
 static void show_tail_call(const struct code *code, struct frames_path *path,
 			   uint64_t frame)
 {
-	struct code_object library = object_of(code, frame);
+	struct code_object library = code_object_of(code, frame);
 
 	if (library.hidden)
 		return;
 	if (path->caller)
 		path->stack = symbols_push_tail_call(
 			code->symbols, path->stack,
-			object_of(code, path->caller).symbols,
+			code_object_of(code, path->caller).symbols,
 			MARKPOOL_CODE_VADDR(path->caller), library.symbols,
 			MARKPOOL_CODE_VADDR(frame));
 	path->caller = frame;
@@ -149,8 +146,7 @@ bool frames_step(const struct code *code, struct frames_path *path,
 		 uint64_t frame)
 {
 	if (code->image)
-		frame = libraries_resolve(code->image->libraries,
-					  within_unmoved(code->image, frame));
+		frame = code->resolve(code->image, frame);
 	if (path->entered)
 		show_entered(code, path,
 			     MARKPOOL_FRAME_KIND(frame) == MARKPOOL_KIND_CODE ?
@@ -160,8 +156,7 @@ bool frames_step(const struct code *code, struct frames_path *path,
 	case MARKPOOL_KIND_CODE:
 		if (code->image) {
 			show_tail_call(code, path, frame);
-			path->entered =
-				within_stub_function(code->image, frame);
+			path->entered = code->stub_function(code->image, frame);
 		}
 		path->stack = push_code(code, path->stack, frame);
 		return true;
@@ -178,39 +173,4 @@ bool frames_step(const struct code *code, struct frames_path *path,
 	default:
 		return false;
 	}
-}
-
-uint32_t frames_name(struct symbols *symbols, const struct image *image,
-		     const __u64 *frames, unsigned int depth)
-{
-	struct frames_path path = {};
-	struct code code;
-
-	if (!image)
-		return TREE_ROOT;
-	code = (struct code){ symbols, image->objects, image };
-	while (depth--)
-		frames_step(&code, &path, frames[depth]);
-	frames_step(&code, &path, 0);
-	return path.stack;
-}
-
-bool frames_in_period_wait(const struct image *image, const __u64 *frames,
-			   unsigned int depth)
-{
-	while (image && depth--) {
-		const struct code code = { .objects = image->objects };
-		uint64_t frame =
-			libraries_resolve(image->libraries, frames[depth]);
-		struct object *object = object_of(&code, frame).symbols;
-		const struct traits *traits;
-
-		if (MARKPOOL_FRAME_KIND(frame) != MARKPOOL_KIND_CODE || !object)
-			continue;
-		traits = object_traits(object, !MARKPOOL_CODE_OBJECT(frame));
-		if (MARKPOOL_CODE_VADDR(frame) - traits->period_wait <
-		    traits->period_wait_size)
-			return true;
-	}
-	return false;
 }

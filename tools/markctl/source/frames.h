@@ -18,7 +18,12 @@ struct code_object {
 struct code {
 	struct symbols *symbols;
 	GArray *objects; /* of struct code_object */
-	const struct image *image; /* for the code of --within; or NULL */
+	/* The rest is for a program that markctl watched, and NULL for a profile. */
+	const struct image *image;
+	/* Returns @frame as a place in an object's file, if it has one. */
+	uint64_t (*resolve)(const struct image *image, uint64_t frame);
+	/* Returns the function of --within whose stub @frame is in, or 0. */
+	uint64_t (*stub_function)(const struct image *image, uint64_t frame);
 };
 
 /* A stack that is being named, from its outermost frame. It starts as zeroes. */
@@ -38,16 +43,11 @@ struct identity code_identity(const struct markpool_object *record);
 GArray *code_read_objects(struct symbols *symbols, struct bytes list,
 			  GError **error);
 
+/* The object that @frame is in, or one that is all zeroes. */
+struct code_object code_object_of(const struct code *code, uint64_t frame);
+
 /* Adds @frame to @path. Returns false if it is no frame, and so ends the stack. */
 bool frames_step(const struct code *code, struct frames_path *path,
 		 uint64_t frame);
-
-/* The stack for @frames, which are innermost first. @image may be NULL. */
-uint32_t frames_name(struct symbols *symbols, const struct image *image,
-		     const __u64 *frames, unsigned int depth);
-
-/* Whether one of those frames is in mark_period_wait(). It names none, so is quick. */
-bool frames_in_period_wait(const struct image *image, const __u64 *frames,
-			   unsigned int depth);
 
 #endif /* MARKCTL_SOURCE_FRAMES_H */

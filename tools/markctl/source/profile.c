@@ -10,9 +10,9 @@ bool profile_read_parts(struct symbols *symbols, struct process *process,
 {
 	g_autoptr(GArray) objects =
 		code_read_objects(symbols, parts[MARKPOOL_PART_OBJECTS], error);
-	struct calltree_source source = { { symbols, objects, NULL },
-					  process,
-					  NULL };
+	struct calltree_source source = { .code = { .symbols = symbols,
+						    .objects = objects },
+					  .process = process };
 
 	return objects &&
 	       calltree_read(&source, EVENT_CPU, parts[MARKPOOL_PART_CPU],

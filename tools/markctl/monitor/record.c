@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Turns what the sensors have recorded into a run, with every frame named. */
-#include "source/record.h"
+#include "monitor/record.h"
 
 #include <inttypes.h>
 #include <mark/heap.h>
@@ -122,7 +122,7 @@ static bool add_counted_faults(const struct reader *reader,
 	sample->bytes = 0;
 	if (reader->image->watched ||
 	    (sample->stack && sample->context != CONTEXT_SCOPE))
-		sample->mapping = CALLTREE_POPULATED;
+		sample->mapping = run_text(reader->run, MAPPING_POPULATED);
 	if (reader->image->watched ||
 	    run_forbidden_by_context(reader->run).events[sample->context] &
 		    EVENT_BIT(EVENT_FAULT))
@@ -341,14 +341,12 @@ static void read_member(struct reader *reader, const struct member *member)
 static struct reader reader_for(const struct image *image,
 				struct symbols *symbols)
 {
-	return (struct reader){
-		{ { symbols, image->objects, image }, NULL, untag },
-		symbols_run(symbols),
-		image,
-		g_hash_table_new(NULL, NULL),
-		0,
-		NULL
-	};
+	return (struct reader){ { image_code(image, symbols), NULL, untag },
+				symbols_run(symbols),
+				image,
+				g_hash_table_new(NULL, NULL),
+				0,
+				NULL };
 }
 
 static void read_image(const struct image *image, struct symbols *symbols)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Turns what the sensors have recorded into a run, with every frame named. */
-#ifndef MARKCTL_SOURCE_RECORD_H
-#define MARKCTL_SOURCE_RECORD_H
+#ifndef MARKCTL_MONITOR_RECORD_H
+#define MARKCTL_MONITOR_RECORD_H
 
 #include "monitor/monitor.h"
 
@@ -15,4 +15,4 @@ void record_read_all(struct monitor *monitor);
 GSList *record_find_late(struct image *image, struct bytes nodes,
 			 uint32_t node);
 
-#endif /* MARKCTL_SOURCE_RECORD_H */
+#endif /* MARKCTL_MONITOR_RECORD_H */
