@@ -133,7 +133,7 @@ public:
 
 	~protected_scope()
 	{
-		mark_action_end(&action_);
+		mark_defer_pop(&action_.deferred);
 	}
 
 	explicit operator bool() const noexcept

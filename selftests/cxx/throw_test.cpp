@@ -83,6 +83,25 @@ TEST(all_that_raises_throws)
 	mark_pool_destroy(arena);
 }
 
+TEST(a_scope_that_throws_as_it_begins_is_not_ended)
+{
+	mark::protected_object object;
+
+	CHECK(throws<mark::error>([&] {
+		MARK_PROTECTED(&object);
+		MARK_PROTECTED(&object);
+	}));
+	CHECK(throws<mark::error>([&] {
+		MARK_PROTECTED(&object);
+		MARK_TRY_PROTECTED(&object, entered);
+
+		trail += entered ? 'y' : 'n';
+	}));
+	CHECK(throws<mark::error>(
+		[] { MARK_DEFER(note, mark_ss_alloc(1UL << 40)); }));
+	CHECK(!object.owner && ended().empty());
+}
+
 TEST(a_try_in_c_gets_it_after_the_destructors)
 {
 	for (auto try_it : { c_try, bare_try }) {

@@ -62,9 +62,15 @@ MARK_UNTRACED void mark_defer_pop(struct mark_deferred *record)
 	record->call(record->arg);
 }
 
-#define MARK_DEFER_AS(record, call, arg)                                      \
-	struct mark_deferred record __attribute__((cleanup(mark_defer_pop))); \
-	mark_defer_push(&record, call, arg)
+/*
+ * The initialiser evaluates the arguments, because the cleanup is armed after it.
+ * If one of them throws, there is then no attempt to pop what was never pushed.
+ */
+#define MARK_DEFER_AS(record, function, argument)                            \
+	struct mark_deferred record                                          \
+		__attribute__((cleanup(mark_defer_pop))) = { NULL, function, \
+							     argument };     \
+	mark_defer_push(&record, record.call, record.arg)
 
 /**
  * MARK_DEFER() - Call a function when the enclosing block ends

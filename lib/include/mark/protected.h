@@ -49,14 +49,20 @@ void mark_action_begin(struct mark_action *action,
 		       struct mark_protected *object, const char *file,
 		       int line);
 
-MARK_UNTRACED void mark_action_end(struct mark_action *action)
+MARK_UNTRACED void mark_action_end(struct mark_action *const *action)
 {
-	mark_defer_pop(&action->deferred);
+	mark_defer_pop(&(*action)->deferred);
 }
 
-#define MARK_PROTECTED_AS(action, object)                                    \
-	struct mark_action action __attribute__((cleanup(mark_action_end))); \
-	mark_action_begin(&action, object, __FILE__, __LINE__)
+/* This follows the entry, so that an entry which throws has no cleanup to run. */
+#define MARK_END_WITH_BLOCK(action)                        \
+	struct mark_action *const MARK_PASTE(action, _end) \
+		__attribute__((cleanup(mark_action_end), unused)) = &action
+
+#define MARK_PROTECTED_AS(action, object)                       \
+	struct mark_action action;                              \
+	mark_action_begin(&action, object, __FILE__, __LINE__); \
+	MARK_END_WITH_BLOCK(action)
 
 /**
  * MARK_PROTECTED() - Run the rest of the block inside a protected object
@@ -75,10 +81,11 @@ MARK_UNTRACED void mark_action_end(struct mark_action *action)
 bool mark_action_try(struct mark_action *action, struct mark_protected *object,
 		     const char *file, int line);
 
-#define MARK_TRY_PROTECTED_AS(action, object, entered)                       \
-	struct mark_action action __attribute__((cleanup(mark_action_end))); \
-	const bool entered =                                                 \
-		mark_action_try(&action, object, __FILE__, __LINE__)
+#define MARK_TRY_PROTECTED_AS(action, object, entered)                \
+	struct mark_action action;                                    \
+	const bool entered =                                          \
+		mark_action_try(&action, object, __FILE__, __LINE__); \
+	MARK_END_WITH_BLOCK(action)
 
 /**
  * MARK_TRY_PROTECTED() - MARK_PROTECTED(), unless another thread is inside
