@@ -13,6 +13,7 @@ MARK_ENUM(extreme, EXTREMES);
 
 MARK_RANGE(unbiased, 100, 101);
 MARK_RANGE(negative, -128, -1);
+MARK_RANGE(written_as_reals, -1e3, -1e1);
 MARK_RANGE(nothing, 0, 0);
 MARK_RANGE(any_signed, INT64_MIN, INT64_MAX);
 MARK_RANGE(any_unsigned, 0, UINT64_MAX);
@@ -77,6 +78,7 @@ TEST(size_has_no_bias_and_no_idle_sign_bit)
 {
 	EXPECT_EQ(7, unbiased_size);
 	EXPECT_EQ(8, negative_size);
+	EXPECT_EQ(11, written_as_reals_size);
 	EXPECT_EQ(0, nothing_size);
 	EXPECT_EQ(64, any_signed_size);
 	EXPECT_EQ(64, any_unsigned_size);

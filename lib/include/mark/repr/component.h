@@ -32,14 +32,15 @@
 #define MARK_REPR_BITS(n) \
 	(64 - __builtin_clzll((uint64_t)(n) | 1) - !(uint64_t)(n))
 
-/* The size of a range: with a sign bit only if it needs one, and no bias. */
-#define MARK_REPR_RANGE_BITS(first, last)                       \
-	((mark_wide_t)(first) >= 0 ?                            \
-		 MARK_REPR_BITS(last) :                         \
-		 1 + MARK_REPR_BITS(~(uint64_t)(first) |        \
-				    ((mark_wide_t)(last) > 0 ?  \
-					     (uint64_t)(last) : \
-					     0)))
+/*
+ * The size of a range, which has no bias, and a sign bit only if it needs one. A
+ * bound such as -1e3 must become a signed integer before an unsigned one.
+ */
+#define MARK_REPR_RANGE_BITS(first, last) \
+	MARK_REPR_WIDE_BITS((mark_wide_t)(first), (mark_wide_t)(last))
+#define MARK_REPR_WIDE_BITS(first, last)     \
+	(first >= 0 ? MARK_REPR_BITS(last) : \
+		      1 + MARK_REPR_BITS(~first | (last > 0 ? last : 0)))
 
 #define MARK_REPR_TRAITS(name, value, argument, kind, size, least, most) \
 	typedef value mark_repr_value_##name;                            \
