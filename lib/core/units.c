@@ -5,7 +5,6 @@
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
-#include <strings.h>
 
 #include "core/error.h"
 
@@ -25,18 +24,34 @@ static const char *skip_blanks(const char *text)
 	return text + strspn(text, BLANKS);
 }
 
+/* With tolower() or strncasecmp(), "I" and "i" would differ in Turkish. */
+static char lower(char c)
+{
+	return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c;
+}
+
+/* If *@text starts with @word in any case, steps past it and returns true. */
+static bool skip_word(const char **text, const char *word)
+{
+	const char *at = *text;
+
+	for (; *word; word++, at++)
+		if (lower(*at) != lower(*word))
+			return false;
+	*text = at;
+	return true;
+}
+
 static bool is_word(const char *text, const char *word)
 {
-	size_t length = strlen(word);
-
-	return !strncasecmp(text, word, length) && !*skip_blanks(text + length);
+	return skip_word(&text, word) && !*skip_blanks(text);
 }
 
 static unsigned int digit_value(char c)
 {
 	if (c >= '0' && c <= '9')
 		return c - '0';
-	c |= 'a' - 'A';
+	c = lower(c);
 	return c >= 'a' && c <= 'f' ? c - 'a' + 10 : 16;
 }
 
@@ -51,10 +66,8 @@ static const char *scan(const char *text, struct quantity *q)
 	if (*at == '-')
 		return "it is negative";
 	at += *at == '+';
-	if (!strncasecmp(at, "0x", 2)) {
+	if (skip_word(&at, "0x"))
 		base = 16;
-		at += 2;
-	}
 	for (;; at++) {
 		unsigned int digit = digit_value(*at);
 
@@ -66,7 +79,7 @@ static const char *scan(const char *text, struct quantity *q)
 			break;
 		any = true;
 		if (point && (q->digits | q->divisor) > UINT64_MAX / 100)
-			continue; /* Finer than the result can show. */
+			continue; /* This digit is too fine to change the result. */
 		q->overflowed |= q->digits > (UINT64_MAX - digit) / base;
 		q->digits = q->digits * base + digit;
 		q->divisor *= point ? 10 : 1;
@@ -97,13 +110,11 @@ static uint64_t size_unit(const char *unit)
 	uint64_t factor = 1;
 
 	for (size_t i = 0; i < strlen(PREFIXES); i++) {
-		if (strncasecmp(unit, names[i], 1))
+		if (lower(*unit) != names[i][0])
 			continue;
 		factor <<= 10 * (i + 1);
-		if (!strncasecmp(unit, names[i], 4))
-			unit += 4;
-		else
-			unit += strncasecmp(unit + 1, "i", 1) ? 1 : 2;
+		if (!skip_word(&unit, names[i]))
+			unit += lower(unit[1]) == 'i' ? 2 : 1;
 		break;
 	}
 	if (!*skip_blanks(unit) || is_word(unit, "b") ||
@@ -130,13 +141,11 @@ static const char *to_size(const char *text, uint64_t *bytes)
 
 int mark_parse_size(const char *text, size_t *bytes)
 {
-	uint64_t value = 0;
-	const char *fault = to_size(text, &value);
+	const char *fault = to_size(text, bytes);
 
 	if (fault)
 		return mark_fail(EINVAL, "\"%.40s\" is no size: %s", text,
 				 fault);
-	*bytes = value;
 	return 0;
 }
 
