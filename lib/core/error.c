@@ -5,7 +5,6 @@
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -37,12 +36,15 @@ int mark_fail(int error, const char *fmt, ...)
 	return -error;
 }
 
-static MARK_PRINTF(1, 0) void say(const char *fmt, va_list args)
+void mark_warn(const char *fmt, ...)
 {
 	char line[512] = PREFIX;
 	size_t length = strlen(PREFIX);
+	va_list args;
 
+	va_start(args, fmt);
 	vsnprintf(line + length, sizeof(line) - length, fmt, args);
+	va_end(args);
 	/* Names come from users, and must not drive their terminal. */
 	for (; line[length]; length++)
 		if ((unsigned char)line[length] < ' ' || line[length] == 0x7f)
@@ -50,33 +52,4 @@ static MARK_PRINTF(1, 0) void say(const char *fmt, va_list args)
 	line[length++] = '\n';
 	while (write(STDERR_FILENO, line, length) < 0 && errno == EINTR)
 		;
-}
-
-void mark_warn(const char *fmt, ...)
-{
-	va_list args;
-
-	va_start(args, fmt);
-	say(fmt, args);
-	va_end(args);
-}
-
-void mark_die(const char *fmt, ...)
-{
-	va_list args;
-
-	va_start(args, fmt);
-	say(fmt, args);
-	va_end(args);
-	abort();
-}
-
-void mark_quit(const char *fmt, ...)
-{
-	va_list args;
-
-	va_start(args, fmt);
-	say(fmt, args);
-	va_end(args);
-	_exit(MARK_EXIT_REFUSED);
 }

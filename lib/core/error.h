@@ -4,20 +4,21 @@
 #define MARK_CORE_ERROR_H
 
 #include <mark/base.h>
+#include <stdlib.h>
 
 /* Sets errno to @error and mark_last_error() to the text. Returns -@error. */
 MARK_COLD MARK_PRINTF(2, 3) int mark_fail(int error, const char *fmt, ...);
 
 /*
- * These write one line to standard error, with no lock and no allocation, so
- * they serve inside malloc and in a signal handler.
+ * Writes one line to standard error. It takes no lock and allocates nothing, so it
+ * may be called inside malloc() and in a signal handler.
  */
 MARK_COLD MARK_PRINTF(1, 2) void mark_warn(const char *fmt, ...);
 
-/* For a fault in the program: aborts. */
-MARK_COLD MARK_NORETURN MARK_PRINTF(1, 2) void mark_die(const char *fmt, ...);
+/* Ends the program for a fault in it. */
+#define mark_die(...) (mark_warn(__VA_ARGS__), abort())
 
-/* For a setting that cannot be met: exits with MARK_EXIT_REFUSED. */
-MARK_COLD MARK_NORETURN MARK_PRINTF(1, 2) void mark_quit(const char *fmt, ...);
+/* Ends the program for a setting that cannot be met. */
+#define mark_quit(...) (mark_warn(__VA_ARGS__), _Exit(MARK_EXIT_REFUSED))
 
 #endif /* MARK_CORE_ERROR_H */

@@ -136,13 +136,6 @@ void mark_raise_in(const struct mark_exception *exception, const char *file,
 		   struct mark_state *state)
 	__attribute__((alias("raise_in"), hot));
 
-MARK_ABANDONABLE void mark_raise_text(const struct mark_exception *exception,
-				      const char *file, int line,
-				      const char *text, size_t length)
-{
-	mark_raise_in(exception, file, line, text, length, mark_this_state());
-}
-
 MARK_ABANDONABLE void mark_raise_at(const struct mark_exception *exception,
 				    const char *file, int line, const char *fmt,
 				    ...)
@@ -155,7 +148,8 @@ MARK_ABANDONABLE void mark_raise_at(const struct mark_exception *exception,
 	length = mark_format(text, sizeof(text), fmt, args);
 	va_end(args);
 	if (length < 0)
-		mark_raise_text(exception, file, line, fmt, strlen(fmt));
+		mark_raise_in(exception, file, line, fmt, strlen(fmt),
+			      mark_this_state());
 	mark_raise_in(exception, file, line, text, length, mark_this_state());
 }
 

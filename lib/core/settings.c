@@ -9,7 +9,6 @@
 #include "core/error.h"
 
 #pragma weak mark_config
-#pragma weak mark_config_size
 
 #define MAX_OVERRIDES 2
 
@@ -84,9 +83,7 @@ enum mark_late mark_setting_late(void)
 
 const char *mark_setting_no_pin(void)
 {
-	const char *globs = &mark_config_size ? mark_config.no_pin : NULL;
-
-	return globs ?: variable_text("MARK_NO_PIN");
+	return mark_configured()->no_pin ?: variable_text("MARK_NO_PIN");
 }
 
 enum mark_backend mark_setting_backend(void)

@@ -54,11 +54,6 @@ static bool overcommitting;
 static _Atomic bool holds_growth;
 static bool (*_Atomic may_thaw)(void);
 
-size_t mark_page_size(void)
-{
-	return getpagesize();
-}
-
 static void note_fork(void)
 {
 	epochs.forked = ++epochs.now;

@@ -4,6 +4,7 @@
 #define MARK_KERNEL_REGION_H
 
 #include <mark/pool.h>
+#include <unistd.h>
 
 /**
  * struct mark_region - Zeroed pages
@@ -34,7 +35,10 @@ struct mark_region {
 	bool read_only;
 };
 
-size_t mark_page_size(void);
+static inline size_t mark_page_size(void)
+{
+	return getpagesize();
+}
 
 /*
  * Makes a resident region of @size, rounded up to whole pages. Of @flags it

@@ -119,9 +119,10 @@ TEST(a_scope_diverts_its_own_thread_alone)
 		MARK_NO_ALLOC_SCOPE;
 
 		ASSERT_TRUE(!malloc(40));
+		{
+			MARK_NO_ALLOC_SCOPE;
+		}
 		mark_default_observe(&observer);
-		mark_divert_begin();
-		mark_divert_end();
 		free(malloc(40));
 		ASSERT_TRUE(saw("asf") && !is_fast());
 		pthread_barrier_wait(&barrier);

@@ -98,6 +98,23 @@ test_loading_the_library_changes_nothing() {
 	refute_match "$(nm -D --defined-only "$build/libmark.so")" 'cyg_profile|setjmp|longjmp'
 }
 
+# symbols NODE FILE...: the symbols of a version node that these export or import.
+symbols() {
+	nm -Dj "${@:2}" | sed -n "s/@@*$1.*//p" | sort -u
+}
+
+test_every_export_is_in_a_header_or_is_used_by_our_other_libraries() {
+	local public private
+
+	public=$(symbols 'MARK_[0-9]' "$build/libmark.so")
+	private=$(symbols MARK_PRIVATE "$build/libmark.so")
+	assert_match "$public $private" 'mark_seal.*mark_warn'
+	assert_equal "$(grep -rhoE 'mark_\w+' "$top/lib/include" | sort -u |
+		comm -13 - <(echo "$public"))" ''
+	assert_equal "$(symbols MARK_PRIVATE "$build"/libmark-{malloc,profile,run}.so)" \
+		"$private"
+}
+
 test_debugger_stops_once_at_every_raise() {
 	for library in "$build"/libmark.{a,so}; do
 		compile <<-'END'

@@ -82,9 +82,6 @@ struct mark_config {
 extern const struct mark_config mark_config
 	__attribute__((visibility("default")));
 
-/* The size of that. A program built for 0.1 has none, and no @no_pin either. */
-extern const size_t mark_config_size __attribute__((visibility("default")));
-
 /**
  * MARK_CONFIG() - Configure libmark: once in a program, at file scope
  * @...: Designated initialisers for &struct mark_config.
@@ -97,7 +94,7 @@ extern const size_t mark_config_size __attribute__((visibility("default")));
 	}                                                                \
 	MARK_DESIGNATED(                                                 \
 		const struct mark_config mark_config = { __VA_ARGS__ };) \
-	const size_t mark_config_size = sizeof(struct mark_config)
+	struct mark_config
 
 MARK_END_DECLS
 

@@ -78,12 +78,10 @@ MARK_NORETURN void mark_raise_at(const struct mark_exception *exception,
 				 const char *file, int line, const char *fmt,
 				 ...) MARK_PRINTF(4, 5);
 
-/* The same for a message that needs no formatting. */
-MARK_NORETURN void mark_raise_text(const struct mark_exception *exception,
-				   const char *file, int line, const char *text,
-				   size_t length);
-
-/* The caller finds @state, which in a program is faster than libmark.a can. */
+/*
+ * The same for a message that needs no formatting. The caller passes @state,
+ * because a program finds thread-local storage faster than libmark.a can.
+ */
 MARK_NORETURN void mark_raise_in(const struct mark_exception *exception,
 				 const char *file, int line, const char *text,
 				 size_t length, struct mark_state *state);
