@@ -2,7 +2,7 @@
 /* The library's fork handlers, in one table that fixes their order. */
 #include "core/fork.h"
 
-#include <pthread.h>
+#include "core/threads_id.h"
 
 _Atomic bool mark_fork_copies_pins;
 
@@ -13,8 +13,17 @@ static MARK_TLS unsigned char prepared;
 
 _Static_assert(MARK_FORK_SLOTS <= 8 * sizeof(prepared), "a bit for each slot");
 
+/* While this thread is inside fork(), its id in the parent; else 0. */
+static MARK_TLS pid_t forking_in;
+
+bool mark_fork_is_in_child(void)
+{
+	return forking_in && forking_in != threads_id_of(pthread_self());
+}
+
 void mark_fork_prepare(void)
 {
+	forking_in = threads_id_of(pthread_self());
 	prepared = 0;
 	for (int slot = MARK_FORK_SLOTS; slot--;) {
 		const struct mark_fork_handlers *handlers = table[slot];
@@ -32,6 +41,7 @@ static void in_parent(void)
 	for (int slot = 0; slot < MARK_FORK_SLOTS; slot++)
 		if (prepared & 1U << slot && table[slot]->parent)
 			table[slot]->parent();
+	forking_in = 0;
 }
 
 static void in_child(void)
@@ -39,6 +49,7 @@ static void in_child(void)
 	for (int slot = 0; slot < MARK_FORK_SLOTS; slot++)
 		if (table[slot] && table[slot]->child)
 			table[slot]->child();
+	forking_in = 0;
 }
 
 static void install(void)

@@ -52,6 +52,12 @@ void mark_fork_register(enum mark_fork_slot slot,
 /* What libc calls to run each slot's &mark_fork_handlers.prepare. */
 void mark_fork_prepare(void);
 
+/*
+ * Whether the caller is in the child of a fork whose slots have yet to finish.
+ * Another library's handler can call libmark there before any slot has run.
+ */
+bool mark_fork_is_in_child(void);
+
 /* Set once the process may have pinned pages, which fork() copies one by one. */
 extern _Atomic bool mark_fork_copies_pins;
 

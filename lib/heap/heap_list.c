@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "core/fork.h"
-#include "core/threads_id.h"
 #include "heap/heap.h"
 
 /* Comes before the lock of any heap. */
@@ -15,7 +14,7 @@ static struct heap *heaps;
 /* How many times this thread holds it: fork handlers may make heaps. */
 static MARK_TLS unsigned int depth;
 
-MARK_TLS pid_t mark_forking_in;
+MARK_TLS bool mark_forking_in;
 
 static void init_lock(void)
 {
@@ -83,14 +82,14 @@ static void before_fork(void)
 {
 	struct heap *heap = lock_list();
 
-	mark_forking_in = threads_id_of(pthread_self());
+	mark_forking_in = true;
 	for (; heap; heap = heap->next)
 		heap->kind->before_fork(heap);
 }
 
 static void in_parent(void)
 {
-	mark_forking_in = 0;
+	mark_forking_in = false;
 	for (struct heap *heap = heaps; heap; heap = heap->next)
 		if (heap->kind->in_parent)
 			heap->kind->in_parent(heap);
@@ -101,7 +100,7 @@ static void in_child(void)
 {
 	if (!mark_forking_in)
 		return;
-	mark_forking_in = 0;
+	mark_forking_in = false;
 	/* Unlocking fails, as the owner is the parent; sanitizers want it. */
 	unlock_list();
 	init_lock();
@@ -114,7 +113,7 @@ static void in_child(void)
 
 void mark_heaps_catch_up(void)
 {
-	if (mark_forking_in != threads_id_of(pthread_self()))
+	if (mark_fork_is_in_child())
 		in_child();
 }
 

@@ -3,8 +3,6 @@
 #ifndef MARK_HEAP_HEAP_LIST_H
 #define MARK_HEAP_HEAP_LIST_H
 
-#include <sys/types.h>
-
 #include <mark/base.h>
 
 struct heap;
@@ -18,8 +16,8 @@ void mark_heaps_forget(const void *start, size_t bytes);
 /* Waits for a fork() in another thread, which inherits our priority. */
 void mark_heaps_outwait_fork(void);
 
-/* While this thread is inside fork(), its id in the parent; else 0. */
-extern MARK_TLS pid_t mark_forking_in;
+/* Whether this thread is inside fork(), and has prepared the heaps for it. */
+extern MARK_TLS bool mark_forking_in;
 
 /*
  * For a call that is made inside fork(), by another library's handler. In the

@@ -25,7 +25,6 @@
 #include "core/error.h"
 #include "core/fork.h"
 #include "core/lock.h"
-#include "core/threads_id.h"
 #include "kernel/unused.h"
 #include "pool/annotate.h"
 
@@ -51,29 +50,14 @@ struct bump {
 /* Serialises growth, seals and statistics, which are rare, in all of them. */
 static struct mark_lock lock;
 
-/* While this thread forks, its id in the parent. */
-static MARK_TLS pid_t forking_in;
-
-static void before_fork(void)
-{
-	forking_in = threads_id_of(pthread_self());
-}
-
-static void in_parent(void)
-{
-	forking_in = 0;
-}
-
 static void renew_lock(void)
 {
-	forking_in = 0;
 	mark_lock_init(&lock);
 }
 
-/* In a child, other fork handlers can come here before ours has run. */
 static void take_lock(void)
 {
-	if (forking_in && forking_in != threads_id_of(pthread_self()))
+	if (mark_fork_is_in_child())
 		renew_lock();
 	mark_lock(&lock);
 }
@@ -264,8 +248,6 @@ static const struct mark_pool_ops bump_ops = {
 };
 
 static const struct mark_fork_handlers fork_handlers = {
-	.prepare = before_fork,
-	.parent = in_parent,
 	.child = renew_lock,
 };
 
