@@ -8,8 +8,10 @@ archived = $(call objects,$(addprefix archive/,$(1)))
 lib_objects = $(call objects,$(1)) $(call archived,$(1))
 
 # libmark needs no unwinder to be linked, but one must be able to pass through it.
+# Sanitised builds have the assertions.
 LIB_FLAGS := -fPIC -fno-semantic-interposition -fno-plt -ffunction-sections \
-	-fdata-sections -fno-exceptions -fasynchronous-unwind-tables
+	-fdata-sections -fno-exceptions -fasynchronous-unwind-tables \
+	$(if $(SANITIZE),-DMARK_DEBUG)
 
 # The archive may go into plug-ins, so its TLS is not static: see mark/tls.h.
 $(O)/obj/lib/%.o: private override CFLAGS += $(LIB_FLAGS) \

@@ -5,8 +5,6 @@
 #include <errno.h>
 #include <mark/operations.h>
 
-#include "core/error.h"
-
 struct channel_block *mark_channel_create(struct mark_pool *pool,
 					  const char *what, size_t fixed,
 					  size_t item_size, size_t each,

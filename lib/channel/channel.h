@@ -6,6 +6,8 @@
 #include <mark/pool.h>
 #include <string.h>
 
+#include "core/error.h"
+
 /* What different threads write is kept this far apart. */
 #define CACHE_LINE 64
 #define OWN_LINE __attribute__((aligned(CACHE_LINE)))

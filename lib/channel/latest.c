@@ -61,6 +61,7 @@ void mark_latest_write(struct mark_latest *latest, const void *value)
 	channel_copy(buffer, value, latest->size);
 	spare = step_swap(latest->spare, (uintptr_t)buffer | FRESH, ACQ_REL);
 	latest->writers = (char *)(spare & ~(uintptr_t)FRESH);
+	mark_assert(latest->writers != buffer);
 }
 
 bool mark_latest_read(struct mark_latest *latest, void *value)
@@ -74,6 +75,7 @@ bool mark_latest_read(struct mark_latest *latest, void *value)
 		latest->readers =
 			(char *)(step_swap(latest->spare, old, ACQ_REL) -
 				 FRESH);
+		mark_assert((uintptr_t)latest->readers % CACHE_LINE == 0);
 	}
 	channel_copy(value, latest->readers, latest->size);
 	return fresh;

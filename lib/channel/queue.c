@@ -153,6 +153,7 @@ MARK_INLINE bool push(struct mark_queue *queue, const void *item, size_t size)
 		next = after(queue, tail);
 		cell = cell_at(queue, tail);
 	} while (!step_cas(queue->tail, tail, next, SEQ_CST));
+	mark_assert(!__atomic_load_n(&cell->full, __ATOMIC_RELAXED));
 	channel_copy(cell->item, item, size);
 	/* This releases the item to is_full(). */
 	step_store(cell->full, 1, RELEASE);
@@ -183,6 +184,7 @@ MARK_INLINE bool is_full(struct cell *cell)
 MARK_INLINE bool take(struct mark_queue *queue, uint64_t next,
 		      struct cell *cell, void *item, size_t size)
 {
+	mark_assert(place_at(queue, queue->head)->cell == cell);
 	channel_copy(item, cell->item, size);
 	/* The store to @head releases the cell, with this, to has_room(). */
 	step_store(cell->full, 0, RELAXED);
@@ -203,6 +205,7 @@ static __attribute__((noinline)) bool pop_past(struct mark_queue *queue,
 	struct cell *moved;
 	uint64_t found = head;
 
+	mark_assert(tail - head <= queue->mask + 1);
 	while (found != tail && !is_full(cell_at(queue, found)))
 		found = after(queue, found);
 	if (found == tail)

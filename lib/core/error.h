@@ -21,4 +21,14 @@ MARK_COLD MARK_PRINTF(1, 2) void mark_warn(const char *fmt, ...);
 /* Ends the program for a setting that cannot be met. */
 #define mark_quit(...) (mark_warn(__VA_ARGS__), _Exit(MARK_EXIT_REFUSED))
 
+/* Checks an invariant of libmark's own. Only sanitised builds evaluate it. */
+#ifdef MARK_DEBUG
+#define mark_assert(condition)                                           \
+	((condition) ? (void)0 :                                         \
+		       mark_die("%s:%d: assertion failed: %s", __FILE__, \
+				__LINE__, #condition))
+#else
+#define mark_assert(condition) ((void)sizeof(condition))
+#endif
+
 #endif /* MARK_CORE_ERROR_H */

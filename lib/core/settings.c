@@ -39,6 +39,7 @@ void mark_setting_override(const char *variable, const char *text)
 {
 	int at = !!overrides[0].variable;
 
+	mark_assert(!overrides[at].variable);
 	overrides[at].text = text;
 	overrides[at].variable = variable;
 }

@@ -1,8 +1,6 @@
 # SPDX-License-Identifier: MIT
 # A heap keeps its records in memory that it tells AddressSanitizer to forbid.
-# Sanitised builds also have its assertions.
 
 HEAP_OBJECTS := $(call lib_objects,$(wildcard lib/heap/*.c lib/heap/*/*.c))
 
-$(HEAP_OBJECTS): private EXTRA_FLAGS := -fno-sanitize=address \
-	$(if $(SANITIZE),-DMARK_DEBUG)
+$(HEAP_OBJECTS): private EXTRA_FLAGS := -fno-sanitize=address

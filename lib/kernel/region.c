@@ -306,6 +306,8 @@ int mark_region_grow(struct mark_region *region, size_t bytes)
 	bool pinned;
 	long address;
 
+	mark_assert(!(region->guarantees & MARK_GUARANTEE_BOUNDED));
+	mark_assert(region->size % mark_page_size() == 0);
 	if (mark_region_is_frozen(region))
 		return mark_fail(ENOMEM, "cannot grow a pool: it is sealed");
 	bytes = mark_align_up(bytes < REGION_MAX ? bytes : REGION_MAX,
@@ -406,6 +408,8 @@ static int seal_and_trim(const struct mark_region *region, unsigned int seals,
 	long err = 0;
 
 	if (start < end) {
+		mark_assert(start >= seal.address + region->header);
+		mark_assert(end <= seal.address + region->size);
 		seal.trim_offset = start - seal.address;
 		seal.trim_bytes = end - start;
 	}

@@ -120,6 +120,7 @@ static void *cut_from_new_pages(struct bump *bump, size_t bytes, size_t align)
 	if (bump->annotated)
 		mark_annotate_grow((void *)old_end, end_of(bump) - old_end);
 	block = (end_of(bump) - bytes) & -align;
+	mark_assert(block >= old_end);
 	if (moving) {
 		bump->overhead += room_below(bump, take_top(bump));
 		__atomic_store_n(&bump->floor, old_end, __ATOMIC_RELEASE);

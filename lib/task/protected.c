@@ -80,11 +80,13 @@ int mark_protected_init(struct mark_protected *object, int ceiling)
 static void enter(struct mark_protected *object)
 {
 	mark_lock(&object->lock);
+	mark_assert(!object->owner);
 	__atomic_store_n(&object->owner, pthread_self(), __ATOMIC_RELAXED);
 }
 
 static void leave(struct mark_protected *object)
 {
+	mark_assert(mark_protected_inside(object));
 	__atomic_store_n(&object->owner, 0, __ATOMIC_RELAXED);
 	mark_unlock(&object->lock);
 }
@@ -178,7 +180,9 @@ bool mark_protected_wait(struct mark_protected *object, uint64_t deadline_ns,
 	leave(object);
 	mark_futex_wait(&object->changes, seen, deadline_ns);
 	enter(object);
-	if (object->changes == seen)
+	if (object->changes == seen) {
+		mark_assert(object->waiters > 0);
 		object->waiters--;
+	}
 	return true;
 }

@@ -123,6 +123,8 @@ MARK_ABANDONABLE void *mark_scratch_extend(struct mark_scratch *scratch,
 	    grow(scratch, start, bytes))
 		return NULL;
 	end = start + mark_scratch_round(bytes);
+	mark_assert(start <= scratch->peak);
+	mark_assert(end <= scratch->usable && scratch->usable <= scratch->size);
 	/* Another thread may be reading a task's peak. */
 	if (end > scratch->peak)
 		__atomic_store_n(&scratch->peak, end, __ATOMIC_RELAXED);

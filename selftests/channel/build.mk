@@ -3,7 +3,7 @@
 
 CHANNEL_OBJECTS := $(patsubst %.c,$(O)/obj/stepped/%.o,$(wildcard lib/channel/*.c))
 
-$(CHANNEL_OBJECTS): private STEPPED_FLAGS := -include selftests/scheduler.h \
+$(CHANNEL_OBJECTS): private STEPPED_FLAGS := -DMARK_DEBUG -include selftests/scheduler.h \
 	'-DMARK_CHANNEL_STEP()=scheduler_step()'
 
 $(O)/selftests/channel/scheduler_test: $(CHANNEL_OBJECTS) $(O)/obj/selftests/scheduler.o

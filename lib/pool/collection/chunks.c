@@ -78,6 +78,7 @@ static void *add_chunk(struct chunks *chunks, size_t bytes)
 
 static void keep_spare(struct chunks *chunks, struct spare *spare, size_t bytes)
 {
+	mark_assert(bytes && bytes <= SMALL_MAX && bytes % MARK_ALIGN == 0);
 	spare->odd_size = bytes + 1;
 	spare->next = chunks->spares[bytes / MARK_ALIGN];
 	chunks->spares[bytes / MARK_ALIGN] = spare;
@@ -119,6 +120,7 @@ static void *chunks_alloc(struct mark_pool *pool, size_t bytes, size_t align)
 	}
 	if (bytes > chunks->left && !refill(chunks, bytes))
 		return NULL;
+	mark_assert(bytes <= chunks->left);
 	chunks->left -= bytes;
 	chunks->next += bytes;
 	return chunks->next - bytes;

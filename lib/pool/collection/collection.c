@@ -128,6 +128,7 @@ static void give_back(void *arg)
 	lock(c);
 	if (lists_objects(c))
 		mark_link_remove(link_of(leaving->object));
+	mark_assert(c->used >= mark_tag_of(leaving->object)->bytes);
 	c->used -= mark_tag_of(leaving->object)->bytes;
 	mark_object_release(c->source, prefix_of(c), leaving->object);
 	unlock(c);

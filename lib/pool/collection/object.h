@@ -53,6 +53,7 @@ static inline void *mark_object_alloc(const struct mark_pool *owner,
 	if (!block)
 		return NULL;
 	object = (char *)mark_align_up((uintptr_t)block + prefix + 1, align);
+	mark_assert((uintptr_t)block % MARK_ALIGN == 0);
 	*mark_tag_of(object) = (struct mark_tag){
 		.bytes = bytes,
 		.shift = __builtin_ctzl(align),
