@@ -4,7 +4,12 @@
 #define MARK_CORE_ERROR_H
 
 #include <mark/base.h>
+#include <stdarg.h>
 #include <stdlib.h>
+
+/* As vsnprintf(), but running out of stack raises, and does not end the program. */
+MARK_PRINTF(3, 0)
+int mark_format(char *text, size_t room, const char *fmt, va_list args);
 
 /* Sets errno to @error and mark_last_error() to the text. Returns -@error. */
 MARK_COLD MARK_PRINTF(2, 3) int mark_fail(int error, const char *fmt, ...);

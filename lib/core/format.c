@@ -3,12 +3,11 @@
  * Formatting for raises and results. vsnprintf() costs four times a whole
  * raise, so plain strings and integers are done here, and the rest left to it.
  */
-#include "core/format.h"
-
 #include <limits.h>
 #include <stdio.h>
 
 #include "core/code.h"
+#include "core/error.h"
 
 /* More than vsnprintf() needs, and less than the smallest guard. */
 #define PROBE_BYTES 3968

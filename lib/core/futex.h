@@ -1,15 +1,23 @@
 /* SPDX-License-Identifier: MIT */
-/* Sleeping on a word, and waking the sleepers. None of these changes errno. */
+/* Sleeping on a word until a deadline, and waking. None of these changes errno. */
 #ifndef MARK_CORE_FUTEX_H
 #define MARK_CORE_FUTEX_H
 
 #include <errno.h>
 #include <limits.h>
 #include <linux/futex.h>
+#include <stdint.h>
 #include <sys/syscall.h>
+#include <time.h>
 #include <unistd.h>
 
-#include "core/timespec.h"
+#define NS_PER_SECOND 1000000000
+
+static inline struct timespec mark_timespec(uint64_t ns)
+{
+	return (struct timespec){ .tv_sec = ns / NS_PER_SECOND,
+				  .tv_nsec = ns % NS_PER_SECOND };
+}
 
 /* Sleeps if *@word is @seen, until @deadline_ns at most. It may return early. */
 static inline void mark_futex_wait(uint32_t *word, uint32_t seen,

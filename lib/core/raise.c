@@ -6,7 +6,6 @@
 
 #include "core/code.h"
 #include "core/error.h"
-#include "core/format.h"
 #include "core/handler.h"
 #include "core/throw.h"
 

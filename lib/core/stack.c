@@ -13,7 +13,7 @@
 
 size_t mark_whole_pages(size_t bytes)
 {
-	size_t page = getauxval(AT_PAGESZ);
+	size_t page = getpagesize();
 
 	return (bytes + page - 1) & -page;
 }
@@ -25,7 +25,7 @@ static size_t stack_rlimit(void)
 
 	if (getrlimit(RLIMIT_STACK, &limit) || limit.rlim_cur > SIZE_MAX >> 20)
 		return 0;
-	return limit.rlim_cur & -mark_whole_pages(1);
+	return limit.rlim_cur & -(size_t)getpagesize();
 }
 
 char *mark_main_stack_top(void)
@@ -49,10 +49,8 @@ size_t mark_main_stack_setting(void)
 
 char *mark_main_stack_floor(void)
 {
-	size_t size = mark_main_stack_setting();
+	size_t size = mark_main_stack_setting() ?: stack_rlimit();
 
-	if (!size)
-		size = stack_rlimit();
 	return size ? mark_main_stack_top() - size : NULL;
 }
 
@@ -70,7 +68,5 @@ size_t mark_usual_stack_size(void)
 {
 	size_t size = mark_on_main_stack() ? mark_main_stack_setting() : 0;
 
-	if (!size)
-		size = stack_rlimit();
-	return size ? size : SIZE_IF_UNLIMITED;
+	return size ?: stack_rlimit() ?: SIZE_IF_UNLIMITED;
 }

@@ -4,7 +4,7 @@
 #include <mark/delay.h>
 
 #include "core/error.h"
-#include "core/timespec.h"
+#include "core/futex.h"
 
 uint64_t mark_clock(void)
 {

@@ -12,8 +12,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-#include "core/error.h"
-#include "task/protected.h"
+#include "task/priority.h"
 
 /**
  * struct mark_interrupt - A procedure that is attached

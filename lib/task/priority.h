@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: MIT */
-/* Real-time priorities, as tasks and ceilings give them. */
+/* What tasks, protected objects and interrupts share: priorities and ownership. */
 #ifndef MARK_TASK_PRIORITY_H
 #define MARK_TASK_PRIORITY_H
 
 #include <errno.h>
+#include <mark/protected.h>
 #include <sched.h>
 
 #include "core/error.h"
@@ -31,6 +32,13 @@ static inline int mark_fail_priority(int priority)
 		EPERM,
 		"priority %d is not allowed: it needs RLIMIT_RTPRIO (ulimit -r) of %d, or CAP_SYS_NICE, and real-time budget in the cgroup",
 		priority, priority);
+}
+
+/* Whether the calling thread is inside @object. */
+static inline bool mark_protected_inside(const struct mark_protected *object)
+{
+	return __atomic_load_n(&object->owner, __ATOMIC_RELAXED) ==
+	       pthread_self();
 }
 
 #endif /* MARK_TASK_PRIORITY_H */

@@ -3,20 +3,12 @@
  * Protected objects. libc's ceiling mutex calls malloc and refuses ordinary
  * threads, so the ceiling is set here, around a mutex that inherits priority.
  */
-#include "task/protected.h"
-
-#include <mark/exception.h>
+#include <mark/protected.h>
 #include <sched.h>
 
 #include "core/futex.h"
 #include "core/lock.h"
 #include "task/priority.h"
-
-bool mark_protected_inside(const struct mark_protected *object)
-{
-	return __atomic_load_n(&object->owner, __ATOMIC_RELAXED) ==
-	       pthread_self();
-}
 
 static int set_priority(int policy, int priority)
 {

@@ -38,9 +38,7 @@ static size_t ss_setting(void)
 
 size_t mark_ss_default_size(size_t stack_size)
 {
-	size_t size = ss_setting();
-
-	return size ? size : stack_size / 10;
+	return ss_setting() ?: stack_size / 10;
 }
 
 size_t mark_scratch_size(const struct mark_scratch *scratch)

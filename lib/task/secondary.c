@@ -3,7 +3,7 @@
 #include <errno.h>
 
 #include "core/code.h"
-#include "core/format.h"
+#include "core/error.h"
 #include "task/scratch.h"
 
 MARK_ABANDONABLE void *mark_ss_extend(size_t bytes, const char *file, int line)

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "core/error.h"
 #include "core/stack.h"
@@ -44,7 +45,7 @@ static void task_stats(const struct mark_task *task,
 /* Reading a page that was never touched would be a fault of our making. */
 static char *lowest_resident_page(const char *floor)
 {
-	size_t page = mark_whole_pages(1);
+	size_t page = getpagesize();
 	char *lowest = (char *)((uintptr_t)__builtin_frame_address(0) & -page);
 	unsigned char resident;
 

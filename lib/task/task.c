@@ -4,14 +4,15 @@
 
 #include <errno.h>
 #include <limits.h>
-#include <link.h>
 #include <mark/units.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/prctl.h>
 
 #include "core/overflow.h"
+#include "core/segments.h"
 #include "core/settings.h"
 #include "core/stack.h"
 #include "kernel/memory_limit.h"
@@ -33,10 +34,8 @@ MARK_TLS struct mark_task *mark_current_task;
 
 static int add_tls(struct dl_phdr_info *info, size_t size, void *total)
 {
-	for (int i = 0; i < info->dlpi_phnum; i++)
-		if (info->dlpi_phdr[i].p_type == PT_TLS)
-			*(size_t *)total += info->dlpi_phdr[i].p_memsz +
-					    2 * info->dlpi_phdr[i].p_align;
+	mark_for_each_segment(tls, info, PT_TLS)
+		*(size_t *)total += tls->p_memsz + 2 * tls->p_align;
 	return 0;
 }
 
@@ -90,10 +89,8 @@ static int resolve(struct mark_task_attr *attr)
 	if (!attr->stack_size)
 		attr->stack_size = mark_setting_size(
 			mark_configured()->task_stack_size, "MARK_TASK_STACK");
-	if (!attr->stack_size)
-		attr->stack_size = DEFAULT_STACK_BYTES;
-	if (attr->stack_size < (size_t)PTHREAD_STACK_MIN)
-		attr->stack_size = PTHREAD_STACK_MIN;
+	attr->stack_size = MAX(attr->stack_size ?: DEFAULT_STACK_BYTES,
+			       (size_t)PTHREAD_STACK_MIN);
 	if (!attr->secondary_stack_size)
 		attr->secondary_stack_size =
 			mark_ss_default_size(attr->stack_size);

@@ -3,7 +3,7 @@
 #include <limits.h>
 #include <wchar.h>
 
-#include "core/format.h"
+#include "core/error.h"
 #include "kselftest_harness.h"
 #include "seeded.h"
 

@@ -30,14 +30,12 @@ MARK_RT_WEAK_ void mark_rt_left(void);
  * In code that is not position-independent, the linker would settle for good that
  * a weak function is missing. An entry in the GOT leaves that to the loader.
  */
-#if defined(__PIC__)
-#define MARK_RT_FIND_(pointer, name) ((pointer) = name)
-#elif defined(__x86_64__)
+#if !defined(__PIC__) && defined(__x86_64__)
 #define MARK_RT_FIND_(pointer, name)                                      \
 	__asm__(".weak " #name "\n\t{movq " #name "@GOTPCREL(%%rip), %0|" \
 		"mov %0, QWORD PTR " #name "@GOTPCREL[rip]}"              \
 		: "=r"(pointer))
-#elif defined(__aarch64__)
+#elif !defined(__PIC__) && defined(__aarch64__)
 #define MARK_RT_FIND_(pointer, name)                      \
 	__asm__(".weak " #name "\n\tadrp %0, :got:" #name \
 		"\n\tldr %0, [%0, #:got_lo12:" #name "]"  \

@@ -5,9 +5,7 @@
  * visits the chunks alone. The collection does the locking and the aligning,
  * and always says what size it frees.
  */
-#include "pool/collection/chunks.h"
-
-#include "pool/collection/link.h"
+#include "pool/collection/sources.h"
 
 #define SMALL_MAX 512
 #define CHUNK_MIN 1024

@@ -22,10 +22,7 @@
 #include "core/personality.h"
 #include "core/throw.h"
 #include "pool/annotate.h"
-#include "pool/collection/chunks.h"
-#include "pool/collection/link.h"
-#include "pool/collection/object.h"
-#include "pool/collection/reserve.h"
+#include "pool/collection/sources.h"
 
 /* Linked if the program has a try. With MARK_EX=0 it must stay out. */
 #pragma weak mark_call_guarded

@@ -8,6 +8,7 @@
 #ifndef MARK_POOL_OBJECT_H
 #define MARK_POOL_OBJECT_H
 
+#include <mark/collection.h>
 #include <mark/operations.h>
 
 #include "core/error.h"
@@ -87,6 +88,27 @@ static inline void mark_object_release(struct mark_pool *source, size_t prefix,
 
 	mark_pool_free(source, (char *)object - tag->lead,
 		       prefix + ((size_t)1 << tag->shift) + tag->bytes);
+}
+
+/* Objects and chunks are kept in rings, in which the head's @older is the newest. */
+static inline void mark_link_init(struct mark_link *head)
+{
+	head->older = head;
+	head->newer = head;
+}
+
+static inline void mark_link_add(struct mark_link *head, struct mark_link *link)
+{
+	link->older = head->older;
+	link->newer = head;
+	head->older->newer = link;
+	head->older = link;
+}
+
+static inline void mark_link_remove(const struct mark_link *link)
+{
+	link->older->newer = link->newer;
+	link->newer->older = link->older;
 }
 
 #endif /* MARK_POOL_OBJECT_H */

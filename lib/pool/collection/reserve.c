@@ -4,7 +4,7 @@
  * parent pool. What fragmentation or padding keeps out of it goes to the parent.
  * The collection does the locking and the aligning, and says what size it frees.
  */
-#include "pool/collection/reserve.h"
+#include "pool/collection/sources.h"
 
 #include <errno.h>
 #include <mark/verbs.h>

@@ -64,9 +64,12 @@
 		mark_repr_argument_##name value,         \
 		const struct mark_repr_site *site __attribute__((unused)))
 
-#define MARK_REPR_SOUND(name)                         \
-	MARK_REPR_INLINE bool mark_repr_sound_##name( \
-		const mark_repr_value_##name *value __attribute__((unused)))
+#define MARK_REPR_SOUND(name, answer)                                        \
+	MARK_REPR_INLINE bool mark_repr_sound_##name(                        \
+		const mark_repr_value_##name *value __attribute__((unused))) \
+	{                                                                    \
+		return answer;                                               \
+	}
 
 /* Refuses @bits for a @type. @clause is a string that names the clause. */
 #define MARK_REPR_REQUIRE_FIT(clause, type, bits)                             \
@@ -121,10 +124,7 @@ MARK_REPR_INLINE int mark_repr_store(uint8_t *bytes, struct mark_place place,
  * status of `number`, which is @encode of `value`, which is @decode of it.
  */
 #define MARK_REPR_NUMBERED(name, is_signed, check, encode, decode)   \
-	MARK_REPR_SOUND(name)                                        \
-	{                                                            \
-		return true;                                         \
-	}                                                            \
+	MARK_REPR_SOUND(name, true)                                  \
 	MARK_REPR_GETTER(name)                                       \
 	{                                                            \
 		const mark_wide_t number =                           \
@@ -185,10 +185,7 @@ MARK_REPR_BOOLEAN(bool);
 	MARK_REPR_TRAITS(type, type, double, MARK_REPR_FLOAT,                \
 			 sizeof(type) * 8, sizeof(type) * 8,                 \
 			 sizeof(type) * 8);                                  \
-	MARK_REPR_SOUND(type)                                                \
-	{                                                                    \
-		return true;                                                 \
-	}                                                                    \
+	MARK_REPR_SOUND(type, true)                                          \
 	MARK_REPR_GETTER(type)                                               \
 	{                                                                    \
 		const word bits = (word)mark_bits_get(bytes, place);         \
@@ -237,10 +234,7 @@ MARK_REPR_INLINE int mark_repr_copy(uint8_t *to, const uint8_t *from,
 			 MARK_REPR_NESTED(order), name##_size, name##_size,  \
 			 INT_MAX);                                           \
 	MARK_REPR_INLINE bool name##_valid(const struct name *);             \
-	MARK_REPR_SOUND(name)                                                \
-	{                                                                    \
-		return name##_valid(value);                                  \
-	}                                                                    \
+	MARK_REPR_SOUND(name, name##_valid(value))                           \
 	MARK_REPR_GETTER(name)                                               \
 	{                                                                    \
 		out->bytes[sizeof(*out) - 1] = 0;                            \

@@ -1,9 +1,7 @@
 /* SPDX-License-Identifier: MIT */
-/* A collection's own pool, beyond what <mark/collection.h> declares. */
-#ifndef MARK_POOL_CHUNKS_H
-#define MARK_POOL_CHUNKS_H
-
-#include <mark/collection.h>
+/* The two pools that a collection can make for its objects: chunks and a reserve. */
+#ifndef MARK_POOL_SOURCES_H
+#define MARK_POOL_SOURCES_H
 
 #include "pool/collection/object.h"
 
@@ -19,4 +17,7 @@ static inline void mark_chunks_label(void *object)
 /* Moves @cursor to the next object, or the first. Objects must have no prefix. */
 void mark_chunks_advance(struct mark_pool *pool, struct mark_cursor *cursor);
 
-#endif /* MARK_POOL_CHUNKS_H */
+/* Takes what @attr needs from its pool. Returns NULL with mark_fail() called. */
+struct mark_pool *mark_reserve_create(const struct mark_collection_attr *attr);
+
+#endif /* MARK_POOL_SOURCES_H */
