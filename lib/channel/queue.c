@@ -261,7 +261,7 @@ static bool sleep_until(struct mark_queue *queue, void *item,
 	}
 	if (!popped)
 		mark_futex_wait(&queue->asleep, 1, deadline_ns);
-	/* Relaxed, as a producer that misses this only wakes nobody. */
+	/* Relaxed is enough: a producer that misses this makes a needless wake. */
 	step_store(queue->asleep, 0, RELAXED);
 	return popped || mark_queue_try_pop(queue, item);
 }

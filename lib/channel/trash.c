@@ -30,7 +30,7 @@ void *mark_trash_take(struct mark_trash *trash)
 {
 	struct mark_trash_link *link = trash->taken;
 
-	/* The swap acquires every block. The load only spares an idle taker it. */
+	/* The swap acquires every block. The load avoids it when there is none. */
 	if (!link && step_load(trash->put, RELAXED))
 		link = step_swap(trash->put, NULL, ACQUIRE);
 	if (link)

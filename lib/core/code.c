@@ -24,7 +24,7 @@ extern const char abandonable_end[] __asm__("__stop_mark_abandonable")
 
 /*
  * The archive's code is all in .text.sorted.mark.1, which the linker places
- * between these two: that is how we know it inside a program.
+ * between these two functions. So they bound libmark inside a program.
  */
 static __attribute__((section(".text.sorted.mark.0"))) int archive_start(void)
 {

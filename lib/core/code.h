@@ -6,8 +6,8 @@
 #include <mark/base.h>
 
 /*
- * Marks a function of libmark's that is safe to abandon at any instruction.
- * Unless it is hot, gcc compiles one that never returns for size.
+ * Marks a function of libmark's that is safe to abandon at any instruction. It is
+ * marked hot, because gcc otherwise optimises a noreturn function for size.
  */
 #define MARK_ABANDONABLE \
 	__attribute__((section("mark_abandonable"), hot, aligned(64)))

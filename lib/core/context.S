@@ -5,10 +5,10 @@
  * does several times the work.
  */
 
-	/* A try needs the unwinder, to which a raise refers only weakly. */
+	/* A try needs mark_unwind(), to which a raise refers only weakly. */
 	.globl mark_unwind
 
-	/* See MARK_ABANDONABLE: the save may be first to touch a new frame. */
+	/* The save may be first to touch a new frame, and so overflow the stack. */
 	.section mark_abandonable, "ax", %progbits
 
 	.macro function name
@@ -27,7 +27,7 @@
 #if defined(__x86_64__)
 #include <cet.h>
 
-/* A process has one only if all its objects were built for it. */
+/* A process has a shadow stack only if all its objects were built for one. */
 #if defined(__CET__) && __CET__ & 2
 #define SHADOW_STACK 1
 #else

@@ -24,7 +24,7 @@ const char *mark_last_error(void)
 
 int mark_fail(int error, const char *fmt, ...)
 {
-	/* Not in place: a caller may quote the last message in the next. */
+	/* The text is built apart, because a caller may quote the last message. */
 	char text[sizeof(last_error)];
 	va_list args;
 

@@ -28,12 +28,12 @@ restore_under_sanitizer(struct mark_context *context)
 		asan_forget_frames();
 	if (context->pc)
 		mark_context_restore(context);
-	/* It is as long as the code that saved it declared: hide its type. */
+	/* The caller declared a jmp_buf here, so hide our shorter type from gcc. */
 	__asm__("" : "+r"(saved));
 	_longjmp(saved, 1);
 }
 
-/* Not as one struct: a wide load would stall on the try's stores. */
+/* The words are copied singly, as a wide load would stall on the try's stores. */
 MARK_UNTRACED void restore_state(struct mark_state *state,
 				 const struct mark_handler *handler)
 {
@@ -69,7 +69,10 @@ MARK_ABANDONABLE void mark_deliver(const struct mark_occurrence *occurrence)
 	mark_unwind(handler, mark_this_state());
 }
 
-/* A C++ exception leaves a guard. pthread_exit() has no use for the state. */
+/*
+ * Restores the state when a C++ exception leaves mark_call_guarded(). The forced
+ * unwinding of pthread_exit() is ignored, as the thread is ending.
+ */
 MARK_DEFINE_PERSONALITY(mark_leave_guard)
 {
 	if (!(actions & _UA_CLEANUP_PHASE) || actions & _UA_FORCE_UNWIND)

@@ -34,7 +34,10 @@ static bool have_key;
 #define FAULT_PC(machine) ((machine)->gregs[REG_RIP])
 #define FAULT_SP(machine) ((machine)->gregs[REG_RSP])
 
-/* A handler starts with the default rounding and traps, and we never return. */
+/*
+ * A signal handler starts with the default rounding mode and traps. The raise
+ * never returns through the kernel, which would have restored them.
+ */
 static void restore_float_modes(const mcontext_t *machine)
 {
 	__asm__ __volatile__("fldcw %0; ldmxcsr %1"
@@ -69,7 +72,7 @@ static bool overflowed_stack(uintptr_t address, const mcontext_t *machine)
 	return address < sp + MARK_GUARD_BYTES;
 }
 
-/* Does what would have happened without us. */
+/* Hands a signal that is no overflow to the disposition that we replaced. */
 static void pass_on(int signo, siginfo_t *info, void *context)
 {
 	struct sigaction action = previous;
@@ -137,7 +140,7 @@ void mark_unwatch_stack(void)
 {
 	stack_t current;
 
-	/* A sanitizer unmaps whichever one the thread ends with. */
+	/* A sanitizer unmaps the signal stack that the thread ends with. */
 	if (!sigaltstack(NULL, &current) &&
 	    current.ss_sp == stack.signal_stack + BELOW_SP)
 		sigaltstack(&displaced, NULL);
@@ -160,7 +163,7 @@ static void install_handler(void)
 
 	mark_code_survey();
 	have_key = !pthread_key_create(&signal_stack_key, release_signal_stack);
-	/* Apart, so that a fault on another thread never finds it unset. */
+	/* This takes two calls, so that @previous is set before on_fault() runs. */
 	sigaction(SIGSEGV, NULL, &previous);
 	sigaction(SIGSEGV, &action, NULL);
 }
@@ -169,8 +172,9 @@ void mark_watch_known_stack(const struct mark_stack *known)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	/*
-	 * The kernel kills a thread that faults with its stack pointer near
-	 * the end of a signal stack. Past the end, we get to say why.
+	 * If a thread faults with its stack pointer near the end of its signal
+	 * stack, the kernel kills it. So we declare less than is mapped: an
+	 * overflow is then past the end, and on_fault() can report it.
 	 */
 	stack_t ours = { .ss_sp = known->signal_stack + BELOW_SP,
 			 .ss_size = MARK_SIGNAL_STACK_BYTES - BELOW_SP };
@@ -194,7 +198,7 @@ static char *map_guard(char *at, size_t bytes)
 		    MAP_PRIVATE | MAP_ANONYMOUS | (at ? MAP_FIXED : 0), -1, 0);
 }
 
-/* A guard, since child processes would inherit a lower RLIMIT_STACK. */
+/* The limit is a guard, because children would inherit a lower RLIMIT_STACK. */
 static void limit_main_stack(char *floor, size_t size)
 {
 	if ((char *)__builtin_frame_address(0) < floor + 2 * BELOW_SP)
@@ -235,7 +239,7 @@ int mark_watch_stack(void)
 
 	if (stack.signal_stack)
 		return 0;
-	/* Even on failure, or every try would make these system calls. */
+	/* This stays set on failure, or every try would make these system calls. */
 	mark_stack_watched = true;
 	found = find_stack();
 	mapping = map_guard(NULL, MARK_GUARD_BYTES + MARK_SIGNAL_STACK_BYTES);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Raising, and the end of a program that handles nothing: all of MARK_EX=0. */
+/* Raising, and unhandled exceptions. A link with MARK_EX=0 needs only this file. */
 #include <stdarg.h>
 #include <string.h>
 #include <sys/param.h>
@@ -9,7 +9,7 @@
 #include "core/handler.h"
 #include "core/throw.h"
 
-/* Whoever links a handler has linked these too; a raise alone must not. */
+/* These are weak, so that a program with a raise and no try does not link them. */
 #pragma weak mark_unwind
 #pragma weak mark_deliver
 #pragma weak mark_throw
@@ -114,7 +114,10 @@ raise_slowly(const struct mark_exception *exception, const char *file, int line,
 	mark_propagate(&occurrence);
 }
 
-/* Under a name that is not noreturn, so that it ends in a jump: handler.h. */
+/*
+ * This is mark_raise_in() under a name that is not noreturn, so that it ends in a
+ * jump and not a call. handler.h says why that matters.
+ */
 static MARK_ABANDONABLE void raise_in(const struct mark_exception *exception,
 				      const char *file, int line,
 				      const char *text, size_t length,

@@ -18,7 +18,10 @@ unsigned int mark_rt_depth(void);
 void mark_rt_leave(void);
 
 #if MARK_AVOID_TLS
-/* A static link has this only if it can seal. A host's copy does not count. */
+/*
+ * A static link has this only if it can seal. It is hidden, so that a plug-in does
+ * not find its host's copy.
+ */
 #pragma weak mark_late_spares
 __attribute__((visibility("hidden"))) bool mark_late_spares(void);
 #define CAN_SEAL mark_late_spares
@@ -40,7 +43,10 @@ unsigned int mark_rt_open_scopes(void)
 	return mark_rt_depth ? mark_rt_depth() : unchecked_depth;
 }
 
-/* With no seal and no checker, a plug-in's scope must not cost it an allocation. */
+/*
+ * In a plug-in, the first use of thread-local storage allocates. So scopes are not
+ * followed unless there can be a seal or a checker.
+ */
 static bool scopes_matter(void)
 {
 	return CAN_SEAL || mark_rt_depth;

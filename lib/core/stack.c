@@ -30,7 +30,7 @@ static size_t stack_rlimit(void)
 
 char *mark_main_stack_top(void)
 {
-	/* exec puts the program's path first. */
+	/* exec puts the program's path at the very top of the stack. */
 	const char *path = (const char *)getauxval(AT_EXECFN);
 
 	return (char *)mark_whole_pages((uintptr_t)path + strlen(path));

@@ -9,7 +9,7 @@
 #include <mark/tls.h>
 #include <sys/auxv.h>
 
-/* A fully static program has no use for them. */
+/* These are weak, so that a fully static program does not link them. */
 #pragma weak dladdr
 #pragma weak dlsym
 

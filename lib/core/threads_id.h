@@ -6,7 +6,7 @@
 #include <pthread.h>
 #include <time.h>
 
-/* libc tells it in one way only: as part of the id of the thread's clock. */
+/* libc gives it out only as part of the id of the thread's CPU clock. */
 static inline pid_t threads_id_of(pthread_t handle)
 {
 	clockid_t clock;

@@ -27,7 +27,10 @@ MARK_DEFINE_EXCEPTION(mark_cxx_exception);
 extern const char mark_cxx_linked;
 const char mark_cxx_linked;
 
-/* The oldest comes first and is the one in use: it is least likely to go. */
+/*
+ * The attached runtimes, oldest first. The oldest is the one in use, as it is the
+ * least likely to be unloaded.
+ */
 static struct mark_cxx_runtime *cxx;
 
 /* The newest error that this thread is unwinding. */
@@ -233,7 +236,10 @@ static void launch(struct _Unwind_Exception *header)
 	jump_to_try(flight);
 }
 
-/* Only the throw itself is taken over, and not what launch() and step() do. */
+/*
+ * This is set for the throw alone, so that mark_take_over() ignores the passes
+ * that launch() and step() start.
+ */
 static MARK_TLS bool throwing;
 
 MARK_DEFINE_PERSONALITY(mark_take_over)

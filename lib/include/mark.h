@@ -21,7 +21,7 @@
 #include <mark/units.h>
 #include <mark/verbs.h>
 
-/* So that a static link obeys MARK_STACK even if the program has no try. */
+/* This reference makes a static link obey MARK_STACK even if it has no try. */
 #if MARK_EX
 __asm__(".globl mark_watch_stack");
 #endif

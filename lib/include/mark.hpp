@@ -17,7 +17,7 @@
 
 namespace mark
 {
-/* For a call that has failed with errno set and its cause in mark_last_error(). */
+/* Throws for a call that has just failed, from errno and mark_last_error(). */
 [[noreturn]] inline void throw_last_error()
 {
 	const int code = errno;

@@ -89,7 +89,9 @@ static uint64_t group_left(const struct hierarchy *names, const char *group)
 	if (limit >= UNKNOWN)
 		return UINT64_MAX;
 	used = number(group, names->usage, "", 0);
-	/* The page cache gives way. */
+	/*
+	 * The kernel reclaims the page cache before it kills, so that is room too.
+	 */
 	limit += number(group, "memory.stat", names->cache[0], 0) +
 		 number(group, "memory.stat", names->cache[1], 0);
 	return limit > used ? limit - used : 0;

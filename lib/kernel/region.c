@@ -39,8 +39,9 @@ _Static_assert((int)MARK_SEAL_ALLOC == (int)MARKPOOL_SEAL_ALLOC &&
 	       "seals must pass unchanged");
 
 /*
- * @now: The clock. Regions from before @forked are a parent's, and have lost
- *	their pins and locks. Those from before @sealed have @held.
+ * Counters that tell which guarantees a region has. @now advances at each fork and
+ * each process seal. A region from before @forked is the parent's, and has lost
+ * its pins and locks. One from before @sealed has the guarantees in @held.
  */
 static struct {
 	unsigned int now;
@@ -254,7 +255,7 @@ static long map_beyond(const struct mark_region *region, size_t bytes)
 	long address = mark_sys_mmap(end, bytes, READ_WRITE,
 				     ANONYMOUS | MAP_FIXED_NOREPLACE, -1);
 
-	/* Emulators take the flag for a hint. */
+	/* Emulators treat MAP_FIXED_NOREPLACE as a hint, and may map elsewhere. */
 	if (address >= 0 && (char *)address != end) {
 		mark_sys(munmap, address, bytes);
 		return -EEXIST;
@@ -284,12 +285,12 @@ static bool pin_pages(long address, size_t bytes)
 	return !err;
 }
 
-/* Undoes the mapping if it fails. */
+/* Makes new pages resident, and locks them if it may. On failure it unmaps them. */
 static long hold_pages(long address, size_t bytes)
 {
 	long err;
 
-	/* Or khugepaged might move pages under a real-time thread. */
+	/* Otherwise khugepaged might move pages under a real-time thread. */
 	mark_sys(madvise, address, bytes, MADV_NOHUGEPAGE);
 	err = mark_sys(madvise, address, bytes, MADV_POPULATE_WRITE);
 	if (err) {
@@ -358,8 +359,9 @@ int mark_region_create_beyond(struct mark_region *region,
 }
 
 /*
- * The kernel places mappings next to one another, and errno lies among them.
- * Starting from there keeps the address as random as theirs.
+ * Picks an address well below the other mappings. The kernel places those next to
+ * one another, and errno lies among them. Starting from its address keeps ours as
+ * random as theirs.
  */
 static char *far_address(void)
 {
@@ -454,7 +456,7 @@ int mark_region_seal(struct mark_region *region, unsigned int seals,
 void mark_region_destroy(struct mark_region *region)
 {
 	mark_unused_forget(region);
-	/* Through libc, so that a sanitizer forgets what was here. */
+	/* This uses libc's munmap(), so that a sanitizer forgets what was here. */
 	if (region->epoch)
 		munmap(region->base, region->size);
 }

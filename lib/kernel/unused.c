@@ -16,7 +16,7 @@
 #define TRACKED_MAX 32
 #define SIZE_MIN (2 << 20)
 
-/* Each boundary splits a pool's mapping for good, so it has only this many. */
+/* Each boundary splits a pool's mapping for good, so only this many are used. */
 #define STEPS 64
 
 struct tracked {
@@ -100,7 +100,10 @@ void mark_unused_withhold(void)
 		if (range.start < range.end &&
 		    mark_region_guarantees(pool->region) &
 			    MARK_GUARANTEE_PINNED) {
-			/* A failure may be partial, so it counts as done. */
+			/*
+			 * A failure may be partial, so treat the range as
+			 * withheld.
+			 */
 			advise(range, MADV_DONTFORK);
 			pool->withheld = range;
 		}

@@ -47,7 +47,7 @@ struct bump {
 	char name[MARK_NAME_MAX];
 };
 
-/* Serialises growth, seals and statistics, which are rare, in all of them. */
+/* One lock serialises the growth, seals and statistics of all arenas. */
 static struct mark_lock lock;
 
 static void renew_lock(void)
@@ -89,7 +89,7 @@ static void *cut(struct bump *bump, size_t bytes, size_t align)
 	return NULL;
 }
 
-/* Takes top out of the other threads' reach. */
+/* Zeroes top, so that no other thread can cut a block, and returns what it was. */
 static uintptr_t take_top(struct bump *bump)
 {
 	return __atomic_exchange_n(&bump->arena.top, 0, __ATOMIC_ACQ_REL);
@@ -305,7 +305,7 @@ struct mark_arena *mark_bump_create(const char *name, size_t size,
 {
 	struct mark_region region;
 
-	/* Sizes that the header would wrap are refused as they stand. */
+	/* A size of 0, or one that could wrap, is passed on to be refused. */
 	if (size && size < SIZE_MAX / 2)
 		size += mark_page_size();
 	if (mark_region_create(&region, name, size, mark_page_size(), flags))

@@ -87,7 +87,10 @@ static void default_free(struct mark_pool *pool, void *block, size_t bytes)
 	mark_pool_free(mark_default_target(), block, bytes);
 }
 
-/* These two go round the verbs, or the storage hook would hear twice. */
+/*
+ * These two call the operations directly. Through the verbs, the storage hook
+ * would hear of one failure twice.
+ */
 static int default_seal(struct mark_pool *pool, unsigned int seals)
 {
 	struct mark_pool *target = mark_default_target();

@@ -32,7 +32,10 @@ struct snapshot {
 	size_t mapped;
 };
 
-/* Absolute, as a daemon leaves its directory. Empty if none is wanted. */
+/*
+ * The file that exit writes, or "" for none. The path is absolute, because a
+ * daemon changes its directory.
+ */
 static char file[PATH_MAX];
 static pid_t owner;
 
@@ -131,7 +134,7 @@ int mark_profile_save(const char *path)
 	return save(path, true);
 }
 
-/* The process whose file @name is: the first of its family to ask. */
+/* Returns the process that owns the file @name: the first of its family to ask. */
 static pid_t claim(const char *name)
 {
 	static char variable[sizeof(OWNER) + SUFFIX_MAX + PATH_MAX];

@@ -42,7 +42,7 @@ struct mark_interrupt {
 	int error;
 };
 
-/* Static, as a handler may still be running when its signal is detached. */
+/* These are static, as a handler may still run after its signal is detached. */
 static sem_t deliveries[NSIG];
 static bool attached[NSIG];
 

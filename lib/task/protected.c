@@ -18,9 +18,9 @@ static int set_priority(int policy, int priority)
 }
 
 /*
- * Returns 0, -ERANGE if the caller is above @ceiling, or -EPERM. libc remembers
- * a thread's priority, but misses changes made from outside: so trust it to
- * skip the system calls, and never for what to go back to.
+ * Raises the caller to @ceiling. Returns 0, -ERANGE if it is above that, or
+ * -EPERM. libc caches a thread's priority, but misses changes that other processes
+ * make. So the cache may save the system calls, but never says what to restore.
  */
 static int rise(struct mark_action *action, int ceiling)
 {
@@ -60,7 +60,9 @@ int mark_protected_init(struct mark_protected *object, int ceiling)
 
 	if (err)
 		return err;
-	/* Better to hear now than in the first action. */
+	/*
+	 * Trying the ceiling now reports a refusal here, not in the first action.
+	 */
 	if (rise(&trial, ceiling) == -EPERM)
 		return -EPERM;
 	descend(&trial);
@@ -83,7 +85,7 @@ static void leave(struct mark_protected *object)
 	mark_unlock(&object->lock);
 }
 
-/* Any action may have opened any barrier. */
+/* Any action may have made any waiter's condition true, so this wakes them all. */
 static void wake_waiters(struct mark_protected *object)
 {
 	if (!object->waiters)
@@ -164,7 +166,10 @@ bool mark_protected_wait(struct mark_protected *object, uint64_t deadline_ns,
 			      "an await must be inside its protected object");
 	if (mark_clock() >= deadline_ns)
 		return false;
-	/* Later rounds only tested: to wake then would keep all waiters busy. */
+	/*
+	 * Only before the first wait can the caller have changed anything. Waking
+	 * in later rounds would make the waiters wake each other for ever.
+	 */
 	if (first)
 		wake_waiters(object);
 	object->waiters++;

@@ -191,7 +191,7 @@ int mark_alloca_init(void *buffer, size_t size)
 
 void mark_scratch_prepare(void)
 {
-	/* A size that the user chose is one that they mean to use. */
+	/* If the user chose the size, all of it is meant to be used. */
 	if (!mark_ss.base || mark_ss.owned)
 		make_resident(&mark_ss,
 			      ss_setting() ? mark_scratch_size(&mark_ss) : 0);

@@ -19,7 +19,7 @@
 #include "task/priority.h"
 #include "task/scratch.h"
 
-/* Linked with any guard. With MARK_EX=0 it must stay out. */
+/* This is weak, so that a program with MARK_EX=0 does not link it. */
 #pragma weak mark_capture
 
 #define DEFAULT_STACK_BYTES (256 << 10)
@@ -52,7 +52,10 @@ static int resolve_policy(struct mark_task_attr *attr)
 {
 	switch (attr->policy) {
 	case SCHED_OTHER:
-		/* An ordinary creator may have no right to leave its own policy. */
+		/*
+		 * A creator that is not real-time may lack the right to leave its
+		 * policy, such as SCHED_IDLE, so the task inherits that.
+		 */
 		if (attr->priority)
 			attr->policy = SCHED_FIFO;
 		else if (!mark_is_realtime(sched_getscheduler(0)))
@@ -119,8 +122,8 @@ static bool populate(char *start, size_t bytes, int value)
 }
 
 /*
- * Anonymous memory, which mark_seal() pins with all other data. In a region,
- * the guards would be pinned and charged too.
+ * A task lies in anonymous memory, which mark_seal() pins with all other data. In
+ * a region, the guards would be pinned and charged too.
  */
 static struct mark_task *map_task(const struct mark_task_attr *attr)
 {
@@ -186,7 +189,10 @@ static void settle(struct mark_task *task)
 	sem_post(&task->started);
 }
 
-/* Skips what libc left over, so that sizes and peaks mean the same everywhere. */
+/*
+ * Calls the function from the top of the stack that was asked for. It skips the
+ * room that libc did not use, so that sizes and peaks mean the same everywhere.
+ */
 static __attribute__((no_sanitize_address)) void call_at_top(void *arg)
 {
 	struct mark_task *task = arg;

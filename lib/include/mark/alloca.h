@@ -23,7 +23,7 @@ MARK_UNTRACED void mark_frame_leave(const size_t *used)
 {
 	struct mark_alloca_owner *owner = mark_state.owner;
 
-	/* In instrumented code, a call may have claimed the frame's blocks. */
+	/* In instrumented code, the frame may hold owner records. Unlink them. */
 	while (mark_unlikely(owner) && owner->alloca_used >= *used) {
 		mark_state.calls = owner->calls;
 		owner = owner->outer;

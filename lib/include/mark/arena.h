@@ -8,9 +8,10 @@
 MARK_BEGIN_DECLS
 
 /*
- * Only what the inline path reads. Blocks are cut downward from @top, which
- * makes aligning one a single mask. @inline_floor is the lowest address that
- * may be cut without synchronisation: UINTPTR_MAX if the arena is shared.
+ * This is the part of an arena that the inline path reads. Blocks are cut downward
+ * from @top, so aligning one takes a single mask. @inline_floor is the lowest
+ * address that may be cut without synchronisation, and is UINTPTR_MAX if the arena
+ * is shared.
  */
 struct mark_arena {
 	struct mark_pool pool;

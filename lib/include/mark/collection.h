@@ -16,8 +16,8 @@ MARK_BEGIN_DECLS
  * @storage_size: The most bytes that its live objects may add up to, as they
  *	were asked for; 0 for no limit, or %MARK_NO_STORAGE. On the default
  *	pool, room for them is set aside at once, and serves after mark_seal() too.
- * @finalize: Called once for each object, before its storage goes back. So
- *	that it never meets rubbish, new objects are then zeroed.
+ * @finalize: Called once for each object, before its storage goes back. If it
+ *	is set, new objects are zeroed, so that it never reads uninitialised bytes.
  * @flags: MARK_POOL_LOCAL.
  * @name: What messages call it. It is not copied.
  * @max_objects: How many objects to set room aside for, at 56 bytes each on top
@@ -43,7 +43,10 @@ struct mark_link {
 	struct mark_link *newer;
 };
 
-/* A place in a collection. @object is ahead of the one that was last returned. */
+/*
+ * The state of a MARK_FOR_EACH(). @object is the next one to return, so that the
+ * loop may free the present one.
+ */
 struct mark_cursor {
 	struct mark_collection *collection;
 	void *chunk;
@@ -53,7 +56,10 @@ struct mark_cursor {
 /* Makes a pool on @parent that can be released whole, or returns NULL. */
 typedef struct mark_pool *mark_own_pool_fn(struct mark_pool *parent);
 
-/* Declared here for MARK_COLLECTION() to hold; lib/pool/collection/collection.c explains. */
+/*
+ * The fields are private, and are described in lib/pool/collection/collection.c.
+ * They are here so that MARK_COLLECTION() can put a collection on the stack.
+ */
 struct mark_collection {
 	struct mark_pool pool;
 	struct mark_collection_attr attr;
@@ -121,7 +127,7 @@ mark_collection_create(const struct mark_collection_attr *attr)
 		   MARK_COLLECTION_PLAIN, 0)                                   \
 	(__VA_ARGS__)
 
-/* Before C23, "..." must be given something. */
+/* Before C23, "..." needs an argument, so a name alone takes a macro of its own. */
 #define MARK_NINTH(a, b, c, d, e, f, g, h, ninth, ...) ninth
 #define MARK_COLLECTION_PLAIN(id) MARK_COLLECTION_OF(id, .pool = NULL)
 #define MARK_COLLECTION_OF(id, ...)                                      \

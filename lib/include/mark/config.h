@@ -42,7 +42,7 @@ extern const struct mark_pool_kind mark_kind_fat MARK_NEEDS_SM4;
 extern struct mark_default mark_default;
 extern struct mark_pool mark_refusing_pool MARK_NEEDS_SM3;
 
-/* Constants, by which MARK_CONFIG() can bind one alias to another's pool. */
+/* These are constants, so that MARK_CONFIG() can bind one alias to another. */
 #define MARK_DEFAULT_POOL ((struct mark_pool *)&mark_default)
 #define MARK_REFUSING_POOL (&mark_refusing_pool)
 

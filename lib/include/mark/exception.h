@@ -145,7 +145,7 @@ mark_last_chance_fn *mark_set_last_chance(mark_last_chance_fn *handler);
 MARK_NEEDS_EX bool mark_call_guarded(void (*fn)(void *arg), void *arg,
 				     struct mark_occurrence *occurrence);
 
-/* The registers that a call preserves. A @pc of 0 means that libc has them. */
+/* The registers that a call preserves. If @pc is 0, @saved is a jmp_buf. */
 struct mark_context {
 	uintptr_t pc;
 #if defined(MARK_CONTEXT_LIBC)
@@ -158,8 +158,9 @@ struct mark_context {
 };
 
 /*
- * A try. The raise writes @occurrence in place, so nested ones never clash.
- * @outer is lowest, so that writing it proves the whole to be clear of a guard.
+ * The record of one try. A raise writes @occurrence in place, so nested raises
+ * never clash. @outer has the lowest address: once it has been written, no part of
+ * the record can lie in the stack's guard.
  */
 struct mark_handler {
 	struct mark_state outer;
@@ -168,7 +169,7 @@ struct mark_handler {
 };
 
 #ifdef MARK_CONTEXT_LIBC
-/* A try must link the unwinder, which otherwise comes with the save. */
+/* A try needs mark_unwind(), which context.S brings into other static links. */
 __asm__(".globl mark_unwind");
 #define mark_context_save(context) \
 	(_setjmp)(((context)->pc = 0, (context)->saved))
@@ -197,8 +198,9 @@ extern MARK_TLS bool mark_stack_watched;
 	__atomic_load_n(&mark_state.name, __ATOMIC_RELAXED)
 
 /*
- * Stores are what a try costs, so those that only a raise reads go in pairs.
- * The loads stay apart: a wide one stalls on words that were just stored singly.
+ * Most of the cost of a try is its stores, so the words that only a raise reads
+ * are stored in pairs. They are loaded singly, because a wide load stalls on words
+ * that were just stored one at a time.
  */
 MARK_UNTRACED void mark_state_save(volatile struct mark_state *to)
 {
@@ -318,7 +320,11 @@ MARK_END_DECLS
 
 #endif /* MARK_EXCEPTION_H */
 
-/* A static link needs a strong reference, which <mark/repr.h> must not make. */
+/*
+ * A static link needs a strong reference to bring in throw.c. This is outside the
+ * include guard because <mark/repr.h>, which needs no library, may have included
+ * this file first and left it out.
+ */
 #if MARK_THROWS && !defined(MARK_WITHOUT_LIBRARY)
 __asm__(".globl mark_cxx_linked");
 #endif

@@ -37,7 +37,10 @@ struct mark_protected {
  */
 int mark_protected_init(struct mark_protected *object, int ceiling);
 
-/* One thread's stay in an object. A @policy of -1 means none to go back to. */
+/*
+ * One thread's stay in an object. @policy and @priority are restored at its end,
+ * unless @policy is -1.
+ */
 struct mark_action {
 	struct mark_deferred deferred;
 	struct mark_protected *object;

@@ -44,7 +44,7 @@ MARK_RT_WEAK_ void mark_rt_left(void);
 #define MARK_RT_FIND_(pointer, name) ((pointer) = name)
 #endif
 
-/* One test for two functions. */
+/* Tests two function pointers for NULL with one branch. */
 #define MARK_RT_NEITHER_(a, b) \
 	__builtin_expect(!((__UINTPTR_TYPE__)(a) | (__UINTPTR_TYPE__)(b)), 1)
 

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * A mark-and-release stack. Each thread has two: its secondary stack and its
- * alloca pool. Programs use them through those headers, never by these names.
- * Unchanged source sees this too: see thread.h.
+ * alloca pool. Programs use them through those headers, never by these names. The
+ * compat headers include this, so the rules at the top of thread.h apply.
  */
 #ifndef MARK_SCRATCH_H
 #define MARK_SCRATCH_H
@@ -13,7 +13,7 @@
 extern "C" {
 #endif
 
-/* Of every block, and so of every size below. */
+/* The alignment of every block. Each size below is a multiple of it. */
 #define MARK_SCRATCH_ALIGN 16
 
 /* A struct mark_alloca_owner, padded so that the block after it is aligned. */
@@ -41,7 +41,9 @@ struct mark_scratch {
 extern MARK_TLS struct mark_scratch mark_ss;
 extern MARK_TLS struct mark_scratch mark_alloca_pool;
 
-/* Whether @bytes fit below @peak. 0 never does: there may be no base yet. */
+/*
+ * Whether @bytes fit below @peak. It is false for 0, as there may be no base yet.
+ */
 MARK_UNTRACED long mark_scratch_fits(size_t peak, size_t used, size_t bytes)
 {
 	return __builtin_expect(bytes - 1 < peak - used, 1);
@@ -52,7 +54,10 @@ MARK_UNTRACED size_t mark_scratch_round(size_t bytes)
 	return (bytes + MARK_SCRATCH_ALIGN - 1) & -(size_t)MARK_SCRATCH_ALIGN;
 }
 
-/* Makes the current call the owner of the pool from @start, at @offset, on. */
+/*
+ * Records that the current call owns all that is taken from @start on. @offset is
+ * where that lies in the pool. Returns the block that follows the record.
+ */
 MARK_UNTRACED void *mark_alloca_claim(void *start, size_t offset)
 {
 	/* Volatile, or gcc gathers the words in a vector, which is slower. */

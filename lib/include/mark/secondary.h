@@ -9,7 +9,10 @@
 
 MARK_BEGIN_DECLS
 
-/* Takes @bytes past the peak. Fails at @file and @line, or with NULL if none. */
+/*
+ * Takes @bytes past the peak. If they do not fit, it raises at @file and @line, or
+ * returns NULL if @file is NULL.
+ */
 void *mark_ss_extend(size_t bytes, const char *file, int line);
 
 MARK_UNTRACED void *mark_ss_alloc_at(size_t bytes, const char *file, int line)

@@ -59,7 +59,10 @@ struct mark_alloca_owner {
 
 extern MARK_TLS struct mark_state mark_state;
 
-/* The asm keeps -fsanitize=null from using the flags that are described above. */
+/*
+ * Takes the address of mark_state. The asm avoids the test that gcc's
+ * -fsanitize=null would make of it: see MARK_UNTRACED.
+ */
 #define mark_this_state()                                  \
 	__extension__({                                    \
 		struct mark_state *mark_at_ = &mark_state; \

@@ -47,7 +47,7 @@ void *begin_catch(void *) noexcept __asm__("__cxa_begin_catch");
 void end_catch() __asm__("__cxa_end_catch");
 #pragma GCC visibility pop
 
-/* Weak, because <mark/repr.h> needs no library. */
+/* These references are weak, because <mark/repr.h> must link without libmark. */
 static void attach_runtime(mark_cxx_runtime *)
 	__attribute__((weakref("mark_cxx_attach")));
 static void detach_runtime(mark_cxx_runtime *)

@@ -47,7 +47,7 @@ constexpr mark_path mark_path_for(struct mark_heap *)
 /* clang-format on */
 #endif
 
-/* Having a @path proves that @handle is one, and each starts with its pool. */
+/* Only a handle of a pool has a @path, and each starts with a struct mark_pool. */
 MARK_INLINE struct mark_pool *
 mark_pool_by(enum mark_path path __attribute__((unused)), void *handle)
 {

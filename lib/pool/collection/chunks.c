@@ -11,7 +11,7 @@
 #define CHUNK_MIN 1024
 #define CHUNK_MAX (32 << 10)
 
-/* The payload follows. */
+/* A chunk's header. Its blocks follow it. */
 struct chunk {
 	struct mark_link link;
 	size_t bytes;
@@ -32,7 +32,7 @@ _Static_assert(offsetof(struct spare, odd_size) ==
 	       "a spare is told from an object by that word");
 
 /*
- * It lies at the start of its oldest chunk.
+ * The pool. This structure lies at the start of its oldest chunk.
  *
  * @next, @left: What remains of the newest shared chunk.
  * @growth: The size of the next one.

@@ -24,11 +24,11 @@
 #include "pool/annotate.h"
 #include "pool/collection/sources.h"
 
-/* Linked if the program has a try. With MARK_EX=0 it must stay out. */
+/* These are weak, so that only a program with a try links them. */
 #pragma weak mark_call_guarded
 #pragma weak mark_capture
 
-/* Linked with mark_chunks_create(), at level 4 alone. */
+/* This is weak, as it is linked only at level 4, with mark_chunks_create(). */
 #pragma weak mark_chunks_advance
 
 static struct mark_collection *to_collection(struct mark_pool *pool)
@@ -140,7 +140,10 @@ static void finalize_once(struct mark_collection *c, void *object)
 	c->attr.finalize(object);
 }
 
-/* A C++ exception leaves a finaliser. A raise runs the deferred call itself. */
+/*
+ * Frees the object when a C++ exception leaves its finaliser. A raise needs no
+ * help, as it runs the deferred call itself.
+ */
 MARK_DEFINE_PERSONALITY(mark_leave_finalizer)
 {
 	if (actions == _UA_CLEANUP_PHASE && !mark_is_raise(header) &&
@@ -354,7 +357,10 @@ static int check_flags(unsigned int flags)
 	return 0;
 }
 
-/* Any other pool has its memory already, and outlasts the process's seal. */
+/*
+ * Only the default pool needs a reserve. Any other has its memory already, and the
+ * process's seal does not close it.
+ */
 static bool needs_reserve(const struct mark_collection_attr *attr)
 {
 	return attr->storage_size && attr->storage_size < MARK_NO_STORAGE &&
@@ -366,7 +372,7 @@ MARK_INLINE bool init(struct mark_collection *c,
 		      const struct mark_collection_attr *attr, const char *id,
 		      mark_own_pool_fn *create_own)
 {
-	/* A memory checker sees the blocks of the default pool, not in them. */
+	/* A memory checker would see whole chunks, and not the objects in them. */
 	if (attr->pool || attr->storage_size || mark_annotating())
 		create_own = NULL;
 	*c = (struct mark_collection){

@@ -29,7 +29,7 @@ struct spare {
 };
 
 /*
- * The heap's memory follows.
+ * The reserve. The heap's memory follows this structure.
  *
  * @spares: Freed blocks of @spare_bytes each. Most collections hold one type, and
  *	reuse is faster than the heap.

@@ -97,7 +97,7 @@ MARK_REPR_INLINE struct mark_place mark_repr_element(size_t room,
 	const size_t step = (bits | 8) & -(bits | 8);
 	struct mark_place place = mark_place_at(room, 8 - step, bits, order);
 
-	/* The span is that of the worst start, and so a constant. */
+	/* The span is that of the worst start, so that it is a constant. */
 	place.offset = (size_t)index * bits;
 	place.indexed = true;
 	return place;

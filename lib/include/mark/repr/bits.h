@@ -106,7 +106,10 @@ MARK_REPR_INLINE size_t mark_word_size(size_t bytes, size_t room)
 					1;
 }
 
-/* What of @place lies in its first word. Words start at multiples of @grid. */
+/*
+ * The part of @place that lies in its first word, which has @size bytes and starts
+ * at a multiple of @grid. Without @may_be_cut, all of @place is known to fit.
+ */
 MARK_REPR_INLINE struct mark_part
 mark_part_at(struct mark_place place, size_t size, size_t grid, bool may_be_cut)
 {
@@ -127,7 +130,7 @@ mark_part_at(struct mark_place place, size_t size, size_t grid, bool may_be_cut)
 	return part;
 }
 
-/* What the end of @head's word cut off from @place. */
+/* The rest of @place, which did not fit in the word of @head. */
 MARK_REPR_INLINE struct mark_part mark_part_after(struct mark_place place,
 						  struct mark_part head)
 {
@@ -237,7 +240,10 @@ mark_bits_set_by_ends(uint8_t *bytes, struct mark_place place, uint64_t value)
 			mark_word_swap(word, size, place.order));
 }
 
-/* The same for an element of up to 8 bits, whose neighbours wait for it. */
+/*
+ * The same for an element of up to 8 bits. It is written by single bytes, so that
+ * the load for its neighbour does not stall.
+ */
 MARK_REPR_INLINE void mark_bits_set_narrow(uint8_t *bytes,
 					   struct mark_place place,
 					   unsigned int value)

@@ -29,8 +29,8 @@ struct mark_repr_site {
 };
 
 /*
- * Weak references ask nothing of the linker. A program with a handler has
- * linked both symbols for that handler's sake.
+ * The references are weak, so that libmark need not be linked. A program that has
+ * a handler has linked both symbols anyway.
  */
 static __typeof__(mark_raise_at) mark_repr_raise_at
 	__attribute__((weakref("mark_raise_at")));
@@ -69,7 +69,7 @@ mark_repr_raise(const struct mark_repr_site *site, const char *format, ...)
 	abort();
 }
 
-/* Raises from @site. Where that is NULL, yields the negative of @error. */
+/* Raises on behalf of @site. If @site is NULL, the value is -@error instead. */
 #define mark_repr_refuse(site, error, ...) \
 	((site) ? mark_repr_raise(site, __VA_ARGS__) : (void)0, -(error))
 
@@ -91,8 +91,9 @@ MARK_REPR_INLINE int mark_repr_check(mark_wide_t value, mark_wide_t first,
 #define MARK_REPR_TRYING const struct mark_repr_site *const site = NULL
 
 /*
- * Defines both forms of an operation, name_verb() and name_try_verb(), from one
- * expression. @status fails by way of `site`, and leaves a result in `*out`.
+ * Defines both forms of an operation, name_verb() and name_try_verb(), from the
+ * one expression @status. That may use `site`, which is NULL in the second form,
+ * and leaves its result in `*out`.
  */
 #define MARK_REPR_QUERY(name, verb, result, parameters, status)             \
 	MARK_REPR_INLINE int name##_try_##verb(MARK_REPR_UNWRAP parameters, \

@@ -120,8 +120,9 @@ MARK_REPR_INLINE int mark_repr_store(uint8_t *bytes, struct mark_place place,
 }
 
 /*
- * The getter and setter of a type that is stored as an integer. @check is the
- * status of `number`, which is @encode of `value`, which is @decode of it.
+ * Defines the accessors of a type that is stored as an integer. @encode makes that
+ * integer from `value`, @decode does the reverse from `number`, and @check gives
+ * the status of `number`.
  */
 #define MARK_REPR_NUMBERED(name, is_signed, check, encode, decode)   \
 	MARK_REPR_SOUND(name, true)                                  \

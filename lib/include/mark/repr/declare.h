@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The preprocessor's part: what the declaring macros are built from. */
+/* The preprocessor tools from which the declaring macros are built. */
 #ifndef MARK_REPR_DECLARE_H
 #define MARK_REPR_DECLARE_H
 

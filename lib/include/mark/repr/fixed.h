@@ -92,7 +92,7 @@
 #define MARK_REPR_NEAREST(count) \
 	((int64_t)((long double)(count) + ((count) < 0 ? -0.5L : 0.5L)))
 
-/* Whether a bound is a step outside an integer whose top bit is @edge. */
+/* Whether a bound is one step outside an integer type whose top bit is @edge. */
 #define MARK_REPR_SPILLS_BELOW(low, high, edge) \
 	((low) == -1 - edge && (high) <= edge)
 #define MARK_REPR_SPILLS_ABOVE(low, high, edge)    \
@@ -176,7 +176,9 @@
 	}                                                                     \
 	MARK_REPR_END
 
-/* Both forms of name_verb(), by mark_scale_verb() on the last arguments. */
+/*
+ * Defines name_verb() and name_try_verb(), which pass "..." to mark_scale_verb().
+ */
 #define MARK_REPR_FIXED_OPERATION(name, verb, parameters, ...)      \
 	MARK_REPR_QUERY(name, verb, struct name, parameters,        \
 			mark_scale_##verb(mark_repr_scale_##name(), \

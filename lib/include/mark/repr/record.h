@@ -101,7 +101,10 @@
 	}                                                                   \
 	MARK_REPR_END
 
-/* A packed record's entry ends at its type, but "..." must be given something. */
+/*
+ * A packed record's entry ends at its type. The 0 is there because, before C23,
+ * "..." needs an argument.
+ */
 #define MARK_REPR_FIELD(...) MARK_REPR_FIELD_(__VA_ARGS__, 0)
 #define MARK_REPR_FIELD_VALID(...) MARK_REPR_FIELD_VALID_(__VA_ARGS__, 0)
 

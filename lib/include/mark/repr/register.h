@@ -84,7 +84,10 @@ enum mark_access {
 		mark_repr_write_##name(object, name##_read(object), &flags); \
 	}
 
-/* Sets a field of @bytes to what clears the bits of it that @flags has. */
+/*
+ * Sets the field at @place of @bytes to the value that makes the device clear the
+ * bits that are set in @flags, and no others.
+ */
 MARK_REPR_INLINE void mark_repr_encode(uint8_t *bytes, const uint8_t *flags,
 				       struct mark_place place,
 				       enum mark_access access)

@@ -55,7 +55,7 @@ MARK_REPR_INLINE mark_wide_t mark_wide_divide(mark_wide_t a, mark_wide_t b)
 	return a / b;
 }
 
-/* The nearest integer to a number, given @twice it rounded toward zero. */
+/* Rounds a number to the nearest integer. @twice is its double, truncated. */
 MARK_REPR_INLINE mark_wide_t mark_wide_round(mark_wide_t twice)
 {
 	return (twice + (twice < 0 ? -1 : 1)) / 2;
@@ -86,7 +86,9 @@ MARK_REPR_INLINE int mark_scale_sub(struct mark_scale scale, int64_t a,
 	return mark_scale_from_count(scale, (mark_wide_t)a - b, out, site);
 }
 
-/* A dividend above this leaves a count past 64 bits, whatever divides it. */
+/*
+ * A dividend above this gives a count of more than 64 bits, whatever the divisor.
+ */
 #define MARK_SCALE_LIMIT ((mark_wide_t)1 << 126)
 
 MARK_REPR_INLINE int mark_scale_mul(struct mark_scale scale, int64_t a,
