@@ -9,8 +9,9 @@ import struct
 import sys
 import zlib
 
-EVENTS = ["cpu", "alloc", "fault", "block", "held"]
+EVENTS = ["cpu", "alloc", "fault", "block", "held", "lock"]
 PHASES = ["checked", "warm-up", "shutdown", "other-thread", "allowed"]
+CONTEXTS = ["ordinary", "realtime", "scope"]
 ACTIONS = [None, "free", "refused"]
 KINDS = {"hole": 0, "thread": 2, "text": 3, "phase": 4, "mapping": 5, "tag": 6,
          "cut": 7, "code": 8, "address": 9, "kernel": 10, "carry": 0x80,
@@ -27,7 +28,7 @@ def craft_run(spec):
 
     A stack is "outer;inner". A name that is not in "frames" is a function of
     /opt/app. In a frame's texts, U+DC80 to U+DCFF stand for raw bytes.
-    The file has the lowest version that holds it, or else SPEC's "version".
+    The file has SPEC's "version", or else 3 with loops and 1 without.
     """
     version = spec.pop("version", 3 if "loops" in spec else 1)
     known = spec.pop("frames", {})
@@ -63,13 +64,16 @@ def craft_run(spec):
         process["full_stack"] = stack(process.get("full_stack", ""))
         for it in process.pop("events", []):
             samples.append(struct.pack(
-                "<3Q4I3B5x" + "32x" * (version > 1),
+                "<3Q4I4BI20xII4x",
                 it["count"], it.get("bytes", 0),
                 it.get("first_ns", 0), index, it.get("tid", 0),
                 stack(it["stack"]), text(it.get("mapping")),
                 EVENTS.index(it["event"]),
                 PHASES.index(it.get("phase", "checked")),
-                ACTIONS.index(it.get("action"))))
+                ACTIONS.index(it.get("action")),
+                CONTEXTS.index(it.get("context", "ordinary")),
+                it.get("role", 0), stack(it.get("other_stack", "")),
+                it.get("other_role", 0))[:48 if version == 1 else 80])
     frame_part = b"".join(map(frame, frames))
     parts = [json.dumps(spec).encode(),
              b"".join(it.encode(errors="surrogateescape") + b"\0"

@@ -6,6 +6,7 @@
 #include <kselftest_harness.h>
 
 #include "judge/teardown.h"
+#include "source/calltree.h"
 
 #define RUST "std::sys::unix::thread::Thread::new::thread_start"
 
@@ -79,6 +80,19 @@ TEST(rust_closure_is_work_under_any_name)
 	EXPECT_FALSE(
 		excuses_free(RUST ";std::sys::__rust_begin_short_backtrace"));
 	EXPECT_FALSE(excuses_free(RUST ";app::folded;alloc::alloc::dealloc"));
+}
+
+/* Or else its last wait would be taken for one that it hung in. */
+TEST(thread_stays_finished_when_more_of_its_events_are_read)
+{
+	struct run *run = run_new();
+	struct process *process = run_add_process(run, 1);
+
+	process_thread(process, 7)->finished = true;
+	calltree_add(&(struct calltree_events){ .process = process,
+						.thread.tid = 7 });
+	EXPECT_TRUE(process_find_thread(process, 7)->finished);
+	run_free(run);
 }
 
 TEST_HARNESS_MAIN

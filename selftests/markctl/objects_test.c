@@ -10,6 +10,7 @@
 
 #include "fixture.h"
 #include "judge/allow.h"
+#include "symbols/demangle.h"
 #include "symbols/symbols.h"
 #include "symbols/traits.h"
 
@@ -288,6 +289,28 @@ TEST_F(objects, ranges_accept_just_what_the_judge_does)
 	symbols_free(symbols);
 	run_free(run);
 	allow_free(list);
+}
+
+TEST(only_a_compilers_suffix_is_cut_from_a_symbol)
+{
+	static const char *const names[][2] = {
+		{ "f.part.0.cold", "f" },
+		{ "f.cold.12", "f" },
+		{ "f.llvm.8A31", "f" },
+		{ "_ZN3Arm4stepEv.localalias", "Arm::step" },
+		{ "memcpy@@GLIBC_2.14", "memcpy" },
+		{ "main.coldStart", "main.coldStart" },
+		{ "_ZN40_$LT$fx..part..Eq$u20$as$u20$fx..Run$GT$3run17h0123456789abcdefE",
+		  "<fx::part::Eq as fx::Run>::run" },
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+		g_autofree char *name = demangle(names[i][0]);
+
+		EXPECT_STREQ(names[i][1], name);
+	}
+	EXPECT_TRUE(symbol_is_cold("f.part.0.cold"));
+	EXPECT_FALSE(symbol_is_cold("_ZN14_$LT$fx..cold$GT$3runE"));
 }
 
 TEST_HARNESS_MAIN

@@ -126,4 +126,15 @@ TEST(plugin_in_a_host_of_the_system_is_the_users)
 			EXPECT_STREQ(plugins[p], head(hosts[h], plugins[p]));
 }
 
+TEST(host_whose_path_starts_that_of_its_plugin_is_not_under_test)
+{
+	struct run *run = run_new();
+	uint32_t host = push(run, push(run, TREE_ROOT, "_start||" APP), OWN);
+	uint32_t plugin = push(run, host, "fx||" APP "-fx.so");
+
+	run->within = "/other.so," APP "-fx.so";
+	EXPECT_EQ(plugin, stack_own_part(run, plugin));
+	run_free(run);
+}
+
 TEST_HARNESS_MAIN

@@ -34,6 +34,13 @@ test_stacks_have_their_lines_and_threads() {
 	refute_match "$stdout" Arm
 }
 
+test_sample_has_the_name_that_its_thread_had_then() {
+	craft_run '.version = 3 | .processes[0] += {roles: [{name: "pool"}],
+		events: [{event: "alloc", count: 7, stack: "main", role: 1}]}'
+	pprof alloc -tags
+	assert_match "$stdout" '7.0 \( 100%\): pool'
+}
+
 test_a_mapping_holds_its_addresses() {
 	craft_run
 	pprof cpu -raw

@@ -112,6 +112,16 @@ TEST_F(saved, keeps_links_and_modes)
 	EXPECT_EQ(0600, status.st_mode & ACCESSPERMS);
 }
 
+TEST_F(saved, follows_a_link_to_a_file_that_is_yet_to_be_made)
+{
+	ASSERT_EQ(0, symlink("today", "link"));
+	ASSERT_TRUE(saved_write(self->run, "link", NULL));
+	EXPECT_TRUE(g_file_test("link", G_FILE_TEST_IS_SYMLINK));
+	EXPECT_TRUE(file_starts_with("today", "MARKRUN"));
+	ASSERT_EQ(0, symlink("absent/run", "hopeless"));
+	EXPECT_FALSE(output_check("hopeless", NULL));
+}
+
 TEST_F(saved, writes_into_a_pipe_rather_than_replace_it)
 {
 	char magic[8] = {};

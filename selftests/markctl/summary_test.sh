@@ -76,6 +76,22 @@ test_one_verdict_covers_all_processes() {
 	assert_match "$stdout" "SCHED_RR 10\), in controller \(100\)"
 }
 
+test_lock_in_two_processes_names_a_thread_of_the_first() {
+	craft_run 'def process(pid; count; names): {pid: pid, name: "worker", sealed: true,
+			roles: (names | map({tid: pid, name: .})),
+			events: [{event: "lock", count: count, context: "realtime", stack: "start;log",
+				other_stack: "start;main", other_role: (names | length)}]};
+		. + {version: 3, forbid: "lock",
+			processes: [process(1; 2; ["logger"]), process(2; 9; [range(500) | "t\(.)"])]}'
+	run 0 markctl show run
+	assert_match "$stdout" 'also taken at main.cpp:99 in main, by thread 1 "logger"'
+}
+
+test_thread_that_was_checked_in_two_roles_counts_once() {
+	craft_run '.processes[0].roles = [{tid: 101, name: "old", checks: 1}, {tid: 101, name: "new", checks: 1}]'
+	assert_match "$(markctl show run | sed -n 2p)" ' on 1 thread: '
+}
+
 test_full_heap_names_the_request_and_the_holder() {
 	craft_run '.processes[0] += {full_count: 2, full_request_bytes: 65536,
 		full_free_bytes: 3072, full_largest_bytes: 1024,
@@ -140,6 +156,13 @@ test_template_arguments_are_left_out_but_operators_kept() {
 <lambda>
 Ptr<...>::operator->
 Map<...>::operator<<"
+	craft_run '.processes[0].events = [{event: "alloc", count: 1, stack:
+		"Set<linear_operator<int> >::add;operator==<A<T> >;operator><T>;Box<fn() -> u8>::call"}]'
+	assert_equal "$(markctl show run --event alloc | sed -n '4,$s/^[ >]*\(.*\)  .*/\1/p')" \
+		"Box<...>::call
+operator><...>
+operator==<...>
+Set<...>::add"
 }
 
 test_colour_is_for_terminals_alone() {

@@ -26,6 +26,35 @@ test_names_as_people_write_them() {
 	EOF
 }
 
+test_names_with_an_abi_tag_or_the_word_operator() {
+	local name
+
+	c++ -g -x c++ - -o tagged <<-'END'
+		#include <cstdlib>
+		#include <string>
+
+		void *kept;
+		template <class T> struct linear_operator {
+			static void apply() { kept = malloc(31); }
+		};
+		std::string describe() { kept = malloc(31); return ""; }
+		int main() { linear_operator<int>::apply(); describe(); }
+	END
+	for name in describe 'describe[abi:cxx11]' linear_operator::apply; do
+		check 3 --forbid alloc --within "$name" ./tagged
+		assert_equal "$name: $(sizes)" "$name: 31"
+	done
+}
+
+test_baseline_keeps_a_plugin_without_lines_from_being_aborted() {
+	local command=(rack 1 ./bare.so names)
+
+	strip --strip-debug -o bare.so "$here/gain.so"
+	run 3 markctl run --forbid alloc --within run -o known.run "${command[@]}"
+	markctl show known.run --format allow >known.allow
+	check 0 --forbid alloc --within run --late abort --allow known.allow "${command[@]}"
+}
+
 test_a_library_that_has_no_start_up_code() {
 	cc -shared -fPIC -g -nostartfiles -w -x c - -o bare.so <<-'END'
 		#include <stdlib.h>

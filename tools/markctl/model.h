@@ -299,6 +299,15 @@ uint32_t run_add_frame(struct run *run, const struct frame *frame);
 /* Adds the thread if it is new. The result lasts until the next is added. */
 struct thread *process_thread(struct process *process, uint32_t tid);
 
+/* Gives @thread the name, policy and priority of @role, and changes nothing else. */
+static inline void thread_describe(struct thread *thread,
+				   const struct thread *role)
+{
+	thread->name = role->name;
+	thread->policy = role->policy;
+	thread->priority = role->priority;
+}
+
 /* NULL if @process has no such thread. */
 const struct thread *process_find_thread(const struct process *process,
 					 uint32_t tid);

@@ -15,9 +15,19 @@ static bool fail_to_write(GError **error, const char *path, int cause)
 	return fail(error, "cannot write %s: %s", path, g_strerror(cause));
 }
 
+/* Follows links, even to a file that does not exist yet. */
 static char *resolve(const char *path)
 {
-	return realpath(path, NULL) ?: g_strdup(path);
+	char *real = realpath(path, NULL);
+	g_autofree char *link =
+		!real && errno == ENOENT ? g_file_read_link(path, NULL) : NULL;
+	g_autofree char *directory = g_path_get_dirname(path);
+	g_autofree char *target = NULL;
+
+	if (!link)
+		return real ?: g_strdup(path);
+	target = g_build_filename(*link == '/' ? "/" : directory, link, NULL);
+	return resolve(target);
 }
 
 bool output_check(const char *path, GError **error)

@@ -84,10 +84,9 @@ static void add_check(const struct calltree_events *events)
 	role->checked_ns = total / (role->tid ? 1 : role->checks);
 	if (role->tid) {
 		struct thread *thread = process_thread(process, role->tid);
-		bool finished = thread->finished;
 
-		*thread = thread->policy ? *thread : events->thread;
-		thread->finished = finished;
+		if (!thread->policy)
+			thread_describe(thread, &events->thread);
 		thread->checked = true;
 	}
 }
@@ -419,6 +418,7 @@ GSList *record_find_late(struct image *image, struct bytes nodes, uint32_t node)
 
 	run->forbid = image->monitor->run->forbid;
 	run->forbid_in_scope = image->monitor->run->forbid_in_scope;
+	run->within = image->monitor->run->within;
 	reader.only_node = node;
 	read_tree(&reader, (struct bytes){ copy, nodes.size });
 	teardown_excuse(run);

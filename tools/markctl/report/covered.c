@@ -131,13 +131,19 @@ static void print_threads(const struct run *run, FILE *out)
 	uint64_t threads = 0, processes = 0;
 
 	for_each_process(process, run) {
+		g_autoptr(GHashTable) ids = g_hash_table_new(NULL, NULL);
 		guint before = roles->len;
 
 		for_each_item(const struct thread, role, process->roles) {
 			if (!role->checks || !process->sealed)
 				continue;
 			g_array_append_vals(roles, role, 1);
-			threads += role->tid ? 1 : role->checks;
+			/* A thread has a role for each name and policy. */
+			if (role->tid)
+				threads += g_hash_table_add(
+					ids, GUINT_TO_POINTER(role->tid));
+			else
+				threads += role->checks;
 		}
 		processes += roles->len > before;
 	}

@@ -181,7 +181,7 @@ static void label_sample(struct writer *writer, struct labels *labels,
 			 const struct process *process,
 			 const struct sample *sample)
 {
-	const struct thread *thread = process_find_thread(process, sample->tid);
+	const struct thread *thread = sample_thread(process, sample);
 
 	add_label(writer, labels, "process", process->name);
 	add_label(writer, labels, "thread", thread ? thread->name : NULL);

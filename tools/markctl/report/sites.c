@@ -71,8 +71,11 @@ static void site_add(struct site *site, const struct entry *entry)
 	if (sample_weight(sample, site->event) > site->heaviest) {
 		site->heaviest = sample_weight(sample, site->event);
 		sum->stack = sample->stack;
-		sum->other_stack = sample->other_stack;
-		sum->other_role = sample->other_role;
+		/* The number of a role has a meaning only in its own process. */
+		if (entry->process == site->process) {
+			sum->other_stack = sample->other_stack;
+			sum->other_role = sample->other_role;
+		}
 	}
 	sum->count += sample->count;
 	if (__builtin_add_overflow(sum->bytes, sample->bytes, &sum->bytes))

@@ -322,9 +322,8 @@ void calltree_add(struct calltree_events *events)
 	if (sample->tid) {
 		struct thread *thread = process_thread(process, sample->tid);
 
-		events->thread.checked = thread->checked;
 		if (!thread->policy || sample->phase == PHASE_CHECKED)
-			*thread = events->thread;
+			thread_describe(thread, &events->thread);
 	}
 	process_add_sample(process, events->event, sample);
 }

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "cli.h"
+#include "symbols/demangle.h"
 #include "symbols/ranges.h"
 
 /* In libdw's terms: beside the file, in .debug, and in the system's place. */
@@ -208,7 +209,7 @@ static bool next_code(struct binary *binary, struct function *function)
 bool binary_next_function(struct binary *binary, struct function *function)
 {
 	while (next_code(binary, function))
-		if (!strstr(function->symbol, ".cold") &&
+		if (!symbol_is_cold(function->symbol) &&
 		    !g_str_has_suffix(function->symbol, ".resolver"))
 			return true;
 	return false;
@@ -301,7 +302,7 @@ bool binary_function_at(struct binary *binary, uint64_t address,
 		binary_symbol(binary, address), address, range->end, 0, 0, 0
 	};
 	return !function->symbol ||
-	       (!strstr(function->symbol, ".cold") && *function->symbol != '[');
+	       (!symbol_is_cold(function->symbol) && *function->symbol != '[');
 }
 
 bool binary_is_signal_frame(struct binary *binary, uint64_t address)

@@ -2,36 +2,36 @@
 /* From a symbol to the name that people know. */
 #include "symbols/demangle.h"
 
-#include <glib.h>
 #include <libiberty/demangle.h>
-#include <stdbool.h>
-#include <string.h>
+
+#include "symbols/regex.h"
 
 #define SHORTEST_CLUE 3
 
-/* Cuts off a symbol's version, and what marks a compiler's copy of it. */
-static void strip_suffixes(char *symbol)
+/*
+ * What a compiler appends to the symbols of its copies of a function. Rust spells
+ * "::" as "..", and Go has dots too, so a module called "part" must not match.
+ */
+#define COLD "(?<=[^.])\\.cold(\\.\\d.*|$)"
+
+DEFINE_REGEX(cold_suffix, COLD);
+DEFINE_REGEX(any_suffix, COLD, "(?<=.)@.*",
+	     "(?<=[^.])\\.localalias(\\.\\d.*|$)",
+	     "(?<=[^.])\\.(constprop|isra|llvm|lto_priv|part)\\.[\\dA-F].*");
+
+bool symbol_is_cold(const char *symbol)
 {
-	static const char *const suffixes[] = {
-		"@",	  ".cold",	 ".constprop.", ".isra.",
-		".llvm.", ".localalias", ".lto_priv.",	".part.",
-	};
-
-	for (size_t i = 0; i < G_N_ELEMENTS(suffixes); i++) {
-		char *suffix = strstr(symbol, suffixes[i]);
-
-		if (suffix && suffix != symbol)
-			*suffix = '\0';
-	}
+	return strstr(symbol, ".cold") && regex_finds(&cold_suffix, symbol);
 }
 
 static char *demangle_with(const char *symbol, int options)
 {
-	g_autofree char *bare = g_strdup(symbol);
+	g_autofree char *bare = strpbrk(symbol, ".@") ?
+					regex_remove(&any_suffix, symbol) :
+					g_strdup(symbol);
+	char *name = cplus_demangle(bare, DMGL_AUTO | options);
 
-	strip_suffixes(bare);
-	return cplus_demangle(bare, DMGL_AUTO | options) ?:
-							   g_steal_pointer(&bare);
+	return name ?: g_steal_pointer(&bare);
 }
 
 char *demangle(const char *symbol)

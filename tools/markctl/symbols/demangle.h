@@ -3,6 +3,11 @@
 #ifndef MARKCTL_SYMBOLS_DEMANGLE_H
 #define MARKCTL_SYMBOLS_DEMANGLE_H
 
+#include <stdbool.h>
+
+/* Whether @symbol is the part of a function that was set aside as seldom run. */
+bool symbol_is_cold(const char *symbol);
+
 /* "Arm::update", with no parameters or version. The result is to be freed. */
 char *demangle(const char *symbol);
 

@@ -19,14 +19,23 @@ char *frame_function(const struct frame *frame)
 		       address_text(frame->object, frame->entry);
 }
 
-/* How much of @at is the name of an operator that has angle brackets. */
-static size_t operator_length(const char *at)
+/* How many bytes at @at, in @name, are one token. Its angles are no brackets. */
+static size_t token_length(const char *name, const char *at)
 {
-	size_t length = strlen("operator");
+	static const char *const operators[] = { "<=>", "<<", ">>",
+						 "->",	"<",  ">" };
+	const size_t keyword = strlen("operator");
 
-	if (strncmp(at, "operator", length))
-		return 0;
-	return length + strspn(at + length, "<=>-");
+	/* Rust writes the type of a function as "fn() -> T". */
+	if (at[0] == '-' && at[1] == '>')
+		return 2;
+	if (strncmp(at, "operator", keyword) ||
+	    (at > name && (g_ascii_isalnum(at[-1]) || at[-1] == '_')))
+		return 1;
+	for (size_t i = 0; i < G_N_ELEMENTS(operators); i++)
+		if (g_str_has_prefix(at + keyword, operators[i]))
+			return keyword + strlen(operators[i]);
+	return keyword;
 }
 
 char *brief_name(const char *name)
@@ -35,13 +44,13 @@ char *brief_name(const char *name)
 	int depth = 0;
 
 	for (const char *at = name; *at;) {
-		size_t length = operator_length(at) ?: 1;
+		size_t length = token_length(name, at);
 
 		if (*at == '>' && depth)
 			depth--;
 		if (!depth)
 			g_string_append_len(brief, at, (gssize)length);
-		/* Only what follows a name opens arguments: not "<lambda>". */
+		/* Arguments follow a name, so "<lambda>" is kept as it is. */
 		if (*at == '<' && (depth || (at > name && at[-1] != ':')) &&
 		    !depth++)
 			g_string_append(brief, "...");

@@ -5,6 +5,7 @@
 #include "model.h"
 #include "symbols/demangle.h"
 #include "symbols/frame.h"
+#include "symbols/regex.h"
 #include "symbols/source.h"
 #include "text.h"
 
@@ -17,14 +18,11 @@ enum fit {
 	FIT_EXACT,
 };
 
-static char *without_blanks(const char *text)
-{
-	GString *tight = g_string_new(text);
+/* What a user need not type. A function that returns a std::string has an ABI tag. */
+DEFINE_REGEX(optional, "\\(anonymous namespace\\)::", "\\[abi:\\w+\\]", " ");
 
-	g_string_replace(tight, "(anonymous namespace)::", "", 0);
-	g_string_replace(tight, " ", "", 0);
-	return g_string_free(tight, false);
-}
+/* What plain_name() takes out of a brief name. */
+DEFINE_REGEX(arguments, "(::)?<\\.\\.\\.>");
 
 bool lookup_parse(struct lookup *lookup, const char *text)
 {
@@ -39,11 +37,12 @@ bool lookup_parse(struct lookup *lookup, const char *text)
 		lookup->address = address;
 		return true;
 	}
-	if (colon && colon[1] != ':') {
+	if (colon && colon[1] != ':' &&
+	    !g_strstr_len(text, colon - text, "[abi")) {
 		lookup->library = g_strndup(text, colon - text);
 		text = colon + 1;
 	}
-	lookup->name = without_blanks(text);
+	lookup->name = regex_remove(&optional, text);
 	lookup->clue = demangle_clue(text);
 	return *lookup->name && (!lookup->library || *lookup->library);
 }
@@ -75,17 +74,14 @@ static char *plain_name(const char *name)
 							name + 1, method + 1) :
 					g_strdup(name);
 	g_autofree char *brief = brief_name(own);
-	GString *plain = g_string_new(brief);
 
-	g_string_replace(plain, "::<...>", "", 0);
-	g_string_replace(plain, "<...>", "", 0);
-	return g_string_free(plain, false);
+	return regex_remove(&arguments, brief);
 }
 
 /* A name may leave out the outer namespaces. */
 static enum fit fit_name(const struct lookup *lookup, const char *name)
 {
-	g_autofree char *tight = without_blanks(name);
+	g_autofree char *tight = regex_remove(&optional, name);
 	const char *wanted = lookup->name;
 	size_t before;
 

@@ -182,11 +182,18 @@ enum owner frame_owner(const struct frame *frame)
 	}
 }
 
+/* Whether @frame is in one of the files that have a function of --within. */
 static bool is_under_test(const struct run *run, const struct frame *frame)
 {
-	return run->within && frame->object &&
-	       strstr(run->within, frame->object) &&
-	       !library_is_runtime(frame->object);
+	g_autofree char *list = NULL;
+	g_autofree char *item = NULL;
+
+	if (!run->within || !frame->object ||
+	    !strstr(run->within, frame->object))
+		return false;
+	list = g_strconcat(",", run->within, ",", NULL);
+	item = g_strconcat(",", frame->object, ",", NULL);
+	return strstr(list, item) && !library_is_runtime(frame->object);
 }
 
 uint32_t stack_own_part(const struct run *run, uint32_t stack)
