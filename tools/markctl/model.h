@@ -117,8 +117,7 @@ struct sample {
 	uint64_t first_ns; /* since the process started */
 	const char *mapping; /* what a fault touched */
 	const char *call; /* the system call, or the function of libc's */
-	uint64_t
-		total_ns; /* of @count waits together; 0 if they were not timed */
+	uint64_t total_ns; /* of all @count waits; 0 if they were not timed */
 	uint64_t longest_ns;
 	/* More about waits, which is known only while a run is being read. */
 	uint64_t last_ns; /* when the last began, as @first_ns counts */
@@ -141,7 +140,7 @@ struct thread {
 	uint32_t priority;
 	bool checked;
 	bool cut_short; /* it never left warm-up; only while being read */
-	bool finished; /* it ended before shutdown began; likewise */
+	bool finished; /* it ended before shutdown; only while being read */
 	uint64_t checks; /* how many times a check of such a thread began */
 	uint64_t checked_ns; /* for how long; for several threads, the mean */
 	uint64_t calls; /* of scopes, that were checked */
@@ -214,8 +213,7 @@ struct run {
 	const char *late; /* the policy */
 	const char *thread; /* the GLOB of --thread */
 	const char *match; /* the PROGRAM of --match */
-	const char
-		*within; /* the files with functions of --within, with commas */
+	const char *within; /* the files of --within, with commas between */
 	const char *forbid; /* the kinds that fail it; NULL for alloc,fault */
 	const char *forbid_in_scope; /* the same inside a scope */
 	const char *deadline; /* each --deadline, with commas between */
@@ -258,6 +256,9 @@ struct run {
 #define for_each_loop(item, run) \
 	for_each_pointer(struct loop, item, (run)->loops)
 
+#define for_each_note(item, run, kind) \
+	for_each_pointer(const char, item, (run)->notes[kind])
+
 /* NULL if the run has none. */
 static inline struct process *run_first_process(const struct run *run)
 {
@@ -290,7 +291,7 @@ void run_add_sentence(struct run *run, GPtrArray *list, const char *format,
 
 struct process *run_add_process(struct run *run, uint32_t pid);
 
-/* The last with that id, as each exec makes another; or NULL. */
+/* Each exec makes another process with the same id. Returns the last, or NULL. */
 const struct process *run_find_process(const struct run *run, uint32_t pid);
 
 /* Returns the label by which run.stacks refers to the copy of @frame. */
@@ -315,7 +316,7 @@ const struct thread *process_find_thread(const struct process *process,
 /* Adds a copy of @thread to the roles if it is new. Returns its number. */
 uint32_t process_role(struct process *process, const struct thread *thread);
 
-/* Who the thread was at the time of @sample, or NULL. */
+/* The thread of @sample, with the name and policy that it had then; or NULL. */
 const struct thread *sample_thread(const struct process *process,
 				   const struct sample *sample);
 
@@ -334,7 +335,7 @@ bool run_has_event(const struct run *run, enum event event);
 /* The EVENT_BIT()s of the kinds that fail @run outside its scopes. */
 unsigned int run_forbidden(const struct run *run);
 
-/* The same for each context. To look it up is slow, so keep it. */
+/* The same for each context. It is slow to work out, so callers keep a copy. */
 struct forbidden {
 	unsigned int events[NR_CONTEXTS];
 };
@@ -369,7 +370,16 @@ uint64_t run_overruns(const struct run *run);
 
 uint64_t run_dropped(const struct run *run, enum event event);
 
-/* What reports rank by: a count, but for blocks that are held their bytes. */
+/* The dropped events that fail @run: all of a kind that is forbidden anywhere. */
+static inline uint64_t run_dropped_findings(const struct run *run,
+					    enum event event)
+{
+	return run_forbidden_anywhere(run) & EVENT_BIT(event) ?
+		       run_dropped(run, event) :
+		       0;
+}
+
+/* Reports rank live blocks by their bytes, and other events by their count. */
 static inline uint64_t sample_weight(const struct sample *sample,
 				     enum event event)
 {

@@ -2,7 +2,6 @@
 /* Names and numbers, as text for people. */
 #include "text.h"
 
-#include <glib.h>
 #include <inttypes.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -37,6 +36,17 @@ char *text_make_safe(const char *text)
 	return g_string_free(safe, false);
 }
 
+struct short_text text_format(const char *format, ...)
+{
+	struct short_text result;
+	va_list arguments;
+
+	va_start(arguments, format);
+	g_vsnprintf(result.text, sizeof(result.text), format, arguments);
+	va_end(arguments);
+	return result;
+}
+
 struct short_text text_count(uint64_t count)
 {
 	struct short_text result = {};
@@ -51,20 +61,21 @@ struct short_text text_count(uint64_t count)
 	return result;
 }
 
+struct short_text text_amount(uint64_t count, const char *noun)
+{
+	return text_format("%s %s%s", text_count(count).text, noun,
+			   text_plural(count));
+}
+
 struct short_text text_time(uint64_t ns)
 {
-	struct short_text result;
-
 	if (ns && ns < 1000)
-		snprintf(result.text, sizeof(result.text), "%" PRIu64 " ns",
-			 ns);
-	else if (ns < 1000000)
-		snprintf(result.text, sizeof(result.text), "%.0f us", ns / 1e3);
-	else if (ns < 1000000000)
-		snprintf(result.text, sizeof(result.text), "%.1f ms", ns / 1e6);
-	else
-		snprintf(result.text, sizeof(result.text), "%.2f s", ns / 1e9);
-	return result;
+		return text_format("%" PRIu64 " ns", ns);
+	if (ns < 1000000)
+		return text_format("%.0f us", ns / 1e3);
+	if (ns < 1000000000)
+		return text_format("%.1f ms", ns / 1e6);
+	return text_format("%.2f s", ns / 1e9);
 }
 
 const char *text_basename(const char *path)

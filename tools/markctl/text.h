@@ -3,6 +3,7 @@
 #ifndef MARKCTL_TEXT_H
 #define MARKCTL_TEXT_H
 
+#include <glib.h>
 #include <stdint.h>
 
 /*
@@ -12,11 +13,17 @@
 char *text_make_safe(const char *text);
 
 struct short_text {
-	char text[32];
+	char text[64];
 };
+
+/* As sprintf(), for a result that is known to be short. */
+G_GNUC_PRINTF(1, 2) struct short_text text_format(const char *format, ...);
 
 /* "1,234,567" */
 struct short_text text_count(uint64_t count);
+
+/* "1 thread", "1,234 threads" */
+struct short_text text_amount(uint64_t count, const char *noun);
 
 /* "850 us", "12.5 ms", "2.04 s" */
 struct short_text text_time(uint64_t ns);

@@ -94,8 +94,7 @@ static void add_site(const struct maker *maker, const struct site *site)
 	if (seen_has(maker->known, key))
 		return;
 	printer = capture_start(&capture, maker->run);
-	print_site_line(printer, site);
-	print_callee(printer, site);
+	print_site_short(printer, site);
 	fputs("; ", printer->out);
 	if (thread || first->tid) {
 		fputs("thread ", printer->out);

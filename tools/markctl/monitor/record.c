@@ -14,13 +14,13 @@ struct reader {
 	struct calltree_source source;
 	struct run *run;
 	const struct image *image;
-	GHashTable *processes; /* from a member to what the run has of it */
-	uint32_t only_node; /* or 0 */
-	GHashTable
-		*lockers; /* from a node of that tree to its events; or NULL */
+	GHashTable *processes; /* from a member to its struct process */
+	uint32_t only_node; /* the one node to read, or 0 for all */
+	/* Maps a node of RUN_TREE_LOCKERS to its events. It may be NULL. */
+	GHashTable *lockers;
 };
 
-/* A lock that was had sooner than this was not waited for. */
+/* A lock that was acquired in less than this counts as not waited for. */
 #define LOCK_WAIT_NS 20000
 
 /* A heap that refused a request must at least have room for that one too. */
@@ -71,19 +71,25 @@ static struct process *process_of(struct reader *reader,
 	return process;
 }
 
+static struct thread *role_of(const struct calltree_events *events)
+{
+	uint32_t number = process_role(events->process, &events->thread);
+
+	return &g_array_index(events->process->roles, struct thread,
+			      number - 1);
+}
+
 static void add_check(const struct calltree_events *events)
 {
-	struct process *process = events->process;
-	uint32_t number = process_role(process, &events->thread);
-	struct thread *role =
-		&g_array_index(process->roles, struct thread, number - 1);
+	struct thread *role = role_of(events);
 	uint64_t total = role->checked_ns * (role->tid ? 1 : role->checks) +
 			 events->sample.bytes;
 
 	role->checks += events->sample.count;
 	role->checked_ns = total / (role->tid ? 1 : role->checks);
 	if (role->tid) {
-		struct thread *thread = process_thread(process, role->tid);
+		struct thread *thread =
+			process_thread(events->process, role->tid);
 
 		if (!thread->policy)
 			thread_describe(thread, &events->thread);
@@ -91,16 +97,7 @@ static void add_check(const struct calltree_events *events)
 	}
 }
 
-static void add_calls(const struct calltree_events *events)
-{
-	struct process *process = events->process;
-	uint32_t number = process_role(process, &events->thread);
-
-	g_array_index(process->roles, struct thread, number - 1).calls +=
-		events->sample.bytes;
-}
-
-/* The trees of its events have been read already. */
+/* The trees of events are read first, so the thread already has its roles. */
 static void add_cut_short(const struct calltree_events *events)
 {
 	events->process->cut_short = true;
@@ -110,7 +107,10 @@ static void add_cut_short(const struct calltree_events *events)
 			(role->tid || role->name == events->thread.name);
 }
 
-/* Without the module no fault raises an event, and all are counted so. */
+/*
+ * Adds faults that were counted but raised no event: without the module that is all
+ * of them, and with it those of pages that a system call populated.
+ */
 static bool add_counted_faults(const struct reader *reader,
 			       struct calltree_events *events)
 {
@@ -163,7 +163,7 @@ static bool add_call(const struct reader *reader, enum event event,
 	return true;
 }
 
-/* Says what each kind of a sensor's becomes. Returns whether that is a sample. */
+/* Applies a sensor's events of @kind. Returns whether to add them as a sample. */
 static bool interpret(const struct reader *reader, unsigned int kind,
 		      struct calltree_events *events)
 {
@@ -193,7 +193,7 @@ static bool interpret(const struct reader *reader, unsigned int kind,
 					    g_memdup2(events, sizeof(*events)));
 		return false;
 	case RUN_CALLED:
-		add_calls(events);
+		role_of(events)->calls += sample->bytes;
 		return false;
 	case RUN_FREE:
 		sample->action = ACTION_FREE;
@@ -239,7 +239,7 @@ static bool untag(const struct calltree_source *source,
 
 	if (reader->only_node && events->node != reader->only_node)
 		return false;
-	/* A child that died as it took its slots has its first events all the same. */
+	/* A child that died before it was listed counts with the first process. */
 	member = member ?: g_hash_table_lookup(reader->image->members, NULL);
 	events->process = process_of(reader, member);
 	events->sample.context =
@@ -301,7 +301,7 @@ static void read_unchecked(struct process *process, const struct member *member)
 	}
 }
 
-/* The child of a fork that goes on to exec is of interest only for its findings. */
+/* A child of fork() that goes on to exec is listed only if it has events. */
 static bool is_prelude(const struct reader *reader, const struct member *member)
 {
 	return member->forked && member->replaced && !member->profile.hz &&
@@ -340,12 +340,12 @@ static void read_member(struct reader *reader, const struct member *member)
 static struct reader reader_for(const struct image *image,
 				struct symbols *symbols)
 {
-	return (struct reader){ { image_code(image, symbols), NULL, untag },
-				symbols_run(symbols),
-				image,
-				g_hash_table_new(NULL, NULL),
-				0,
-				NULL };
+	return (struct reader){
+		.source = { image_code(image, symbols), .tagged = untag },
+		.run = symbols_run(symbols),
+		.image = image,
+		.processes = g_hash_table_new(NULL, NULL),
+	};
 }
 
 static void read_image(const struct image *image, struct symbols *symbols)

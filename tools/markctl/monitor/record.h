@@ -9,8 +9,8 @@
 void record_read_all(struct monitor *monitor);
 
 /*
- * A list of the members for which @node of the live tree in @nodes is late, once
- * allow files and teardown have been seen to. A @node of 0 stands for any.
+ * Lists the members for which @node of the live tree in @nodes is a finding, after
+ * allow files and the rules for teardown. A @node of 0 stands for every node.
  */
 GSList *record_find_late(struct image *image, struct bytes nodes,
 			 uint32_t node);

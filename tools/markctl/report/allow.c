@@ -6,7 +6,7 @@
 
 struct writer {
 	struct signer signer;
-	/* From an entry to the set of its signature_lines(), empty for any number. */
+	/* Maps an entry to its signature_lines(). An empty set accepts any number. */
 	GHashTable *entries;
 	bool by_address;
 	bool no_stack;
@@ -33,7 +33,7 @@ static void add_finding(struct writer *writer, enum event event,
 						&signature, signature.length)));
 }
 
-/* The file goes into a repository, and whoever wrote it may never open it. */
+/* Warns in the file, for its later readers, and on the terminal, for its writer. */
 static void warn(FILE *out, const char *text)
 {
 	fprintf(out, "# Note: %s.\n", text);
@@ -49,8 +49,7 @@ static void write_head(const struct writer *writer, FILE *out)
 	      "# Each line is KIND at CALLEE < FUNCTION < CALLERS. A fault has no callee.\n",
 	      out);
 	for (enum event event = 0; event < NR_EVENTS; event++)
-		if (run_forbidden_anywhere(run) & EVENT_BIT(event))
-			dropped += run_dropped(run, event);
+		dropped += run_dropped_findings(run, event);
 	if (dropped)
 		warn(out,
 		     "some findings were dropped for want of room, and are not in the baseline");
@@ -83,7 +82,7 @@ void format_allow(const struct request *request, FILE *out)
 				if (sample_fails(sample, event, &forbidden))
 					add_finding(&writer, event, sample);
 	write_head(&writer, out);
-	/* In an order that no count decides, so that two baselines differ little. */
+	/* Entries are sorted by their text, so that two baselines differ little. */
 	texts = g_list_sort(g_hash_table_get_keys(entries),
 			    (GCompareFunc)strcmp);
 	for (const GList *at = texts; at; at = at->next) {

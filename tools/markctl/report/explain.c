@@ -58,7 +58,7 @@ static const struct span *chief_child(const struct span *part,
 	return rival && rivals_ns >= longest->ns ? rival : longest;
 }
 
-/* From the lead's ancestor of depth 0, through the lead, and on from there. */
+/* The chain runs from depth 0 down to the cycle's lead, then by chief_child(). */
 static struct chain follow(const struct cycle *cycle)
 {
 	const struct span *parts = (const struct span *)cycle->parts->data;
@@ -89,7 +89,7 @@ static uint32_t rank(const struct task *task)
 	return g_strcmp0(task->policy, "SCHED_DEADLINE") ? task->priority : 100;
 }
 
-/* What @part's task did. If it waited for another task, that comes last. */
+/* Says what @part's task did. It ends with the task that it waited for, if any. */
 static void print_deed(const struct printer *printer, const struct span *part)
 {
 	const struct short_text time = text_time(part->ns);

@@ -17,7 +17,7 @@ static const char *program_of(const struct run *run, uint32_t pid)
 	return process ? process->program : NULL;
 }
 
-/* Takes the strings over. The message is by default the name, and so is the detail. */
+/* Takes the strings over. The message defaults to the name, and the detail to that. */
 static void add(GArray *findings, struct finding finding)
 {
 	finding.message = finding.message ?: g_strdup(finding.name);
@@ -33,28 +33,25 @@ static void add_error(GArray *findings, const struct run *run, const char *rule,
 }
 
 static void add_unchecked(GArray *findings, const struct run *run,
-			  enum note_kind kind)
+			  const char *why)
 {
-	for (guint at = 0; at < run->notes[kind]->len; at++)
-		add_error(findings, run, RULE_NOT_CHECKED,
-			  g_strconcat("not checked: ",
-				      run->notes[kind]->pdata[at], NULL));
+	add_error(findings, run, RULE_NOT_CHECKED,
+		  g_strconcat("not checked: ", why, NULL));
 }
 
 static void add_errors(GArray *findings, const struct run *run)
 {
 	enum verdict verdict = run_verdict(run);
 
-	add_unchecked(findings, run, NOTE_REFUSAL);
+	for_each_note(note, run, NOTE_REFUSAL)
+		add_unchecked(findings, run, note);
 	if (verdict == VERDICT_LATE)
-		add_unchecked(findings, run, NOTE_DOUBT);
-	if (verdict == VERDICT_UNSEALED || verdict == VERDICT_NONE)
-		add_error(
-			findings, run, RULE_NOT_CHECKED,
-			g_strdup(
-				verdict == VERDICT_NONE ?
-					"not checked: a profile has no verdict" :
-					"not checked: no process was sealed"));
+		for_each_note(note, run, NOTE_DOUBT)
+			add_unchecked(findings, run, note);
+	if (verdict == VERDICT_NONE)
+		add_unchecked(findings, run, "a profile has no verdict");
+	if (verdict == VERDICT_UNSEALED)
+		add_unchecked(findings, run, "no process was sealed");
 	if (!run->stopped && (run->signal || run->exit_code))
 		add_error(findings, run, RULE_COMMAND,
 			  g_strdup_printf("the command %s %u",
@@ -66,10 +63,9 @@ static void add_errors(GArray *findings, const struct run *run)
 static void print_missed_by(FILE *out, const struct loop *loop, uint64_t count)
 {
 	print_task(out, &loop->task, false);
-	fprintf(out, " missed its deadline of %s in %s of %s %s%s",
+	fprintf(out, " missed its deadline of %s in %s of %s",
 		exact_time(loop->deadline_ns).text, text_count(count).text,
-		text_count(loop->cycles).text, cycle_noun(loop),
-		text_plural(loop->cycles));
+		text_amount(loop->cycles, cycle_noun(loop)).text);
 }
 
 /* @cycle is the worst of @count overruns, or NULL if none of them was kept. */
@@ -134,10 +130,8 @@ static void add_site(GArray *findings, struct signer *signer,
 		.other_stack = site->sum.other_stack,
 	};
 	struct capture capture;
-	const struct printer *printer = capture_start(&capture, run);
 
-	print_site_line(printer, site);
-	print_callee(printer, site);
+	print_site_short(capture_start(&capture, run), site);
 	finding.message = capture_end(&capture);
 	print_site_brief(capture_start(&capture, run), site);
 	finding.detail = capture_end(&capture);
@@ -148,10 +142,8 @@ static void add_dropped(GArray *findings, const struct run *run,
 			enum event event)
 {
 	struct capture capture;
-	const struct printer *printer = capture_start(&capture, run);
 
-	fputs("dropped, as the record was full: ", printer->out);
-	print_amount(printer, run_dropped(run, event), event, ACTION_DEFAULT);
+	print_dropped_findings(capture_start(&capture, run), event);
 	add(findings, (struct finding){ .rule = event_names[event],
 					.name = g_strconcat(event_names[event],
 							    ": dropped", NULL),
@@ -159,7 +151,7 @@ static void add_dropped(GArray *findings, const struct run *run,
 					.program = program_of(run, 0) });
 }
 
-/* CI servers take two tests of one name for one. */
+/* CI servers merge tests that have the same name, so repeats get a number. */
 static void number_repeats(GArray *findings)
 {
 	g_autoptr(GHashTable)
@@ -202,8 +194,7 @@ GArray *findings_new(const struct run *run)
 		if (sample_fails(&site->sum, site->event, &forbidden))
 			add_site(findings, &signer, site);
 	for (enum event event = 0; event < NR_EVENTS; event++)
-		if (run_forbidden_anywhere(run) & EVENT_BIT(event) &&
-		    run_dropped(run, event))
+		if (run_dropped_findings(run, event))
 			add_dropped(findings, run, event);
 	number_repeats(findings);
 	signer_clear(&signer);

@@ -13,14 +13,13 @@
 struct finding {
 	const char *rule; /* one of those, or the name of an event */
 	bool is_error; /* the check or the command failed, rather than the code */
-	/* Unique in the list. It outlasts a rebuild, but for an error's. */
+	/* It is unique in the list, and except for an error it survives a rebuild. */
 	char *name;
 	char *message; /* one line */
-	char *detail; /* that and more, as the summary has it */
+	char *detail; /* several lines, as in the summary */
 	const char *program; /* the executable's path, or NULL */
 	uint32_t stack;
-	uint32_t
-		other_stack; /* where another thread took or released the lock */
+	uint32_t other_stack; /* where another thread had the lock */
 };
 
 /* Of struct finding. It is empty only if `markctl run` passed, with CLEAN. */

@@ -10,7 +10,7 @@
 struct request {
 	const struct run *run;
 	enum event event;
-	/* If not, text and JSON cover the whole run, and @event is a guess. */
+	/* Without --event, text and JSON cover the whole run, and @event is a guess. */
 	bool event_chosen;
 	unsigned int top; /* the most functions or sites in text and HTML */
 	bool cycles; /* --event cycle: the loops alone, and @event is a guess */

@@ -2,9 +2,9 @@
 /* A view, flattened: each function's own and total weight, and its callers. */
 #include "report/histogram.h"
 
-#include "text.h"
+#include "report/words.h"
 
-/* A sum over the outermost of the nodes that have something in common. */
+/* The total of some nodes, without those that lie under another of them. */
 struct tally {
 	uint64_t total;
 	/* The weight that lies left of the last counted node's right edge. */
@@ -122,7 +122,8 @@ static void print_name(const struct function *function, FILE *out)
 	fputc('\n', out);
 }
 
-static void print_callers(const struct row *row, FILE *out, unsigned int most)
+static void print_row_callers(const struct row *row, FILE *out,
+			      unsigned int most)
 {
 	for (guint i = 0; i < MIN(row->callers->len, most); i++) {
 		const struct caller *caller =
@@ -134,15 +135,15 @@ static void print_callers(const struct row *row, FILE *out, unsigned int most)
 	}
 }
 
-void histogram_print(const struct view *view, FILE *out, unsigned int rows,
+void histogram_print(const struct run *run, FILE *out, unsigned int rows,
 		     unsigned int callers)
 {
+	struct view *view = view_new(run, EVENT_CPU);
 	g_autoptr(GArray) histogram = histogram_new(view);
 
-	if (!histogram->len)
-		return;
-	fprintf(out, "%7s %6s %10s  %s\n", "self", "total", "samples",
-		"function");
+	if (histogram->len)
+		fprintf(out, "%7s %6s %10s  %s\n", "self", "total", "samples",
+			"function");
 	for (guint i = 0; i < MIN(histogram->len, rows); i++) {
 		const struct row *row =
 			&g_array_index(histogram, struct row, i);
@@ -152,9 +153,9 @@ void histogram_print(const struct view *view, FILE *out, unsigned int rows,
 			view_percent(view, row->total),
 			text_count(row->self).text);
 		print_name(row->function, out);
-		print_callers(row, out, callers);
+		print_row_callers(row, out, callers);
 	}
-	if (callers && histogram->len > rows)
-		fprintf(out, "  and %s more; --top 0 lists all\n",
-			text_count(histogram->len - rows).text);
+	if (callers)
+		print_more(out, histogram->len, rows, "; --top 0 lists all");
+	view_free(view);
 }

@@ -23,8 +23,8 @@ struct row {
 /* Of struct row, by own weight and then by total. It refers to @view. */
 GArray *histogram_new(const struct view *view);
 
-/* A table of the first @rows functions, each with as many as @callers callers. */
-void histogram_print(const struct view *view, FILE *out, unsigned int rows,
+/* Prints the @rows hottest functions of @run, each with up to @callers callers. */
+void histogram_print(const struct run *run, FILE *out, unsigned int rows,
 		     unsigned int callers);
 
 #endif /* MARKCTL_REPORT_HISTOGRAM_H */

@@ -92,12 +92,10 @@ struct comparison compare_hot_spots(const struct run *run,
 struct short_text hot_share(const struct comparison *comparison,
 			    const struct hot_row *row, enum side side)
 {
-	struct short_text result = { "-" };
+	double all = comparison->samples[side];
 
-	if (comparison->samples[side])
-		snprintf(result.text, sizeof(result.text), "%.0f%%",
-			 100 * row->samples[side] / comparison->samples[side]);
-	return result;
+	return all ? text_format("%.0f%%", 100 * row->samples[side] / all) :
+		     text_format("-");
 }
 
 char *hot_place(const struct run *run, uint32_t stack)

@@ -11,8 +11,7 @@
 
 struct writer {
 	const struct run *run;
-	GHashTable *frames; /* to its JSON, which all stacks share */
-	GHashTable *sites; /* from a process to its array */
+	GHashTable *frames; /* caches the JSON of each frame */
 };
 
 static json_t *frame_json(struct writer *writer, uint32_t stack)
@@ -92,8 +91,9 @@ static json_t *site_json(struct writer *writer, const struct site *site)
 	return json;
 }
 
-static void extend_process(struct writer *writer, const struct process *process,
-			   json_t *json)
+/* Returns the array that is to hold its sites. */
+static json_t *extend_process(struct writer *writer,
+			      const struct process *process, json_t *json)
 {
 	json_t *sites = json_array();
 
@@ -106,10 +106,10 @@ static void extend_process(struct writer *writer, const struct process *process,
 	json_object_set_new(json, "achieved_hz",
 			    json_real(process_rate(process)));
 	json_object_set_new(json, "sites", sites);
-	g_hash_table_insert(writer->sites, (void *)process, sites);
+	return sites;
 }
 
-/* Puts frames in the place of each number of a stack, anywhere in @json. */
+/* Replaces each stack number, anywhere in @json, with the frames of that stack. */
 static void expand_stacks(struct writer *writer, json_t *json)
 {
 	static const char *const keys[][2] = {
@@ -152,25 +152,17 @@ static void extend_loop(struct writer *writer, const struct loop *loop,
 	}
 }
 
-static void frame_json_free(void *json)
-{
-	json_decref(json);
-}
-
 json_t *json_of_site(const struct run *run, const struct site *site)
 {
-	g_autoptr(GHashTable) frames =
-		g_hash_table_new_full(NULL, NULL, NULL, frame_json_free);
+	g_autoptr(GHashTable) frames = json_cache_new();
 
-	return site_json(&(struct writer){ .run = run, .frames = frames },
-			 site);
+	return site_json(&(struct writer){ run, frames }, site);
 }
 
 json_t *json_of_stack(const struct run *run, uint32_t stack)
 {
-	g_autoptr(GHashTable) frames =
-		g_hash_table_new_full(NULL, NULL, NULL, frame_json_free);
-	struct writer writer = { .run = run, .frames = frames };
+	g_autoptr(GHashTable) frames = json_cache_new();
+	struct writer writer = { run, frames };
 
 	return json_pack("{s:o, s:o}", "place", place_json(&writer, stack),
 			 "stack", stack_json(&writer, stack));
@@ -180,16 +172,17 @@ static void extend(const struct run *run, json_t *json, unsigned int events)
 {
 	json_t *processes = json_object_get(json, "processes");
 	json_t *loops = json_object_get(json, "loops");
-	g_autoptr(GHashTable) frames =
-		g_hash_table_new_full(NULL, NULL, NULL, frame_json_free);
+	g_autoptr(GHashTable) frames = json_cache_new();
 	g_autoptr(GHashTable) arrays = g_hash_table_new(NULL, NULL);
 	g_autoptr(GArray)
 		sites = sites_new(run, events & SITE_EVENTS, BY_WHOLE_STACK);
-	struct writer writer = { run, frames, arrays };
+	struct writer writer = { run, frames };
 
 	for (guint i = 0; i < run->processes->len; i++)
-		extend_process(&writer, run->processes->pdata[i],
-			       json_array_get(processes, i));
+		g_hash_table_insert(
+			arrays, run->processes->pdata[i],
+			extend_process(&writer, run->processes->pdata[i],
+				       json_array_get(processes, i)));
 	for_each_item(const struct site, site, sites)
 		json_array_append_new(g_hash_table_lookup(arrays,
 							  site->process),

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The one way by which a run's texts reach the HTML report. */
+/* Escapes a run's texts. They reach HTML, SVG and XML by no other way. */
 #include "report/page.h"
 #include "symbols/frame.h"
 

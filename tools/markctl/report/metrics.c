@@ -24,7 +24,7 @@ enum type {
 	HISTOGRAM,
 };
 
-/* Users' rules hold these names. One that ends in "_seconds" is kept in ns. */
+/* Users' alerts depend on these names. Values in "_seconds" are stored in ns. */
 #define FAMILIES(X)                                                            \
 	X(CHECKED, "checked", GAUGE_OF_LEAST,                                  \
 	  "1 if markctl is checking all that it was asked to, else 0.")        \
@@ -164,7 +164,7 @@ static uint64_t bound_ns(unsigned int index)
 	return ns;
 }
 
-/* One of the run's buckets that lies across a bound counts as above it. */
+/* A bucket of the run's that straddles a bound counts as above that bound. */
 static void add_histogram(struct metrics *metrics, enum family family,
 			  const char *labels, const struct distribution *times)
 {

@@ -3,13 +3,10 @@
 #include "report/page.h"
 
 #include "judge/verdict.h"
-#include "report/covered.h"
-#include "report/embed.h"
 #include "report/format.h"
 #include "report/spans.h"
 #include "report/summary.h"
 #include "symbols/frame.h"
-#include "text.h"
 
 EMBED(page_style, "page.css");
 EMBED(page_script, "page.js");
@@ -126,7 +123,7 @@ static void write_findings(const struct printer *page, unsigned int top)
 	fputs(count ? "</article>\n" : "", page->out);
 }
 
-/* Unless it was asked for, an event is drawn only for its profile or findings. */
+/* An event that was not asked for is drawn only if it is a profile or has findings. */
 static bool is_worth_drawing(const struct request *request, enum event event)
 {
 	const struct run *run = request->run;

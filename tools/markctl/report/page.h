@@ -5,6 +5,13 @@
 
 #include "report/words.h"
 
+/* Defines the string @name, which holds @file. build.mk lists each such file too. */
+#define EMBED(name, file)                                                \
+	__asm__(".pushsection .rodata\n" #name                           \
+		": .incbin \"tools/markctl/report/" file "\"\n.byte 0\n" \
+		".popsection");                                          \
+	extern const char name[] __attribute__((visibility("hidden")))
+
 /* In markup.c. Prints @format as it is, and escapes each of its arguments. */
 G_GNUC_PRINTF(2, 3) void markup(FILE *out, const char *format, ...);
 

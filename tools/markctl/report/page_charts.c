@@ -30,7 +30,7 @@ static double power_of(uint64_t ns)
 	return log10((double)MAX(ns, 100));
 }
 
-/* The deadline is on the edge of a bin, so that each is early or late. */
+/* The deadline lies on an edge, so that each bin is wholly early or wholly late. */
 static struct axis axis_for(const GArray *buckets, uint64_t deadline_ns)
 {
 	double anchor = power_of(deadline_ns);
@@ -70,9 +70,10 @@ static void draw_ticks(FILE *out, const struct axis *axis)
 	static const char *const units[] = { "ns", "us", "ms", "s" };
 	static const unsigned int leads[] = { 1, 2, 5 };
 	const double decades = axis->step * BINS;
+	const int stride = decades > 6 ? 2 : 1;
 
 	fputs("<div class='axis'>", out);
-	for (int power = 2; power<12; power += decades> 6 ? 2 : 1) {
+	for (int power = 2; power < 12; power += stride) {
 		for (int i = 0; i < (decades > 2.2 ? 1 : 3); i++) {
 			double percent = axis_percent(
 				axis, leads[i] * (uint64_t)pow(10, power));
@@ -190,7 +191,7 @@ static void draw_cycle(const struct timeline *timeline,
 	uint64_t allowed = timeline->loop->deadline_ns ?: UINT64_MAX;
 	struct span span = { .start_ns = cycle_offset(cycle),
 			     .ns = MIN(allowed, cycle->length_ns) };
-	g_autofree char *late = g_strdup_printf(
+	struct short_text late = text_format(
 		"%s late", exact_time(cycle->length_ns - span.ns).text);
 	FILE *out = timeline->page->out;
 
@@ -198,7 +199,7 @@ static void draw_cycle(const struct timeline *timeline,
 	draw_bar(timeline, "in-time", &span, "", "in time");
 	span.start_ns += span.ns;
 	span.ns = cycle->length_ns - span.ns;
-	draw_bar(timeline, "missed", &span, late, "past the deadline");
+	draw_bar(timeline, "missed", &span, late.text, "past the deadline");
 	fputs("</div></div>\n", out);
 }
 

@@ -106,11 +106,10 @@ static void write_overrun(const struct printer *page, const struct loop *loop,
 
 	markup(out,
 	       "<article class='overrun'><div class='head'><h3><i class='%s'></i>%s</h3>\n"
-	       "<span class='count'>%s of %s %s%s of %s</span></div>\n<p class='story'>%s",
+	       "<span class='count'>%s of %s of %s</span></div>\n<p class='story'>%s",
 	       cause_names[chief ? chief->cause : CAUSE_UNKNOWN],
 	       explanation.title, text_count(cycle->overruns).text,
-	       text_count(loop->cycles).text, cycle_noun(loop),
-	       text_plural(loop->cycles), thread, story);
+	       text_amount(loop->cycles, cycle_noun(loop)).text, thread, story);
 	if (explanation.cure)
 		markup(out, "; <strong>%s</strong>", explanation.cure);
 	fputs(".</p>\n", out);

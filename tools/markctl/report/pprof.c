@@ -21,7 +21,7 @@ struct writer {
 	FILE *out;
 	z_stream zlib;
 	GString *batch;
-	/* Each numbers what has been written. */
+	/* These give the id of each thing that has been written. */
 	GHashTable *texts;
 	GHashTable *mappings; /* by the object's path */
 	struct tree functions; /* a file under a name, as texts */

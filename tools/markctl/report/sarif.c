@@ -37,7 +37,7 @@ static const struct rule {
 struct writer {
 	const struct run *run;
 	const struct source_tree *source;
-	GHashTable *frames; /* to its stackFrame, which all stacks share */
+	GHashTable *frames; /* caches the stackFrame of each frame */
 };
 
 /* Braces would be placeholders, and "[text](target)" a link. */
@@ -176,7 +176,7 @@ static json_t *tool_json(void)
 
 static json_t *invocation_json(const struct run *run, const GArray *findings)
 {
-	static const char *const levels[NR_NOTE_KINDS] = {
+	static const char *const levels[NOTE_DOUBT] = {
 		[NOTE_REFUSAL] = "error",
 		[NOTE_UNCHECKED] = "warning",
 		[NOTE_REMARK] = "note",
@@ -186,16 +186,12 @@ static json_t *invocation_json(const struct run *run, const GArray *findings)
 
 	for_each_item(const struct finding, finding, findings)
 		successful &= !finding->is_error;
-	for (int kind = 0; kind < NR_NOTE_KINDS; kind++)
-		for (guint at = 0; levels[kind] && at < run->notes[kind]->len;
-		     at++)
-			json_array_append_new(
-				notes,
-				json_pack(
-					"{s:s, s:o}", "level", levels[kind],
-					"message",
-					message_json(
-						run->notes[kind]->pdata[at])));
+	for (int kind = 0; kind < NOTE_DOUBT; kind++)
+		for_each_note(note, run, kind)
+			json_array_append_new(notes,
+					      json_pack("{s:s, s:o}", "level",
+							levels[kind], "message",
+							message_json(note)));
 	return json_pack("{s:b, s:s*, s:o}", "executionSuccessful", successful,
 			 "commandLine", run->command,
 			 "toolExecutionNotifications", notes);
@@ -205,8 +201,7 @@ void format_sarif(const struct request *request, FILE *out)
 {
 	const struct run *run = request->run;
 	g_autoptr(GArray) findings = findings_new(run);
-	g_autoptr(GHashTable) frames = g_hash_table_new_full(
-		NULL, NULL, NULL, (GDestroyNotify)json_decref);
+	g_autoptr(GHashTable) frames = json_cache_new();
 	const struct writer writer = { run, request->source, frames };
 	json_t *results = json_array();
 	json_auto_t *json = json_pack(

@@ -160,7 +160,7 @@ static void add_sites(GArray *sites, struct projection *lines,
 	}
 }
 
-/* A free mostly goes away with its allocation, and ordinary code may wait. */
+/* Frees rank below allocations, whose cure removes them. Harmless events are last. */
 static unsigned int urgency_rank(const struct site *site)
 {
 	if (!(EVENT_BIT(site->event) & LATE_EVENTS) ||
@@ -206,7 +206,7 @@ GArray *sites_new(const struct run *run, unsigned int events,
 	g_array_set_clear_func(sites, site_clear);
 	projection_init(&lines, run, line_hash, line_equal);
 	for (enum event event = 0; event < NR_EVENTS; event++) {
-		/* A server's workers all have the same lines, but each its own heap. */
+		/* Processes share their sites, but each holds blocks of its own. */
 		guint step = grouping == BY_OWN_STACK && event != EVENT_HELD ?
 				     count :
 				     1;

@@ -21,7 +21,7 @@ struct site {
 
 enum grouping {
 	BY_WHOLE_STACK,
-	/* Past the program's own frames, only the function that they call. */
+	/* Of the frames that the program's own call, only the first counts. */
 	BY_OWN_STACK,
 };
 

@@ -49,7 +49,7 @@ void source_tree_clear(struct source_tree *tree)
 	g_free(tree->real_path);
 }
 
-/* A path that is relative already comes from -ffile-prefix-map=TOP=. or the like. */
+/* A relative @path, as from -ffile-prefix-map=TOP=., starts at the tree's top. */
 char *source_tree_relative(const struct source_tree *tree, const char *path)
 {
 	g_autofree char *whole = g_canonicalize_filename(path, tree->path);

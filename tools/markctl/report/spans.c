@@ -126,9 +126,8 @@ void print_span(const struct printer *printer, const struct span *span)
 			 span->stack);
 		break;
 	case CAUSE_INTERRUPTS:
-		fprintf(out, "in %s interrupt%s",
-			text_count(MAX(span->count, 1)).text,
-			text_plural(MAX(span->count, 1)));
+		fprintf(out, "in %s",
+			text_amount(MAX(span->count, 1), "interrupt").text);
 		if (span->what)
 			fprintf(out, " (%s)", span->what);
 		break;
@@ -155,13 +154,10 @@ char *span_text(const struct run *run, const struct span *span)
 
 struct short_text exact_time(uint64_t ns)
 {
-	struct short_text result;
-
 	if (ns < 1000000)
 		return text_time(ns);
-	result = text_count(ns / 1000 + (ns % 1000 >= 500));
-	g_strlcat(result.text, " us", sizeof(result.text));
-	return result;
+	return text_format("%s us",
+			   text_count(ns / 1000 + (ns % 1000 >= 500)).text);
 }
 
 static struct tm local_time(uint64_t wall_ns)
@@ -177,13 +173,11 @@ static struct tm local_time(uint64_t wall_ns)
 struct short_text wall_time(uint64_t wall_ns)
 {
 	const struct tm local = local_time(wall_ns);
-	struct short_text result;
-	size_t length =
-		strftime(result.text, sizeof(result.text), "%F %T", &local);
+	struct short_text seconds;
 
-	snprintf(result.text + length, sizeof(result.text) - length, ".%06u",
-		 (unsigned int)(wall_ns / 1000 % 1000000));
-	return result;
+	strftime(seconds.text, sizeof(seconds.text), "%F %T", &local);
+	return text_format("%s.%06u", seconds.text,
+			   (unsigned int)(wall_ns / 1000 % 1000000));
 }
 
 struct short_text wall_zone(uint64_t wall_ns)

@@ -4,7 +4,6 @@
 #define MARKCTL_REPORT_SPANS_H
 
 #include "report/words.h"
-#include "text.h"
 
 /* Each function that returns a char * returns one to free. */
 
@@ -32,7 +31,7 @@ char *task_text(const struct task *task);
 void print_at(const struct printer *printer, const char *before,
 	      uint32_t stack);
 
-/* What its task did, but not for how long: "preempted by ... at ...". */
+/* Says what the span's task did, but not for how long: "preempted by ... at ...". */
 void print_span(const struct printer *printer, const struct span *span);
 char *span_text(const struct run *run, const struct span *span);
 
@@ -42,7 +41,7 @@ struct short_text exact_time(uint64_t ns);
 /* "2027-01-02 03:12:45.123456", in local time. */
 struct short_text wall_time(uint64_t wall_ns);
 
-/* "CET (+0100)": the time zone of that. */
+/* "CET (+0100)": the time zone that wall_time() uses for @wall_ns. */
 struct short_text wall_zone(uint64_t wall_ns);
 
 #endif /* MARKCTL_REPORT_SPANS_H */

@@ -7,19 +7,20 @@
 
 #include "model.h"
 
-/* Of each kind of note, the summary has only the first so many. */
+/* The summary shows at most this many notes of a kind, and this many processes. */
 #define SUMMARY_NOTES_SHOWN 8
 
-/* Fits a screen or two, however much came late. */
+/* Prints the summary. It fits a screen or two, however many findings there are. */
 void summary_print(const struct run *run, FILE *out);
 
-/* The same without the profile, for one who goes on to print all of that. */
+/* Prints it without the profile, for a caller that prints the whole profile next. */
 void summary_print_checks(const struct run *run, FILE *out);
 
-/* For a format that shows findings and loops itself: what comes before them... */
+/* These print what comes before and after the findings and the loops. */
 void summary_print_verdict(const struct run *run, FILE *out);
-
-/* ...and what comes after. */
 void summary_print_rest(const struct run *run, FILE *out);
+
+/* Prints the end of the verdict's first line: how markctl changed the program. */
+void print_conditions(const struct run *run, FILE *out);
 
 #endif /* MARKCTL_REPORT_SUMMARY_H */

@@ -3,11 +3,9 @@
 #include <inttypes.h>
 #include <mark/units.h>
 
-#include "report/embed.h"
-#include "report/view.h"
 #include "report/format.h"
-#include "text.h"
-#include "report/words.h"
+#include "report/page.h"
+#include "report/view.h"
 
 /* In pixels. The picture scales to the width of its window. */
 #define WIDTH 1200
@@ -68,22 +66,15 @@ static void print_fill(FILE *out, const struct palette *palette, guint shade)
 		palette->saturation, palette->lightness + shade / 13 % 9);
 }
 
-static void print_escaped(FILE *out, const char *text, ssize_t length)
-{
-	g_autofree char *escaped = g_markup_escape_text(text, length);
-
-	fputs(escaped, out);
-}
-
-/* As fit() in flame.js does after a zoom. */
+/* Shortens @text to @most letters, as fit() in flame.js does after a zoom. */
 static void print_fitted(FILE *out, const char *text, long most)
 {
 	if (g_utf8_strlen(text, -1) <= most) {
-		print_escaped(out, text, -1);
+		markup(out, "%s", text);
 	} else if (most >= 3) {
-		print_escaped(out, text,
-			      g_utf8_offset_to_pointer(text, most - 1) - text);
-		fputs("\u2026", out);
+		g_autofree char *start = g_utf8_substring(text, 0, most - 1);
+
+		markup(out, "%s\u2026", start);
 	}
 }
 
@@ -93,22 +84,15 @@ static void print_tooltip(const struct canvas *canvas,
 {
 	FILE *out = canvas->out;
 
-	fputs("<title>", out);
-	print_escaped(out, brief, -1);
-	if (canvas->event == EVENT_HELD)
-		fprintf(out, "\n%s", mark_format_size(weight).text);
-	else
-		fprintf(out, "\n%s %s%s", text_count(weight).text,
-			event_nouns[canvas->event], text_plural(weight));
-	fprintf(out, ", %.2f%%", view_percent(canvas->view, weight));
-	if (function->object) {
-		fputc('\n', out);
-		print_escaped(out, text_basename(function->object), -1);
-	}
-	if (!g_str_equal(brief, function->name)) {
-		fputc('\n', out);
-		print_escaped(out, function->name, -1);
-	}
+	markup(out, "<title>%s\n%s, %.2f%%", brief,
+	       canvas->event == EVENT_HELD ?
+		       mark_format_size(weight).text :
+		       text_amount(weight, event_nouns[canvas->event]).text,
+	       view_percent(canvas->view, weight));
+	if (function->object)
+		markup(out, "\n%s", text_basename(function->object));
+	if (!g_str_equal(brief, function->name))
+		markup(out, "\n%s", function->name);
 	fputs("</title>", out);
 }
 

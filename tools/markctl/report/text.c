@@ -4,20 +4,15 @@
 #include "report/histogram.h"
 #include "report/format.h"
 #include "report/summary.h"
-#include "text.h"
-#include "report/words.h"
 
 #define CALLERS_SHOWN 3
 
 static void print_profile(const struct printer *printer, unsigned int top)
 {
-	struct view *view = view_new(printer->run, EVENT_CPU);
-
 	fputs("Profile:\n", printer->out);
 	print_rates(printer);
 	fputc('\n', printer->out);
-	histogram_print(view, printer->out, top, CALLERS_SHOWN);
-	view_free(view);
+	histogram_print(printer->run, printer->out, top, CALLERS_SHOWN);
 }
 
 static void print_sites(const struct printer *printer, enum event event,
@@ -42,8 +37,8 @@ static void print_sites(const struct printer *printer, enum event event,
 		print_site_whole(printer, site);
 	}
 	if (sites->len > top)
-		fprintf(out, "\n  and %s more; --top 0 lists all\n",
-			text_count(sites->len - top).text);
+		fputc('\n', out);
+	print_more(out, sites->len, top, "; --top 0 lists all");
 }
 
 void format_text(const struct request *request, FILE *out)

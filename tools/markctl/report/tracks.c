@@ -45,7 +45,7 @@ static void add_clipped(GArray *spans, struct span span, uint64_t from,
 		g_array_append_val(spans, span);
 }
 
-/* Adds @run to its thread's track, but for what the timeline has told. */
+/* Adds the parts of @run that the cycle's timeline does not cover to @track. */
 static void add_time_on_cpu(struct track *track, const struct span *run)
 {
 	GArray *spans = track->spans;
@@ -88,7 +88,7 @@ static bool goes_on(const struct span *span, const struct span *next)
 	       span->stack == next->stack && span->what == next->what;
 }
 
-/* Makes one span of what only interrupts divide. They then lie within it. */
+/* Joins like spans that only interrupts separate, which then lie within the span. */
 static void join(GArray *spans)
 {
 	struct span *out = (struct span *)spans->data, *last = NULL;

@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include "symbols/frame.h"
-#include "text.h"
 
 #define INDENT "      "
 #define THREADS_SHOWN 3
@@ -58,8 +57,21 @@ void print_amount(const struct printer *printer, uint64_t count,
 	const char *noun = event == EVENT_ALLOC ? heap_calls[action] :
 						  event_nouns[event];
 
-	fprintf(printer->out, "%s %s%s", text_count(count).text, noun,
-		text_plural(count));
+	fputs(text_amount(count, noun).text, printer->out);
+}
+
+void print_dropped_findings(const struct printer *printer, enum event event)
+{
+	fputs("dropped, as the record was full: ", printer->out);
+	print_amount(printer, run_dropped(printer->run, event), event,
+		     ACTION_DEFAULT);
+}
+
+void print_more(FILE *out, guint count, guint shown, const char *advice)
+{
+	if (count > shown)
+		fprintf(out, "  and %s more%s\n",
+			text_count(count - shown).text, advice);
 }
 
 void print_place(const struct printer *printer, uint32_t stack)
@@ -196,7 +208,7 @@ static void print_function(const struct printer *printer, const char *before,
 	fprintf(printer->out, "%s%s", before, function);
 }
 
-/* Whether the site's own line has named what its place called. */
+/* Whether print_site_line() has already named the function that was called. */
 static bool says_callee(const struct run *run, const struct site *site)
 {
 	uint32_t callee = stack_callee(
@@ -206,18 +218,19 @@ static bool says_callee(const struct run *run, const struct site *site)
 	       run_frame(run, callee)->function == site->sum.call;
 }
 
-void print_callee(const struct printer *printer, const struct site *site)
+void print_site_short(const struct printer *printer, const struct site *site)
 {
 	const struct run *run = printer->run;
 	uint32_t stack = stack_of_interest(run, site->sum.stack, site->event);
 	uint32_t callee =
 		stack_callee(run, stack_own_part(run, site->sum.stack), stack);
 
+	print_site_line(printer, site);
 	if (callee && !says_callee(run, site))
 		print_function(printer, ", in ", callee);
 }
 
-/* The first call out of the own frame says why, and the last says what. */
+/* Prints the first and the last of the calls that lead from @own to @last. */
 static void print_callees(const struct printer *printer, uint32_t own,
 			  uint32_t last)
 {
@@ -276,7 +289,7 @@ static const char *lock_cure(const char *call)
 	return "this lock cannot inherit priority: use a PTHREAD_PRIO_INHERIT mutex";
 }
 
-/* The other end of a lock that real-time code shares, and what to do about it. */
+/* For a lock that real-time code shares, says who else takes it, and the cure. */
 static void print_sharing(const struct printer *printer,
 			  const struct site *site)
 {
@@ -355,9 +368,8 @@ static void print_cut_samples(const struct printer *printer)
 			if (stack_is_cut(printer->run, sample->stack))
 				count += sample->count;
 	if (count)
-		fprintf(printer->out,
-			"  the stack was cut short in %s sample%s\n",
-			text_count(count).text, text_plural(count));
+		fprintf(printer->out, "  the stack was cut short in %s\n",
+			text_amount(count, "sample").text);
 }
 
 void print_rates(const struct printer *printer)
@@ -384,18 +396,17 @@ void print_rates(const struct printer *printer)
 char *totals_text(const struct run *run, enum event event)
 {
 	uint64_t count = 0, cpu_ns = 0, dropped = run_dropped(run, event);
-	GString *text = g_string_new(NULL);
+	struct short_text rate = {};
 
 	for_each_process(process, run) {
 		count += process_count(process, event);
 		cpu_ns += process->cpu_ns;
 	}
-	g_string_printf(text, "%s %s%s", text_count(count).text,
-			event_nouns[event], text_plural(count));
 	if (event == EVENT_CPU && cpu_ns)
-		g_string_append_printf(text, " at %.0f Hz",
-				       1e9 * (double)(count + dropped) /
-					       (double)cpu_ns);
-	g_string_append_printf(text, ", %s dropped", text_count(dropped).text);
-	return g_string_free(text, false);
+		rate = text_format(" at %.0f Hz",
+				   1e9 * (double)(count + dropped) /
+					   (double)cpu_ns);
+	return g_strdup_printf("%s%s, %s dropped",
+			       text_amount(count, event_nouns[event]).text,
+			       rate.text, text_count(dropped).text);
 }

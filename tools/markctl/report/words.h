@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 #include "report/sites.h"
+#include "text.h"
 
 struct printer {
 	FILE *out;
@@ -43,6 +44,12 @@ void print_styled(const struct printer *printer, enum style style,
 void print_amount(const struct printer *printer, uint64_t count,
 		  enum event event, enum action action);
 
+/* "dropped, as the record was full: 3 page faults" */
+void print_dropped_findings(const struct printer *printer, enum event event);
+
+/* Ends a list of @count items with "and 3 more" and @advice, if it was cut. */
+void print_more(FILE *out, guint count, guint shown, const char *advice);
+
 /* "loop.c:42 in update": the frame of @stack that its author would look at. */
 void print_place(const struct printer *printer, uint32_t stack);
 
@@ -69,10 +76,10 @@ void print_stack(const struct printer *printer, int indent, uint32_t whole,
 /* The place and the amount, with no newline. */
 void print_site_line(const struct printer *printer, const struct site *site);
 
-/* ", in printf": what the place called, if anything. */
-void print_callee(const struct printer *printer, const struct site *site);
+/* The same, followed by what the place called, if anything: ", in printf". */
+void print_site_short(const struct printer *printer, const struct site *site);
 
-/* A few lines: that, then when and who, then what led there and what followed. */
+/* A few lines: the place and amount, the time and threads, callees and callers. */
 void print_site_brief(const struct printer *printer, const struct site *site);
 
 /* The same with the whole stack, a frame on each line. */

@@ -5,7 +5,7 @@
 #include "cli.h"
 #include "saved/loops.h"
 
-/* Users' files and scripts hold these names: a member here keeps its own. */
+/* The members' names are the keys in users' files, so never rename one. */
 static const struct field run_fields[] = {
 	FIELD(run, command),
 	FIELD(run, seal),
@@ -113,10 +113,8 @@ json_t *description_write(const struct run *run, enum keys in_loops)
 	for (int kind = 0; kind < NR_NOTE_KINDS; kind++) {
 		json_t *notes = json_array();
 
-		for (guint i = 0; i < run->notes[kind]->len; i++)
-			json_array_append_new(
-				notes,
-				json_from_text(run->notes[kind]->pdata[i]));
+		for_each_note(note, run, kind)
+			json_array_append_new(notes, json_from_text(note));
 		json_object_set_new(object, note_keys[kind], notes);
 	}
 	for_each_process(process, run)

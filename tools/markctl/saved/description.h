@@ -5,7 +5,7 @@
 
 #include "saved/fields.h"
 
-/* Of what `show` and `stat` print. It changes if a key changes its meaning. */
+/* The version of the JSON of `show` and `stat`. It rises if a key changes meaning. */
 #define JSON_VERSION 1
 
 /* Its "processes" and "loops" are in the order of the run's. */

@@ -15,7 +15,7 @@ json_t *json_from_text(const char *text)
 	return text ? json_string_nocheck(text) : json_null();
 }
 
-/* Whether a reader takes a missing key for the same. */
+/* Whether @member has the value that a reader gives to a missing key. */
 static bool is_default(const struct field *field, const void *member)
 {
 	switch (field->type) {

@@ -63,6 +63,13 @@ json_t *json_from_number(uint64_t number);
 /* Whether @json is such a number. If it is null or missing, that is 0. */
 bool json_to_number(const json_t *json, uint64_t *number);
 
+/* Returns a table from pointers to JSON values, which it owns. */
+static inline GHashTable *json_cache_new(void)
+{
+	return g_hash_table_new_full(NULL, NULL, NULL,
+				     (GDestroyNotify)json_decref);
+}
+
 /* NULL becomes null. */
 json_t *json_from_text(const char *text);
 

@@ -23,7 +23,7 @@ void call_times_init(struct call_times *times);
 void call_times_add(struct call_times *times,
 		    const struct markpool_slots *slots);
 
-/* What @ticks come to, by the rate so far. */
+/* Converts @ticks to nanoseconds, at the rate that has been measured so far. */
 uint64_t call_times_ns(const struct call_times *times, uint64_t ticks);
 
 /* Gives @run its median and longest call, if any was timed. */

@@ -7,12 +7,12 @@
 #include "cli.h"
 #include "source/syscalls.h"
 
-/* A stack, and before it the names of a thread and of a mapping. */
+/* A path holds a stack, and before that the names of a thread and a mapping. */
 #define MAX_PATH_NODES (MARKPOOL_MAX_DEPTH + 64)
-/* So that no sum of counts can overflow. */
+/* Carries are limited, so that no sum of counts can overflow. */
 #define MAX_CARRY 0xff
 
-/* What the nodes that are no frames say of all the events under them. */
+/* The thread, phase, tag and so on that a path gives to all events under it. */
 struct heading {
 	struct sample sample;
 	struct thread thread;
@@ -123,7 +123,7 @@ static void read_syscall(struct run *run, struct sample *sample, uint64_t frame)
 	sample->uninterruptible = frame & MARKPOOL_WAIT_UNINTERRUPTIBLE;
 }
 
-/* Goes up the path, so each name is whole by the time its owner is met. */
+/* A name is stored below the node that it belongs to, so this walks upwards. */
 static struct heading *read_heading(struct reader *reader, uint32_t index)
 {
 	struct heading *heading = g_new0(struct heading, 1);
@@ -164,7 +164,7 @@ static struct heading *read_heading(struct reader *reader, uint32_t index)
 	return heading;
 }
 
-/* The node's entry, which is made if need be. It lasts until the next is. */
+/* Finds or adds the node's entry. The pointer lasts until another is added. */
 static struct counted *counted_at(struct reader *reader, struct state *state)
 {
 	if (!state->counted) {
@@ -251,8 +251,8 @@ static void read_step(struct reader *reader, struct state *state,
 }
 
 /*
- * Holes are left out. In a live tree one may fill and branch after it has been
- * read, and what is under it then goes with it.
+ * A hole is a node that its writer has not filled in yet. It is skipped with all
+ * under it, because in a live tree it may gain children after it has been read.
  */
 static bool link_nodes(struct reader *reader, uint32_t count, GError **error)
 {
@@ -308,7 +308,7 @@ static uint64_t since_start(const struct process *process, uint64_t ns)
 	return start && ns ? MAX(ns, start + 1) - start : 0;
 }
 
-/* A thread goes by the name and the policy that it was last late with. */
+/* A thread keeps the name and the policy that it had at its last checked event. */
 void calltree_add(struct calltree_events *events)
 {
 	struct process *process = events->process;

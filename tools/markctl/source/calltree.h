@@ -18,7 +18,7 @@ struct calltree_events {
 
 struct calltree_source {
 	struct code code;
-	/* Gains the drops, and what has no tag. Set its start_ns beforehand. */
+	/* It gets the dropped and the untagged events. Set its start_ns first. */
 	struct process *process;
 	/*
 	 * If not NULL, sees the events of each node that has a tag, and may change
@@ -28,11 +28,11 @@ struct calltree_source {
 		       struct calltree_events *events);
 };
 
-/* A thread by the values that MARKPOOL_THREAD() takes, and its @name. */
+/* Decodes @frame, which is a MARKPOOL_THREAD(), into a thread called @name. */
 struct thread calltree_thread(struct run *run, uint64_t frame,
 			      const char *name);
 
-/* Adds @events to their process. Their first time is still an absolute one. */
+/* Adds @events to their process, and makes their times relative to its start. */
 void calltree_add(struct calltree_events *events);
 
 /* Adds the counted nodes in @nodes as samples of @event. */

@@ -6,7 +6,7 @@
 #include "symbols/frame.h"
 #include "text.h"
 
-/* `markctl run` puts it under main() and each thread: no part of the program. */
+/* The preload has frames under main() and each thread, which reports leave out. */
 #define HARNESS "libmark-run.so"
 
 struct code_object code_object(struct object *symbols, const char *path)
@@ -85,7 +85,7 @@ static uint32_t push_code(const struct code *code, uint32_t stack,
 			    MARKPOOL_CODE_VADDR(frame));
 }
 
-/* A call of a library that is its function's last has taken that off the stack. */
+/* Puts back a function that left the stack by a tail call into a library. */
 static void show_tail_call(const struct code *code, struct frames_path *path,
 			   uint64_t frame)
 {

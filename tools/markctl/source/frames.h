@@ -8,7 +8,7 @@
 #include "input.h"
 #include "symbols/symbols.h"
 
-/* What a frame's index stands for. */
+/* An object in a list, to which frames refer by its index. */
 struct code_object {
 	struct object *symbols;
 	bool hidden; /* whether its frames are left out, as they are markctl's */
@@ -33,10 +33,10 @@ struct frames_path {
 	uint64_t entered; /* a function of --within that is yet to show, or 0 */
 };
 
-/* What a list of objects says of the file at @path. */
+/* Makes the list entry for @symbols, which was loaded from @path. */
 struct code_object code_object(struct object *symbols, const char *path);
 
-/* By what to know the file that @record describes. */
+/* The identity of the file that @record describes. */
 struct identity code_identity(const struct markpool_object *record);
 
 /* Reads a profile's object list into an array of struct code_object, or NULL. */

@@ -4,6 +4,8 @@
 
 #include <asm/unistd.h>
 
+#include "text.h"
+
 #define SYSCALL(name) { __NR_##name, #name },
 
 /* The build lists what <asm/unistd.h> defines. */
@@ -16,11 +18,8 @@ static const struct {
 
 const char *syscall_name(struct run *run, uint32_t number)
 {
-	char unknown[32];
-
 	for (size_t at = 0; at < G_N_ELEMENTS(syscalls); at++)
 		if (syscalls[at].number == number)
 			return run_text(run, syscalls[at].name);
-	g_snprintf(unknown, sizeof(unknown), "syscall %u", number);
-	return run_text(run, unknown);
+	return run_text(run, text_format("syscall %u", number).text);
 }

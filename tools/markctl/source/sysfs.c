@@ -9,6 +9,7 @@
 #include "cli.h"
 #include "input.h"
 #include "source/profile.h"
+#include "text.h"
 
 #define MAX_PART_BYTES (MARKPOOL_MAX_NODES * sizeof(struct markpool_node))
 
@@ -112,22 +113,22 @@ bool sysfs_find(uint32_t pid, uint64_t *id, GError **error)
 		    pid);
 }
 
+static struct short_text pool_attribute(uint64_t number, const char *name)
+{
+	return text_format("pools/%" PRIu64 "/%s", number, name);
+}
+
 static bool read_pool(struct run *run, struct pool *pool, uint64_t id,
 		      uint64_t number)
 {
-	g_autofree char *name =
-		g_strdup_printf("pools/%" PRIu64 "/name", number);
-	g_autofree char *seals =
-		g_strdup_printf("pools/%" PRIu64 "/seals", number);
-	g_autofree char *size =
-		g_strdup_printf("pools/%" PRIu64 "/size", number);
-	g_autofree char *pinned =
-		g_strdup_printf("pools/%" PRIu64 "/pinned_bytes", number);
-
-	return read_text(run, id, name, &pool->name, NULL) &&
-	       read_text(run, id, seals, &pool->seals, NULL) &&
-	       sysfs_number(id, size, &pool->size, NULL) &&
-	       sysfs_number(id, pinned, &pool->pinned_bytes, NULL);
+	return read_text(run, id, pool_attribute(number, "name").text,
+			 &pool->name, NULL) &&
+	       read_text(run, id, pool_attribute(number, "seals").text,
+			 &pool->seals, NULL) &&
+	       sysfs_number(id, pool_attribute(number, "size").text,
+			    &pool->size, NULL) &&
+	       sysfs_number(id, pool_attribute(number, "pinned_bytes").text,
+			    &pool->pinned_bytes, NULL);
 }
 
 /* Pools come and go meanwhile, so one that cannot be read is no error. */
@@ -202,13 +203,6 @@ bool sysfs_take_profile(uint64_t id, struct sysfs_profile *profile,
 	return true;
 }
 
-void sysfs_clear_profile(struct sysfs_profile *profile)
-{
-	for (int part = 0; part < MARKPOOL_NR_PARTS; part++)
-		g_free((char *)profile->parts[part].data);
-	*profile = (struct sysfs_profile){};
-}
-
 bool sysfs_add_profile(struct symbols *symbols, struct process *process,
 		       const struct sysfs_profile *profile, GError **error)
 {
@@ -225,7 +219,8 @@ bool sysfs_read_profile(struct symbols *symbols, struct process *process,
 		  (sysfs_take_profile(id, &profile, error) &&
 		   sysfs_add_profile(symbols, process, &profile, error));
 
-	sysfs_clear_profile(&profile);
+	for (int part = 0; part < MARKPOOL_NR_PARTS; part++)
+		g_free((char *)profile.parts[part].data);
 	return ok;
 }
 

@@ -28,7 +28,7 @@ bool sysfs_has_profile(uint64_t id);
 bool sysfs_read_profile(struct symbols *symbols, struct process *process,
 			uint64_t id, GError **error);
 
-/* The same in two steps, for one who has no time to name frames at once. */
+/* The same in two steps: take a copy now, and name its frames when there is time. */
 struct sysfs_profile {
 	uint64_t hz;
 	uint64_t cpu_ns;
@@ -39,9 +39,8 @@ bool sysfs_take_profile(uint64_t id, struct sysfs_profile *profile,
 			GError **error);
 bool sysfs_add_profile(struct symbols *symbols, struct process *process,
 		       const struct sysfs_profile *profile, GError **error);
-void sysfs_clear_profile(struct sysfs_profile *profile);
 
-/* The module keeps only so many dead profiles, and the user may want others. */
+/* Makes room: the module keeps only so many profiles of ended processes. */
 void sysfs_discard_profile(uint64_t id);
 
 #endif /* MARKCTL_SOURCE_SYSFS_H */

@@ -12,7 +12,7 @@
 /* In libdw's terms: beside the file, in .debug, and in the system's place. */
 #define DEBUG_PATH ":.debug:/usr/lib/debug"
 
-/* In place of an index in the symbol table, whose first entry is unused. */
+/* Marks the range of a PLT. No symbol has this index in the symbol table. */
 #define STUB 0
 
 struct binary {
@@ -215,7 +215,7 @@ bool binary_next_function(struct binary *binary, struct function *function)
 	return false;
 }
 
-/* Static functions can share a name. Each follows its own cold part. */
+/* Static functions can share a name. In the table, each follows its cold part. */
 void binary_find_cold_part(struct binary *binary, struct function *function)
 {
 	g_autofree char *name = g_strconcat(function->symbol, ".cold", NULL);
@@ -242,7 +242,7 @@ static bool has_short_extents(const Dwarf_CIE *cie)
 		       (DW_EH_PE_pcrel | DW_EH_PE_sdata4);
 }
 
-/* A stripped file still tells, for unwinding, where each function lies. */
+/* Even a stripped file has each function's extent, in its unwind tables. */
 static void read_unwound(Elf *elf, GArray *unwound)
 {
 	const unsigned char *ident =

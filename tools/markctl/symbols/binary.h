@@ -49,7 +49,7 @@ bool binary_next_function(struct binary *binary, struct function *function);
 bool binary_function_at(struct binary *binary, uint64_t address,
 			struct function *function);
 
-/* The two above leave this to do. */
+/* Fills in the cold part of @function, which the two calls above do not. */
 void binary_find_cold_part(struct binary *binary, struct function *function);
 
 /* Where the function that holds @address starts, or @address if not known. */
@@ -57,6 +57,9 @@ uint64_t binary_entry(struct binary *binary, uint64_t address);
 
 /* Whether @address is in the code to which a signal handler returns. */
 bool binary_is_signal_frame(struct binary *binary, uint64_t address);
+
+/* In role.c: the role of the frame at @address. @binary and @symbol may be NULL. */
+enum role role_at(struct binary *binary, const char *symbol, uint64_t address);
 
 /* The bytes at @address, and in @size how many there are. */
 const uint8_t *binary_code(struct binary *binary, uint64_t address,

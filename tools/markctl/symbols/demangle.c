@@ -44,7 +44,7 @@ char *demangle_signature(const char *symbol)
 	return demangle_with(symbol, DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP);
 }
 
-/* Whether @word is in one that the mangling of C++ or Rust has a code for. */
+/* Whether a mangled name of C++ or Rust may have a short code in place of @word. */
 static bool is_coded(const char *word)
 {
 	static const char *const coded[] = {

@@ -10,13 +10,13 @@
 
 /* Each function that returns a char * returns one to free. */
 
-/* Its function, or for want of a name "libfoo.so+0x1200", where that starts. */
+/* The name of its function, or else where that starts: "libfoo.so+0x1200". */
 char *frame_function(const struct frame *frame);
 
 /* "std::vector<...>::push_back" */
 char *brief_name(const char *name);
 
-/* Its brief_name(), or "libfoo.so+0x1234", exactly. */
+/* The brief_name() of its function, or else its address: "libfoo.so+0x1234". */
 char *frame_brief(const struct frame *frame);
 
 /* "loop.c:42", else "libfoo.so+0x1234"; NULL if frame_brief() says it all. */
@@ -35,7 +35,7 @@ bool stack_is_cut(const struct run *run, uint32_t stack);
 /* Whether two stacks have the same lines. A compiler may copy a call. */
 bool stack_same_lines(const struct run *run, uint32_t a, uint32_t b);
 
-/* Whether the frames of two stacks that their author would look at are one line. */
+/* Whether stack_own_part() of two stacks ends at the same line. */
 bool stack_same_place(const struct run *run, uint32_t a, uint32_t b);
 
 #endif /* MARKCTL_SYMBOLS_FRAME_H */

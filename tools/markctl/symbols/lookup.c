@@ -101,7 +101,7 @@ static char *function_name(const char *symbol)
 {
 	char *name = demangle(symbol);
 
-	/* What a compiler makes of a C function, for each kind of processor. */
+	/* The copies of a C function for each kind of processor end in ".avx2" or so. */
 	if (!g_str_has_prefix(symbol, "_Z"))
 		*strchrnul(name, '.') = '\0';
 	return name;

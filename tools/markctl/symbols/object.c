@@ -140,7 +140,7 @@ int object_open(const struct object *object, GError **error)
 	int fd = -1;
 
 	errno = ENOEXEC;
-	/* The path is another process's word: it may name a FIFO or a device. */
+	/* Another process gave us the path, so it may name a FIFO or a device. */
 	if (symbols_has_file(object))
 		fd = fcntl(object->fd, F_DUPFD_CLOEXEC, 0);
 	else if (!stat(object->path, &status) && S_ISREG(status.st_mode))
@@ -156,7 +156,7 @@ struct binary *object_binary(struct object *object)
 
 	if (object->binary || object->fault)
 		return object->binary;
-	/* Such as the vDSO, which is no file. */
+	/* A name with no slash, such as that of the vDSO, is not a file. */
 	if (!symbols_has_file(object) && !strchr(object->path, '/'))
 		return NULL;
 	fd = object_open(object, &object->fault);

@@ -37,8 +37,6 @@ bool symbols_has_file(const struct object *object);
 /* Whether @fd is the file that was loaded as @object. */
 bool symbols_is_file(const struct object *object, int fd);
 
-/* The rest is for symbols/ alone. */
-
 /* A new descriptor of the adopted file, or of what is at the path; or -1. */
 int object_open(const struct object *object, GError **error);
 

@@ -33,7 +33,7 @@ enum claim {
 	"(3rd|[Tt]hird)[-_]?[Pp]arty|extern(al)?|node_modules|pkg/mod|"      \
 	"\\.?cargo/(registry|git)|registry/src)/"
 
-/* With their modules, as a C++ program may well have a "core" of its own. */
+/* The modules are listed because a C++ program may have a namespace "core". */
 #define RUST_STD                                                            \
 	"(std|hashbrown|alloc::(alloc|borrow|boxed|collections|ffi|fmt|"    \
 	"raw_vec|rc|slice|str|string|sync|vec)|core::(array|cell|fmt|hash|" \
@@ -78,11 +78,11 @@ DEFINE_REGEX(installed_header, PREFIX "(.*/)?include/",
 
 DEFINE_REGEX(dependency, DEPENDENCIES);
 
-/* Distributions hide the directory in which they build. */
+/* A distribution's packages record a relative path, or a stock build directory. */
 DEFINE_REGEX(packaged_source, "^[^/]", "^/usr/src/(debug/|[^/]*-\\d)",
 	     "^/(build|builddir)/");
 
-/* One to link with. A plug-in has another name, or a directory of its own. */
+/* A library to link with. A plug-in has another name or a directory of its own. */
 #define IN_LIB "(.*/)?lib(32|64)?/([^/]*-linux-[^/]*/)?lib[^/]*\\.so[^/]*$"
 DEFINE_REGEX(installed_library, PREFIX IN_LIB, DEPENDENCIES IN_LIB);
 
@@ -202,13 +202,13 @@ uint32_t stack_own_part(const struct run *run, uint32_t stack)
 	uint32_t own = stack;
 	bool inside = false;
 
-	/* The outermost frame is _start, which is in the program but not of it. */
+	/* The outermost frame is skipped: it is _start, which the user did not write. */
 	for (; run_caller(run, stack) && best != CLAIM_OWN_LINE;
 	     stack = run_caller(run, stack)) {
 		const struct frame *frame = run_frame(run, stack);
 		enum claim claim = claim_of(frame);
 
-		/* A plug-in's host does not answer for it, even if it is installed. */
+		/* A site in a plug-in under test is never headed by its host. */
 		if (inside && !is_under_test(run, frame))
 			break;
 		inside = is_under_test(run, frame);

@@ -57,7 +57,7 @@ static bool read_branch(const struct mover *mover, struct branch *branch)
 	return is_in(mover, CS_GRP_BRANCH_RELATIVE);
 }
 
-/* Past an instruction that is too new for the decoder, any byte may start one. */
+/* After an instruction that the decoder does not know, every offset is tried. */
 static void find_branches(struct mover *mover, uint64_t at, uint64_t end)
 {
 	bool in_step = true;
@@ -71,7 +71,10 @@ static void find_branches(struct mover *mover, uint64_t at, uint64_t end)
 	}
 }
 
-/* What is moved must take in each branch that could come upon half a jump. */
+/*
+ * Returns where the code to move must end. A branch into the bytes that the jump
+ * overwrites has to move with them. UINT64_MAX means that this is impossible.
+ */
 static uint64_t end_of_loops(const struct mover *mover)
 {
 	uint64_t start = mover->prologue->start, was = 0;

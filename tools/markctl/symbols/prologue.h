@@ -8,16 +8,15 @@
 #define PROLOGUE_JUMP_BYTES 5
 
 struct prologue {
-	uint64_t start; /* where the jump is to go, as the file counts */
+	uint64_t start; /* the address in the file at which to write the jump */
 	uint64_t end; /* of what has been moved, which keeps its layout */
 	uint8_t replaced[PROLOGUE_JUMP_BYTES];
-	GByteArray
-		*code; /* does what that did, and then rejoins the function */
+	GByteArray *code; /* the moved instructions, and a jump back */
 };
 
 /*
- * Fills in @prologue with code that is to run at @to, which counts as the file's
- * addresses do. Fails with the reason if the function might then do anything else.
+ * Fills in @prologue with code that is to run at @to, an address less the load bias.
+ * Fails with the reason if the move could change what the function does.
  */
 bool prologue_move(struct prologue *prologue, struct binary *binary,
 		   const struct function *function, uint64_t to,

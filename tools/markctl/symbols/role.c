@@ -6,7 +6,7 @@
  * the state that held it. After tail calls or inlining, a free in either has
  * the routine as its caller. But only the deletion is followed by the return.
  */
-#include "symbols/role.h"
+#include "symbols/binary.h"
 
 /* An instruction, by its first four bytes as a little-endian word. */
 struct instruction {
@@ -51,7 +51,7 @@ static const struct instruction *decode(const uint8_t *code, size_t size)
 	return NULL;
 }
 
-/* Only the stack protector reads its canary after a call, just as it ends. */
+/* A function that reads the stack protector's canary after a call is returning. */
 static bool checks_canary(const uint8_t *code, size_t size)
 {
 	static const char load[] = "\x64\x48\x8b\x04\x25\x28\0\0\0";
@@ -74,7 +74,7 @@ static bool only_returns(struct binary *binary, uint64_t address)
 	return checks_canary(code, size);
 }
 
-/* libstdc++'s, and libc++'s in whichever inline namespace. */
+/* Knows the routine of libstdc++, and that of libc++ in any inline namespace. */
 static bool is_thread_routine(const char *symbol)
 {
 	return g_str_has_prefix(symbol, "execute_native_thread_routine") ||

@@ -18,7 +18,7 @@ struct unit {
 struct source {
 	Dwarf_Addr bias;
 	GArray *units; /* of struct unit */
-	/* Values index @units. Not .debug_aranges, which clang leaves out. */
+	/* Values index @units. clang writes no .debug_aranges, so we make this. */
 	GArray *unit_ranges;
 	GArray *dies; /* of Dwarf_Die */
 };
@@ -182,20 +182,28 @@ static void locate_address(struct unit *unit, uint64_t address,
 	place->line = line;
 }
 
+/* The unit that holds @address, from which the bias has been taken; or NULL. */
+static struct unit *unit_at(const struct source *source, uint64_t address)
+{
+	const struct range *range = ranges_find(source->unit_ranges, address);
+
+	return range ? &g_array_index(source->units, struct unit,
+				      range->value) :
+		       NULL;
+}
+
 size_t source_find(struct source *source, uint64_t address,
 		   struct place places[MAX_PLACES])
 {
-	const struct range *range;
 	struct place *last = places;
 	struct unit *unit;
 	Dwarf_Die scope;
 
 	*last = (struct place){};
 	address -= source->bias;
-	range = ranges_find(source->unit_ranges, address);
-	if (!range)
+	unit = unit_at(source, address);
+	if (!unit)
 		return 1;
-	unit = &g_array_index(source->units, struct unit, range->value);
 	if (find_function(source, unit, address, &scope)) {
 		*last = place_of(&scope);
 		while (enter_inlined(&scope, address)) {
@@ -230,7 +238,10 @@ static Dwarf_Die *last_of(const GArray *path)
 	return &g_array_index(path, Dwarf_Die, path->len - 1);
 }
 
-/* Before DWARF 5, GNU had names of its own for all this. */
+/*
+ * If @die is a tail call of @callee, returns an address within that call, else 0.
+ * Before DWARF 5, GNU had attributes of its own for calls.
+ */
 static uint64_t tail_call_of(Dwarf_Die *die, const char *callee)
 {
 	Dwarf_Attribute attribute;
@@ -264,15 +275,12 @@ uint64_t source_find_tail_call(struct source *source, uint64_t entry,
 			       const char *callee)
 {
 	g_autoptr(GArray) path = g_array_new(false, false, sizeof(Dwarf_Die));
-	const struct range *range =
-		ranges_find(source->unit_ranges, entry - source->bias);
+	struct unit *unit = unit_at(source, entry - source->bias);
 	uint64_t found = 0;
 	Dwarf_Die function;
 
-	if (!range || !find_function(source,
-				     &g_array_index(source->units, struct unit,
-						    range->value),
-				     entry - source->bias, &function))
+	if (!unit ||
+	    !find_function(source, unit, entry - source->bias, &function))
 		return 0;
 	for (g_array_append_val(path, function); next_entry(path);) {
 		uint64_t address = tail_call_of(last_of(path), callee);
@@ -284,7 +292,10 @@ uint64_t source_find_tail_call(struct source *source, uint64_t entry,
 	return found ? found + source->bias : 0;
 }
 
-/* A function that was split has its first part inlined in what is left of it. */
+/*
+ * Whether the last of @path is an inlined call of a @wanted function. A function
+ * that the compiler has split is inlined in itself, which does not count.
+ */
 static bool is_copy(const GArray *path,
 		    bool (*wanted)(const char *name, const void *data),
 		    const void *data)

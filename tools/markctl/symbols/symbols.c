@@ -4,7 +4,6 @@
 
 #include "symbols/binary.h"
 #include "symbols/demangle.h"
-#include "symbols/role.h"
 #include "symbols/source.h"
 
 /* The frames at one address: neighbours in run.frames, outermost first. */
@@ -13,7 +12,7 @@ struct location {
 	uint32_t frame_count;
 };
 
-/* What a run has of one object. */
+/* The frames of one object that the run already has. */
 struct named {
 	const char *name; /* its path, as the run's text */
 	GHashTable *locations; /* by offset */

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: MIT
-/* The part of the verdict that says what was checked, where and on what terms. */
-#include "report/covered.h"
+/* The summary's first lines: the verdict, and what was checked, where and how. */
+#include <signal.h>
 
+#include "judge/verdict.h"
+#include "report/section.h"
 #include "report/spans.h"
-#include "text.h"
 
 #define THREADS_SHOWN 3
 
@@ -26,7 +27,7 @@ static unsigned int covered_events(const struct run *run)
 	return events;
 }
 
-/* "heap calls and locks"; or with a name for @allocation, "allocation or lock" */
+/* Prints "heap calls and locks", or "allocation or lock" if @allocation is given. */
 static void print_kinds(unsigned int events, const char *allocation, FILE *out)
 {
 	for (enum event event = 0; event < NR_EVENTS; event++) {
@@ -61,40 +62,36 @@ static bool has_deadline(const struct run *run)
 	return false;
 }
 
-void print_missed(const struct run *run, unsigned int others, FILE *out)
+/* Says what a clean run is free of, and where. It claims only what was checked. */
+static void print_clean(const struct summary *summary)
 {
-	uint64_t missed = run_overruns(run);
-
-	if (missed)
-		fprintf(out, "%s missed deadline%s%s", text_count(missed).text,
-			text_plural(missed),
-			others > 1 ? ", " :
-			others	   ? " and " :
-				     "");
-}
-
-void print_absent(const struct run *run, bool others, FILE *out)
-{
+	const struct run *run = summary->run;
 	const char *allocation = g_strcmp0(run->late, "reuse") ? "allocation" :
 								 "heap growth";
+	bool scopes = run_calls(run);
+	FILE *out = summary->out;
 
 	if (has_deadline(run))
 		fputs("no missed deadline, and ", out);
-	if (run_calls(run)) {
+	if (scopes) {
 		fputs("no ", out);
-		print_kinds(run_forbidden_by_context(run).events[CONTEXT_SCOPE],
+		print_kinds(summary->forbidden.events[CONTEXT_SCOPE],
 			    allocation, out);
 		fputs(" in scopes", out);
-		if (!has_checked_threads(run))
-			return;
-		fputs(", and ", out);
 	}
-	fputs("no ", out);
-	print_kinds(covered_events(run), allocation, out);
-	fputs(run->attached ? " while attached" : " after the seal", out);
-	if (run->thread || others ||
-	    (run->seal && g_str_has_prefix(run->seal, "realtime")))
-		fputs(" on the checked threads", out);
+	if (!scopes || has_checked_threads(run)) {
+		fputs(scopes ? ", and no " : "no ", out);
+		print_kinds(covered_events(run), allocation, out);
+		fputs(run->attached ? " while attached" : " after the seal",
+		      out);
+		if (run->thread ||
+		    add_up(summary, PHASE_OTHER_THREAD, false).kinds ||
+		    g_str_has_prefix(run->seal ?: "", "realtime"))
+			fputs(" on the checked threads", out);
+	}
+	if (add_up(summary, PHASE_ALLOWED, false).events &
+	    run_forbidden_anywhere(run))
+		fputs(", but for those allowed", out);
 }
 
 void print_conditions(const struct run *run, FILE *out)
@@ -151,8 +148,7 @@ static void print_threads(const struct run *run, FILE *out)
 		return;
 	fputs("markctl: checked ", out);
 	print_kinds(covered_events(run), NULL, out);
-	fprintf(out, " on %s thread%s", text_count(threads).text,
-		text_plural(threads));
+	fprintf(out, " on %s", text_amount(threads, "thread").text);
 	if (processes > 1)
 		fprintf(out, " of %s processes", text_count(processes).text);
 	g_array_sort(roles, compare_lengths);
@@ -171,8 +167,7 @@ static void print_calls(const struct run *run, FILE *out)
 
 	if (!calls)
 		return;
-	fprintf(out, "markctl: checked %s call%s", text_count(calls).text,
-		text_plural(calls));
+	fprintf(out, "markctl: checked %s", text_amount(calls, "call").text);
 	if (run->longest_call_ns)
 		fprintf(out, " (median %s, longest %s)",
 			text_time(run->median_call_ns).text,
@@ -196,9 +191,9 @@ static void print_cycles(const struct run *run, FILE *out)
 	for (guint i = 0; i < MIN(count, THREADS_SHOWN); i++) {
 		const struct loop *loop = run->loops->pdata[i];
 
-		fprintf(out, "%s%s %s%s %s ", i ? ", " : "markctl: timed ",
-			text_count(loop->cycles).text, cycle_noun(loop),
-			text_plural(loop->cycles), loop->scope ? "on" : "of");
+		fprintf(out, "%s%s %s ", i ? ", " : "markctl: timed ",
+			text_amount(loop->cycles, cycle_noun(loop)).text,
+			loop->scope ? "on" : "of");
 		print_task(out, &loop->task, true);
 		if (loop->deadline_ns)
 			fprintf(out, " against %s",
@@ -208,35 +203,98 @@ static void print_cycles(const struct run *run, FILE *out)
 		fputs(count > THREADS_SHOWN ? ", ...\n" : "\n", out);
 }
 
-void print_covered(const struct run *run, FILE *out)
+/* " after the seal", or " in scopes" if that is where all the findings are. */
+static const char *where_late(const struct summary *summary)
 {
-	print_threads(run, out);
-	print_calls(run, out);
-	print_cycles(run, out);
-}
+	bool inside = false, outside = false;
 
-static bool would_pinning_help(const struct process *process)
-{
-	for_each_item(const struct sample, fault, process->samples[EVENT_FAULT])
-		if (fault->phase == PHASE_CHECKED &&
-		    g_strcmp0(fault->mapping, MAPPING_POPULATED))
-			return true;
-	return false;
-}
-
-void print_pinning_advice(const struct run *run, FILE *out)
-{
-	if (!only_watched(run) ||
-	    !(run_forbidden(run) & EVENT_BIT(EVENT_FAULT)))
-		return;
-	for_each_process(process, run) {
-		if (!process->own_seal && would_pinning_help(process)) {
-			fprintf(out,
-				"\n  Nothing was pinned. What is mapped before the seal stops\n"
-				"  faulting if the program calls mark_seal(), or runs %s.\n",
-				run->attached ? "under 'markctl exec --pin'" :
-						"with --pin");
-			return;
-		}
+	for_each_item(const struct site, site, summary->sites) {
+		inside |= is_finding(summary, site) &&
+			  site->sum.context == CONTEXT_SCOPE;
+		outside |= is_finding(summary, site) &&
+			   site->sum.context != CONTEXT_SCOPE;
 	}
+	if (!inside)
+		return summary->run->attached ? " while attached" :
+						" after the seal";
+	return outside ? " in scopes and after the seal" : " in scopes";
+}
+
+static void print_late(const struct summary *summary)
+{
+	struct totals late = add_up(summary, PHASE_CHECKED, true);
+	uint64_t missed = run_overruns(summary->run);
+
+	if (missed)
+		fputs(text_amount(missed, "missed deadline").text,
+		      summary->out);
+	if (!late.kinds)
+		return;
+	if (missed)
+		fputs(late.kinds > 1 ? ", " : " and ", summary->out);
+	print_totals(summary, &late);
+	fputs(where_late(summary), summary->out);
+}
+
+static void print_verdict(const struct summary *summary)
+{
+	const struct printer *printer = &summary->printer;
+	const GPtrArray *refusals = summary->run->notes[NOTE_REFUSAL];
+	FILE *out = summary->out;
+
+	fputs("markctl: ", out);
+	switch (run_verdict(summary->run)) {
+	case VERDICT_LATE:
+		print_styled(printer, STYLE_BAD, "LATE: ");
+		print_late(summary);
+		print_conditions(summary->run, out);
+		break;
+	case VERDICT_CLEAN:
+		print_styled(printer, STYLE_GOOD, "CLEAN: ");
+		print_clean(summary);
+		print_conditions(summary->run, out);
+		break;
+	case VERDICT_NOT_CHECKED:
+		print_styled(printer, STYLE_BAD, "NOT CHECKED: ");
+		fputs(refusals->pdata[0], out);
+		for (guint i = 1; i < MIN(refusals->len, SUMMARY_NOTES_SHOWN);
+		     i++)
+			fprintf(out, "\n  %s",
+				(const char *)refusals->pdata[i]);
+		if (refusals->len > SUMMARY_NOTES_SHOWN)
+			fprintf(out, "\n  and %u more",
+				refusals->len - SUMMARY_NOTES_SHOWN);
+		break;
+	default:
+		print_styled(printer, STYLE_WARY, "NOT SEALED: ");
+		fputs("nothing was checked; --seal says when to start", out);
+	}
+	fputc('\n', out);
+}
+
+static void print_ending(const struct summary *summary)
+{
+	const struct run *run = summary->run;
+
+	if (run->stopped &&
+	    (run->signal == SIGTERM || run->exit_code == 128 + SIGTERM))
+		return;
+	if (run->signal)
+		fprintf(summary->out,
+			"markctl: the command was ended by signal %u (%s) after %s\n",
+			run->signal, strsignal((int)run->signal),
+			text_time(run->duration_ns).text);
+	else if (run->exit_code)
+		fprintf(summary->out,
+			"markctl: the command failed with status %u after %s\n",
+			run->exit_code, text_time(run->duration_ns).text);
+}
+
+void print_headline(const struct summary *summary)
+{
+	print_verdict(summary);
+	print_threads(summary->run, summary->out);
+	print_calls(summary->run, summary->out);
+	print_cycles(summary->run, summary->out);
+	print_ending(summary);
 }
