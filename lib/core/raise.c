@@ -142,16 +142,18 @@ MARK_ABANDONABLE void mark_raise_at(const struct mark_exception *exception,
 				    const char *file, int line, const char *fmt,
 				    ...)
 {
-	char text[MARK_MESSAGE_MAX];
+	char buffer[MARK_MESSAGE_MAX];
+	const char *text = buffer;
 	va_list args;
 	int length;
 
 	va_start(args, fmt);
-	length = mark_format(text, sizeof(text), fmt, args);
+	length = mark_format(buffer, sizeof(buffer), fmt, args);
 	va_end(args);
-	if (length < 0)
-		mark_raise_in(exception, file, line, fmt, strlen(fmt),
-			      mark_this_state());
+	if (mark_unlikely(length < 0)) {
+		text = fmt;
+		length = strlen(fmt);
+	}
 	mark_raise_in(exception, file, line, text, length, mark_this_state());
 }
 
