@@ -39,8 +39,7 @@ static void added(uint32_t index, const struct markpool_object *record)
 	message.object.followed = imports_follow(start, record->length);
 	snprintf(message.text, sizeof(message.text), "%s", record->path);
 	has_python |= !!strstr(record->path, "python");
-	if (!message.object.followed)
-		imports_redirect(start);
+	imports_redirect(start);
 	if (!sensor_ask(&message))
 		return;
 	/* Children share the record, but each goes on to load its own objects. */

@@ -15,6 +15,7 @@
 #include "run/event.h"
 #include "run/intercept/calls.h"
 #include "run/intercept/heap.h"
+#include "run/intercept/imports.h"
 #include "run/libc.h"
 #include "run/objects.h"
 #include "run/policy.h"
@@ -162,6 +163,10 @@ void sensor_start(void)
 		snprintf(sensor.board_paths, sizeof(sensor.board_paths), "%s",
 			 paths);
 		join();
+		if (!sensor.record) {
+			imports_start();
+			imports_redirect_all();
+		}
 		calls_connect(sensor.ring);
 		sensor.started = true;
 		errno = saved;
@@ -182,6 +187,8 @@ EXPORTED void __gmon_start__(void)
 
 	sensor_start();
 	objects_refresh();
+	if (!sensor.record)
+		imports_redirect_all();
 	if (first && sensor.started)
 		next = dlsym(RTLD_NEXT, "__gmon_start__");
 	if (next)

@@ -7,6 +7,7 @@ seal_object = $(call objects,$(addprefix selftests/seal/,$(1)))
 selftests/seal: $(addprefix $(SEAL)/,static jemalloc jemalloc-shared own-new \
 	counting-new jemalloc-entries not-pie plugin.so sealing-shared static-libstdc++) \
 	$(addprefix $(SEAL)/,childless.so churn churn-sealing churn-static) \
+	$(addprefix $(SEAL)/,operators calls-mi_malloc calls-tc_malloc) \
 	$(addprefix $(O)/Documentation/examples/,sealing control_loop \
 		control_loop_fixed)
 
@@ -35,6 +36,14 @@ $(SEAL)/childless.so: selftests/seal/subjects/childless.c
 
 $(SEAL)/jemalloc-entries: selftests/seal/subjects/entries.cpp
 	$(call say,CXX) $(CXX) -g -Wl,-z,now -o $@ $< -ljemalloc
+
+$(SEAL)/operators: selftests/seal/subjects/operators.cpp
+	$(call say,CXX) $(CXX) -std=c++17 -fsized-deallocation -g -o $@ $<
+
+$(SEAL)/calls-mi_malloc: private LDLIBS := -l:libmimalloc.so.2
+$(SEAL)/calls-tc_malloc: private LDLIBS := -l:libtcmalloc_minimal.so.4
+$(SEAL)/calls-mi_malloc $(SEAL)/calls-tc_malloc: selftests/seal/subjects/prefixed.c
+	$(call say,CC) $(CC) -DALLOCATE=$(@F:calls-%=%) -o $@ $< $(LDLIBS)
 
 $(SEAL)/own-new $(SEAL)/counting-new: selftests/seal/subjects/new.cpp
 	$(call say,CXX) $(CXX) -DOWN=$(if $(findstring own,$(@F)),1,0) -o $@ $<

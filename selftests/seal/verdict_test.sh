@@ -229,6 +229,33 @@ test_the_pool_serves_both_of_jemallocs_families() {
 	assert_equal "$(sites alloc checked .place.function | tr -d ' ' | tr , '\n' | sort -u)" mix
 }
 
+test_the_pool_serves_every_form_of_another_allocators_new() {
+	local allocator
+
+	for allocator in libjemalloc.so.2 libmimalloc.so.2 libtcmalloc_minimal.so.4; do
+		check 3 --pin --seal main --match operators \
+			sh -c "LD_PRELOAD=\$LD_PRELOAD:$allocator operators && echo sound"
+		assert_equal "$stdout" sound
+		assert_match "$stderr" 'LATE: 8 allocations and 8 frees'
+		# A program that is not checked has the pool too.
+		check 0 --pin --seal main --match script \
+			sh -c "LD_PRELOAD=\$LD_PRELOAD:$allocator operators && echo sound; script"
+		assert_equal "$stdout" sound
+	done
+}
+
+test_the_pool_refuses_a_program_whose_blocks_would_cross() {
+	local function
+
+	for function in mi_malloc tc_malloc; do
+		check 3 --seal main "calls-$function"
+		assert_match "$stderr" 'LATE: 1 allocation and 1 free'
+		check 125 --pin --seal main "calls-$function"
+		assert_equal "$stdout" ''
+		assert_match "$stderr" "NOT CHECKED: .*it calls $function\(\).*without --pin"
+	done
+}
+
 test_python_is_checked_through_malloc_or_not_at_all() {
 	local code='import os, time; time.sleep(2); x = [str(i) for i in range(99)]; os._exit(0)'
 

@@ -4,7 +4,8 @@
  *
  * We cannot export these names, as programs test for them to learn which
  * allocator they have. So where there is such an allocator, and only then, the
- * callers' tables of imports are rewritten to point at our wrappers.
+ * callers' tables of imports are rewritten to point at our wrappers. If our pool has
+ * displaced the allocator, they point at substitutes.c's functions instead.
  */
 #include "run/intercept/imports.h"
 
@@ -16,7 +17,6 @@
 #include "core/segments.h"
 #include "kernel/region.h"
 #include "run/intercept/heap.h"
-#include "run/intercept/mallocx.h"
 #include "run/libc.h"
 #include "run/policy.h"
 
@@ -66,16 +66,18 @@ enum shape {
 
 #define INDEX(name, shape) ENTRY_##name,
 enum {
-	ENTRIES(INDEX) NR_ENTRIES
+	ENTRIES(INDEX) ENTRY_sallocx,
+	NR_ENTRIES
 };
 
-static entry_function *targets[NR_ENTRIES];
+/* The allocator's own functions, and what their callers are to call instead. */
+static entry_function *targets[NR_ENTRIES], *replacements[NR_ENTRIES];
 static bool any_target;
 
-/* Our pool serves malloc(), though the program was linked with jemalloc. */
-static bool replaces_jemalloc;
+/* Whether libmark-malloc serves malloc(). */
+static bool pooled;
 
-/* Changes the arguments of a refused call so that it fails in its own way. */
+/* Records a call. If the policy refuses it, its size becomes one that must fail. */
 static void report(enum shape shape, uintptr_t *a, uintptr_t *b,
 		   const void *from)
 {
@@ -102,33 +104,43 @@ ENTRIES(WRAPPER)
 static const struct {
 	const char *name;
 	entry_function *wrapper;
-} entries[NR_ENTRIES] = { ENTRIES(ROW) };
+} entries[NR_ENTRIES] = { ENTRIES(ROW) { "sallocx", NULL } };
 
-/* The C++ runtime's operators and libmark's call malloc(), where we see them. */
-static bool needs_following(const char *name, const void *function)
+/* Whether @function, called @name, is one of a shared allocator's. */
+static bool is_allocators(const char *name, const void *function,
+			  const char *malloc_path)
 {
 	const char *path = libc_object_path(function);
 
 	if (!path || !*path)
 		return false;
-	return *name != '_' || (path == libc_object_path(heap_next_malloc()) &&
-				!strstr(path, "/libmark-malloc."));
+	if (*name != '_')
+		return true;
+	/* The C++ runtime's operators and libmark-malloc's end in our malloc(). */
+	if (pooled)
+		return path != malloc_path && !strstr(path, "/libstdc++.") &&
+		       !strstr(path, "/libc++");
+	return path == malloc_path;
 }
 
 void imports_start(void)
 {
-	for (int at = 0; at < NR_ENTRIES; at++) {
-		void *function = dlsym(RTLD_DEFAULT, entries[at].name);
+	const char *malloc_path = libc_object_path(heap_next_malloc());
 
-		if (function && needs_following(entries[at].name, function)) {
-			targets[at] = function;
-			any_target = true;
-		}
+	pooled = malloc_path && strstr(malloc_path, "/libmark-malloc.");
+	for (int at = 0; at < NR_ENTRIES && (pooled || sensor.record); at++) {
+		const char *name = entries[at].name;
+		void *function = dlsym(RTLD_DEFAULT, name);
+
+		if (!function || !is_allocators(name, function, malloc_path))
+			continue;
+		targets[at] = function;
+		replacements[at] = pooled ? substitute_for(name) : NULL;
+		if (!replacements[at] && sensor.record)
+			replacements[at] = entries[at].wrapper;
+		any_target = true;
 	}
-	replaces_jemalloc = targets[ENTRY_mallocx] &&
-			    strstr(libc_object_path(heap_next_malloc()) ?: "",
-				   "/libmark-malloc.");
-	/* The program must not find our failures there. */
+	/* The program's dlerror() must not report our failed lookups. */
 	dlerror();
 }
 
@@ -164,6 +176,51 @@ static void store(const struct dl_phdr_info *object, entry_function **place,
 		mprotect((void *)page, -mask, PROT_READ);
 }
 
+static bool defines(const struct dl_phdr_info *object, int entry)
+{
+	return mark_segment_at(object, (uintptr_t)targets[entry], 1);
+}
+
+/* Whether @name is a function of mimalloc's or tcmalloc's that handles blocks. */
+static bool handles_blocks(const struct dl_phdr_info *object, const char *name)
+{
+	static const char *const words[] = { "alloc", "free", "new", "delete", "dup",
+					     "size", "memalign", "realpath", "expand" };
+	int family = !strncmp(name, "mi_", 3) ? ENTRY_mi_malloc : ENTRY_tc_malloc;
+
+	if (strncmp(name, entries[family].name, 3) != 0 || !targets[family] ||
+	    defines(object, family))
+		return false;
+	for (size_t at = 0; at < sizeof(words) / sizeof(*words); at++)
+		if (strstr(name, words[at]))
+			return true;
+	return false;
+}
+
+/*
+ * Such functions are too many to substitute, and the program would crash when a
+ * block crossed between them and the pool. So one that has not begun ends here.
+ */
+static void refuse(const char *name)
+{
+	sensor_tell(RUN_REFUSE,
+		    "it calls %s(), which cannot share blocks with markpool's malloc(); check it without --pin",
+		    name);
+	if (!sensor.started && sensor.board)
+		libc()->_exit(MARK_EXIT_REFUSED);
+}
+
+/* An allocator's calls of itself stay as they are, but for displaced operators. */
+static entry_function *replacement_for(const struct dl_phdr_info *object,
+				       const char *name)
+{
+	for (int at = 0; at < NR_ENTRIES; at++)
+		if (targets[at] && !strcmp(name, entries[at].name) &&
+		    (!defines(object, at) || (pooled && *name == '_')))
+			return replacements[at];
+	return NULL;
+}
+
 static void redirect_table(const struct dl_phdr_info *object, Elf64_Sxword tag,
 			   Elf64_Sxword size_tag)
 {
@@ -177,39 +234,49 @@ static void redirect_table(const struct dl_phdr_info *object, Elf64_Sxword tag,
 	if (!symbols || !names || !table)
 		return;
 	for (const Elf64_Rela *at = table; at < table + count; at++) {
-		const Elf64_Sym *symbol = &symbols[ELF64_R_SYM(at->r_info)];
-		entry_function **place =
-			(entry_function **)(object->dlpi_addr + at->r_offset);
-		any_function *substitute;
+		const char *name = names + symbols[ELF64_R_SYM(at->r_info)].st_name;
+		entry_function *replacement;
 
-		if (!symbol->st_name || at->r_addend)
+		if (!*name || at->r_addend)
 			continue;
-		substitute =
-			replaces_jemalloc ?
-				mallocx_substitute(names + symbol->st_name) :
-				NULL;
-		if (substitute) {
-			store(object, place, (entry_function *)substitute);
-			continue;
-		}
-		for (int entry = 0; entry < NR_ENTRIES; entry++)
-			if (targets[entry] && !strcmp(names + symbol->st_name,
-						      entries[entry].name))
-				store(object, place, entries[entry].wrapper);
+		if (pooled && handles_blocks(object, name))
+			refuse(name);
+		replacement = replacement_for(object, name);
+		if (replacement)
+			store(object, (void *)(object->dlpi_addr + at->r_offset),
+			      replacement);
 	}
 }
 
+/* Redirects the object that holds @start, or with NULL each object. */
 static int redirect(struct dl_phdr_info *object, size_t size, void *start)
 {
-	if (!mark_segment_at(object, (uintptr_t)start, 1))
+	if (start && !mark_segment_at(object, (uintptr_t)start, 1))
 		return 0;
 	redirect_table(object, DT_RELA, DT_RELASZ);
 	redirect_table(object, DT_JMPREL, DT_PLTRELSZ);
-	return 1;
+	return !!start;
 }
 
 void imports_redirect(uintptr_t start)
 {
 	if (any_target)
 		dl_iterate_phdr(redirect, (void *)start);
+}
+
+static int count_loads(struct dl_phdr_info *object, size_t size, void *loads)
+{
+	*(uint64_t *)loads = object->dlpi_adds;
+	return 1;
+}
+
+void imports_redirect_all(void)
+{
+	static uint64_t loads;
+	uint64_t before = loads;
+
+	if (any_target)
+		dl_iterate_phdr(count_loads, &loads);
+	if (loads != before)
+		dl_iterate_phdr(redirect, NULL);
 }
