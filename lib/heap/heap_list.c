@@ -4,6 +4,7 @@
 
 #include <unistd.h>
 
+#include "core/constructor.h"
 #include "core/fork.h"
 #include "heap/heap.h"
 
@@ -125,5 +126,7 @@ static const struct mark_fork_handlers fork_handlers = {
 
 static __attribute__((constructor(101))) void watch_forks(void)
 {
+	MARK_OWN_WORK;
+
 	mark_fork_register(MARK_FORK_HEAPS, &fork_handlers);
 }

@@ -13,6 +13,7 @@
 #include <string.h>
 #include <unwind.h>
 
+#include "core/constructor.h"
 #include "core/error.h"
 #include "heap/bypass.h"
 #include "seal/late.h"
@@ -74,6 +75,8 @@ static void *allocate_alone(size_t bytes)
 
 static __attribute__((constructor)) void bind_linked_runtime(void)
 {
+	MARK_OWN_WORK;
+
 	if (!cxx_throw)
 		return;
 	mark_bypass_begin();

@@ -3,6 +3,7 @@
 #include <search.h>
 #include <stddef.h>
 
+#include "core/constructor.h"
 #include "core/fork.h"
 #include "core/streams.h"
 #include "malloc/deepbind.h"
@@ -34,6 +35,7 @@ static const struct mark_fork_handlers fork_handlers = {
 
 static __attribute__((constructor)) void start(void)
 {
+	MARK_OWN_WORK;
 	struct mark_heap *heap;
 
 	if (!in_control())

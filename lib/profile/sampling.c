@@ -6,6 +6,7 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
+#include "core/constructor.h"
 #include "core/error.h"
 #include "core/fork.h"
 #include "core/settings.h"
@@ -137,6 +138,7 @@ static const struct mark_fork_handlers fork_handlers = {
 
 static __attribute__((constructor)) void at_load(void)
 {
+	MARK_OWN_WORK;
 	int saved = errno;
 
 	mark_profile_begin();

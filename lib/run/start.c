@@ -8,6 +8,7 @@
 #include <sys/auxv.h>
 #include <sys/resource.h>
 
+#include "core/constructor.h"
 #include "core/error.h"
 #include "core/settings.h"
 #include "core/stack.h"
@@ -193,6 +194,11 @@ EXPORTED void __gmon_start__(void)
 		next = dlsym(RTLD_NEXT, "__gmon_start__");
 	if (next)
 		next();
+}
+
+EXPORTED void mark_run_bypass(int step)
+{
+	self.local.bypass += step;
 }
 
 static void exit_main_thread(void *unused)

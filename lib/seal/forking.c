@@ -14,6 +14,7 @@
 #include <errno.h>
 #include <sys/single_threaded.h>
 
+#include "core/constructor.h"
 #include "core/error.h"
 #include "core/fork.h"
 #include "core/streams.h"
@@ -82,6 +83,8 @@ static void lead(void)
 /* While there is one thread, no other can be forking. */
 static __attribute__((constructor(101))) void lead_early(void)
 {
+	MARK_OWN_WORK;
+
 	if (__libc_single_threaded)
 		lead();
 }

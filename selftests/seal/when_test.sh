@@ -26,6 +26,10 @@ test_a_time_seals_no_earlier() {
 	assert_equal "$(query '.processes[0].sealed_ns >= 50e6')" true
 }
 
+test_our_own_constructors_are_no_finding() {
+	check 0 --pin --seal 1ms script sleep=50
+}
+
 test_a_time_reaches_a_daemon() {
 	check 3 --seal 50ms --late fail script daemon until_refused
 }

@@ -6,6 +6,7 @@
  */
 #include "heap/fat/fat.h"
 
+#include "core/constructor.h"
 #include "pool/annotate.h"
 #include "pool/default.h"
 
@@ -128,6 +129,8 @@ static void end_thread(void *unused __attribute__((unused)))
 /* Early, as glibc sets its first 32 keys without allocating. */
 static __attribute__((constructor(101))) void create_key(void)
 {
+	MARK_OWN_WORK;
+
 	__atomic_store_n(&have_key, !pthread_key_create(&ending, end_thread),
 			 __ATOMIC_RELEASE);
 }
