@@ -4,7 +4,8 @@
 #define MARK_CORE_CONSTRUCTOR_H
 
 /* libmark-run defines this. A @step of 1 begins our own work, and -1 ends it. */
-__attribute__((weak)) void mark_run_bypass(int step);
+#pragma weak mark_run_bypass
+void mark_run_bypass(int step);
 
 static inline int mark_own_work_step(int step)
 {

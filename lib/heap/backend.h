@@ -155,42 +155,16 @@ MARK_INLINE void *heap_cache_move(struct mark_heap_cache *cache,
 
 /*
  * malloc()'s fast paths, on the cache that this thread has adopted. Each
- * returns NULL, 0 or false if the slow path must serve.
+ * returns NULL or false if the slow path must serve.
  */
 MARK_INLINE void *heap_fast_alloc(size_t bytes)
 {
 	return mark_heap_cache_alloc(mark_routing.cache, bytes);
 }
 
-/*
- * The same, for a caller that is to need no stack frame. It ends by jumping to
- * @slow, or to @refill, which must begin with the cache's operation of that name.
- */
-MARK_INLINE void *
-heap_fast_alloc_or(size_t bytes,
-		   void *(*refill)(struct mark_heap_cache *cache,
-				   struct mark_heap_bin *bin, size_t bytes),
-		   void *(*slow)(size_t bytes, size_t align))
-{
-	struct mark_heap_cache *cache = mark_routing.cache;
-	struct mark_heap_bin *bin;
-	void *block;
-
-	if (!mark_heap_cache_serves(cache, bytes))
-		return slow(bytes, MARK_ALIGN);
-	bin = mark_heap_bin_for(cache, bytes);
-	block = mark_heap_bin_pop(cache, bin);
-	return mark_likely(block) ? block : refill(cache, bin, bytes);
-}
-
 MARK_INLINE void *heap_fast_alloc_aligned(size_t bytes, size_t align)
 {
 	return heap_fast_alloc(heap_aligned_size(bytes, align));
-}
-
-MARK_INLINE bool heap_fast_free(void *block)
-{
-	return mark_heap_cache_free(mark_routing.cache, block, 0);
 }
 
 /* Whether @block lies in the heap, and no observer is to hear of it. */
@@ -202,42 +176,12 @@ MARK_INLINE bool heap_fast_owns(const void *block)
 	       (uintptr_t)block - (uintptr_t)cache->base < cache->extent;
 }
 
-MARK_INLINE size_t heap_fast_usable_size(const void *block)
-{
-	struct mark_heap_bin *bin;
-
-	return heap_cache_capacity(mark_routing.cache, block, &bin);
-}
-
-MARK_INLINE bool heap_fast_keeps(const void *block, size_t bytes,
-				 struct mark_heap_bin **bin)
-{
-	return heap_cache_keeps(mark_routing.cache, block, bytes, bin);
-}
-
-MARK_INLINE void *heap_fast_move(void *block, size_t bytes,
-				 struct mark_heap_bin *bin)
-{
-	return heap_cache_move(mark_routing.cache, bin, block, bytes);
-}
-
 /* Puts this thread's fast paths on @heap, unless it is bypassing or diverted. */
 MARK_INLINE void heap_fast_adopt(struct mark_heap *heap)
 {
 	if (mark_heap_has_cache(heap) && !mark_routing.bypass_depth &&
 	    !mark_routing.divert_depth)
 		mark_routing.cache = mark_heap_cache_of(heap);
-}
-
-/* mark_heap_alloc() and mark_heap_free(), once a fast path has declined. */
-MARK_INLINE void *heap_slow_alloc(struct mark_heap *heap, size_t bytes)
-{
-	return heap->alloc_slow(heap, bytes);
-}
-
-MARK_INLINE void heap_slow_free(struct mark_heap *heap, void *block)
-{
-	heap->free_slow(heap, block);
 }
 
 #endif /* MARK_HEAP_BACKEND_H */

@@ -10,7 +10,7 @@
 /* Above this size, it pays to know which part of a block is zero already. */
 #define LARGE_BLOCK MARK_HEAP_CLASS_MAX
 
-/* Here, as a program that has only slim heaps names it too. */
+/* It is defined here, as the inline paths name it even with no fat heap linked. */
 MARK_TLS uint32_t mark_heap_thread = UINT32_MAX;
 
 void *mark_heap_refuse(struct heap *heap)
@@ -48,7 +48,7 @@ int mark_heap_unsound(const struct heap *heap, const void *at, const char *what)
 			 heap->name, at, what);
 }
 
-/* Under a tool, a block's last word holds the size that was asked for. */
+/* Under ASan or Valgrind, a block's last word holds the size that was asked for. */
 static size_t *asked_size(const struct heap *heap, const void *block)
 {
 	size_t capacity = heap->kind->capacity(heap, block);
@@ -102,7 +102,7 @@ void *mark_heap_alloc_aligned_slow(struct mark_heap *handle, size_t bytes,
 		return NULL;
 	}
 	if (align <= MARK_ALIGN)
-		return heap_slow_alloc(handle, bytes);
+		return handle->alloc_slow(handle, bytes);
 	block = heap->annotating ? try_annotated(heap, bytes, align) :
 				   heap->kind->alloc(heap, bytes, align);
 	return block ?: mark_heap_refuse(heap);
@@ -116,7 +116,7 @@ void *mark_heap_alloc_zeroed(struct mark_heap *handle, size_t bytes)
 	if (bytes > LARGE_BLOCK && !heap->annotating)
 		return heap->kind->alloc_zeroed(heap, bytes) ?:
 			       mark_heap_refuse(heap);
-	block = heap_slow_alloc(handle, bytes);
+	block = handle->alloc_slow(handle, bytes);
 	return block ? memset(block, 0, bytes) : NULL;
 }
 

@@ -3,12 +3,22 @@
 #ifndef MARK_HEAP_HEAP_H
 #define MARK_HEAP_HEAP_H
 
+#include "core/lock.h"
 #include "heap/backend.h"
-#include "heap/heap_lock.h"
 #include "heap/usage.h"
 #include "kernel/region.h"
 
 struct heap;
+
+/* A lock that cancellation cannot leave held. */
+struct heap_lock {
+	struct mark_lock lock;
+	int cancel_type; /* The holder's, to restore. */
+	bool held; /* Tells a caller that might have locked whether it did. */
+};
+
+void mark_heap_lock_take(struct heap_lock *lock);
+void mark_heap_lock_drop(struct heap_lock *lock);
 
 /**
  * struct heap_kind - How a kind of heap works

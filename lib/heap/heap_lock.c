@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* A lock that cancellation cannot leave held. */
-#include "heap/heap_lock.h"
+#include "heap/heap.h"
 
 #define TRIES 50
 

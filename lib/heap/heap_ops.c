@@ -55,8 +55,7 @@ static void *pool_alloc(struct mark_pool *pool, size_t bytes, size_t align)
 	return mark_heap_alloc_aligned((struct mark_heap *)pool, bytes, align);
 }
 
-static void pool_free(struct mark_pool *pool, void *block,
-		      size_t bytes __attribute__((unused)))
+static void pool_free(struct mark_pool *pool, void *block, size_t bytes)
 {
 	mark_heap_free((struct mark_heap *)pool, block);
 }
@@ -70,8 +69,7 @@ static void *uncached_alloc(struct mark_pool *pool, size_t bytes, size_t align)
 	return mark_heap_alloc_aligned_slow(heap, bytes, align);
 }
 
-static void uncached_free(struct mark_pool *pool, void *block,
-			  size_t bytes __attribute__((unused)))
+static void uncached_free(struct mark_pool *pool, void *block, size_t bytes)
 {
 	struct mark_heap *heap = (struct mark_heap *)pool;
 

@@ -2,12 +2,12 @@
 /* Changing the size of a block. */
 #include "heap/heap.h"
 
-/* Tools move each block, to catch the use of its old address. */
+/* Under ASan or Valgrind each block moves, to catch the use of its old address. */
 static MARK_COLD void *copy_annotated(struct heap *heap, const void *block,
 				      size_t bytes)
 {
 	size_t have = mark_heap_usable_size(&heap->handle, block);
-	void *copy = heap_slow_alloc(&heap->handle, bytes);
+	void *copy = heap->handle.alloc_slow(&heap->handle, bytes);
 
 	return copy ? memcpy(copy, block, bytes < have ? bytes : have) : NULL;
 }
@@ -74,7 +74,7 @@ void *mark_heap_resize(struct mark_heap *handle, void *block, size_t bytes,
 	if (freeing)
 		freeing(block);
 	if (result != block)
-		heap_slow_free(handle, block);
+		handle->free_slow(handle, block);
 	return result;
 }
 

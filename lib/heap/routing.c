@@ -2,8 +2,6 @@
 /* Bypassing and diverting malloc(). A static link gains no heap by either. */
 #include "heap/routing.h"
 
-#include "heap/bypass.h"
-#include "heap/divert.h"
 #include "pool/default.h"
 
 #pragma weak mark_heap_close_caches

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The state behind heap/bypass.h and heap/divert.h, for libmark-malloc. */
+/* Taking malloc() off its fast path. This matters only if libmark-malloc serves it. */
 #ifndef MARK_HEAP_ROUTING_H
 #define MARK_HEAP_ROUTING_H
 
@@ -25,6 +25,35 @@ extern struct mark_heap_cache mark_no_cache;
 
 /* Whether mark_divert_all() has been called. */
 extern _Atomic bool mark_all_diverted;
+
+/*
+ * Between these, which nest, libmark-malloc serves this thread from the bypass
+ * heap, which no observer hears of and no seal covers. Any thread may free or
+ * resize such a block later.
+ */
+void mark_bypass_begin(void);
+void mark_bypass_end(void);
+
+/*
+ * Diverts every thread for good, those that start later included. The default pool's
+ * observer hears of each call that a diverted thread makes.
+ */
+void mark_divert_all(void);
+
+/*
+ * Between these, which nest, the calling thread is diverted. Other threads keep
+ * their speed. Neither takes a lock or makes a system call.
+ */
+static inline void mark_divert_begin(void)
+{
+	mark_routing.divert_depth++;
+	mark_routing.cache = &mark_no_cache;
+}
+
+static inline void mark_divert_end(void)
+{
+	mark_routing.divert_depth--;
+}
 
 /* Closes every thread's cache of @pool for good, if it has caches. */
 void mark_heap_close_caches(struct mark_pool *pool);

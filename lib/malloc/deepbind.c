@@ -98,8 +98,7 @@ static int protect(const struct symbols *libc, const Elf64_Phdr *segment,
 }
 
 /* Returns 0 to go on to the next object, 1 when done, or -1. */
-static int visit(struct dl_phdr_info *object,
-		 size_t size __attribute__((unused)), void *data)
+static int visit(struct dl_phdr_info *object, size_t size, void *data)
 {
 	const struct redirection *redirection = data;
 	struct symbols libc = { .base = object->dlpi_addr };

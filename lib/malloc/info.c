@@ -18,7 +18,7 @@ int mallopt(int parameter, int value)
 	return 1;
 }
 
-int malloc_trim(size_t pad __attribute__((unused)))
+int malloc_trim(size_t pad)
 {
 	struct mark_heap *heap = route_heap();
 

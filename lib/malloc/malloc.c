@@ -8,8 +8,6 @@
 #include "kernel/region.h"
 #include "malloc/route.h"
 
-#define UNUSED __attribute__((unused))
-
 /* Exports @function as @name too. */
 #define ALIAS(name, function) \
 	__asm__(".globl " #name "\n.set " #name ", " #function)
@@ -24,9 +22,18 @@ refill(struct mark_heap_cache *cache, struct mark_heap_bin *bin, size_t bytes)
 	return cache->ops->refill(cache, bin) ?: route_alloc(bytes, MARK_ALIGN);
 }
 
+/* Each slow path is a tail call, so that the fast one needs no stack frame. */
 void *malloc(size_t bytes)
 {
-	return heap_fast_alloc_or(bytes, refill, route_alloc);
+	struct mark_heap_cache *cache = mark_routing.cache;
+	struct mark_heap_bin *bin;
+	void *block;
+
+	if (!mark_heap_cache_serves(cache, bytes))
+		return route_alloc(bytes, MARK_ALIGN);
+	bin = mark_heap_bin_for(cache, bytes);
+	block = mark_heap_bin_pop(cache, bin);
+	return mark_likely(block) ? block : refill(cache, bin, bytes);
 }
 
 void free(void *block)
@@ -34,12 +41,12 @@ void free(void *block)
 	route_free_fast(block);
 }
 
-void free_sized(void *block, size_t bytes UNUSED)
+void free_sized(void *block, size_t bytes)
 {
 	route_free_fast(block);
 }
 
-void free_aligned_sized(void *block, size_t align UNUSED, size_t bytes UNUSED)
+void free_aligned_sized(void *block, size_t align, size_t bytes)
 {
 	route_free_fast(block);
 }
@@ -64,7 +71,8 @@ void *calloc(size_t count, size_t size)
 static __attribute__((noinline)) void *move(void *block, size_t bytes,
 					    struct mark_heap_bin *bin)
 {
-	return heap_fast_move(block, bytes, bin) ?: route_realloc(block, bytes);
+	return heap_cache_move(mark_routing.cache, bin, block, bytes) ?:
+		       route_realloc(block, bytes);
 }
 
 static __attribute__((noinline)) void *free_for_null(void *block)
@@ -81,8 +89,9 @@ void *realloc(void *block, size_t bytes)
 		return malloc(bytes);
 	if (!bytes)
 		return free_for_null(block);
-	return heap_fast_keeps(block, bytes, &bin) ? block :
-						     move(block, bytes, bin);
+	return heap_cache_keeps(mark_routing.cache, block, bytes, &bin) ?
+		       block :
+		       move(block, bytes, bin);
 }
 
 void *reallocarray(void *block, size_t count, size_t size)
@@ -136,8 +145,10 @@ void *pvalloc(size_t bytes)
 
 size_t malloc_usable_size(void *block)
 {
-	return block ? heap_fast_usable_size(block) ?:
-						      route_usable_size(block) :
+	struct mark_heap_bin *bin;
+
+	return block ? heap_cache_capacity(mark_routing.cache, block, &bin) ?:
+		       route_usable_size(block) :
 		       0;
 }
 

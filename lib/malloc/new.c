@@ -6,15 +6,12 @@
  * standard demands. Leaving those to it keeps a program right that replaces
  * some of the four itself.
  */
-#include "malloc/new.h"
 
 #include <dlfcn.h>
 #include <stdlib.h>
 
 #include "core/error.h"
-#include "heap/bypass.h"
 #include "malloc/route.h"
-#include "malloc/runtime.h"
 
 #define GET_NEW_HANDLER "_ZSt15get_new_handlerv"
 #define THROW_BAD_ALLOC "_ZSt17__throw_bad_allocv"
@@ -126,7 +123,7 @@ void cxx_delete(void *block)
 	release(block);
 }
 
-void cxx_delete_aligned(void *block, size_t align __attribute__((unused)))
+void cxx_delete_aligned(void *block, size_t align)
 {
 	release(block);
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* malloc() on a pool that is no heap, and so may not know its blocks' sizes. */
-#include "malloc/prefixed.h"
+#include "malloc/route.h"
 
 #include <errno.h>
 #include <string.h>
@@ -8,9 +8,8 @@
 #include <mark/operations.h>
 
 #include "core/error.h"
-#include "heap/bypass.h"
 
-/* It lies where the bypass heap keeps its tag, and no held block's tag is so low. */
+/* A prefix has this where a bypass heap's block has its tag, which is never so low. */
 #define MAGIC 0x6d61726b
 
 /* Before each block. The pool's own block starts 2^@shift bytes before it. */

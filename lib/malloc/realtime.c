@@ -10,7 +10,6 @@
  * serves only a process that has limited RLIMIT_RTTIME, and one that locks its
  * memory wants no page faults.
  */
-#include "malloc/realtime.h"
 
 #include <dlfcn.h>
 #include <pthread.h>
@@ -37,15 +36,14 @@ struct policy_request {
 int set_attributes(pid_t tid, struct policy_request *request,
 		   unsigned int flags) __asm__("sched_setattr");
 
-/* Looks @name up once, so that later calls take no lock. */
-static void *find_next(void *_Atomic *found, const char *name)
-{
-	if (!*found)
-		*found = dlsym(RTLD_NEXT, name);
-	return *found;
-}
-
-#define NEXT(function) ((typeof(function) *)find_next(&next, #function))
+/* The next definition of @function. It is looked up once, as that takes a lock. */
+#define NEXT(function)                                      \
+	({                                                  \
+		static typeof(function) *_Atomic next;      \
+		if (!next)                                  \
+			next = dlsym(RTLD_NEXT, #function); \
+		(typeof(function) *)next;                   \
+	})
 
 /* Another library's constructor may give the sign before the pool exists. */
 static _Atomic bool expected;
@@ -67,8 +65,6 @@ static void note_policy(int policy)
 
 int sched_setscheduler(pid_t pid, int policy, const struct sched_param *param)
 {
-	static void *_Atomic next;
-
 	note_policy(policy);
 	return NEXT(sched_setscheduler)(pid, policy, param);
 }
@@ -76,16 +72,12 @@ int sched_setscheduler(pid_t pid, int policy, const struct sched_param *param)
 int pthread_setschedparam(pthread_t thread, int policy,
 			  const struct sched_param *param)
 {
-	static void *_Atomic next;
-
 	note_policy(policy);
 	return NEXT(pthread_setschedparam)(thread, policy, param);
 }
 
 int pthread_attr_setschedpolicy(pthread_attr_t *attr, int policy)
 {
-	static void *_Atomic next;
-
 	note_policy(policy);
 	return NEXT(pthread_attr_setschedpolicy)(attr, policy);
 }
@@ -93,7 +85,6 @@ int pthread_attr_setschedpolicy(pthread_attr_t *attr, int policy)
 /* Before glibc 2.41 this is the only way to sched_setattr(). */
 long syscall(long number, ...)
 {
-	static void *_Atomic next;
 	long with[6], result;
 	va_list list;
 
@@ -127,14 +118,12 @@ static void note_limit(__rlimit_resource_t resource, bool changes)
 #define WATCH_LIMITS(set, exchange, limit_type)                        \
 	int set(__rlimit_resource_t resource, const limit_type *limit) \
 	{                                                              \
-		static void *_Atomic next;                             \
 		note_limit(resource, true);                            \
 		return NEXT(set)(resource, limit);                     \
 	}                                                              \
 	int exchange(pid_t pid, __rlimit_resource_t resource,          \
 		     const limit_type *limit, limit_type *old)         \
 	{                                                              \
-		static void *_Atomic next;                             \
 		note_limit(resource, limit);                           \
 		return NEXT(exchange)(pid, resource, limit, old);      \
 	}
@@ -144,13 +133,11 @@ WATCH_LIMITS(setrlimit64, prlimit64, struct rlimit64)
 
 int mlockall(int flags)
 {
-	static void *_Atomic next;
-
 	expect_real_time();
 	return NEXT(mlockall)(flags);
 }
 
-/* With the system calls that the loader has just made, so any filter allows it. */
+/* This uses only the loader's system calls, so any seccomp filter allows it. */
 static const char *read_file(const char *path, char *text, size_t size)
 {
 	int fd = mark_sys_open(path, O_RDONLY);

@@ -7,13 +7,10 @@
 #include <string.h>
 
 #include "core/error.h"
-#include "heap/bypass.h"
-#include "heap/divert.h"
 #include "kernel/region.h"
-#include "malloc/prefixed.h"
 #include "pool/default.h"
 
-/* Set once each, and last. @heap stays NULL if the pool is of another kind. */
+/* Each is set once, when it is ready for use. @heap stays NULL if the pool is of another kind. */
 static struct mark_heap *heap;
 static struct mark_heap *bypass;
 static bool in_use;
@@ -82,7 +79,7 @@ static inline struct mark_heap *owner(const void *block)
 {
 	struct mark_heap *from = ACQUIRE(bypass);
 
-	/* Such a pool may get its own memory from the bypass heap. */
+	/* A pool that is no heap may get its own memory from the bypass heap. */
 	if (from && mark_heap_contains(from, block) && !is_prefixed(block))
 		return from;
 	return route_heap();
@@ -126,7 +123,7 @@ MARK_INLINE void *take(struct mark_heap *from, size_t bytes, size_t align,
 	if (from && zero)
 		return mark_heap_alloc_zeroed(from, bytes);
 	if (from && align <= MARK_ALIGN)
-		return heap_slow_alloc(from, bytes);
+		return from->alloc_slow(from, bytes);
 	if (from)
 		return mark_heap_alloc_aligned_slow(from, bytes, align);
 	block = prefixed_alloc(mark_default.target, bytes, align);
@@ -175,7 +172,7 @@ static __attribute__((noinline)) void free_to_owner(void *block)
 		prefixed_free(mark_default.target, block);
 		return;
 	}
-	heap_slow_free(from, block);
+	from->free_slow(from, block);
 	if (from == heap)
 		heap_fast_adopt(heap);
 }
@@ -183,7 +180,7 @@ static __attribute__((noinline)) void free_to_owner(void *block)
 void route_free(void *block)
 {
 	if (heap_fast_owns(block))
-		heap_slow_free(heap, block);
+		heap->free_slow(heap, block);
 	else
 		free_to_owner(block);
 }

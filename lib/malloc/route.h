@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* malloc()'s slow paths: which pool serves a call, and who hears of it. */
+/* What the parts of libmark-malloc share; above all route.c, the slow paths. */
 #ifndef MARK_MALLOC_ROUTE_H
 #define MARK_MALLOC_ROUTE_H
 
@@ -23,11 +23,37 @@ struct mark_heap *route_heap(void);
 /* Has the default pool keep what is freed resident, if it is a heap. */
 void route_keep_pages(void);
 
+/*
+ * prefixed.c serves a pool that is no heap. The three calls that take a block end
+ * the program unless is_prefixed(). prefixed_resize() is like mark_heap_resize().
+ */
+bool is_prefixed(const void *block);
+void *prefixed_alloc(struct mark_pool *pool, size_t bytes, size_t align);
+void prefixed_free(struct mark_pool *pool, void *block);
+size_t prefixed_size(const void *block);
+void *prefixed_resize(struct mark_pool *pool, void *block, size_t bytes,
+		      void (*freeing)(void *block));
+
+/*
+ * If a wrapper of malloc() stands in front of this library, makes new and
+ * delete go through it, as those of the C++ runtime would.
+ */
+void new_follow_wrapper(void);
+
+/* Finds @name as @caller would, for a C++ runtime that came with a plug-in. */
+void *runtime_find(const void *caller, const char *name);
+
+/* Whether this thread is under a seal, and is constructing what it will throw. */
+bool runtime_building_exception(void);
+
+/* Decides whether free() may give back pages of @heap, which may be NULL. */
+void realtime_start(struct mark_heap *heap);
+
 #pragma GCC visibility pop
 
 MARK_INLINE void route_free_fast(void *block)
 {
-	if (!heap_fast_free(block) && block)
+	if (!mark_heap_cache_free(mark_routing.cache, block, 0) && block)
 		route_free(block);
 }
 

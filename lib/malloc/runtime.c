@@ -6,7 +6,7 @@
  * that. The constructor, which copies the message, has none, and would throw
  * std::bad_alloc in its place. So new has to know when it is called from one.
  */
-#include "malloc/runtime.h"
+#include "malloc/route.h"
 
 #include <dlfcn.h>
 #include <stdlib.h>
@@ -15,7 +15,6 @@
 
 #include "core/constructor.h"
 #include "core/error.h"
-#include "heap/bypass.h"
 #include "seal/late.h"
 
 #define ALLOCATE "__cxa_allocate_exception"

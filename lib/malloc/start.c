@@ -7,8 +7,6 @@
 #include "core/fork.h"
 #include "core/streams.h"
 #include "malloc/deepbind.h"
-#include "malloc/new.h"
-#include "malloc/realtime.h"
 #include "malloc/route.h"
 
 static int compare(const void *a, const void *b)

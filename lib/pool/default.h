@@ -13,7 +13,7 @@
  * @freeing: Comes before @block, never NULL, is freed.
  *
  * It hears of each direct call, and of the malloc() calls that are diverted:
- * see heap/divert.h. A malloc() that finds the pool full comes to @served even
+ * see heap/routing.h. A malloc() that finds the pool full comes to @served even
  * if it is not diverted, and then without @admit.
  *
  * They run on the calling thread, with no lock of the pool's held.

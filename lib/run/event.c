@@ -28,7 +28,7 @@ union place {
 	uint64_t word;
 };
 
-/* All but the stack and the kind that decides an event's node, and its key. */
+/* What decides an event's node, apart from its stack and kind; and a key for it. */
 struct context {
 	uint64_t summary;
 	uint32_t key;
@@ -41,7 +41,7 @@ _Static_assert(NR_RUN_KINDS <= 1 << KIND_BITS, "a key holds the kind");
 _Static_assert(sizeof(struct recall) <= RUN_RECALL_BYTES,
 	       "the record has room");
 
-/* Each key is one thread's, so the processes of a record can share it. */
+/* Each key belongs to one thread, so all processes can share this table. */
 static struct recall *recall(void)
 {
 	return (struct recall *)sensor.record->recall;
@@ -169,8 +169,9 @@ static __attribute__((noinline)) uint32_t add_new(struct markpool_event *event,
 }
 
 /*
- * The node of a listed thread is its own, so it needs no atomics: but for a
- * holder's, which any thread's free reduces. Sums near their limit take care too.
+ * Counts without atomics, as only a listed thread writes to its own nodes. Returns
+ * false for a node of --holders, which any thread's free changes, and for a count or
+ * a sum that is near its limit.
  */
 static bool count_again(const struct markpool_event *event, union place known,
 			size_t bytes)
@@ -330,7 +331,7 @@ uint32_t event_note(enum run_kind kind, uint32_t slot, size_t bytes,
 	return event_add(&event, bytes, from);
 }
 
-/* Only markctl can tell a thread's teardown, or a function that was inlined. */
+/* Asks markctl, which alone can recognise teardown or an allowed inline function. */
 static bool is_spared(uint32_t node)
 {
 	if (!sensor.record->rulings[node] && !sensor_request(RUN_JUDGE, node))

@@ -50,7 +50,7 @@ static uint64_t *word_for(const void *block, bool create)
 	return *slot ? *slot + place % LEAF_WORDS : NULL;
 }
 
-/* The counts stop where they say most: at a full pool, or else at shutdown. */
+/* The counts freeze when they are of most use: at a full pool, or at shutdown. */
 static bool tracking(void)
 {
 	const struct markpool_process_slot *slot =

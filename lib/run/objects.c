@@ -53,7 +53,7 @@ static void added(uint32_t index, const struct markpool_object *record)
 					     message.object.own_allocators[at];
 }
 
-/* As a walk's first step it has the loader's lock, which keeps objects in place. */
+/* dl_iterate_phdr() calls this once, for its lock, which keeps objects in place. */
 static int refresh(struct dl_phdr_info *object, size_t size, void *unused)
 {
 	if (mark_objects_refresh())

@@ -8,7 +8,7 @@
 
 static MARK_TLS struct {
 	uint32_t count;
-	/* Calls beyond those, which are taken for recursion. */
+	/* Calls that found no room in @places, which are taken for recursion. */
 	uint32_t unlisted;
 	struct scopes_depth outside; /* the blocks around the first */
 	uintptr_t places[MAX_PLACES]; /* the oldest first */

@@ -18,11 +18,9 @@
 #include "run/threads.h"
 #include "seal/late.h"
 
-#define CALLER __builtin_return_address(0)
-
 static bool relaxed;
 
-/* libc is about to free its record of a destructor that is not the program's. */
+/* libc is about to free its record of our own thread_local destructor. */
 static MARK_TLS bool own_free_follows;
 
 /* What will become of a late allocation by this thread. */
@@ -41,7 +39,7 @@ static enum mark_late policy_now(bool pooled)
 	return pooled ? MARK_LATE_REUSE : MARK_LATE_REPORT;
 }
 
-/* A thread that was refused its priority is checked, yet its own seal serves it. */
+/* A thread that was refused its priority is checked, but its seal spares it. */
 static bool is_spared(void)
 {
 	BYPASS;
@@ -135,7 +133,7 @@ static void found_full(size_t bytes, const void *from)
 		event_add(&event, bytes, from);
 }
 
-/* A call of malloc() has been seen already. The rest are on the pool itself. */
+/* Whether the program called the pool itself: malloc() is recorded already. */
 static bool is_direct(void)
 {
 	return !self.in_allocator && self.thread->attention;
@@ -209,6 +207,7 @@ void policy_exiting(void)
 	if (self.local.bypass)
 		return;
 	processes_exiting();
+	/* Keep that free out of the record, on the slow path or on the fast one. */
 	own_free_follows = self.thread->attention;
 	self.thread->calls[1] -= !own_free_follows;
 }

@@ -23,9 +23,8 @@
 /* A child whose clock is this far from its parent's may have a time namespace. */
 #define CLOCK_JUMP_NS 100000000
 
-/* A child needs this, as its parent may have gone by the time that it runs. */
+/* What a child starts with. Its parent's slots may be gone by the time it runs. */
 static MARK_TLS struct run_heritage bequest;
-
 static MARK_TLS uint64_t bequeathed_ns;
 
 MARK_TLS bool processes_exec_failed;
@@ -43,6 +42,13 @@ _Static_assert(sizeof(struct mark_usage) ==
 static struct markpool_process_slot *own_slot(void)
 {
 	return &sensor.record->slots.processes[sensor.index];
+}
+
+pid_t processes_own_id(void)
+{
+	BYPASS;
+
+	return mark_sandboxed ? 0 : getpid();
 }
 
 void processes_publish_pool(void)
@@ -71,7 +77,7 @@ void processes_note_module(void)
 	sensor.process->pinned_bytes = info.out_pinned_bytes;
 }
 
-/* In a child, libmark-profile has tried first. */
+/* In a child, libmark-profile's fork handler may have started it: that is EBUSY. */
 static void start_profile(void)
 {
 	if (mark_sandboxed)
@@ -142,8 +148,7 @@ void processes_before_fork(void)
 	bequeath();
 	if (known && own_slot()->sealed_ns <= run_now_ns() && !fork_noted) {
 		fork_noted = true;
-		event_note(RUN_FORKED, self.local.slot, 0,
-			   __builtin_return_address(0));
+		event_note(RUN_FORKED, self.local.slot, 0, CALLER);
 	}
 }
 
@@ -189,9 +194,7 @@ void processes_in_child(pid_t pid)
 	threads_await_tracer(slot);
 	/* The faults up to here are in the parent's slot, or are ours. */
 	if (self.thread->counting && !mark_sandboxed)
-		self.thread->faults_base =
-			threads_own_faults() -
-			sensor.record->slots.threads[slot].faults_seen;
+		self.thread->faults_base = threads_silent_faults();
 	else
 		self.thread->counting = false;
 	errno = saved;
@@ -205,7 +208,7 @@ void processes_notice_child(void)
 	    sensor.process->state != PROCESS_LIVE)
 		bequest.process.sealed_ns = 0;
 	bequest.process.exiting = false;
-	processes_in_child(mark_sandboxed ? 0 : getpid());
+	processes_in_child(processes_own_id());
 }
 
 /* Other fork handlers take and release locks, in the child before ours runs. */
@@ -232,7 +235,7 @@ static const struct mark_fork_handlers fork_handlers = {
 	.child = after_fork,
 };
 
-/* Finds the children of a system call that no function of libc's has made. */
+/* A wiped page reveals a child that was forked without a function of libc's. */
 static void make_mark(void)
 {
 	uint32_t *page = mmap(NULL, mark_page_size(), PROT_READ | PROT_WRITE,
@@ -253,7 +256,7 @@ void processes_start(pid_t pid)
 	mark_fork_register(MARK_FORK_RUN, &fork_handlers);
 }
 
-/* A child of vfork() sees the record too, and has no say in it. */
+/* A child of vfork() shares our memory, but must not change the record. */
 static bool is_own_process(void)
 {
 	BYPASS;
@@ -268,7 +271,7 @@ void processes_signalled(void)
 {
 	if (!is_own_process())
 		return;
-	/* The faults that only markctl can count must be counted before it. */
+	/* markctl must count the faults so far before the signal excuses later ones. */
 	if (sensor.plan.forbidden & 1U << RUN_POPULATED)
 		sensor_request(RUN_REVIEW, 0);
 	run_process_signal(sensor.record, &sensor.plan, sensor.index,

@@ -14,6 +14,9 @@ static inline bool processes_same(void)
 	return *processes_mark;
 }
 
+/* The process's id, or 0 if a seccomp filter may forbid asking for it. */
+pid_t processes_own_id(void);
+
 /* Takes up the slots that markctl has made for a new program. */
 void processes_start(pid_t pid);
 
@@ -23,18 +26,18 @@ void processes_start_services(void);
 /* Comes before any call that makes a child. */
 void processes_before_fork(void);
 
-/* In that child, whose id is @pid, or 0 if that is not known. */
+/* Gives that child its slots. @pid is its id, or 0 if that is not known. */
 void processes_in_child(pid_t pid);
 
-/* In a child that was made behind our back. */
+/* Does the same for a child that none of our wrappers has seen being made. */
 void processes_notice_child(void);
 
 /* SIGINT or SIGTERM has come. Safe in a signal handler. */
 void processes_signalled(void);
 
 /*
- * Whether an exec has failed on this thread. Where we may not ask for our id, an
- * exit() after that is taken for one by a child of vfork().
+ * Whether an exec has failed on this thread. In a sandbox we cannot ask for our id,
+ * so an exit() that follows is taken to come from a child of vfork().
  */
 extern MARK_TLS bool processes_exec_failed;
 

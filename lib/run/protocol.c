@@ -14,7 +14,7 @@
 #include <time.h>
 #include <unistd.h>
 
-/* How soon one who waits for an answer notices that markctl has died. */
+/* How soon a process that waits for an answer notices that markctl has died. */
 #define ALIVE_CHECK_NS 100000000
 #define QUEUE_FULL_NS 1000000
 
@@ -160,7 +160,7 @@ bool run_ticket_take(struct run_board *board, struct run_ticket *ticket)
 	return false;
 }
 
-/* markctl takes a place back from a process that seems to have died with it. */
+/* This can fail, as markctl reclaims a place whose owner seems to have died. */
 bool run_ticket_send(struct run_board *board, const struct run_ticket *ticket)
 {
 	uint32_t asked = ticket->base + REQUEST_ASKED;

@@ -68,7 +68,7 @@ enum run_kind {
 enum run_entry_kind {
 	RUN_ENTRY_ENTER = MARKPOOL_ENTRY_USER, /* a scope, with an activity */
 	RUN_ENTRY_LEAVE,
-	RUN_ENTRY_OFF_CPU, /* a spell: so much of the time since its start */
+	RUN_ENTRY_OFF_CPU, /* time off the CPU since the entry's start */
 	/*
 	 * With the module: a wait is being called. Its activity's site is the hash of
 	 * the caller's stack, and in place of a call it has the depth of that.
@@ -76,7 +76,7 @@ enum run_entry_kind {
 	RUN_ENTRY_PASS,
 };
 
-/* Of a sleep: the call may return at once. Of the wake that follows: it did. */
+/* On a sleep, the call may return at once. On the wake that follows, it did. */
 #define RUN_ENTRY_NO_SLEEP 0x80
 
 #define RUN_NO_CPU UINT16_MAX
@@ -215,8 +215,7 @@ enum run_request_step {
 #define RUN_REQUESTS 32
 
 struct run_board {
-	pthread_mutex_t
-		alive; /* robust, and held by markctl while it listens */
+	pthread_mutex_t alive; /* robust; markctl holds it while it listens */
 	_Atomic uint32_t bell; /* a futex, which counts reasons to look */
 	struct run_plan plan;
 	_Atomic uint32_t states[RUN_REQUESTS]; /* futexes */
@@ -249,23 +248,21 @@ struct run_process {
 	/* When its MARK_SEAL_REALTIME chose the threads to check, or 0. */
 	_Atomic uint64_t narrowed_ns;
 	struct run_signal signals[RUN_SIGNAL_TIMES]; /* by its count of them */
-	_Atomic uint32_t
-		unsent; /* a bit for each kind of request it withheld */
+	_Atomic uint32_t unsent; /* a bit for each kind of request withheld */
 	_Atomic uint64_t unchecked[3]; /* allocations, frees, faults */
 	_Atomic uint64_t patterns; /* of --thread, that a checked thread met */
 	_Atomic uint64_t longest_call; /* of its threads that have ended */
 	/* In RUN_RANK_EPOCHs: new with each real-time thread, and 0 before any. */
 	uint32_t lock_epoch;
-	uint64_t last_start_ns; /* when the last of their graces ends */
+	uint64_t last_start_ns; /* when those threads' last grace ends */
 	uint64_t sysfs_id;
 	uint64_t pinned_bytes; /* by its own pools and seal */
-	uint64_t
-		usage[3]; /* the pool's size, its peak, and a size to suggest */
+	uint64_t usage[3]; /* the pool's struct mark_usage */
 	_Atomic uint64_t full_count;
 	uint64_t full_request_bytes;
 	uint64_t full_free_bytes;
 	uint64_t full_largest_bytes;
-	bool making_pool; /* it ends there if it cannot have one */
+	bool making_pool; /* if it ends meanwhile, it could not have a pool */
 	bool bounded;
 	bool scoped; /* it has entered a MARK_NO_ALLOC_SCOPE */
 	bool reuses; /* its own seal lets it allocate within the pool */
@@ -275,9 +272,9 @@ struct run_process {
 	bool scopes_missed; /* a thread with no slot of its own entered a scope */
 	bool scopes_uncounted; /* a sandbox kept their faults from being counted */
 	bool locks_missed; /* a lock found no entry */
-	bool locks_forgotten; /* one lost its entry to another */
+	bool locks_forgotten; /* a lock lost its entry to another */
 	bool holders_missed; /* a holder that found no room may have mattered */
-	bool locks_shared; /* real-time code took one that other processes can */
+	bool locks_shared; /* real-time code took a lock shared by processes */
 	char name[16];
 };
 
@@ -308,8 +305,8 @@ struct run_process {
 /* A lock that does not inherit priority. sharing.h explains it. */
 struct run_lock {
 	uint64_t key;
-	uint32_t
-		quiet[(ROLE_HOLDS | ROLE_WAITS) + 1]; /* a rank, by its roles */
+	/* By roles, the rank of a thread that has nothing to add. */
+	uint32_t quiet[(ROLE_HOLDS | ROLE_WAITS) + 1];
 	_Atomic uint64_t waiter;
 	const char *waiter_name; /* the function that @waiter called */
 	uint32_t number; /* of its process */
@@ -338,8 +335,7 @@ struct run_thread {
 	uint64_t selected_ns; /* when it last became selected */
 	uint64_t patterns; /* of --thread, that it met while it was */
 	_Atomic uint64_t realtime_ns; /* when its grace began, or 0 */
-	_Atomic uint32_t
-		faults_base; /* faults with no event, up to the check */
+	_Atomic uint32_t faults_base; /* its silent faults before the check */
 	_Atomic bool counting; /* whether @faults_base has been taken */
 	bool checked; /* whether a check of it has ever ended */
 	bool has_scopes; /* whether it has ever entered one */
@@ -347,8 +343,8 @@ struct run_thread {
 	uint8_t roles; /* those of @rank, which saves a mutex an instruction */
 	bool foreign; /* whether only markctl can notice its end */
 	char name[16];
-	uint32_t checked_sched; /* like the next */
-	char checked_name[16]; /* the last that it had while it was selected */
+	uint32_t checked_sched; /* the last that it had while it was selected */
+	char checked_name[16]; /* likewise */
 } __attribute__((aligned(32)));
 
 enum run_tree {
@@ -379,12 +375,12 @@ enum run_ruling {
 
 /* How --within has gone. within.c says what stubs are. */
 struct run_within {
-	_Atomic uint64_t
-		called; /* a bit for each, once a call has been checked */
+	_Atomic uint64_t called; /* a bit for each --within that was checked */
 	bool missed; /* whether some call could not be */
 	bool resumed; /* whether one returned after it was taken to have ended */
-	uint64_t stubs; /* the frame of the first */
-	_Atomic uint64_t functions[RUN_STUBS]; /* that of each one's function */
+	uint64_t stubs; /* the frame of the first stub */
+	_Atomic uint64_t
+		functions[RUN_STUBS]; /* the frame of each stub's function */
 };
 
 /* The first process has slot 0, and its first thread RUN_FIRST_THREAD. */
@@ -400,7 +396,7 @@ struct run_record {
 	struct markpool_range ranges[RUN_RANGES];
 	struct run_within within;
 	_Atomic uint8_t rulings[RUN_LATE_NODES];
-	/* The preload's own. Here no seal pins it, and it takes no page fault. */
+	/* The rest is the preload's own. It is here so as to take no page fault. */
 	_Atomic uint32_t nr_contexts;
 	_Alignas(64) struct run_lock locks[RUN_LOCKS];
 	uint64_t recall[RUN_RECALL_BYTES / sizeof(uint64_t)];
@@ -513,7 +509,7 @@ bool run_ticket_send(struct run_board *board, const struct run_ticket *ticket);
 /* Frees the place. Returns false if what was read there cannot be trusted. */
 bool run_ticket_return(const struct run_ticket *ticket);
 
-/* All three, for a @message elsewhere, which the answer replaces. */
+/* Takes those three steps for a copy of @message, which the answer replaces. */
 bool run_ask(struct run_board *board, struct run_message *message);
 
 /* The rest is in slots.c. Either side may call each of them at any time. */
@@ -525,8 +521,7 @@ uint32_t run_sched(int policy, int priority);
 struct run_heritage {
 	struct markpool_process_slot process;
 	struct run_signal signal;
-	uint64_t
-		realtime_ns; /* 0 gives a real-time thread a grace of its own */
+	uint64_t realtime_ns; /* 0 gives the thread a grace of its own */
 	uint64_t narrowed_ns;
 	uint32_t sched;
 	char name[16];

@@ -120,7 +120,7 @@ static inline int markpool_stack_read(__u64 address, __u64 *word)
 {
 	uint64_t offset = address - (uintptr_t)tracing->frame;
 
-	/* A stub's address, which has been read, settles all that it leads to. */
+	/* A stub always leads to one caller, so its links need no comparing. */
 	if (address && within_is_link(address)) {
 		*word = *(const uint64_t *)address;
 		return 1;

@@ -19,7 +19,7 @@ static void sign(struct run_message *message)
 	message->process = sensor.index;
 }
 
-/* With one clock, markctl's time lies between @asked_ns and the present. */
+/* Corrects our clock, unless markctl's time lies between @asked_ns and now. */
 static void set_clock(uint64_t asked_ns, uint64_t answered_ns)
 {
 	uint64_t now = run_now_ns();

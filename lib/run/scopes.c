@@ -12,8 +12,6 @@
 #include "run/timing.h"
 #include "seal/late.h"
 
-#define CALLER __builtin_return_address(0)
-
 /* Without the module, the only sign of a fault is the kernel's count. */
 struct fault_count {
 	uint32_t silent; /* those that have not been recorded by other means */
@@ -25,9 +23,9 @@ static MARK_TLS struct {
 	struct fault_count faults;
 	bool ready;
 	bool counts_faults;
-	bool is_slow; /* it does that, or has a deadline */
+	bool is_slow; /* it counts faults, or has a deadline */
 	__u64 *durations;
-	/* The last site, if a call of it needs only counting while @due_ns holds. */
+	/* The last site, if entering it again needs no work while @due_ns stays. */
 	uintptr_t steady_site;
 	uint64_t due_ns;
 	/* From the first mark_rt_check() on: */
@@ -90,7 +88,7 @@ static void record_faults(uint32_t count, uint32_t major, const void *from)
 		event_add(&event, count - spare, from);
 }
 
-/* The thread is about to enter or leave a block: what came so far is the last's. */
+/* Before a block begins or ends, charges the faults so far to the current one. */
 static __attribute__((noinline)) void settle_faults(const void *from)
 {
 	const struct fault_count before = own.faults;
@@ -302,7 +300,7 @@ void scopes_count(const struct markpool_event *event, uint32_t node,
 		own.calls_found += (long)times;
 }
 
-/* The kernel's sensors see the calls that ours do too, so they count only alone. */
+/* The kernel sees our wrappers' calls too, so its count is used only if ours is 0. */
 EXPORTED long mark_rt_findings(void)
 {
 	struct markpool_event event;

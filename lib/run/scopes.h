@@ -5,7 +5,7 @@
 
 #include "run/sensor.h"
 
-/* That header declares these as weak, which their definitions must not be. */
+/* <mark/rt.h> declares these as weak, which their definitions must not be. */
 void mark_rt_enter(void (*site)(void *arg));
 void mark_rt_leave(void);
 long mark_rt_findings(void);
@@ -38,14 +38,14 @@ static inline struct scopes_depth scopes_depth(void)
 				      self.scope->allow_depth };
 }
 
-/* A jump or a throw has passed over the ends of blocks, or their starts. */
+/* Leaves or enters blocks until the depths are @to, after a jump or a throw. */
 void scopes_restore(struct scopes_depth to, const void *from);
 
 /* For OWN_FAULTS. The first returns what the second needs. */
 uint32_t scopes_pause(void);
 void scopes_resume(const uint32_t *faults);
 
-/* To the end of the block, page faults are ours, and no scope's that counts them. */
+/* To the end of the block, page faults are ours and are not charged to a scope. */
 #define OWN_FAULTS                                                \
 	const uint32_t paused                                     \
 		__attribute__((cleanup(scopes_resume), unused)) = \

@@ -2,9 +2,9 @@
 /*
  * What the parts of libmark-run share: its view of the run, and of the thread.
  *
- * The library only reports. It has no thread, and to record an event it makes
- * no system call and takes no lock, but see timing.c. It waits for markctl only as a program or a
- * library loads, at the seal, at exec and exit, and before it enforces a policy.
+ * The library only reports. It has no thread. To record an event it takes no lock,
+ * and only timing.c makes a system call. It waits for markctl only as a program or
+ * a library loads, at the seal, at exec and exit, and before it enforces a policy.
  */
 #ifndef MARK_RUN_SENSOR_H
 #define MARK_RUN_SENSOR_H
@@ -12,8 +12,10 @@
 #include "run/protocol.h"
 #include "unwind/unwind.h"
 
-/* All else is hidden: these names are in every program that markctl runs. */
+/* Export little: each such name is in every program that markctl runs. */
 #define EXPORTED __attribute__((visibility("default")))
+
+#define CALLER __builtin_return_address(0)
 
 #pragma GCC visibility push(hidden)
 
@@ -32,7 +34,7 @@ struct sensor {
 	/* None of these is ever NULL, so that a lock's fast path has no test. */
 	const uint32_t *lock_epoch;
 	struct run_lock *locks;
-	uintptr_t lock_mask; /* of the offsets of @locks that there are */
+	uintptr_t lock_mask; /* keeps a stamp's offset inside @locks */
 	char board_paths[2 * NAME_MAX]; /* the value of RUN_ENV_BOARD */
 };
 
@@ -42,14 +44,15 @@ struct self {
 	/* While this is 0, a call needs no look at the record. stubs.S needs it first. */
 	union {
 		struct {
-			uint32_t
-				blocks; /* the scopes that it is in, of both kinds */
-			bool forking; /* a child would fault on the record */
+			/* How many checked and allowed blocks it is in. */
+			uint32_t blocks;
+			/* It is in fork(), whose child has no record yet. */
+			bool forking;
 		};
 		uint64_t alert;
 	};
 	struct markpool_scope *scope; /* its slot's, or one that stays empty */
-	/* Never NULL. Heap calls take the fast path while it asks no attention. */
+	/* Never NULL. Heap calls take the fast path while its attention is 0. */
 	struct run_thread *thread;
 	struct markpool_local local;
 	uint32_t locks_held; /* that it has taken in this scope */
@@ -60,7 +63,7 @@ struct self {
 /* Keep thread-local data small: it comes out of each of the program's stacks. */
 extern MARK_TLS struct self self;
 
-/* What self.thread points to until the thread is known. It asks attention. */
+/* What self.thread points to until the thread is known. Its attention is set. */
 extern struct run_thread newcomer;
 
 /* What self.scope points to while the thread has no slot. */
@@ -69,7 +72,7 @@ extern struct markpool_scope no_scope;
 /* Joins the run, if that has not been done and libc is ready for it. */
 void sensor_start(void);
 
-/* Fills in who is asking. Returns false if markctl is not listening. */
+/* Sends @message, which the answer replaces. Returns false if markctl is not listening. */
 bool sensor_ask(struct run_message *message);
 
 /*
@@ -82,7 +85,7 @@ bool sensor_send(const struct run_ticket *ticket);
 /* Sends a request of @kind that has no text. Only RUN_JUDGE has a @node. */
 bool sensor_request(enum run_request_kind kind, uint32_t node);
 
-/* Sends a request of @kind that has a sentence to say. */
+/* Sends a request of @kind whose text is made from @format. */
 MARK_PRINTF(2, 3)
 void sensor_tell(enum run_request_kind kind, const char *format, ...);
 

@@ -223,11 +223,6 @@ static struct event_place report(struct markpool_event *event, const char *name,
 	return place;
 }
 
-static bool may_fail(const struct markpool_event *event)
-{
-	return event->phase == MARKPOOL_PHASE_LATE || event->signal;
-}
-
 /* The real-time code came first, so its one remembered call is the finding. */
 static void report_earlier(struct run_lock *lock, union taker holder,
 			   uint64_t now)
@@ -242,12 +237,12 @@ static void report_earlier(struct run_lock *lock, union taker holder,
 	/* It may be in a scope just now, but was not then. */
 	event.context = MARKPOOL_CONTEXT_REALTIME;
 	event.allowed = false;
-	if (may_fail(&event) &&
+	if (markpool_event_may_fail(&event) &&
 	    atomic_compare_exchange_strong(&lock->waiter, &waiter.word, 0))
 		report(&event, lock->waiter_name, waiter, holder);
 }
 
-/* Whether a holder of @lock counts against all that @own does, from @since on. */
+/* Whether a holder since @since would hold up every waiter that @own would. */
 static bool is_covered(struct run_lock *lock, union taker own, uint64_t since)
 {
 	for_each_holder(at, lock) {
@@ -265,7 +260,7 @@ static bool outdates(union taker own, union taker holder)
 	return own.priority <= holder.priority && own.epoch >= holder.epoch;
 }
 
-/* Puts @own in place of a holder that it outdates, or nobody, or the oldest. */
+/* Puts @own in place of a holder that it outdates, or else in the oldest place. */
 static bool add_holder(struct run_lock *lock, union taker own, uint64_t now)
 {
 	struct run_holder *place = NULL;
@@ -292,7 +287,7 @@ static bool add_holder(struct run_lock *lock, union taker own, uint64_t now)
 	while (held_ns < now &&
 	       !atomic_compare_exchange_weak(&place->held_ns, &held_ns, now))
 		;
-	/* Equals are left, as two that raced would each remove the other. */
+	/* Holders of equal priority stay, or two that raced would remove each other. */
 	for_each_holder(at, lock) {
 		old.word = at->taker;
 		if (own.priority < old.priority && outdates(own, old))
@@ -324,7 +319,7 @@ static bool await(struct run_lock *lock, const struct taking *taking,
 	union taker waiter = { .word = lock->waiter }, holder;
 	bool remembered;
 
-	if (!may_fail(&event))
+	if (!markpool_event_may_fail(&event))
 		return false;
 	event.context = MARKPOOL_CONTEXT_REALTIME;
 	event_allow_as(&event, run_tree(sensor.record, RUN_TREE_LOCKERS),

@@ -40,7 +40,7 @@ static inline bool sharing_is_quiet(uintptr_t key, uintptr_t stamp)
 			       (stamp & sensor.lock_mask));
 	const struct run_thread *thread = self.thread;
 
-	/* Plain loads are the shortest, and a stale one is no worse than an early. */
+	/* Plain loads will do: a stale value only acts as if the call came earlier. */
 	return mark_likely(lock->key == key) &&
 	       mark_likely(lock->quiet[thread->roles] ==
 			   thread->rank + *sensor.lock_epoch);

@@ -211,7 +211,7 @@ static uint64_t due_time(const struct run_plan *plan,
 		   process->narrowed_ns ?: MARKPOOL_NEVER);
 }
 
-/* The present, unless what the process does now may not count. */
+/* @now, or the start of the process's exit or reprieve if it is in one. */
 static uint64_t checked_until(const struct run_record *record, uint32_t index,
 			      uint64_t now)
 {
@@ -226,7 +226,7 @@ static uint64_t checked_until(const struct run_record *record, uint32_t index,
 	return now;
 }
 
-/* Threads begin at once, and neither the time nor the epoch may go back. */
+/* Several threads may be here at once, and neither time nor epoch may go back. */
 static uint32_t begin_epoch(struct run_record *record,
 			    struct run_process *process, uint64_t due)
 {
@@ -262,7 +262,7 @@ static void rank(struct run_record *record, const struct run_plan *plan,
 	thread->roles = fresh & (ROLE_HOLDS | ROLE_WAITS);
 }
 
-/* A creator gives its thread a priority as that starts: the later facts must win. */
+/* A creator may change the priority meanwhile, so repeat until nothing changes. */
 static void classify(struct run_record *record, const struct run_plan *plan,
 		     uint32_t index)
 {
@@ -292,7 +292,7 @@ int64_t run_thread_review(struct run_record *record,
 	uint64_t start, end, due;
 
 	thread->version++;
-	/* A creator names its thread as that starts: the later facts must win. */
+	/* A creator may rename the thread meanwhile, and the later review must win. */
 	do {
 		due = ending ? MARKPOOL_NEVER :
 			       due_time(plan, &record->processes[process],

@@ -206,7 +206,7 @@ static void exit_main_thread(void *unused)
 	policy_exiting();
 }
 
-/* What cannot be checked does not start, so that nobody waits for it in vain. */
+/* A program that cannot be checked ends here, so that no run is wasted on it. */
 static void before_main(void)
 {
 	struct run_message message = { .kind = RUN_MAIN };

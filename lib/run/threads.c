@@ -15,7 +15,10 @@
 
 #define SCHED_FACTS (RUN_SCHED_CHANGE - 1)
 
-/* A new thread may free the place of its handle, so its creator looks first. */
+/*
+ * A new thread may free the variable that pthread_create() put its handle in. So the
+ * creator reads that only if the thread has not begun, and the thread waits for it.
+ */
 enum birth {
 	BIRTH_EXPECTED,
 	BIRTH_LOOKING,
@@ -23,25 +26,37 @@ enum birth {
 	BIRTH_LOOKED,
 };
 
-/* What other processes of the record have no business with. */
+/* The part of each thread's state that other processes need not see. */
 static struct {
 	_Atomic pthread_t handle; /* 0 once the thread has ended */
 	_Atomic uint32_t users; /* the thread, and for a moment its creator */
 	_Atomic uint32_t birth; /* a futex */
 } own[MARKPOOL_THREAD_SLOTS];
 
+/* Declares @slot, and gives it the index of each slot that has ever been used. */
+#define for_each_slot(slot)                                          \
+	for (uint32_t slot = 1; slot < sensor.record->threads_end && \
+				slot < MARKPOOL_THREAD_SLOTS;        \
+	     slot++)
+
+static bool is_ours(uint32_t slot)
+{
+	return sensor.record->threads[slot].owner == sensor.index + 1;
+}
+
 static struct markpool_thread_slot *slot_at(uint32_t slot)
 {
 	return &sensor.record->slots.threads[slot];
 }
 
-uint32_t threads_own_faults(void)
+uint32_t threads_silent_faults(void)
 {
 	struct rusage usage;
 	BYPASS;
 
 	getrusage(RUSAGE_THREAD, &usage);
-	return usage.ru_minflt + usage.ru_majflt;
+	return usage.ru_minflt + usage.ru_majflt -
+	       MARKPOOL_PEEK(slot_at(self.local.slot)->faults_seen);
 }
 
 void threads_adopt(uint32_t slot, pid_t tid)
@@ -118,10 +133,8 @@ static uint32_t find(pthread_t handle, pid_t tid)
 {
 	if (!threads_know_self())
 		return 0;
-	for (uint32_t slot = 1;
-	     slot < sensor.record->threads_end && slot < MARKPOOL_THREAD_SLOTS;
-	     slot++)
-		if (sensor.record->threads[slot].owner == sensor.index + 1 &&
+	for_each_slot(slot)
+		if (is_ours(slot) &&
 		    (tid ? (pid_t)slot_at(slot)->tid == tid :
 			   own[slot].handle == handle &&
 				     !sensor.record->threads[slot].foreign))
@@ -211,19 +224,11 @@ uint64_t threads_realtime_since(void)
 		&sensor.record->slots.processes[sensor.index];
 	uint64_t now = run_now_ns();
 
-	for (uint32_t slot = 1;
-	     slot < sensor.record->threads_end && slot < MARKPOOL_THREAD_SLOTS;
-	     slot++)
-		if (sensor.record->threads[slot].owner == sensor.index + 1 &&
+	for_each_slot(slot)
+		if (is_ours(slot) &&
 		    markpool_check_start(process, slot_at(slot)) <= now)
 			return sensor.record->threads[slot].realtime_ns;
 	return 0;
-}
-
-/* The faults that raised no event: without the module, that is all of them. */
-static uint32_t silent_faults(void)
-{
-	return threads_own_faults() - slot_at(self.local.slot)->faults_seen;
 }
 
 static void record_silent_faults(void)
@@ -233,7 +238,7 @@ static void record_silent_faults(void)
 
 	if (!self.thread->counting || mark_sandboxed)
 		return;
-	now = silent_faults();
+	now = threads_silent_faults();
 	before = atomic_exchange(&self.thread->faults_base, now);
 	event = event_begin(RUN_POPULATED);
 	if (event.phase && (int32_t)(now - before) > 0)
@@ -245,7 +250,7 @@ void threads_await_tracer(uint32_t slot)
 	if (sensor.plan.trace &&
 	    sensor.record->threads[slot].tracing == TRACING_NONE &&
 	    run_needs_tracing(sensor.record, &sensor.plan, slot))
-		sensor_tell(RUN_TRACE, "%s", "");
+		sensor_request(RUN_TRACE, 0);
 }
 
 static void review(uint32_t slot, bool ending)
@@ -268,7 +273,7 @@ static void review(uint32_t slot, bool ending)
 	if (sensor.plan.pin && sensor.plan.when == WHEN_REALTIME) {
 		sensor_request(RUN_REVIEW, 0);
 	} else if (!mark_sandboxed) {
-		thread->faults_base = silent_faults();
+		thread->faults_base = threads_silent_faults();
 		thread->counting = true;
 	}
 }
@@ -288,11 +293,8 @@ void threads_follow_seal(bool realtime_only)
 		__atomic_store_n(&slot_at(shared)->due_ns,
 				 realtime_only ? MARKPOOL_NEVER : 0,
 				 __ATOMIC_RELAXED);
-	for (uint32_t slot = 1;
-	     slot < sensor.record->threads_end && slot < MARKPOOL_THREAD_SLOTS;
-	     slot++)
-		if (sensor.record->threads[slot].owner == sensor.index + 1 &&
-		    slot != shared && !slot_at(slot)->ending)
+	for_each_slot(slot)
+		if (is_ours(slot) && slot != shared && !slot_at(slot)->ending)
 			review(slot, false);
 }
 
@@ -396,7 +398,7 @@ void threads_end(void *unused)
 
 	timing_end();
 	threads_tear_down(NULL);
-	/* This lasts: libc's and the language's destructors are all that follow. */
+	/* The bypass stays on, as only libc's and the runtime's destructors follow. */
 	bypass_begin();
 	if (!slot)
 		return;
@@ -411,16 +413,14 @@ void threads_end(void *unused)
 	self.thread = &self.idle;
 	self.scope = &no_scope;
 	self.local.slot = 0;
-	/* No handle is odd, and a new thread may be given this one's. */
+	/* A new thread may get this one's handle, so store one that is never valid. */
 	own[slot].handle = 1;
 	put(slot);
 }
 
 void threads_forget(void)
 {
-	for (uint32_t slot = 1;
-	     slot < sensor.record->threads_end && slot < MARKPOOL_THREAD_SLOTS;
-	     slot++)
+	for_each_slot(slot)
 		if (own[slot].users)
 			memset(&own[slot], 0, sizeof(own[slot]));
 }

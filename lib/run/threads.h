@@ -8,7 +8,7 @@
 #include "core/threads_id.h"
 #include "run/processes.h"
 
-/* threads_know_self(), where the thread or the process is new. */
+/* The slow path of threads_know_self(), for a new thread or a new process. */
 bool threads_meet_self(void);
 
 /* Whether the calling thread has a slot, which it is given if it can be. */
@@ -34,10 +34,10 @@ struct run_heritage threads_heritage(void);
 /* Claims a slot for a thread that is about to be made. Returns it, or 0. */
 uint32_t threads_expect(const struct run_heritage *heritage);
 
-/* The creator's last word on @slot: the thread's @handle, or NULL if it failed. */
+/* The creator is done with @slot. @handle is NULL if no thread was made. */
 void threads_created(uint32_t slot, const pthread_t *handle);
 
-/* When the grace began of any thread here that is checked by now, or 0. */
+/* Finds a thread that is checked by now, and returns when its grace began; or 0. */
 uint64_t threads_realtime_since(void);
 
 /* The calling thread, whose id is @tid, takes up @slot. */
@@ -69,13 +69,16 @@ void threads_tear_down(void *unused);
 /* The same, and then it gives up its slot. */
 void threads_end(void *unused);
 
-/* A last look at the calling thread, for a change that libc did not make. */
+/* Asks the kernel whether the thread's name or policy has changed unseen. */
 void threads_audit_self(void);
 
-/* All the page faults that the calling thread has taken: a system call. */
-uint32_t threads_own_faults(void);
+/*
+ * How many of the calling thread's page faults have not been recorded as events.
+ * Without the module, that is nearly all of them. It makes a system call.
+ */
+uint32_t threads_silent_faults(void);
 
-/* In a new child, which has none of its parent's threads. */
+/* Forgets the parent's threads, in a new child. */
 void threads_forget(void);
 
 #endif /* MARK_RUN_THREADS_H */

@@ -81,7 +81,7 @@ static bool claim(_Atomic uint64_t *place, uint64_t value)
 	return found == value;
 }
 
-/* The record says whose a stub is, for all its processes. NULL if none is left. */
+/* Claims a stub in the record, which all processes share. NULL if none is left. */
 static const char *stub_for(const struct thunk *thunk, uintptr_t caller)
 {
 	uint32_t hash = markpool_tree_hash(thunk->frame, caller);
@@ -125,7 +125,7 @@ void within_entered(uintptr_t *stack)
 		sensor.record->within.missed = true;
 		return;
 	}
-	/* No fault on these is the function's, and the module must read both. */
+	/* Fault these in now: the module reads both, and no fault is the function's. */
 	(void)*(volatile const char *)stub;
 	(void)*(volatile const char *)(stub + DETOUR_LINK);
 	*caller = (uintptr_t)stub;
@@ -149,7 +149,7 @@ _Unwind_Reason_Code within_unwound(int version, _Unwind_Action actions)
 	return _URC_CONTINUE_UNWIND;
 }
 
-/* A library that has no start-up code loads unseen, but the host must look in it. */
+/* A library with no start-up code loads unseen, until its host calls dlsym(). */
 typeof(dlsym) *within_before_dlsym(void)
 {
 	static typeof(dlsym) *_Atomic next;
@@ -200,7 +200,7 @@ void within_expect(uint32_t index, uint32_t count)
 			(struct diverted){ .index = index, .count = count };
 }
 
-/* Below the object if not beside it, as the brk heap lies above a program. */
+/* Maps within a jump of @start. It looks below, as the brk heap lies above. */
 static void *map_near(uintptr_t start, size_t bytes)
 {
 	for (uintptr_t gap = 0; gap < NEAR && gap < start;
@@ -219,7 +219,7 @@ static void *map_near(uintptr_t start, size_t bytes)
 	return NULL;
 }
 
-/* markctl has said why, if the thunk is left with no jump. */
+/* On failure the thunk has no jump, and markctl has been told or knows why. */
 static void make_thunk(struct thunk *thunk, uint32_t index, uint32_t number)
 {
 	const struct markpool_code *code = &mark_objects()->map.objects[index];

@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Page faults after the seal. */
-#include "seal/faults.h"
 
 #include <signal.h>
-#include <sys/resource.h>
 
 #include "core/error.h"
 #include "kernel/device.h"
@@ -15,14 +13,6 @@
 
 /* The kernel's TRAP_PERF, which glibc's headers lack. */
 #define CODE_PERF 6
-
-uint64_t mark_faults_taken(void)
-{
-	struct rusage usage;
-
-	getrusage(RUSAGE_SELF, &usage);
-	return usage.ru_minflt + usage.ru_majflt;
-}
 
 static void trapped(int number, siginfo_t *info, void *context)
 {
@@ -51,7 +41,7 @@ static void explain_traps(void)
 		sigaction(SIGTRAP, &ours, NULL);
 }
 
-/* Those that are real-time already get a phase, and traps that have an address. */
+/* A thread that is real-time already is watched by id, so its traps have an address. */
 static int watch_realtime_threads(unsigned int flags)
 {
 	struct mark_tids tids = { .fd = mark_sys_open("/proc/self/task",

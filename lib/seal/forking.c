@@ -9,7 +9,7 @@
  * hold their lock too. It has to be the last: other libraries' handlers join and
  * start threads.
  */
-#include "seal/forking.h"
+#include "seal/residency.h"
 
 #include <errno.h>
 #include <sys/single_threaded.h>

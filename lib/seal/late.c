@@ -9,7 +9,6 @@
 #include "core/handler.h"
 #include "core/rt_scope.h"
 #include "core/settings.h"
-#include "heap/divert.h"
 #include "heap/routing.h"
 #include "kernel/region.h"
 #include "task/priority.h"

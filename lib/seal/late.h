@@ -28,7 +28,7 @@ struct mark_supervisor {
 };
 
 /**
- * struct mark_late_state - The process's side of the matter
+ * struct mark_late_state - The late policy of the process
  * @supervisor: NULL unless a checker is in the process.
  * @policy: That of the seal; 0 before the seal, and once it has lifted.
  * @realtime_only: Whether @policy spares ordinary threads outside scopes. Lifting
@@ -73,5 +73,11 @@ bool mark_late_admit(enum mark_late policy, size_t bytes);
 
 /* The same with the policy in force, as the seal's own observer applies it. */
 bool mark_late_admit_alone(size_t bytes);
+
+/*
+ * Has the module record as late the faults of all threads, or of those that are
+ * real-time; under abort, the first ends the program. Fails as mark_watch() does.
+ */
+int mark_faults_forbid(enum mark_late policy, bool realtime_only);
 
 #endif /* MARK_SEAL_LATE_H */

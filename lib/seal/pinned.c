@@ -6,7 +6,6 @@
 
 #include "kernel/device.h"
 #include "kernel/sys.h"
-#include "seal/forking.h"
 #include "seal/residency.h"
 #include "unwind/unwind.h"
 
@@ -15,7 +14,7 @@
 /* Other threads may add mappings between counting them and listing them. */
 #define SPARE_ENTRIES 64
 
-/* The need varies a little between runs, and the cure must work in the next. */
+/* The need varies a little, and the limit that we suggest must do for the next run. */
 #define MEMLOCK_MARGIN (128 << 10)
 
 /* Memory for a list, without malloc. Returns NULL with mark_last_error() set. */
@@ -30,7 +29,7 @@ static void *map_list(size_t bytes)
 	return NULL;
 }
 
-/* Guards and deep stack are meant to be left, and shared mappings are listed. */
+/* Guards and deep stack are left on purpose, and are not reported as gaps. */
 static bool worth_listing(const struct markpool_gap *gap, const char *name)
 {
 	if (gap->reason == MARKPOOL_GAP_SPECIAL)

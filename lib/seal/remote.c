@@ -108,7 +108,7 @@ static int open_target(int device, pid_t pid)
 		return mark_fail(
 			EPROTO,
 			"the module is older than libmark, and cannot attach to a process: install both from one release, and reload the module");
-	/* A proof stops being one only when its address space is replaced. */
+	/* EPERM means that @mem_fd is of an address space that exec has replaced. */
 	return fail_access(pid, error == EPERM ? ESRCH : error);
 }
 

@@ -17,7 +17,6 @@
 #include "heap/usage.h"
 #include "kernel/region.h"
 #include "pool/default.h"
-#include "seal/forking.h"
 
 /* Room in a growing heap, so that a reported allocation does not fault too. */
 #define REPORT_HEADROOM (1 << 20)

@@ -44,7 +44,7 @@ void mark_residency_overlook(const char *part);
  * @target: For another process, its descriptor; or -1 to do without the module.
  * @no_pin: Globs for the mappings to leave out, or NULL.
  * @separators: The characters that end each of those.
- * @overlooks: Whether a shared mapping is none of the process's own business.
+ * @overlooks: Whether a shared mapping is markctl's, and not the process's own.
  * @stacks: Its threads' stacks.
  * @held: The result so far.
  * @memlock_needed: The limit that admits the pins, once it is known.
@@ -88,5 +88,11 @@ int mark_residency_blame(const struct mark_residency *residency, int error);
 /* Lists @bytes of the mapping called @name as not held, with @remark after it. */
 void mark_residency_missed(struct mark_residency *residency, const char *name,
 			   const char *remark, size_t bytes);
+
+/*
+ * forking.c. Call this before the process is pinned, by itself or by another. It warns
+ * if it cannot protect a fork.
+ */
+void mark_forking_expect_pins(void);
 
 #endif /* MARK_SEAL_RESIDENCY_H */

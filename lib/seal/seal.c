@@ -4,13 +4,13 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "core/error.h"
 #include "core/fork.h"
 #include "core/lock.h"
 #include "kernel/region.h"
-#include "seal/faults.h"
 #include "seal/late.h"
 #include "seal/residency.h"
 #include "task/gate.h"
@@ -27,7 +27,7 @@ int __cxa_thread_atexit_impl(void (*call)(void *), void *arg, void *object);
  * struct seal_state - The process seal. A fork's child starts afresh.
  * @lock: Guards changes to @held and @faults_before. Take it before a pool's.
  * @held: What the last successful seal found.
- * @faults_before: The process's faults up to the first.
+ * @faults_before: The process's faults up to the first seal.
  * @lifted: Whether shutdown has begun, so that it can be sealed no more.
  */
 struct seal_state {
@@ -38,6 +38,14 @@ struct seal_state {
 };
 
 static struct seal_state sealed;
+
+static uint64_t faults_taken(void)
+{
+	struct rusage usage;
+
+	getrusage(RUSAGE_SELF, &usage);
+	return usage.ru_minflt + usage.ru_majflt;
+}
 
 static bool is_pinned(void)
 {
@@ -125,7 +133,7 @@ static int hold(enum mark_late policy)
 		lift_at_exit();
 	error = mark_residency_hold_self(&sealed.held, policy);
 	if (!error && first)
-		sealed.faults_before = mark_faults_taken();
+		sealed.faults_before = faults_taken();
 	if (again)
 		mark_watch(gettid(), MARKPOOL_PHASE_NONE, 0);
 	return error;
@@ -192,5 +200,5 @@ void mark_seal_stats(struct mark_seal_stats *stats)
 	*stats = sealed.held;
 	stats->late_allocations = mark_late.allocations;
 	if (stats->sealed)
-		stats->late_faults = mark_faults_taken() - sealed.faults_before;
+		stats->late_faults = faults_taken() - sealed.faults_before;
 }

@@ -6,8 +6,7 @@
  */
 #include "common.h"
 
-#include "heap/bypass.h"
-#include "heap/divert.h"
+#include "heap/routing.h"
 
 /* A letter for each event on this thread. */
 static __thread char events[64];

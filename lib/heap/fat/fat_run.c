@@ -110,7 +110,7 @@ void *mark_fat_alloc_run(struct fat *fat, size_t bytes, size_t align, bool zero,
 	mark_fat_use(fat, granule, count);
 	fat_add(fat->taken, count * GRANULE);
 	fat_publish(fat->map[granule], count << 8);
-	/* Or each resize would carry a stale mark to a block's start. */
+	/* Clear any stale mark, or each resize would copy it to the new block. */
 	if (!zero)
 		((struct mark_heap_link *)granule_address(fat, granule))->mark =
 			0;

@@ -94,7 +94,10 @@ static void take_index(void)
 		fat_store(*own_claim_slot(), own_claim() + mark_heap_thread);
 }
 
-/* Only the default pool is sure to exist, and only it can grow for lack of these. */
+/*
+ * Empties this thread's cache of the default pool. No other heap is sure to exist
+ * still, and no other would grow for lack of the cached blocks.
+ */
 static void leave_default_pool(void)
 {
 	struct mark_pool *pool =
@@ -108,7 +111,7 @@ static void leave_default_pool(void)
 	mark_annotate_leave();
 }
 
-static void end_thread(void *unused __attribute__((unused)))
+static void end_thread(void *unused)
 {
 	size_t index = mark_heap_thread;
 	uint64_t claim = own_claim() + index;
@@ -126,7 +129,7 @@ static void end_thread(void *unused __attribute__((unused)))
 	mark_fat_return_index(index);
 }
 
-/* Early, as glibc sets its first 32 keys without allocating. */
+/* This runs early, as glibc sets only its first 32 keys without allocating. */
 static __attribute__((constructor(101))) void create_key(void)
 {
 	MARK_OWN_WORK;

@@ -2,7 +2,7 @@
 /* The slim heap: allocating, freeing and resizing. */
 #include "heap/slim/slim.h"
 
-/* For any pointer at all. Rotation makes a misaligned offset too large. */
+/* @block may be any pointer. The rotation makes a misaligned offset too large. */
 MARK_INLINE bool has_header(const struct slim *slim, const void *block)
 {
 	uint64_t offset = (uintptr_t)block - (uintptr_t)slim->cells;
@@ -189,7 +189,7 @@ void *mark_slim_widen_block(struct heap *heap, void *block, size_t bytes)
 	return wider;
 }
 
-/* A heap that is local and unsealed. */
+/* These two serve a heap that is local and unsealed, and take no lock. */
 static void *alloc_direct(struct mark_heap *handle, size_t bytes)
 {
 	struct slim_heap *self = (struct slim_heap *)handle;
@@ -213,7 +213,7 @@ static void free_direct(struct mark_heap *handle, void *block)
 	slim_give(&self->slim, at);
 }
 
-/* Any other. */
+/* This serves any other heap. */
 static void *alloc_locked(struct mark_heap *handle, size_t bytes)
 {
 	struct heap *heap = (struct heap *)handle;

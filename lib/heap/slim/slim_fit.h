@@ -209,7 +209,7 @@ MARK_INLINE size_t slim_search(const struct slim *slim, size_t length)
 	size_t word;
 	uint64_t bits;
 
-	/* Every later bin fits, but a size just freed must be had again. */
+	/* Any later bin would fit, but a block that was just freed must be reusable. */
 	if (first != bin && slim->cells[first - 1].info >= length)
 		return bin;
 	bin++;

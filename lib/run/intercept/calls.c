@@ -7,7 +7,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "run/intercept/jumps.h"
+#include "run/intercept/wrappers.h"
 
 #pragma GCC visibility push(hidden)
 extern struct call calls_first[], calls_end[];

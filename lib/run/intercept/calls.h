@@ -36,14 +36,13 @@ typedef long call_function(long a, long b, long c, long d, long e, long f);
 /* stubs.S lays these out. */
 struct call {
 	call_function *next; /* libc's; until that is found, a way to find it */
-	call_function
-		*direct; /* where its stub goes: the same, unless it is timed */
+	call_function *direct; /* where the stub jumps: @next, unless timed */
 	const char *name;
 	const char *version; /* or "" */
 	uint8_t kind;
 	uint8_t how;
 	bool found;
-	uint8_t wait; /* its enum run_wait, if such are being timed */
+	uint8_t wait; /* its enum run_wait if waits are timed, or else 0 */
 };
 
 /* Finds each function in libc, so that no later call needs the loader. */
@@ -59,7 +58,7 @@ void calls_connect(bool timed);
 struct event_place calls_record(enum run_kind kind, const char *name,
 				const void *from);
 
-/* The same by the kind of @call. */
+/* The same, with the kind and the name that @call has. */
 struct event_place calls_record_row(const struct call *call, const void *from);
 
 /* Makes @call for @from, and adds its time to the event at @place, if any. */
@@ -74,11 +73,10 @@ call_function *calls_enter(struct call *call, long words[CALL_WORDS],
 			   const void *from);
 
 /* The first line of a wrapper, in C, of a function that enters the kernel. */
-#define CALLS_NOTICE()                                             \
-	do {                                                       \
-		if (mark_unlikely(sensor_in_scope()))              \
-			calls_record(RUN_CALL, __func__,           \
-				     __builtin_return_address(0)); \
+#define CALLS_NOTICE()                                            \
+	do {                                                      \
+		if (mark_unlikely(sensor_in_scope()))             \
+			calls_record(RUN_CALL, __func__, CALLER); \
 	} while (0)
 
 #endif /* __ASSEMBLER__ */

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * Announces each program that this one starts, so that markctl misses one that
- * never says hello. All of this can run in a child of vfork().
+ * Announces each program that this one starts, so that markctl can tell if one never
+ * loads the preload. All of this can run in a child of vfork().
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -9,8 +9,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "run/intercept/syscalls.h"
-#include "run/intercept/calls.h"
+#include "run/intercept/wrappers.h"
 #include "run/libc.h"
 #include "run/processes.h"
 
@@ -41,14 +40,6 @@ static enum run_obstacle find_obstacle(char *const envp[],
 	*scratch = '\0';
 	strncat(scratch, start, MIN(strcspn(start, ": "), PATH_MAX - 1));
 	return access(scratch, R_OK) ? OBSTACLE_UNREADABLE : OBSTACLE_NONE;
-}
-
-/* 0 stands for a process whose hello markctl cannot wait for. */
-static pid_t own_id(void)
-{
-	BYPASS;
-
-	return mark_sandboxed ? 0 : getpid();
 }
 
 static void announce(enum run_request_kind kind, pid_t pid, const char *file,
@@ -82,7 +73,7 @@ int exec_retract(int result)
 
 	processes_exec_failed = true;
 	while (sensor_begin(&ticket, RUN_EXEC_FAILED)) {
-		ticket.message->pid = own_id();
+		ticket.message->pid = processes_own_id();
 		if (sensor_send(&ticket))
 			break;
 	}
@@ -92,14 +83,14 @@ int exec_retract(int result)
 EXPORTED int execve(const char *path, char *const argv[], char *const envp[])
 {
 	CALLS_NOTICE();
-	announce(RUN_EXEC, own_id(), path, false, envp);
+	announce(RUN_EXEC, processes_own_id(), path, false, envp);
 	return exec_retract(libc()->execve(path, argv, envp));
 }
 
 EXPORTED int execvpe(const char *file, char *const argv[], char *const envp[])
 {
 	CALLS_NOTICE();
-	announce(RUN_EXEC, own_id(), file, true, envp);
+	announce(RUN_EXEC, processes_own_id(), file, true, envp);
 	return exec_retract(libc()->execvpe(file, argv, envp));
 }
 
@@ -114,18 +105,20 @@ void exec_announce(int fd, const char *path, char *const envp[])
 	if (length >= 0)
 		snprintf(whole + length, sizeof(whole) - length, "%s%s",
 			 length && *path ? "/" : "", path);
-	announce(RUN_EXEC, own_id(), whole, false, envp);
+	announce(RUN_EXEC, processes_own_id(), whole, false, envp);
 }
 
 EXPORTED int execveat(int fd, const char *path, char *const argv[],
 		      char *const envp[], int flags)
 {
+	CALLS_NOTICE();
 	exec_announce(fd, path, envp);
 	return exec_retract(libc()->execveat(fd, path, argv, envp, flags));
 }
 
 EXPORTED int fexecve(int fd, char *const argv[], char *const envp[])
 {
+	CALLS_NOTICE();
 	exec_announce(fd, "", envp);
 	return exec_retract(libc()->fexecve(fd, argv, envp));
 }
@@ -152,129 +145,65 @@ static size_t count_arguments(const char *first, va_list rest)
 	return count;
 }
 
-static int exec_list(typeof(execve) *exec, const char *file, const char *first,
-		     va_list rest, bool environment_follows)
-{
-	size_t count = count_arguments(first, rest);
-	char *argv[count + 1];
+/* Defines one of execl() and its kin. An array on the stack needs no malloc(). */
+#define EXEC_LIST(name, exec, environment)                          \
+	EXPORTED int name(const char *file, const char *first, ...) \
+	{                                                           \
+		va_list rest;                                       \
+		CALLS_NOTICE();                                     \
+		va_start(rest, first);                              \
+		const size_t count = count_arguments(first, rest);  \
+		char *argv[count + 1], **envp;                      \
+		argv[0] = (char *)first;                            \
+		for (size_t at = 1; at <= count; at++)              \
+			argv[at] = va_arg(rest, char *);            \
+		envp = environment;                                 \
+		va_end(rest);                                       \
+		return exec(file, argv, envp);                      \
+	}
+EXEC_LIST(execl, execve, environ)
+EXEC_LIST(execle, execve, va_arg(rest, char **))
+EXEC_LIST(execlp, execvpe, environ)
 
-	argv[0] = (char *)first;
-	for (size_t at = 1; at <= count; at++)
-		argv[at] = va_arg(rest, char *);
-	return exec(file, argv,
-		    environment_follows ? va_arg(rest, char **) : environ);
-}
-
-EXPORTED int execl(const char *file, const char *first, ...)
-{
-	va_list rest;
-	int result;
-
-	va_start(rest, first);
-	result = exec_list(execve, file, first, rest, false);
-	va_end(rest);
-	return result;
-}
-
-EXPORTED int execle(const char *file, const char *first, ...)
-{
-	va_list rest;
-	int result;
-
-	va_start(rest, first);
-	result = exec_list(execve, file, first, rest, true);
-	va_end(rest);
-	return result;
-}
-
-EXPORTED int execlp(const char *file, const char *first, ...)
-{
-	va_list rest;
-	int result;
-
-	va_start(rest, first);
-	result = exec_list(execvpe, file, first, rest, false);
-	va_end(rest);
-	return result;
-}
-
-static int spawn(bool search, pid_t *pid, const char *file,
-		 const posix_spawn_file_actions_t *actions,
-		 const posix_spawnattr_t *attr, char *const argv[],
-		 char *const envp[])
-{
-	typeof(posix_spawn) *next = search ? libc()->posix_spawnp :
-					     libc()->posix_spawn;
-	pid_t child;
-	int error = next(&child, file, actions, attr, argv, envp);
-
-	if (error)
-		return error;
-	announce(RUN_SPAWNED, child, file, search, envp);
-	if (pid)
-		*pid = child;
-	return 0;
-}
-
-EXPORTED int posix_spawn(pid_t *pid, const char *path,
-			 const posix_spawn_file_actions_t *actions,
-			 const posix_spawnattr_t *attr, char *const argv[],
-			 char *const envp[])
-{
-	CALLS_NOTICE();
-	return spawn(false, pid, path, actions, attr, argv, envp);
-}
-
-EXPORTED int posix_spawnp(pid_t *pid, const char *file,
-			  const posix_spawn_file_actions_t *actions,
-			  const posix_spawnattr_t *attr, char *const argv[],
-			  char *const envp[])
-{
-	CALLS_NOTICE();
-	return spawn(true, pid, file, actions, attr, argv, envp);
-}
+/* Defines @name, which puts a pid or a pidfd in *@child for @pid_of to read. */
+#define SPAWN(name, search, pid_of)                                           \
+	EXPORTED int name(int *child, const char *file,                       \
+			  const posix_spawn_file_actions_t *actions,          \
+			  const posix_spawnattr_t *attr, char *const argv[],  \
+			  char *const envp[])                                 \
+	{                                                                     \
+		int made, error;                                              \
+		CALLS_NOTICE();                                               \
+		error = libc()->name(&made, file, actions, attr, argv, envp); \
+		if (error)                                                    \
+			return error;                                         \
+		announce(RUN_SPAWNED, pid_of(made), file, search, envp);      \
+		if (child)                                                    \
+			*child = made;                                        \
+		return 0;                                                     \
+	}
+SPAWN(posix_spawn, false, (pid_t))
+SPAWN(posix_spawnp, true, (pid_t))
 
 #if __GLIBC_PREREQ(2, 39)
-static int spawn_for_fd(bool search, int *pidfd, const char *file,
-			const posix_spawn_file_actions_t *actions,
-			const posix_spawnattr_t *attr, char *const argv[],
-			char *const envp[])
+/* pidfd_getpid() reads /proc, which a sandbox may forbid. 0 means unknown. */
+static pid_t pid_of_fd(int pidfd)
 {
-	typeof(pidfd_spawn) *next = search ? libc()->pidfd_spawnp :
-					     libc()->pidfd_spawn;
-	int error = next(pidfd, file, actions, attr, argv, envp);
 	int saved = errno;
-	pid_t child;
+	pid_t pid = mark_sandboxed ? 0 : pidfd_getpid(pidfd);
 
-	if (error)
-		return error;
-	/* It reads /proc, which a sandbox may forbid. */
-	child = mark_sandboxed ? 0 : pidfd_getpid(*pidfd);
 	errno = saved;
-	announce(RUN_SPAWNED, MAX(child, 0), file, search, envp);
-	return 0;
+	return MAX(pid, 0);
 }
 
-EXPORTED int pidfd_spawn(int *pidfd, const char *path,
-			 const posix_spawn_file_actions_t *actions,
-			 const posix_spawnattr_t *attr, char *const argv[],
-			 char *const envp[])
-{
-	CALLS_NOTICE();
-	return spawn_for_fd(false, pidfd, path, actions, attr, argv, envp);
-}
-
-EXPORTED int pidfd_spawnp(int *pidfd, const char *file,
-			  const posix_spawn_file_actions_t *actions,
-			  const posix_spawnattr_t *attr, char *const argv[],
-			  char *const envp[])
-{
-	CALLS_NOTICE();
-	return spawn_for_fd(true, pidfd, file, actions, attr, argv, envp);
-}
+SPAWN(pidfd_spawn, false, pid_of_fd)
+SPAWN(pidfd_spawnp, true, pid_of_fd)
 #endif
 
-/* libc keeps the shell's id to itself; 0 is one that never says hello. */
+/*
+ * libc does not tell us the shell's id. So announce the shell only if it cannot load
+ * the preload, and under the id 0, from which no hello ever comes.
+ */
 static void announce_shell(void)
 {
 	char scratch[PATH_MAX];

@@ -13,8 +13,6 @@
 #include "run/holders.h"
 #include "run/policy.h"
 
-#define CALLER __builtin_return_address(0)
-
 /* A wrapper of the program's own may call glibc's allocator by these names. */
 typeof(malloc) __libc_malloc;
 typeof(calloc) __libc_calloc;
@@ -185,7 +183,10 @@ EXPORTED void free_aligned_sized(void *block, size_t align, size_t bytes)
 	free(block);
 }
 
-/* A wrapper behind ours must find libc's functions before they become ours. */
+/*
+ * A wrapper behind ours may look libc's functions up at their first use. Make it do
+ * so now, before deepbind_redirect() makes those lookups find ours.
+ */
 static void call_each(void)
 {
 	void *block = NULL;

@@ -95,7 +95,7 @@ static void report(enum shape shape, uintptr_t *a, uintptr_t *b,
 				     uintptr_t d)                           \
 	{                                                                   \
 		if (!heap_is_quiet(shape == DELETE) && !self.in_allocator)  \
-			report(shape, &a, &b, __builtin_return_address(0)); \
+			report(shape, &a, &b, CALLER);                      \
 		return targets[ENTRY_##name](a, b, c, d);                   \
 	}
 ENTRIES(WRAPPER)
@@ -104,7 +104,7 @@ ENTRIES(WRAPPER)
 static const struct {
 	const char *name;
 	entry_function *wrapper;
-} entries[NR_ENTRIES] = { ENTRIES(ROW) { "sallocx", NULL } };
+} entries[NR_ENTRIES] = { ENTRIES(ROW){ "sallocx", NULL } };
 
 /* Whether @function, called @name, is one of a shared allocator's. */
 static bool is_allocators(const char *name, const void *function,
@@ -184,9 +184,11 @@ static bool defines(const struct dl_phdr_info *object, int entry)
 /* Whether @name is a function of mimalloc's or tcmalloc's that handles blocks. */
 static bool handles_blocks(const struct dl_phdr_info *object, const char *name)
 {
-	static const char *const words[] = { "alloc", "free", "new", "delete", "dup",
-					     "size", "memalign", "realpath", "expand" };
-	int family = !strncmp(name, "mi_", 3) ? ENTRY_mi_malloc : ENTRY_tc_malloc;
+	static const char *const words[] = { "alloc",	 "free",     "new",
+					     "delete",	 "dup",	     "size",
+					     "memalign", "realpath", "expand" };
+	int family = !strncmp(name, "mi_", 3) ? ENTRY_mi_malloc :
+						ENTRY_tc_malloc;
 
 	if (strncmp(name, entries[family].name, 3) != 0 || !targets[family] ||
 	    defines(object, family))
@@ -203,9 +205,10 @@ static bool handles_blocks(const struct dl_phdr_info *object, const char *name)
  */
 static void refuse(const char *name)
 {
-	sensor_tell(RUN_REFUSE,
-		    "it calls %s(), which cannot share blocks with markpool's malloc(); check it without --pin",
-		    name);
+	sensor_tell(
+		RUN_REFUSE,
+		"it calls %s(), which cannot share blocks with markpool's malloc(); check it without --pin",
+		name);
 	if (!sensor.started && sensor.board)
 		libc()->_exit(MARK_EXIT_REFUSED);
 }
@@ -234,7 +237,8 @@ static void redirect_table(const struct dl_phdr_info *object, Elf64_Sxword tag,
 	if (!symbols || !names || !table)
 		return;
 	for (const Elf64_Rela *at = table; at < table + count; at++) {
-		const char *name = names + symbols[ELF64_R_SYM(at->r_info)].st_name;
+		const char *name =
+			names + symbols[ELF64_R_SYM(at->r_info)].st_name;
 		entry_function *replacement;
 
 		if (!*name || at->r_addend)
@@ -243,7 +247,8 @@ static void redirect_table(const struct dl_phdr_info *object, Elf64_Sxword tag,
 			refuse(name);
 		replacement = replacement_for(object, name);
 		if (replacement)
-			store(object, (void *)(object->dlpi_addr + at->r_offset),
+			store(object,
+			      (void *)(object->dlpi_addr + at->r_offset),
 			      replacement);
 	}
 }

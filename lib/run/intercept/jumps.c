@@ -7,9 +7,9 @@
  * padding that a jmp_buf has before its signal mask, which even the short buffer
  * of pthread_cleanup_push() includes.
  */
-/* Its longjmp() is another function. */
+/* A fortified build would rename the longjmp() that we define. */
 #undef _FORTIFY_SOURCE
-#include "run/intercept/jumps.h"
+#include "run/intercept/wrappers.h"
 
 #include <string.h>
 
@@ -23,7 +23,7 @@
 /* Tells our state from what a setjmp() that we did not see has left there. */
 #define MAGIC 0x9d3
 
-/* Stands for this many blocks or more, whose number a jump then leaves alone. */
+/* A depth of this or more is not known exactly, so a jump leaves it as it is. */
 #define DEEP 0xff
 
 struct state {

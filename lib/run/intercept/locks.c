@@ -6,13 +6,11 @@
  * address is soon another's. So a lock that we follow gets a stamp, in a word
  * that glibc leaves at zero and never reads. One with no stamp is new.
  */
-#include "run/intercept/locks.h"
+#include "run/intercept/wrappers.h"
 
 #include <errno.h>
 
 #include "run/sharing.h"
-
-#define CALLER __builtin_return_address(0)
 
 /* Bits of glibc's __kind. Only a robust mutex uses its __list. */
 #define MUTEX_ROBUST 16
@@ -63,7 +61,7 @@ static bool is_safe(pthread_mutex_t *mutex)
 	       (MUTEX_INHERITS | MUTEX_HAS_CEILING);
 }
 
-/* An entry has the takers of one process alone. */
+/* We see one process's takers alone, so note a lock that others can take. */
 static void note_shared(const struct taking *taking, bool shared)
 {
 	if (shared && taking->roles & ROLE_WAITS)
@@ -118,7 +116,7 @@ static struct event_place follow(void *a, void *b, const struct call *call,
 
 	if (!sharing_begin(&taking))
 		return EVENT_NOWHERE;
-	/* An attempt never waits, and in a scope the call is a finding already. */
+	/* A trylock never waits, and in a scope the call is a finding already. */
 	if (call->kind == CALL_HARMLESS || sensor_in_scope())
 		taking.roles &= ROLE_HOLDS;
 	switch (call->how) {
@@ -193,7 +191,7 @@ EXPORTED int pthread_mutex_lock(pthread_mutex_t *mutex)
 		mutex);
 }
 
-/* A semaphore's third int has the flag for its futex: 0 if private. */
+/* A semaphore's third int is its futex flag, which is 0 if it is private. */
 static bool is_shared(const uint32_t *semaphore)
 {
 	return semaphore[2];

@@ -9,16 +9,13 @@
 #include <string.h>
 
 #include "run/event.h"
-#include "run/intercept/calls.h"
 #include "run/intercept/heap.h"
-#include "run/intercept/syscalls.h"
+#include "run/intercept/wrappers.h"
 #include "run/libc.h"
 #include "run/objects.h"
 #include "run/policy.h"
 #include "run/threads.h"
 #include "seal/maps.h"
-
-#define CALLER __builtin_return_address(0)
 
 bool memory_admit(size_t bytes, const void *from)
 {
@@ -27,7 +24,7 @@ bool memory_admit(size_t bytes, const void *from)
 	       policy_admit(bytes, from, false);
 }
 
-/* In a scope, a call that is a finding as an allocation need not be a second. */
+/* In a scope, a mapping that is reported as an allocation is not also a call. */
 static bool forbids_allocation(void)
 {
 	return sensor.plan.forbidden_in_scope & 1U << RUN_ALLOC;
@@ -36,15 +33,8 @@ static bool forbids_allocation(void)
 struct count {
 	struct markpool_event event;
 	const void *from;
-	uint32_t
-		faults; /* of the thread so far, less those that raised events */
+	uint32_t faults; /* threads_silent_faults() before the call */
 };
-
-static uint32_t silent_faults(const struct count *count)
-{
-	return threads_own_faults() -
-	       MARKPOOL_PEEK(count->event.thread->faults_seen);
-}
 
 static struct count begin(const void *from)
 {
@@ -53,14 +43,15 @@ static struct count begin(const void *from)
 	if (self.thread->counting && !mark_sandboxed && !self.in_allocator)
 		count.event = event_begin(RUN_POPULATED);
 	if (count.event.phase)
-		count.faults = silent_faults(&count);
+		count.faults = threads_silent_faults();
 	return count;
 }
 
 static void end(struct count *count)
 {
-	int32_t faults =
-		count->event.phase ? silent_faults(count) - count->faults : 0;
+	int32_t faults = count->event.phase ?
+				 threads_silent_faults() - count->faults :
+				 0;
 	int saved = errno;
 
 	if (faults <= 0)
@@ -71,7 +62,7 @@ static void end(struct count *count)
 	errno = saved;
 }
 
-/* From here to the end of the block. */
+/* Counts the faults from here to the end of the block. */
 #define COUNT_FAULTS \
 	struct count count __attribute__((cleanup(end))) = begin(CALLER)
 
@@ -135,7 +126,7 @@ EXPORTED int madvise(void *start, size_t bytes, int advice)
 	if (!result || errno != EINVAL || advice != MADV_DONTNEED ||
 	    !sensor.plan.pin)
 		return result;
-	/* A pool is locked, and a program that never asked for that may not cope. */
+	/* The pool is locked, which the program never asked for: drop it anyway. */
 	errno = saved;
 	return libc()->madvise(start, bytes, MADV_DONTNEED_LOCKED);
 }
@@ -162,7 +153,7 @@ static bool is_checkers(const struct mark_maps *maps)
 	       strstr(maps->name, "/" RUN_LIBRARY);
 }
 
-/* MCL_CURRENT, but for what is ours or cannot be touched. Returns 0 or -1. */
+/* Does what MCL_CURRENT does, except to our mappings and unreadable ones. Returns 0 or -1. */
 static int lock_programs(unsigned int flags)
 {
 	struct mark_maps maps;

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Whether a seccomp filter leaves the library its one system call. */
-#include "run/intercept/seccomp.h"
+#include "run/intercept/wrappers.h"
 
 #include <linux/audit.h>
 #include <linux/futex.h>

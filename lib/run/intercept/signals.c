@@ -3,7 +3,7 @@
  * Notices the start of shutdown before the program acts on it: a call of exit,
  * or SIGINT or SIGTERM by any of the ways to receive one.
  */
-/* Its inline read() would clash with ours. */
+/* A fortified build has an inline read(), which would clash with ours. */
 #undef _FORTIFY_SOURCE
 #include <errno.h>
 #include <string.h>
@@ -20,7 +20,7 @@ union handler {
 	handler_function *full;
 };
 
-/* The program's own: for SIGINT, and for SIGTERM. */
+/* The program's own handlers for SIGINT and for SIGTERM. */
 static handler_function *_Atomic handlers[2];
 static _Atomic int signal_fd = -1;
 
@@ -54,7 +54,7 @@ static sighandler_t wrap(int number, sighandler_t handler)
 	return ours.plain;
 }
 
-/* What the program takes @installed to be, where we had kept @kept. */
+/* The handler to show the program: its own, @kept, if @installed is our relay. */
 static sighandler_t unwrap(sighandler_t installed, handler_function *kept)
 {
 	const union handler theirs = { .full = kept }, ours = { .full = relay };
@@ -97,6 +97,7 @@ EXPORTED sighandler_t signal(int number, sighandler_t handler)
 /* What signal() means to a program that is built as strict ISO C. */
 EXPORTED sighandler_t __sysv_signal(int number, sighandler_t handler)
 {
+	CALLS_NOTICE();
 	return install(libc()->__sysv_signal, number, handler);
 }
 
@@ -128,13 +129,14 @@ EXPORTED int sigwaitinfo(const sigset_t *set, siginfo_t *info)
 
 EXPORTED int signalfd(int fd, const sigset_t *set, int flags)
 {
+	CALLS_NOTICE();
 	fd = libc()->signalfd(fd, set, flags);
 	if (fd >= 0 && (sigismember(set, SIGINT) || sigismember(set, SIGTERM)))
 		signal_fd = fd;
 	return fd;
 }
 
-/* The number may be some other file's by now, so look at what was read too. */
+/* The descriptor may have been reused, so check that the data is a signal's. */
 static bool is_shutdown_signal(const struct signalfd_siginfo *info)
 {
 	static const uint8_t zeroes[sizeof(info->__pad)];

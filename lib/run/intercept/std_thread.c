@@ -7,7 +7,7 @@
  * is part of libstdc++'s ABI, as programs are compiled with their own.
  * markctl finds other runtimes' teardown by its stack, but that needs symbols.
  */
-#include "run/intercept/std_thread.h"
+#include "run/intercept/wrappers.h"
 
 #include <mark/base.h>
 #include <pthread.h>

@@ -54,7 +54,7 @@ static void *substitute_operator(const char *name)
 	if (!strncmp(name, "_Zd", 3))
 		return free;
 	if (strstr(name, "nothrow"))
-		return aligned ? (void *)new_aligned_or_null : malloc;
+		return aligned ? (void *)new_aligned_or_null : (void *)malloc;
 	return dlsym(RTLD_NEXT, aligned ? "_ZnwmSt11align_val_t" : "_Znwm");
 }
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
-/* Calls that can mean many things, and ways to fork that run no fork handler. */
-#include "run/intercept/syscalls.h"
+/* Wraps syscall() and prctl(), and the ways to fork that run no fork handler. */
+#include "run/intercept/wrappers.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -9,8 +9,6 @@
 #include <stdarg.h>
 #include <sys/syscall.h>
 
-#include "run/intercept/calls.h"
-#include "run/intercept/seccomp.h"
 #include "run/libc.h"
 #include "run/threads.h"
 
@@ -92,16 +90,10 @@ static long set_attributes(const long with[6])
 EXPORTED int sched_setattr(pid_t tid, struct sched_attr *attr,
 			   unsigned int flags)
 {
+	CALLS_NOTICE();
 	return (int)set_attributes((const long[6]){ tid, (long)attr, flags });
 }
 #endif
-
-static pid_t child_id(void)
-{
-	BYPASS;
-
-	return mark_sandboxed ? 0 : getpid();
-}
 
 static long fork_by(long number, const long with[6])
 {
@@ -110,7 +102,7 @@ static long fork_by(long number, const long with[6])
 	processes_before_fork();
 	result = call(number, with);
 	if (!result)
-		processes_in_child(child_id());
+		processes_in_child(processes_own_id());
 	return result;
 }
 
@@ -118,6 +110,7 @@ EXPORTED pid_t _Fork(void)
 {
 	pid_t pid;
 
+	CALLS_NOTICE();
 	processes_before_fork();
 	pid = libc()->_Fork();
 	if (!pid)
@@ -135,7 +128,7 @@ static int start_cloned(void *data)
 	const struct cloned cloned = *(const struct cloned *)data;
 	int status;
 
-	processes_in_child(child_id());
+	processes_in_child(processes_own_id());
 	status = cloned.function(cloned.argument);
 	processes_exiting();
 	return status;
@@ -150,6 +143,7 @@ EXPORTED int clone(int (*function)(void *), void *stack, int flags,
 	va_list rest;
 	void *tls;
 
+	CALLS_NOTICE();
 	va_start(rest, argument);
 	parent_tid = va_arg(rest, pid_t *);
 	tls = va_arg(rest, void *);
@@ -226,5 +220,5 @@ EXPORTED long syscall(long number, ...)
 		with[at] = va_arg(rest, long);
 	va_end(rest);
 	TIMED_WAIT(futex, number == SYS_futex);
-	return dispatch(number, with, __builtin_return_address(0));
+	return dispatch(number, with, CALLER);
 }

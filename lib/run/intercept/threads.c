@@ -4,9 +4,7 @@
 
 #include <errno.h>
 
-#include "run/intercept/calls.h"
-#include "run/intercept/std_thread.h"
-#include "run/intercept/syscalls.h"
+#include "run/intercept/wrappers.h"
 #include "run/libc.h"
 
 /* Carries a routine to its new thread, by slot, with no allocation. */
@@ -117,14 +115,15 @@ EXPORTED void pthread_exit(void *result)
 	__builtin_unreachable();
 }
 
-/* libc's own would not come through our pthread_create(). */
+/* libc's thrd_create() would not come through our pthread_create(). */
 EXPORTED int thrd_create(thrd_t *thread, thrd_start_t routine, void *argument)
 {
-	/* Both return in one register, and thrd_join() keeps only the int. */
+	/* Both kinds of routine return in one register, and thrd_join() keeps only the int. */
 	void (*any)(void) = (void (*)(void))routine;
 	int error =
 		pthread_create(thread, NULL, (routine_function *)any, argument);
 
+	CALLS_NOTICE();
 	if (!error)
 		return thrd_success;
 	return error == ENOMEM ? thrd_nomem : thrd_error;
@@ -146,7 +145,7 @@ EXPORTED int pthread_setname_np(pthread_t thread, const char *name)
 	return error;
 }
 
-/* A request that was refused for want of privilege counts, as in CI it is. */
+/* A request that failed for want of privilege counts too, as that is usual in CI. */
 void scheduling_note(pid_t tid, int policy, int priority, long result)
 {
 	int saved = errno;

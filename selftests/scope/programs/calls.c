@@ -21,6 +21,7 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -121,6 +122,9 @@ static union {
 	X(sched_yield, syscall, sched_yield()) \
 	X(sched_getaffinity, syscall, sched_getaffinity(0, sizeof(out.cpus), &out.cpus)) \
 	X(pthread_sigmask, syscall, pthread_sigmask(SIG_BLOCK, NULL, &out.signals)) \
+	X(signalfd, syscall, signalfd(-2, &out.signals, 0)) \
+	X(execl, syscall, execl("/", "/", NULL)) \
+	X(fexecve, syscall, fexecve(fd, (char *[]){ "", NULL }, environ)) \
 	X(getpid, syscall, getpid()) \
 	X(getrusage, syscall, getrusage(RUSAGE_SELF, &out.usage)) \
 	X(syscall, syscall, syscall(SYS_gettid)) \
