@@ -345,6 +345,8 @@ void threads_reschedule(uint32_t slot, uint32_t sched, bool granted)
 		       (was & kept);
 	} while (!atomic_compare_exchange_weak(&thread->sched, &was, next));
 	review(slot, false);
+	if (slot == self.local.slot && !slot_at(slot)->realtime)
+		timing_end();
 }
 
 void threads_audit_self(void)
@@ -383,6 +385,7 @@ void threads_tear_down(void *unused)
 {
 	uint32_t slot = threads_own_slot();
 
+	timing_end();
 	if (!slot || slot_at(slot)->ending)
 		return;
 	threads_audit_self();
@@ -396,7 +399,6 @@ void threads_end(void *unused)
 {
 	uint32_t slot = threads_own_slot();
 
-	timing_end();
 	threads_tear_down(NULL);
 	/* The bypass stays on, as only libc's and the runtime's destructors follow. */
 	bypass_begin();

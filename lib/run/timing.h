@@ -35,7 +35,7 @@ void timing_end_wait(const struct timed_wait *wait);
  */
 void timing_pass_wait(const void *from);
 
-/* The thread ends, or makes its process exit. */
+/* The thread ends, makes its process exit, or stops being real-time code. */
 void timing_end(void);
 
 /* In a new child, which has no page of the ring mapped. */

@@ -11,6 +11,13 @@ shape() {
 	timed "$1" 1s "${@:3}" shaped "$2"
 }
 
+# Only the module's samples show where a thread computes after its last sleep.
+# sampled STATUS SHAPE [OPTION...]
+sampled() {
+	[[ -e /dev/markpool ]] || set -- 125 "${@:2}"
+	shape "$@"
+}
+
 overruns() {
 	query '[.loops[].kept[] | "\(.overruns) \(.unfinished)"] | join(", ")'
 }
@@ -32,9 +39,27 @@ test_mark_period_wait_sets_the_pace_whatever_else_sleeps() {
 }
 
 test_what_comes_before_after_and_between_loops_is_no_cycle() {
-	shape 0 slow-ends
-	shape 0 phases
+	sampled 0 slow-ends
+	sampled 0 phases
 	assert_equal "$(query '.loops | length')" 2
+	check 0 --seal realtime:0 --forbid alloc --deadline 1s shaped resigns
+}
+
+test_the_cycle_after_the_last_wait() {
+	sampled 3 slow-last
+	assert_match "$stderr" "in slow|after its loop's last wait"
+	shape 3 sleepy-last
+	assert_equal "$(overruns)" '1 false'
+}
+
+test_a_retry_that_never_ends_is_no_new_loop() {
+	shape 125 endless-retry --for 4s
+	assert_match "$stderr" 'thread "loop" never came back'
+}
+
+test_a_few_sleeps_do_not_excuse_a_thread_that_polls() {
+	shape 125 late-poller
+	assert_match "$stderr" 'no cycle was found in thread "loop"'
 }
 
 test_the_first_cycle_after_the_seal() {
@@ -52,6 +77,7 @@ test_a_loop_that_falls_behind_and_never_sleeps_again() {
 		shape 3 "behind-$way"
 		assert_equal "$(overruns)" '1 false'
 	done
+	sampled 3 behind-raw
 }
 
 test_a_cycle_that_never_ends() {

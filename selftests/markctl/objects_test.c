@@ -11,6 +11,7 @@
 #include "fixture.h"
 #include "judge/allow.h"
 #include "symbols/demangle.h"
+#include "symbols/flow.h"
 #include "symbols/symbols.h"
 #include "symbols/traits.h"
 
@@ -311,6 +312,69 @@ TEST(only_a_compilers_suffix_is_cut_from_a_symbol)
 	}
 	EXPECT_TRUE(symbol_is_cold("f.part.0.cold"));
 	EXPECT_FALSE(symbol_is_cold("_ZN14_$LT$fx..cold$GT$3runE"));
+}
+
+/* Each label is a symbol for the instruction that follows it. */
+static const char loops[] =
+	"#include <stdlib.h>\n"
+	"#define AT(name) asm volatile(\".globl \" #name \"; \" #name "
+	"\": nop; .size \" #name \", 1\" ::: \"memory\")\n"
+	"int f(); void (*then)();"
+	"void quits(void) { AT(before);"
+	"  do { AT(wait); if (__builtin_expect(f(), 0)) { f(1); AT(rare); }"
+	"    AT(work); } while (f());"
+	"  AT(after); exit(f()); }"
+	"void chooses(void) {"
+	"  do { AT(wait2); f(); AT(choice); switch (f()) { case 0: f(9); case 1: f(3);"
+	"    case 2: f(5); case 3: f(1); case 4: f(8); case 5: f(2); case 6: f(); }"
+	"  } while (f());"
+	"  AT(after2); then(); }";
+
+static uint64_t label(struct binary *binary, const char *name)
+{
+	struct symbol symbol = {};
+
+	while (binary_next_symbol(binary, &symbol))
+		if (g_str_equal(symbol.name, name))
+			return symbol.start;
+	abort();
+}
+
+TEST_F(objects, only_code_in_a_loop_leads_back_to_its_wait)
+{
+	static const char *const compilers[] = {
+		"cc -O0",
+		"cc -O2",
+		"cc -O2 -fno-plt",
+		"cc -Os -fcf-protection -Wl,-z,ibtplt",
+		"aarch64-linux-gnu-gcc -O0",
+		"aarch64-linux-gnu-gcc -O2",
+	};
+	static const struct {
+		const char *from, *to;
+		bool leads;
+	} paths[] = {
+		{ "work", "wait", true },     { "rare", "wait", true },
+		{ "wait", "wait", true },     { "before", "before", false },
+		{ "after", "wait", false },   { "choice", "wait2", true },
+		{ "after2", "wait2", false }, { "work", "wait2", false },
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(compilers); i++) {
+		g_autofree char *cc =
+			g_strconcat(compilers[i], " -shared -fPIC", NULL);
+		g_autofree char *path = g_strdup_printf("./%zu.so", i);
+		struct binary *binary =
+			object_binary(compile(self->objects, cc, path, loops));
+
+		for (size_t at = 0; at < G_N_ELEMENTS(paths); at++) {
+			EXPECT_EQ(paths[at].leads,
+				  flow_leads_to(binary,
+						label(binary, paths[at].from),
+						label(binary, paths[at].to)))
+			TH_LOG("%s: from %s", cc, paths[at].from);
+		}
+	}
 }
 
 TEST_HARNESS_MAIN

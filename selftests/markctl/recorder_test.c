@@ -13,6 +13,7 @@
 #include "seeded.h"
 
 #define ENTRIES 1024
+#define IN_LOOP 7 /* a frame */
 #define US 1000
 #define PERIOD_NS (1000 * US)
 
@@ -68,11 +69,18 @@ static bool unmarked(const struct cycles_host *host,
 	return false;
 }
 
+static bool in_loop(const struct cycles_host *host,
+		    const struct raw_stack *from, const struct raw_stack *wait)
+{
+	return from && from->frames[0] == IN_LOOP;
+}
+
 static void begin(bool by_module)
 {
 	static struct cycles_host host = {
 		.compare = no_kin,
 		.is_marked = unmarked,
+		.leads_back = in_loop,
 		.signal_time = never,
 		.exit_time = at_cut,
 		.deadline = one_period,
@@ -234,6 +242,35 @@ TEST(a_cycle_that_is_preempted_until_its_process_exits_overran)
 	cycles_finish(cycles, run->loops);
 	EXPECT_EQ(1, run_overruns(run));
 	end();
+}
+
+/* The thread computes in its loop, then outside it, and ends. */
+static uint64_t worst_of_last_cycle(int periods_inside)
+{
+	struct markpool_entry seen = { .kind = MARKPOOL_ENTRY_SAMPLE,
+				       .flags = MARKPOOL_ENTRY_REALTIME,
+				       .activity = { servo } };
+	uint64_t worst_ns;
+
+	begin(true);
+	put_cycles(40);
+	for (int period = 0; period < 20; period++) {
+		now += PERIOD_NS;
+		put(seen, period < periods_inside ? IN_LOOP : IN_LOOP + 1);
+	}
+	seen.kind = MARKPOOL_ENTRY_END;
+	seen.flags = 0;
+	put(seen, 0);
+	cycles_finish(cycles, run->loops);
+	worst_ns = ((const struct loop *)run->loops->pdata[0])->length.worst_ns;
+	end();
+	return worst_ns;
+}
+
+TEST(the_last_cycle_lasts_while_its_samples_are_in_the_loop)
+{
+	EXPECT_EQ(105 * US, worst_of_last_cycle(0));
+	EXPECT_EQ(105 * US + 7 * PERIOD_NS, worst_of_last_cycle(7));
 }
 
 TEST(a_deadlock_before_any_loop_is_time_without_a_sleep)

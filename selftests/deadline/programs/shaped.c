@@ -61,6 +61,8 @@ static void misbehave(void)
 {
 	if (is("retry") || is("late-retry"))
 		retry();
+	while (is("endless-retry"))
+		retry();
 	if (is("hang-after-sleep"))
 		usleep(1000);
 	if (is("parked"))
@@ -99,6 +101,12 @@ PLACE void run_cycles(void)
 			callback(is("slow-scope") && cycle == CYCLES / 2);
 		if (cycle == count - 4)
 			misbehave();
+		if (cycle == count - 1 && is("slow-last"))
+			slow();
+		if (cycle == count - 1 && is("sleepy-last"))
+			sleep_until(now() + SLOW_NS);
+		if (cycle == 3 && is("late-poller"))
+			break;
 	}
 }
 
@@ -120,6 +128,8 @@ PLACE void fall_behind(void)
 	for (int cycle = 0; cycle < CYCLES; cycle++) {
 		if (is("behind-read"))
 			sink += read(timer, &ticks, sizeof(ticks));
+		else if (is("behind-raw"))
+			syscall(SYS_read, timer, &ticks, sizeof(ticks));
 		else if (is("behind-semaphore"))
 			sem_wait(&tick);
 		else
@@ -164,7 +174,10 @@ static void *loop(void *unused)
 		run_marked_cycles();
 	else
 		run_cycles();
-	if (is("slow-ends") || is("phases"))
+	if (is("resigns"))
+		sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){ 0 });
+	if (is("slow-ends") || is("phases") || is("resigns") ||
+	    is("late-poller"))
 		slow();
 	if (is("phases"))
 		run_other_cycles();

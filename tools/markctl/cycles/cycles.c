@@ -41,6 +41,7 @@ struct cycles *cycles_new(struct run *run, struct cycles_host *host,
 	pacing->host = host;
 	pacing->catalog = catalog_new(run);
 	pacing->history = rings.module ? &cycles->module : &cycles->preload;
+	pacing->has_samples = rings.module;
 	pacing->ledger = ledger_new(host, pacing->catalog, pacing->history,
 				    rings.module);
 	cycles->pacers = g_hash_table_new_full(NULL, NULL, NULL,

@@ -15,6 +15,8 @@ struct lap {
 	uint64_t end_ns;
 	uint64_t previous_ns; /* when the cycle before it began, or 0 */
 	uint64_t parked_ns; /* asleep after what may have been its loop's end */
+	/* For how long it may have gone on unseen, if that was past its deadline. */
+	uint64_t unseen_ns;
 	bool scope;
 	bool marked; /* it lies between two calls of mark_period_wait() */
 	bool unfinished;
@@ -43,6 +45,10 @@ struct cycles_host {
 	/* Whether a sleep at @stack is in mark_period_wait(). */
 	bool (*is_marked)(const struct cycles_host *host,
 			  const struct raw_stack *stack);
+	/* Whether code at @from is inside the loop that waits at @wait. */
+	bool (*leads_back)(const struct cycles_host *host,
+			   const struct raw_stack *from,
+			   const struct raw_stack *wait);
 	/*
 	 * When @who's process got the signal that @who counts, or if that is 0 its
 	 * latest signal to end. Returns 0 if there was none.
@@ -64,6 +70,15 @@ struct cycles_host {
 	uint32_t (*pid)(const struct cycles_host *host,
 			const struct markpool_activity *who);
 	uint64_t start_ns; /* of the run */
+};
+
+/* What all the threads' cycles share. */
+struct pacing {
+	struct cycles_host *host;
+	struct catalog *catalog;
+	const struct history *history;
+	struct ledger *ledger;
+	bool has_samples; /* whether the history shows where threads compute */
 };
 
 #endif /* MARKCTL_CYCLES_LAP_H */

@@ -176,6 +176,16 @@ static uint64_t periods_of(const struct loop *loop, const struct lap *lap)
 	return 1 + (lap->end_ns - lap->start_ns) / loop->period_ns;
 }
 
+/* One cycle stands for all: the first that no signal can excuse, or else the first. */
+static void note_doubt(struct doubt *doubt, const struct account *account,
+		       const struct verdict_on_lap *verdict, uint64_t ns)
+{
+	if (doubt->ns && (verdict->signal || !doubt->who.signal))
+		return;
+	*doubt = (struct doubt){ account->who, account->loop->task.name, ns };
+	doubt->who.signal = verdict->signal;
+}
+
 void ledger_add(struct ledger *ledger, const struct lap *lap)
 {
 	struct account *account = find_account(ledger, lap);
@@ -196,14 +206,16 @@ void ledger_add(struct ledger *ledger, const struct lap *lap)
 		ledger->gaps.held_up += verdict.overran && !verdict.signal;
 		return;
 	}
+	if (!verdict.overran && loop->deadline_ns &&
+	    lap->end_ns - lap->start_ns + lap->unseen_ns > loop->deadline_ns)
+		note_doubt(&ledger->gaps.unseen, account, &verdict,
+			   lap->unseen_ns);
 	if (!verdict.overran && (verdict.signal || lap->unfinished))
 		return;
 	if (verdict.overran && lap->parked_ns &&
 	    lap->end_ns - lap->start_ns - lap->parked_ns <= loop->deadline_ns) {
-		if (!verdict.signal) {
-			ledger->gaps.parked = loop->task.name;
-			ledger->gaps.parked_ns = lap->parked_ns;
-		}
+		note_doubt(&ledger->gaps.parked, account, &verdict,
+			   lap->parked_ns);
 		return;
 	}
 	if (!verdict.signal) {
@@ -260,6 +272,13 @@ static int compare_urgency(const void *a, const void *b)
 		       compare(left->task.tid, right->task.tid);
 }
 
+static void excuse_doubt(const struct ledger *ledger, struct doubt *doubt)
+{
+	if (doubt->who.signal &&
+	    ledger->host->is_shutdown(ledger->host, &doubt->who))
+		doubt->ns = 0;
+}
+
 struct ledger_gaps ledger_close(struct ledger *ledger, GPtrArray *loops)
 {
 	struct account *account;
@@ -272,5 +291,7 @@ struct ledger_gaps ledger_close(struct ledger *ledger, GPtrArray *loops)
 			g_ptr_array_add(loops, g_steal_pointer(&account->loop));
 	}
 	g_ptr_array_sort(loops, compare_urgency);
+	excuse_doubt(ledger, &ledger->gaps.parked);
+	excuse_doubt(ledger, &ledger->gaps.unseen);
 	return ledger->gaps;
 }

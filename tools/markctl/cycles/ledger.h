@@ -5,12 +5,20 @@
 
 #include "cycles/lap.h"
 
+/* A cycle that may have been an overrun, or may have been the end of its loop. */
+struct doubt {
+	struct markpool_activity who; /* its signal may yet excuse it */
+	const char *thread;
+	uint64_t
+		ns; /* the time that is in doubt, or 0 if there is no such cycle */
+};
+
 /* What could not be judged, though it had a deadline. */
 struct ledger_gaps {
 	uint64_t held_up; /* overruns in which the thread waited for markctl */
 	uint64_t no_room; /* overruns of loops for which there was no room */
-	const char *parked; /* a thread that either hung or had left its loop */
-	uint64_t parked_ns; /* for how long it slept, or 0 if there is none */
+	struct doubt parked; /* its thread slept elsewhere until the end */
+	struct doubt unseen; /* its thread ran, and no sample shows where */
 };
 
 struct ledger;

@@ -5,11 +5,12 @@
  * The place with the most sleeps is its loop's wait, and all other sleeps fall
  * inside a cycle. If that wait stays away for long while another keeps coming, the
  * thread has moved on to another loop. But if it then comes back, all that time was
- * one cycle of the first.
+ * one cycle of the first. If it never does, though its code could, that is no pass.
  */
 #include "cycles/pacer.h"
 
 #include "cycles/election.h"
+#include "cycles/tail.h"
 
 /* A loop's wait is chosen after so many sleeps, or after so long. */
 #define ELECTORATE 32
@@ -18,10 +19,12 @@
 /* A slow loop is waited for this many periods. */
 #define PATIENCE_PERIODS 10
 
+/* Cycles say little of a thread that polled for this many times as long. */
+#define POLLING_RATIO 10
+
 #define MAX_RESTS 16384
 #define MAX_KIN 256
 #define MAX_FORMERS 16
-#define MAX_PASSES 64
 
 struct pace {
 	bool is_known;
@@ -31,13 +34,9 @@ struct pace {
 	uint64_t previous_ns; /* when the cycle before that began, or 0 */
 	uint64_t count; /* of its sleeps... */
 	uint64_t slept_ns; /* ...and how long they took */
-};
-
-/* The thread's latest call of a wait at one place, whether it slept or not. */
-struct pass {
-	uint32_t site;
-	uint32_t depth; /* how many outer frames the site is of; 0 for all */
-	uint64_t ns;
+	/* These are set when the thread moves on, or ends. */
+	struct tail tail;
+	bool is_away; /* the new loop lies inside this one */
 };
 
 struct pacer {
@@ -47,14 +46,13 @@ struct pacer {
 	GArray *passes;
 	GArray *rests; /* since the present cycle began; all, until there is a loop */
 	GHashTable *kin; /* an enum kinship plus one, by two sites in a word */
-	/* By site: 2 if it is in mark_period_wait(), or else 1. */
-	GHashTable *marks;
 	struct rest latest; /* in progress while @is_asleep */
 	bool is_asleep;
 	bool is_preempted;
 	bool is_candidate; /* whether @latest could be a loop's wait */
 	bool is_checked; /* whether it has been seen to run while it was */
-	bool had_loop;
+	uint64_t cycles;
+	uint64_t covered_ns; /* by those, and by the sleeps before them */
 	struct markpool_entry
 		wake; /* its latest since it last ran, or zeroes */
 	struct markpool_activity who;
@@ -73,7 +71,6 @@ struct pacer *pacer_new(const struct pacing *pacing)
 	pacer->formers = g_array_new(false, false, sizeof(struct pace));
 	pacer->passes = g_array_new(false, false, sizeof(struct pass));
 	pacer->kin = g_hash_table_new(NULL, NULL);
-	pacer->marks = g_hash_table_new(NULL, NULL);
 	return pacer;
 }
 
@@ -83,7 +80,6 @@ void pacer_free(struct pacer *pacer)
 	g_array_unref(pacer->formers);
 	g_array_unref(pacer->passes);
 	g_hash_table_unref(pacer->kin);
-	g_hash_table_unref(pacer->marks);
 	g_free(pacer);
 }
 
@@ -104,26 +100,21 @@ static enum kinship kinship(struct pacer *pacer, const struct rest *a,
 	return known ? known - 1 : KIN_NONE;
 }
 
-static bool is_marked(struct pacer *pacer, const struct rest *rest)
-{
-	const struct pacing *pacing = pacer->pacing;
-	const struct raw_stack *stack =
-		catalog_get(pacing->catalog, rest->stack);
-	void *site = GUINT_TO_POINTER(rest->who.site);
-	guint known = GPOINTER_TO_UINT(g_hash_table_lookup(pacer->marks, site));
-
-	if (!known && stack && g_hash_table_size(pacer->marks) < MAX_KIN) {
-		known = 1 + pacing->host->is_marked(pacing->host, stack);
-		g_hash_table_insert(pacer->marks, site,
-				    GUINT_TO_POINTER(known));
-	}
-	return known == 2;
-}
-
 static bool is_at(const struct pace *pace, const struct rest *rest)
 {
 	return pace->is_known && rest->who.site == pace->wait.who.site &&
 	       (pace->wait.uninterruptible || !rest->uninterruptible);
+}
+
+static bool is_marked(const struct pacer *pacer, const struct rest *rest)
+{
+	const struct pacing *pacing = pacer->pacing;
+	const struct raw_stack *stack =
+		catalog_get(pacing->catalog, rest->stack);
+
+	if (is_at(&pacer->pace, rest) && pacer->pace.wait.stack)
+		return pacer->pace.wait.marked;
+	return stack && pacing->host->is_marked(pacing->host, stack);
 }
 
 /* A loop may call its function for waiting from several places. */
@@ -156,19 +147,23 @@ static uint64_t rested_ns(const struct pacer *pacer, uint64_t end_ns)
 	return sum;
 }
 
-static void close_cycle(struct pacer *pacer, struct pace *pace, uint16_t signal,
-			uint64_t end_ns, bool unfinished)
+static uint32_t stack_of(const struct pace *pace)
+{
+	return pace->wait.stack ?: pace->opening.stack;
+}
+
+/* The cycle of @pace that is under way, if it were to end at @end_ns. */
+static struct lap lap_until(const struct pacer *pacer, const struct pace *pace,
+			    uint16_t signal, uint64_t end_ns)
 {
 	struct lap lap = {
 		.who = pace->opening.who,
-		.stack = pace->wait.stack ?: pace->opening.stack,
+		.stack = stack_of(pace),
 		.start_ns = pace->opening.start_ns,
 		.run_ns = MIN(pace->opening.run_ns, end_ns),
 		.end_ns = end_ns,
 		.previous_ns = pace->previous_ns,
-		.parked_ns = unfinished ? rested_ns(pacer, end_ns) : 0,
 		.marked = pace->wait.marked,
-		.unfinished = unfinished,
 		.held_up = pacer->held_up_ns >= pace->opening.start_ns &&
 			   pacer->held_up_ns <= end_ns,
 	};
@@ -176,19 +171,34 @@ static void close_cycle(struct pacer *pacer, struct pace *pace, uint16_t signal,
 	lap.who.site = pace->wait.who.site;
 	lap.who.call = pace->wait.who.call;
 	lap.who.signal = signal;
-	if (pace->is_open && lap.start_ns <= end_ns) {
+	return lap;
+}
+
+static void close_cycle(struct pacer *pacer, struct pace *pace, struct lap lap)
+{
+	if (pace->is_open && lap.start_ns <= lap.end_ns) {
 		ledger_add(pacer->pacing->ledger, &lap);
 		pace->previous_ns = lap.start_ns;
-		pacer->had_loop = true;
+		pacer->cycles++;
+		pacer->covered_ns +=
+			lap.end_ns - MIN(pace->opening.sleep_ns, lap.end_ns);
 	}
 	pace->is_open = false;
+}
+
+/* The thread is about to sleep at its loop's wait. */
+static void close_at(struct pacer *pacer, const struct rest *rest)
+{
+	close_cycle(pacer, &pacer->pace,
+		    lap_until(pacer, &pacer->pace, rest->who.signal,
+			      rest->sleep_ns));
 }
 
 static void take_wait(struct pacer *pacer, const struct rest *rest)
 {
 	struct pace *pace = &pacer->pace;
 
-	close_cycle(pacer, pace, rest->who.signal, rest->sleep_ns, false);
+	close_at(pacer, rest);
 	pace->opening = *rest;
 	/* A timer may be set for a time that is long past. */
 	pace->opening.start_ns =
@@ -208,6 +218,7 @@ static void take(struct pacer *pacer, const struct rest *rest)
 		if (is_at(former, rest) &&
 		    (rest->marked || !pacer->pace.wait.marked)) {
 			pacer->pace = *former;
+			pacer->pace.is_away = false;
 			g_array_set_size(pacer->formers, at);
 		}
 	}
@@ -217,46 +228,70 @@ static void take(struct pacer *pacer, const struct rest *rest)
 		g_array_append_vals(pacer->rests, rest, 1);
 }
 
-static bool is_pass_of(const struct pacer *pacer, const struct pace *pace,
-		       const struct pass *pass)
+static bool is_too_long(const struct pacer *pacer, uint64_t ns)
 {
-	const struct raw_stack *stack =
-		catalog_get(pacer->pacing->catalog,
-			    pace->wait.stack ?: pace->opening.stack);
+	struct cycles_host *host = pacer->pacing->host;
+	const struct markpool_task *task = &pacer->who.task;
+	g_autofree char *name = g_strndup(task->name, sizeof(task->name));
+	uint64_t deadline_ns = host->deadline(host, name, false);
 
-	if (!pass->depth)
-		return pass->site == pace->wait.who.site;
-	return stack && pass->depth <= stack->depth &&
-	       pass->site == markpool_stack_hash(stack->frames + stack->depth -
-							 pass->depth,
-						 pass->depth);
+	return deadline_ns && ns > deadline_ns;
 }
 
 /*
- * What follows a loop's last wait is in no cycle, though the thread may have been
- * woken late. A loop that has fallen behind calls its wait long after it last slept.
+ * The thread has left its loop by @ns. It was still inside when it last called the
+ * wait, as a loop that has fallen behind does without a sleep. Its stacks may show
+ * more, but reading code takes time, so that is done only if the deadline is at stake.
  */
-static void close_loop(struct pacer *pacer, struct pace *pace)
+static void find_tail(struct pacer *pacer, uint64_t ns)
 {
-	uint64_t end_ns = pace->opening.run_ns;
+	struct pace *pace = &pacer->pace;
+	const struct raw_stack *wait =
+		catalog_get(pacer->pacing->catalog, stack_of(pace));
+	uint64_t inside_ns =
+		MAX(pace->opening.run_ns,
+		    passes_latest(pacer->passes, pace->wait.who.site, wait));
 
-	if (!pace->is_open)
-		return;
-	for_each_item(const struct pass, pass, pacer->passes)
-		if (is_pass_of(pacer, pace, pass))
-			end_ns = MAX(end_ns, pass->ns);
-	close_cycle(pacer, pace, pacer->who.signal, end_ns,
-		    end_ns == pace->opening.run_ns);
+	pace->tail = (struct tail){ inside_ns, MAX(ns, inside_ns) };
+	if (pace->is_open &&
+	    is_too_long(pacer, pace->tail.outside_ns - pace->opening.start_ns))
+		tail_narrow(&pace->tail, pacer->pacing, pacer->who.task.tid,
+			    wait);
 }
 
-static void move_on(struct pacer *pacer)
+static void close_loop(struct pacer *pacer, struct pace *pace)
 {
+	const struct tail *tail = &pace->tail;
+	struct lap lap =
+		lap_until(pacer, pace, pacer->who.signal,
+			  pace->is_away ? pacer->alive_ns : tail->inside_ns);
+
+	lap.unfinished = pace->is_away || lap.end_ns == pace->opening.run_ns;
+	if (pace->is_away)
+		lap.parked_ns = lap.end_ns - MIN(tail->inside_ns, lap.end_ns);
+	else if (!pacer->pacing->has_samples)
+		lap.unseen_ns = tail->outside_ns - tail->inside_ns;
+	close_cycle(pacer, pace, lap);
+}
+
+/* @next is the first sleep of the thread's new loop. */
+static void move_on(struct pacer *pacer, const struct rest *next)
+{
+	const struct pacing *pacing = pacer->pacing;
+	struct pace *pace = &pacer->pace;
+
 	if (pacer->formers->len == MAX_FORMERS) {
 		close_loop(pacer,
 			   &g_array_index(pacer->formers, struct pace, 0));
 		g_array_remove_index(pacer->formers, 0);
 	}
-	g_array_append_val(pacer->formers, pacer->pace);
+	find_tail(pacer, next->sleep_ns);
+	pace->is_away = is_too_long(pacer, UINT64_MAX) && !next->marked &&
+			pacing->host->leads_back(
+				pacing->host,
+				catalog_get(pacing->catalog, next->stack),
+				catalog_get(pacing->catalog, stack_of(pace)));
+	g_array_append_vals(pacer->formers, pace, 1);
 }
 
 /* Makes a loop of the sleeps that are in no cycle yet, if they show one. */
@@ -271,7 +306,7 @@ static void elect(struct pacer *pacer)
 		return;
 	}
 	if (pacer->pace.is_known)
-		move_on(pacer);
+		move_on(pacer, winner);
 	pacer->pace = (struct pace){ .is_known = true, .wait = *winner };
 	rests = g_steal_pointer(&pacer->rests);
 	pacer->rests = g_array_new(false, false, sizeof(struct rest));
@@ -314,21 +349,7 @@ static void see_awake(struct pacer *pacer, const struct markpool_entry *entry)
 
 void pacer_pass(struct pacer *pacer, uint32_t site, uint32_t depth, uint64_t ns)
 {
-	const struct pass fresh = { site, depth, ns };
-	struct pass *oldest = NULL;
-
-	for_each_item(struct pass, pass, pacer->passes) {
-		if (pass->site == site) {
-			*pass = fresh;
-			return;
-		}
-		if (!oldest || pass->ns < oldest->ns)
-			oldest = pass;
-	}
-	if (oldest && pacer->passes->len == MAX_PASSES)
-		*oldest = fresh;
-	else
-		g_array_append_val(pacer->passes, fresh);
+	passes_add(pacer->passes, (struct pass){ site, depth, ns });
 }
 
 void pacer_sample(struct pacer *pacer, const struct markpool_entry *entry)
@@ -366,8 +387,7 @@ void pacer_sleep(struct pacer *pacer, uint64_t position)
 	/* The sleep may last for hours, and the history will not. */
 	if (pacer->is_candidate && !(entry->flags & RUN_ENTRY_NO_SLEEP) &&
 	    is_at(&pacer->pace, &pacer->latest))
-		close_cycle(pacer, &pacer->pace, entry->activity.signal,
-			    entry->ns, false);
+		close_at(pacer, &pacer->latest);
 }
 
 void pacer_wake(struct pacer *pacer, const struct markpool_entry *entry)
@@ -431,23 +451,36 @@ void pacer_interrupt(struct pacer *pacer)
 	forget(pacer);
 }
 
+static void cut_short(struct pacer *pacer, uint16_t signal, uint64_t ns)
+{
+	struct lap lap = lap_until(pacer, &pacer->pace, signal, ns);
+
+	lap.unfinished = true;
+	lap.parked_ns = rested_ns(pacer, ns);
+	close_cycle(pacer, &pacer->pace, lap);
+}
+
 /* A thread that was killed, or told to end, may have been in a cycle until then. */
 static void close_last(struct pacer *pacer, uint64_t ns, bool killed)
 {
 	const struct cycles_host *host = pacer->pacing->host;
+	const struct rest *opening = &pacer->pace.opening;
 	struct markpool_activity who = pacer->who;
-	struct pace *pace = &pacer->pace;
 	uint64_t told_ns;
 
 	who.signal = 0;
 	told_ns = host->signal_time(host, &who);
-	if (told_ns > pace->opening.start_ns && told_ns <= ns)
-		close_cycle(pacer, pace, 0, told_ns, true);
-	else if (killed)
-		close_cycle(pacer, pace, pacer->who.signal, pacer->alive_ns,
-			    true);
-	else
-		close_loop(pacer, pace);
+	if (told_ns > opening->start_ns && told_ns <= ns) {
+		cut_short(pacer, 0, told_ns);
+	} else if (killed) {
+		cut_short(pacer, pacer->who.signal, pacer->alive_ns);
+	} else {
+		/* A signal that came during its last sleep is why it left the loop. */
+		find_tail(pacer, told_ns > opening->sleep_ns && told_ns <= ns ?
+					 0 :
+					 ns);
+		close_loop(pacer, &pacer->pace);
+	}
 }
 
 void pacer_run_on(struct pacer *pacer, uint64_t ns)
@@ -471,6 +504,15 @@ const struct markpool_activity *pacer_thread(const struct pacer *pacer)
 	return &pacer->who;
 }
 
+/* A few sleeps while it starts or ends do not make a loop of a thread that polls. */
+static bool mostly_polled(const struct pacer *pacer)
+{
+	uint64_t ratio = pacer->cycles < ELECTORATE ? 1 : POLLING_RATIO;
+
+	return pacer->longest_ns / ratio > pacer->covered_ns &&
+	       is_too_long(pacer, pacer->longest_ns);
+}
+
 bool pacer_end(struct pacer *pacer, uint64_t ns, bool killed,
 	       uint64_t *longest_ns)
 {
@@ -486,5 +528,5 @@ bool pacer_end(struct pacer *pacer, uint64_t ns, bool killed,
 	if (pacer->pace.is_open)
 		close_last(pacer, ns, killed);
 	*longest_ns = pacer->longest_ns;
-	return pacer->had_loop || !pacer->is_checked;
+	return !pacer->is_checked || (pacer->cycles && !mostly_polled(pacer));
 }

@@ -5,14 +5,6 @@
 
 #include "cycles/ledger.h"
 
-/* What all pacers share. */
-struct pacing {
-	struct cycles_host *host;
-	struct catalog *catalog;
-	const struct history *history;
-	struct ledger *ledger;
-};
-
 struct pacer;
 
 struct pacer *pacer_new(const struct pacing *pacing);
@@ -44,7 +36,7 @@ void pacer_run_on(struct pacer *pacer, uint64_t ns);
 
 /*
  * The thread is no longer real-time code as of @ns, and was @killed or not. Returns
- * false if it was checked and never had a loop. @longest_ns receives for how long it
+ * false if it was checked and had no loop to speak of. @longest_ns receives for how long it
  * went without a sleep.
  */
 bool pacer_end(struct pacer *pacer, uint64_t ns, bool killed,

@@ -62,12 +62,18 @@ void deadlines_note_gaps(struct recorder *recorder,
 			"%s long cycle%s waited for markctl itself, as a thread does that loads a library or runs a program",
 			text_count(gaps->unjudged.held_up).text,
 			text_plural(gaps->unjudged.held_up));
-	if (gaps->unjudged.parked_ns)
+	if (gaps->unjudged.parked.ns)
 		monitor_doubt(
 			monitor,
-			"thread \"%s\" never came back to its loop's wait, but slept elsewhere for %s until the run ended: either a cycle hung, or the loop was over; if it was over, have the thread end",
-			gaps->unjudged.parked ?: "?",
-			text_time(gaps->unjudged.parked_ns).text);
+			"thread \"%s\" never came back to its loop's wait, but slept elsewhere for %s until the run ended: either a cycle hung, or the loop was over; if it was over, have the thread end, or seal after that loop",
+			gaps->unjudged.parked.thread ?: "?",
+			text_time(gaps->unjudged.parked.ns).text);
+	if (gaps->unjudged.unseen.ns)
+		monitor_doubt(
+			monitor,
+			"thread \"%s\" ran for %s after its loop's last wait, and only the module can tell a last cycle from what follows a loop; if it was cleaning up, do that on another thread, or give up the real-time policy first",
+			gaps->unjudged.unseen.thread ?: "?",
+			text_time(gaps->unjudged.unseen.ns).text);
 	if (gaps->unjudged.no_room)
 		monitor_doubt(
 			monitor,

@@ -2,6 +2,7 @@
 /* Names the frames of a watched program, whose code may move or load late. */
 #include "monitor/libraries.h"
 #include "monitor/within.h"
+#include "symbols/flow.h"
 #include "symbols/traits.h"
 
 static uint64_t resolve(const struct image *image, uint64_t frame)
@@ -47,6 +48,36 @@ bool frames_in_period_wait(const struct image *image, const __u64 *frames,
 		if (MARKPOOL_CODE_VADDR(frame) - traits->period_wait <
 		    traits->period_wait_size)
 			return true;
+	}
+	return false;
+}
+
+static bool frame_leads_to(const struct image *image, uint64_t from,
+			   uint64_t to)
+{
+	const struct code code = image_code(image, NULL);
+	const struct code_object object = code_object_of(&code, from);
+	struct binary *binary;
+
+	if (MARKPOOL_FRAME_KIND(from) != MARKPOOL_KIND_CODE ||
+	    from - MARKPOOL_CODE_VADDR(from) != to - MARKPOOL_CODE_VADDR(to) ||
+	    !object.symbols || object.hidden)
+		return false;
+	binary = object_binary(object.symbols);
+	return binary && flow_leads_to(binary, MARKPOOL_CODE_VADDR(from),
+				       MARKPOOL_CODE_VADDR(to));
+}
+
+bool frames_lead_to(const struct image *image, const __u64 *from,
+		    unsigned int from_depth, const __u64 *to,
+		    unsigned int to_depth)
+{
+	while (image && from_depth-- && to_depth--) {
+		if (frame_leads_to(image, resolve(image, from[from_depth]),
+				   resolve(image, to[to_depth])))
+			return true;
+		if (from[from_depth] != to[to_depth])
+			break;
 	}
 	return false;
 }

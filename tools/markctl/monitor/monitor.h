@@ -171,6 +171,14 @@ uint32_t frames_name(struct symbols *symbols, const struct image *image,
 bool frames_in_period_wait(const struct image *image, const __u64 *frames,
 			   unsigned int depth);
 
+/*
+ * Whether a thread that is at the stack @from can come to the stack @to, by a branch
+ * in some function that both are in.
+ */
+bool frames_lead_to(const struct image *image, const __u64 *from,
+		    unsigned int from_depth, const __u64 *to,
+		    unsigned int to_depth);
+
 /* The image whose id is @id, which may have come from the program; or NULL. */
 static inline const struct image *monitor_image(const struct monitor *monitor,
 						uint32_t id)

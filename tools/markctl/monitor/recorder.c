@@ -62,6 +62,16 @@ static bool is_marked(const struct cycles_host *host,
 				     stack->frames, stack->depth);
 }
 
+static bool leads_back(const struct cycles_host *host,
+		       const struct raw_stack *from,
+		       const struct raw_stack *wait)
+{
+	return from && wait && from->source == wait->source &&
+	       frames_lead_to(monitor_image(monitor_of(host), wait->source),
+			      from->frames, from->depth, wait->frames,
+			      wait->depth);
+}
+
 static uint64_t signal_time(const struct cycles_host *host,
 			    const struct markpool_activity *who)
 {
@@ -184,8 +194,9 @@ struct recorder *recorder_new(struct monitor *monitor)
 	};
 
 	*recorder = (struct recorder){
-		.host = { compare_stacks, is_marked, signal_time, exit_time,
-			  deadline_of, is_shutdown, pid_of, run_now_ns() },
+		.host = { compare_stacks, is_marked, leads_back, signal_time,
+			  exit_time, deadline_of, is_shutdown, pid_of,
+			  run_now_ns() },
 		.monitor = monitor,
 		.fd = -1,
 	};

@@ -312,6 +312,55 @@ bool binary_is_signal_frame(struct binary *binary, uint64_t address)
 	return range && range->value;
 }
 
+bool binary_has_frame(struct binary *binary, uint64_t address)
+{
+	Dwarf_Addr bias;
+	Dwarf_CFI *tables = dwfl_module_eh_cfi(binary->module, &bias);
+	g_autofree Dwarf_Frame *frame = NULL;
+	Dwarf_Op *rule;
+	size_t count;
+
+	/* An x86 call has pushed one word, which is not the function's own. */
+	return !tables || dwarf_cfi_addrframe(tables, address - bias, &frame) ||
+	       dwarf_frame_cfa(frame, &rule, &count) || count != 1 ||
+	       rule->atom != DW_OP_bregx ||
+	       rule->number2 != (binary_machine(binary) == EM_X86_64 ?
+					 sizeof(uint64_t) :
+					 0);
+}
+
+const char *binary_import(struct binary *binary, uint64_t slot)
+{
+	static const char *const sections[] = { ".rela.plt", ".rela.dyn" };
+	Elf *elf = binary_elf(binary);
+	GElf_Shdr header, table = {};
+	Elf_Data *symbols =
+		elf_getdata(find_section(elf, ".dynsym", &table), NULL);
+	GElf_Rela entry;
+	GElf_Sym symbol;
+
+	for (size_t i = 0; slot && i < G_N_ELEMENTS(sections); i++) {
+		Elf_Data *data = elf_getdata(
+			find_section(elf, sections[i], &header), NULL);
+
+		for (int at = 0; gelf_getrela(data, at, &entry); at++)
+			if (entry.r_offset == slot &&
+			    gelf_getsym(symbols, GELF_R_SYM(entry.r_info),
+					&symbol))
+				return elf_strptr(elf, table.sh_link,
+						  symbol.st_name);
+	}
+	return NULL;
+}
+
+unsigned int binary_machine(struct binary *binary)
+{
+	GElf_Ehdr header = {};
+
+	gelf_getehdr(binary_elf(binary), &header);
+	return header.e_machine;
+}
+
 const uint8_t *binary_code(struct binary *binary, uint64_t address,
 			   size_t *size)
 {

@@ -61,6 +61,15 @@ bool binary_is_signal_frame(struct binary *binary, uint64_t address);
 /* In role.c: the role of the frame at @address. @binary and @symbol may be NULL. */
 enum role role_at(struct binary *binary, const char *symbol, uint64_t address);
 
+/* Whether the function at @address has put anything on the stack by then. */
+bool binary_has_frame(struct binary *binary, uint64_t address);
+
+/* The symbol whose address the loader writes to @slot, or NULL. */
+const char *binary_import(struct binary *binary, uint64_t slot);
+
+/* Its architecture, such as EM_X86_64. */
+unsigned int binary_machine(struct binary *binary);
+
 /* The bytes at @address, and in @size how many there are. */
 const uint8_t *binary_code(struct binary *binary, uint64_t address,
 			   size_t *size);
