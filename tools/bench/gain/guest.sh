@@ -6,7 +6,7 @@ set -eu
 
 build=$1
 loop=$build/bench/gain-loop
-mimalloc=$(ldconfig -p | awk '/libmimalloc\.so\.2/ { print $NF; exit }')
+mimalloc=$(ldconfig -p | awk '/libmimalloc\.so/ { print $NF; exit }')
 
 # Reading a hole fills the page cache without I/O, which would take the host's
 # time. So would evicted code: charged to us, it is out of the cgroup's reach.

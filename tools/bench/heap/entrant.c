@@ -29,7 +29,7 @@ static const struct entrant fixed[] = {
 };
 
 static const struct bench_peer packaged[] = {
-	{ "mimalloc", "libmimalloc.so.2" },
+	{ "mimalloc", "libmimalloc.so" },
 	{ "jemalloc", "libjemalloc.so.2" },
 	{ "tcmalloc", "libtcmalloc_minimal.so.4" },
 	{}
