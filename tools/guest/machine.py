@@ -29,9 +29,12 @@ KERNEL_OPTIONS = ("loglevel=5 log_buf_len=1M printk.devkmsg=on oops=panic "
                   "panic=-1 mitigations=off cryptomgr.notests no_timer_check "
                   "tsc=reliable nowatchdog rcupdate.rcu_cpu_stall_timeout=120")
 
-# Two nodes let a test move pages at will; only ours has no balancer. Without
-# the depot, KASAN and kmemleak report no allocation stacks. With it, 6.12 can
-# sleep with interrupts off when perf queues a SIGTRAP on PREEMPT_RT.
+# Two NUMA nodes let a test migrate pages. Only the debug kernel has them, as
+# Debian's kernels would start to balance pages between them.
+#
+# The stack depot is off because with it, 6.12 can sleep with interrupts off
+# when perf queues a SIGTRAP on PREEMPT_RT. The price is that KASAN and kmemleak
+# report no allocation stacks.
 DEBUG_OPTIONS = " numa=fake=2 stack_depot_disable=on"
 
 
@@ -42,7 +45,7 @@ class GuestError(Exception):
 def tsc_option() -> str:
     """Tell an emulated kernel its clock's rate: under load it measures wrong.
 
-    The clock is this machine's own, whose BogoMIPS are twice its MHz.
+    The guest reads this machine's TSC, whose rate in MHz is half the BogoMIPS.
     """
     bogomips = re.search(r"bogomips\s*: (\S+)",
                          Path("/proc/cpuinfo").read_text())
@@ -51,7 +54,7 @@ def tsc_option() -> str:
 
 @dataclass
 class Machine:
-    """What a snapshot depends on."""
+    """A guest's kernel and hardware. Each such machine has its snapshot."""
 
     kernel: Path
     memory_mib: int
@@ -60,7 +63,7 @@ class Machine:
 
     @property
     def is_arm64(self) -> bool:
-        """Otherwise it is x86-64."""
+        """Whether the guest is arm64, and not x86-64."""
         return self.kernel.name.startswith("arm64")
 
     @property
@@ -69,7 +72,7 @@ class Machine:
         return self.kernel / "userland" if self.is_arm64 else Path("/")
 
     def kvm_works(self) -> bool:
-        """Some nested hypervisors offer a /dev/kvm that hangs a kernel."""
+        """Try a boot, as under some hypervisors KVM hangs the kernel."""
         if self.icount or not os.access("/dev/kvm", os.R_OK | os.W_OK):
             return False
         verdict = self.kernel.parent / f"kvm-on-{os.uname().release}"
@@ -206,7 +209,7 @@ class Guest:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        # Not wait(): a signal may have left Popen's own lock taken.
+        # Popen.wait() could hang, as a signal may have left its lock taken.
         self.process.kill()
         with contextlib.suppress(ChildProcessError):
             os.waitpid(self.process.pid, 0)

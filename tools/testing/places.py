@@ -16,7 +16,7 @@ from .tap import TIMED_OUT, Result, judge
 
 STRESS = os.environ.get("MARK_STRESS") == "1"
 TIME_LIMIT = 900
-# An emulated arm64 is here for its architecture, which the quick forms cover.
+# Emulated arm64 is slow, and the short forms of tests are enough to cover it.
 QUICK = ("env", "MARK_STRESS=0")
 CROSS = tuple(f"{variable}=aarch64-linux-gnu-{tool}" for variable, tool in
               [("CC", "gcc"), ("CXX", "g++"), ("AR", "ar")])
@@ -33,7 +33,7 @@ class Place:
     vm_options: tuple[str, ...] = ()
 
     def takes(self, test: Path) -> bool:
-        """The arm64 guest has few programs, so it takes no scripts."""
+        """Whether the test runs here. The arm64 guest takes only C tests."""
         if self.name == "arm64-guest":
             return test.suffix == ".c" and "6.12" in places_of(test)
         return self.name in places_of(test)
@@ -80,7 +80,11 @@ def places_of(test: Path) -> list[str]:
 
 
 def end_session(leader: int) -> None:
-    """Kill what a test left. The harness gives each case a process group."""
+    """Kill all that a test left running.
+
+    That takes its whole session, as the harness gives each case a process
+    group of its own.
+    """
     for entry in os.listdir("/proc"):
         with contextlib.suppress(ValueError, OSError):
             if os.getsid(int(entry)) == leader:
@@ -108,7 +112,8 @@ def run_in_guest(place: Place, tests: list[Path]
                  ) -> Iterator[tuple[str, Result, float]]:
     """Run tests in one boot. The kernel's own health is the last result."""
     names = [str(test) for test in tests]
-    # A clock that counts instructions leaps while the guest waits for the host.
+    # With --icount the guest's clock leaps whenever it waits for the host, so
+    # only the host can time such a test out.
     limit = 0 if "--icount" in place.vm_options else TIME_LIMIT
     with tempfile.TemporaryFile("w+", errors="replace") as errors:
         with subprocess.Popen(
