@@ -11,7 +11,7 @@ string(REPLACE "SOVERSION := " "" soversion "${soversion}")
 file(STRINGS lib/layers layers)
 set(root "${CMAKE_CURRENT_SOURCE_DIR}")
 
-# A library of all the sources in those directories of lib/.
+# Adds a library of all the sources in the directories of lib/ that follow "kind".
 function(_mark_library name kind)
   set(target markpool_${name})
   add_library(${target} ${kind} EXCLUDE_FROM_ALL)
@@ -42,7 +42,8 @@ function(_mark_shared name file script)
     "LINKER:--version-script=${root}/lib/${script},-z,nodelete,-Bsymbolic-functions")
 endfunction()
 
-# A heap keeps its records in memory that it tells AddressSanitizer to forbid.
+# A heap marks its own records as off limits for AddressSanitizer, so its code
+# must not be instrumented.
 file(GLOB_RECURSE heap_sources lib/heap/*.c)
 set_source_files_properties(${heap_sources} PROPERTIES
   COMPILE_OPTIONS -fno-sanitize=address)

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 # The targets that people type. Each directory's build.mk has its own rules.
 
-VERSION := 0.1.0
+VERSION := 0.2.0
 SOVERSION := 1
 
 # All output goes under $(O). A second build, such as a sanitised or a cross

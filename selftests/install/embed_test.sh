@@ -1,9 +1,11 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only
-# libmark inside other projects: in each of many plug-ins, and built by their CMake.
+# libmark inside other projects: linked into plug-ins, and built by their CMake.
 # Runs on: host
 # shellcheck source=selftests/tap.sh
 . "${0%/*}/../tap.sh"
+# shellcheck source=selftests/install/origin.sh
+. "${0%/*}/origin.sh"
 
 subjects=$top/selftests/install/subjects
 examples=$top/Documentation/examples
@@ -37,14 +39,15 @@ test_a_static_program_links_without_a_warning() {
 	./arena | diff - "$examples/arena.out"
 }
 
-test_fetch_content_gives_each_target() {
+test_fetch_content_gives_each_target_from_a_git_url() {
+	make_origin "$PWD/origin"
 	cat >CMakeLists.txt <<-END
 		cmake_minimum_required(VERSION 3.14)
 		project(user C)
 		enable_testing()
 		add_compile_options(-Wall -Wextra -pedantic -Werror -Wno-format)
 		include(FetchContent)
-		FetchContent_Declare(markpool SOURCE_DIR "$top")
+		FetchContent_Declare(markpool GIT_REPOSITORY "file://$PWD/origin" GIT_TAG main)
 		FetchContent_MakeAvailable(markpool)
 		foreach(part mark mark_static malloc profile)
 		  add_executable(\${part} "$examples/arena.c")
@@ -69,6 +72,29 @@ test_fetch_content_gives_each_target() {
 	ctest --test-dir out --no-tests=error --output-on-failure
 	forty_of out/libvoice.so
 	./host ./copy-*.so
+}
+
+test_fetch_content_takes_a_directory_or_an_archive() {
+	local source
+
+	make_origin "$PWD/origin"
+	git -C origin archive --prefix=markpool/ -o "$PWD/markpool.tar" main
+	for source in "SOURCE_DIR \"$top\"" "URL \"file://$PWD/markpool.tar\""; do
+		cat >CMakeLists.txt <<-END
+			cmake_minimum_required(VERSION 3.14)
+			project(user C)
+			include(FetchContent)
+			FetchContent_Declare(markpool $source)
+			FetchContent_MakeAvailable(markpool)
+			add_executable(echo "$examples/echo.c")
+			target_link_libraries(echo markpool::rt)
+		END
+		rm -rf out
+		cmake -B out
+		env -u MAKEFLAGS cmake --build out
+		run 3 markctl run -- out/echo
+		assert_match "$stderr" '2 locks in scopes'
+	done
 }
 
 tap_main "$@"

@@ -46,7 +46,7 @@ test_dkms_builds_for_each_kernel() {
 	done
 }
 
-# DKMS's status for a kernel that it leaves out, which fails no upgrade.
+# DKMS gives status 77 for a kernel that it skips, which does not fail an upgrade.
 assert_skipped() {
 	run 77 dkms build "markpool/${version##*-}" --dkmstree "$PWD/tree" \
 		--sourcetree "$build/dkms/usr/src" --kernelsourcedir "$PWD/headers" "$@"
@@ -67,7 +67,7 @@ test_dkms_skips_what_the_module_does_not_support() {
 	assert_skipped -k "$release" -a x86_64
 }
 
-# The old package is the new one, with the limits file under its name of 0.1.
+# The old package is made from the new one, with the limits file where 0.1.0 had it.
 test_an_upgrade_moves_the_limits_file_with_its_edits() {
 	local limits=etc/security/limits.d
 
@@ -80,6 +80,7 @@ test_an_upgrade_moves_the_limits_file_with_its_edits() {
 	rm -f old/DEBIAN/{pre,post}{inst,rm}
 	mv old/"$limits"/{00-,}markpool.conf
 	sed -i s/00-// old/DEBIAN/conffiles
+	sed -i 's/^Version: .*/Version: 0.1.0/' old/DEBIAN/control
 	mkdir -p root/var/lib/dpkg
 	for age in old new; do
 		dpkg-deb -Znone -b "$age" "$age.deb"

@@ -88,9 +88,12 @@ test_5_a_member_runs_sqlite_on_a_pinned_pool() {
 	assert_match "$stderr" pinned
 }
 
-test_6_a_member_catches_a_late_allocation() {
-	run 3 as_member 'markctl run --heap 64M --seal main -- control_loop'
-	assert_match "$stderr" 'control_loop\.c:[0-9]+'
+test_6_a_member_catches_a_late_allocation_and_a_missed_deadline() {
+	run 3 as_member 'markctl run --seal main --thread control_loop --deadline 100ns \
+		-- control_loop'
+	assert_match "$stderr" 'checked heap calls, page faults'
+	assert_match "$stderr" 'control_loop\.c:20 in filter'
+	assert_match "$stderr" '"control_loop" .* missed its deadline'
 }
 
 # systemd runs as the first process of a namespace, with the one unit to start.

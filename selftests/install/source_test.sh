@@ -4,6 +4,8 @@
 # Runs on: host
 # shellcheck source=selftests/tap.sh
 . "${0%/*}/../tap.sh"
+# shellcheck source=selftests/install/origin.sh
+. "${0%/*}/origin.sh"
 
 work=$(mktemp -d)
 prefix="$work/a prefix"
@@ -15,16 +17,15 @@ in_clone() {
 	make -s -C "$work/clone" CFLAGS=-O1 "$@"
 }
 
-# The origin holds what would be committed, so that a change is tested first.
 install_from_a_clone() (
 	set -e
-	git init -q --bare "$work/origin"
-	git() { command git --git-dir="$work/origin" --work-tree="$top" "$@"; }
-	git add -A
-	git -c user.name=test -c user.email=test@example.org commit -qm tree
-	command git clone -q "file://$work/origin" "$work/clone"
+	make_origin "$work/origin"
+	git clone -q "file://$work/origin" "$work/clone"
 	chmod 755 "$work"
+	in_clone all
+	find "$work/clone" | sort >"$work/built"
 	in_clone install PREFIX="$prefix"
+	find "$work/clone" | sort >"$work/installed"
 )
 
 # compile PACKAGE SOURCE: into ./program
@@ -37,6 +38,11 @@ test_building_leaves_the_sources_alone() {
 	assert_equal "$(git -C "$work/clone" status --short --ignored)" '!! build/'
 }
 
+# Under sudo, such a file would be root's, and "make clean" would then fail.
+test_installing_adds_no_file_to_the_build() {
+	diff "$work/built" "$work/installed"
+}
+
 test_an_ordinary_user_catches_a_late_allocation_from_a_moved_prefix() {
 	local user=()
 
@@ -45,6 +51,8 @@ test_an_ordinary_user_catches_a_late_allocation_from_a_moved_prefix() {
 	cc -O2 -g "$examples/control_loop.c" -o loop
 	run 3 "${user[@]}" moved/bin/markctl run --seal main -- ./loop
 	assert_match "$stderr" 'control_loop\.c:[0-9]+'
+	run 3 "${user[@]}" moved/bin/markctl run --thread loop --deadline 100ns -- ./loop
+	assert_match "$stderr" '"loop" .* missed its deadline'
 	run 0 moved/bin/markctl run --pin -- cat /proc/self/maps
 	assert_match "$stdout" "$PWD/moved/lib/libmark-malloc"
 }
@@ -106,7 +114,7 @@ test_cmake_builds_with_each_target() {
 	cat >CMakeLists.txt <<-END
 		cmake_minimum_required(VERSION 3.13)
 		project(user C)
-		find_package(markpool 0.1 REQUIRED)
+		find_package(markpool 0.2 REQUIRED)
 		foreach(part mark mark_static malloc profile alloca)
 		  add_executable(\${part} "$examples/arena.c")
 		  target_link_libraries(\${part} markpool::\${part})
@@ -120,7 +128,7 @@ test_cmake_builds_with_each_target() {
 	assert_match "$(readelf -d out/malloc)" libmark-malloc
 	assert_match "$(readelf -d out/profile)" libmark-profile
 	refute_match "$(readelf -d out/mark_static)" libmark
-	sed -i 's/markpool 0.1/markpool 0.99/' CMakeLists.txt
+	sed -i 's/markpool 0.2/markpool 0.99/' CMakeLists.txt
 	run 1 cmake -B out
 }
 

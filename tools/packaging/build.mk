@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-# make install, install-module, their opposites, and make deb.
+# make install, install-module, uninstall, uninstall-module and deb.
 
 PREFIX ?= /usr/local
 BINDIR ?= $(PREFIX)/bin
@@ -13,17 +13,26 @@ LIBDIR_FROM_BINDIR := $(call relative,$(LIBDIR),$(BINDIR))
 INCLUDEDIR_FROM_LIBDIR = $(call relative,$(INCLUDEDIR),$(LIBDIR))
 LIBRARIES := libmark libmark-malloc libmark-profile libmark-run
 
-# markctl holds the way to its libraries, and must be rebuilt if that changes.
+# The path from markctl to its libraries is compiled in. This file changes only
+# when that path does, and so rebuilds markctl then.
 $(call objects,tools/markctl/launch/environment.c): $(O)/gen/libdir
 $(O)/gen/libdir: FORCE
 	@mkdir -p $(@D); echo '$(LIBDIR_FROM_BINDIR)' | cmp -s - $@ || \
 		echo '$(LIBDIR_FROM_BINDIR)' >$@
+
+# These have the version compiled in.
+$(call objects,$(addprefix tools/markctl/,cmd/main.c report/page.c report/sarif.c)): Makefile
 
 place = $(foreach name,DESTDIR PREFIX BINDIR LIBDIR INCLUDEDIR DATADIR VERSION \
 	SOVERSION INCLUDEDIR_FROM_LIBDIR O LIBRARIES,$(name)='$($(name))') \
 	$(PACKAGING)/place
 
 .PHONY: install uninstall install-module uninstall-module install-dkms deb
+
+# "make" builds all that is installed, or "sudo make install" would leave files
+# in $(O) that only root can remove.
+all: man
+
 install: $(LIBRARIES:%=$(O)/%.so) $(O)/libmark.a $(O)/markctl man
 	@$(place) install user_space
 
@@ -50,7 +59,6 @@ DEB_INPUTS := Makefile Kbuild LICENSE common lib module uapi tools Documentation
 $(O)/deb/built: $(shell find $(DEB_INPUTS) -type f)
 	$(call say,DEB) rm -rf $(@D) && mkdir -p $(DEB_TREE) && \
 	cp -r $(DEB_INPUTS) $(PACKAGING)/debian $(DEB_TREE) && \
-	sed -i 's/@VERSION@/$(VERSION)/' $(DEB_TREE)/debian/changelog && \
 	(cd $(DEB_TREE) && env -i PATH=/usr/bin:/bin DEB_BUILD_OPTIONS="$$DEB_BUILD_OPTIONS" \
 		dpkg-buildpackage -b --no-sign) >$(@D)/log 2>&1 || \
 		{ tail -n 40 $(@D)/log >&2; exit 1; }

@@ -6,7 +6,7 @@ _markctl_offer() {
 	mapfile -t -O ${#COMPREPLY[@]} COMPREPLY < <(compgen -W "$*" -- "$cur")
 }
 
-# The value of the option before the cursor; fails if it takes none.
+# Completes the value of the option before the cursor. Fails if it takes none.
 _markctl_value() {
 	case ${words[1]}:$prev in
 	attach:--seal) _markctl_offer realtime 0s 2s && return ;;
