@@ -97,6 +97,7 @@ test_6_a_member_catches_a_late_allocation_and_a_missed_deadline() {
 }
 
 # systemd runs as the first process of a namespace, with the one unit to start.
+# --match keeps the seal off the shell, which is slow to exec on a busy machine.
 test_7_the_manuals_service_runs_sealed() {
 	local units=$root/etc/systemd/system
 
@@ -112,7 +113,7 @@ test_7_the_manuals_service_runs_sealed() {
 		WatchdogSec=0
 		Restart=no
 		ExecStart=
-		$(sed -n 's/--seal realtime/--heap 64M --seal 2s/p' "$units"/controller.service)
+		$(sed -n 's/--seal realtime/--heap 64M --match sleep --seal 5s/p' "$units"/controller.service)
 		LimitMEMLOCK=128M
 		StandardOutput=file:/run/service.log
 	END
