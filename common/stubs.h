@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: (GPL-2.0-only WITH Linux-syscall-note) OR MIT */
 /*
- * Recognises a linker's stub by its instructions.
+ * Recognises a linker's stub, or the padding before a function, by its
+ * instructions. Neither has an unwind table.
  *
  * lld and mold describe no PLT in .eh_frame, and on arm64 no linker does. A stub
  * sets up no frame, so following the frame pointer would skip its caller or end
@@ -18,6 +19,9 @@ static inline int markpool_stack_read(__u64 address, __u64 *word);
 #define MARKPOOL_STUB_INSTRUCTIONS 8
 #define MARKPOOL_NO_STUB (-1)
 
+/* No compiler or libc aligns a function to more than a cache line. */
+#define MARKPOOL_MAX_PADDING 64
+
 /* Eight bytes of code. Those in a page that cannot be read are zeroes. */
 static inline __u64 markpool_code_at(__u64 address)
 {
@@ -32,6 +36,15 @@ static inline __u64 markpool_code_at(__u64 address)
 }
 
 #ifdef __aarch64__
+
+/* The bytes of stack that a call takes. */
+#define MARKPOOL_CALL_DEPTH 0
+
+/* The length of the NOP at the start of @code, or 0 if there is none. */
+static inline int markpool_nop_length(__u64 code)
+{
+	return (__u32)code == 0xd503201f ? 4 : 0;
+}
 
 /* "stp x16, x30, [sp, #-16]!", four instructions before the PLT header's jump. */
 #define MARKPOOL_PLT_PUSH 0xa9bf7bf0
@@ -66,6 +79,26 @@ markpool_stub_depth(__u64 pc)
 }
 
 #else
+
+#define MARKPOOL_CALL_DEPTH 8
+
+/* Each prefix of a long NOP counts as a NOP of one byte. */
+static inline int markpool_nop_length(__u64 code)
+{
+	switch (code & 0xffffff) {
+	case 0x001f0f:
+		return 3;
+	case 0x401f0f:
+		return 4;
+	case 0x441f0f:
+		return 5;
+	case 0x801f0f:
+		return 7;
+	case 0x841f0f:
+		return 8;
+	}
+	return (__u8)code == 0x90 || (__u8)code == 0x66 || (__u8)code == 0x2e;
+}
 
 /*
  * Whether @jump, at @pc, is that of the PLT's header. That follows a push of the
@@ -114,5 +147,16 @@ markpool_stub_depth(__u64 pc)
 }
 
 #endif
+
+/* The address of the first instruction from @pc on that is no NOP. */
+static inline __u64 markpool_skip_padding(__u64 pc)
+{
+	__u64 at = pc;
+
+	for (int length = 1; length && at - pc < MARKPOOL_MAX_PADDING;
+	     at += length)
+		length = markpool_nop_length(markpool_code_at(at));
+	return at;
+}
 
 #endif /* MARKPOOL_STUBS_H */

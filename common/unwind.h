@@ -12,7 +12,7 @@
 #include <common/codemap.h>
 #include <common/stubs.h>
 
-/* It may also name another type of map, and the markpool_codemap_find() for it. */
+/* The includer may name another type of map, and its markpool_codemap_find(). */
 #ifndef MARKPOOL_UNWIND_MAP
 #define MARKPOOL_UNWIND_MAP struct markpool_codemap
 #define MARKPOOL_UNWIND_FIND markpool_codemap_find
@@ -155,9 +155,39 @@ MARKPOOL_INLINE int markpool_scratch_cfa(const struct markpool_cursor *at,
 	return 1;
 }
 
+/*
+ * For code at @pc that no table describes: the bytes of stack that it has taken,
+ * if it is a stub or padding; else MARKPOOL_NO_STUB. Padding runs when one
+ * function falls through into the next, as glibc's __memcpy_chk() does.
+ */
+static __attribute__((__noinline__, __unused__)) int
+markpool_frameless_depth(MARKPOOL_UNWIND_MAP *map, __u64 pc, int *budget)
+{
+	__u64 next = markpool_skip_padding(pc);
+	struct markpool_site site;
+
+	if (next != pc && MARKPOOL_UNWIND_FIND(map, next, &site, budget) &&
+	    site.rule == MARKPOOL_RULE(MARKPOOL_RULE_SP, MARKPOOL_CALL_DEPTH) &&
+	    !site.fp && !site.aux)
+		return MARKPOOL_CALL_DEPTH;
+	return markpool_stub_depth(pc);
+}
+
+/* Finds the @site of the frame at @at. Returns as markpool_codemap_find(). */
+MARKPOOL_INLINE int markpool_locate(MARKPOOL_UNWIND_MAP *map,
+				    struct markpool_cursor *at,
+				    struct markpool_site *site, int *budget)
+{
+	if (MARKPOOL_HAS_LINK_REGISTER && at->returned)
+		at->pc &= MARKPOOL_ARM64_ADDRESS;
+	/* After a call that never returns, the next address is another function's. */
+	return MARKPOOL_UNWIND_FIND(map, at->pc - at->returned, site, budget);
+}
+
 /* Moves to the caller by @site's rule. Returns 0 if it cannot. */
-MARKPOOL_INLINE int markpool_step(struct markpool_cursor *at,
-				  const struct markpool_site *site)
+MARKPOOL_INLINE int markpool_step(MARKPOOL_UNWIND_MAP *map,
+				  struct markpool_cursor *at,
+				  const struct markpool_site *site, int *budget)
 {
 	__u32 offset = site->rule >> 8;
 	__u8 rule = site->rule;
@@ -169,9 +199,9 @@ MARKPOOL_INLINE int markpool_step(struct markpool_cursor *at,
 
 	switch (rule) {
 	case MARKPOOL_RULE_NONE:
-		/* A stub calls nothing, so no return address is in one. */
+		/* Stubs and padding call nothing, so no call returns to them. */
 		depth = at->returned ? MARKPOOL_NO_STUB :
-				       markpool_stub_depth(at->pc);
+				       markpool_frameless_depth(map, at->pc, budget);
 		if (depth == MARKPOOL_NO_STUB)
 			return markpool_step_frame_pointer(at);
 		cfa = at->sp + depth;
@@ -231,14 +261,10 @@ markpool_unwind(MARKPOOL_UNWIND_MAP *map, const struct markpool_cursor *start,
 	while (frame < frames + max - 1) {
 		struct markpool_site site;
 
-		if (MARKPOOL_HAS_LINK_REGISTER && at.returned)
-			at.pc &= MARKPOOL_ARM64_ADDRESS;
-		/* A call that never returns may end its function. */
-		if (!MARKPOOL_UNWIND_FIND(map, at.pc - at.returned, &site,
-					  &budget))
+		if (!markpool_locate(map, &at, &site, &budget))
 			break;
 		*frame++ = site.frame;
-		if (!markpool_step(&at, &site)) {
+		if (!markpool_step(map, &at, &site, &budget)) {
 			if ((__u8)site.rule == MARKPOOL_RULE_END)
 				return frame - frames;
 			break;

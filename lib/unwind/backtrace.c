@@ -126,13 +126,10 @@ static __u64 next_frame(struct markpool_codemap *map,
 {
 	struct markpool_site site;
 
-	if (MARKPOOL_HAS_LINK_REGISTER && at->returned)
-		at->pc &= MARKPOOL_ARM64_ADDRESS;
-	*last = !markpool_codemap_find(map, at->pc - at->returned, &site,
-				       budget);
+	*last = !markpool_locate(map, at, &site, budget);
 	if (*last)
 		return CUT;
-	if (!markpool_step(at, &site)) {
+	if (!markpool_step(map, at, &site, budget)) {
 		*last = (__u8)site.rule == MARKPOOL_RULE_END;
 		*at = (struct markpool_cursor){ 0 };
 	}

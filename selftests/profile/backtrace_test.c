@@ -9,9 +9,7 @@
 #include <signal.h>
 #include <sys/mman.h>
 
-#ifdef __aarch64__
-#include <common/stubs.h>
-#endif
+#include <common/unwind.h>
 
 #include "kselftest_harness.h"
 #include "spin.h"
@@ -278,20 +276,52 @@ TEST(junk_frame_pointer_cuts_the_stack_and_keeps_errno)
 	}
 }
 
+static inline int markpool_stack_read(__u64 address, __u64 *word)
+{
+	*word = *(const __u64 *)address;
+	return 1;
+}
+
+/* Defines @name as @bytes of NOPs that no table describes, followed by @next. */
+#define PADDING(name, bytes, next)                                    \
+	extern const char name[] __attribute__((visibility("hidden"))); \
+	__asm__(".text; .balign 64; .skip 64; .globl " #name "; " #name ":\n" \
+		".nops " #bytes "\n" next)
+#define DESCRIBED ".cfi_startproc; ret; .cfi_endproc"
+
+PADDING(short_padding, 4, DESCRIBED);
+PADDING(odd_padding, 16, DESCRIBED);
+PADDING(long_padding, 60, DESCRIBED);
+PADDING(nops_in_bare_code, 16, "ret; .skip 64");
+
+/* Whether a thread that is interrupted at @pc is found to have just been called. */
+static bool has_no_frame(const char *pc)
+{
+	__u64 caller = (uintptr_t)compare + 1, frames[3] = { 0 };
+	const struct markpool_cursor at = { .pc = (uintptr_t)pc,
+					    .sp = (uintptr_t)&caller,
+					    .aux.value = caller };
+
+	markpool_unwind(&mark_objects()->map, &at, frames, ARRAY_SIZE(frames));
+	return address_of(frames[1]) == caller - 1;
+}
+
+TEST(padding_that_runs_into_a_function_has_no_frame)
+{
+	EXPECT_TRUE(has_no_frame(short_padding));
+	EXPECT_TRUE(has_no_frame(odd_padding));
+	EXPECT_TRUE(has_no_frame(long_padding));
+	EXPECT_FALSE(has_no_frame(nops_in_bare_code));
+}
+
 #ifdef __x86_64__
 static volatile unsigned int steps, cut_steps;
-
-/* glibc's __memcpy_chk() runs through long NOPs, which no table describes. */
-static bool is_padding(const char *code)
-{
-	return !strncmp(code + strspn(code, "\x66\x2e"), "\x0f\x1f", 2);
-}
 
 static void on_step(int number, siginfo_t *step, void *context)
 {
 	take();
 	steps++;
-	cut_steps += ours[depth - 1] == CUT && !is_padding(step->si_addr);
+	cut_steps += ours[depth - 1] == CUT;
 }
 
 NAMED(flip_trap_flag, void)
@@ -317,12 +347,6 @@ TEST(every_instruction_of_lazy_binding_stdio_and_the_vdso)
 	EXPECT_EQ(0, cut_steps);
 }
 #else
-static inline int markpool_stack_read(__u64 address, __u64 *word)
-{
-	*word = *(const __u64 *)address;
-	return 1;
-}
-
 extern const int32_t jump_to_plt[] __attribute__((visibility("hidden")));
 __asm__(".text; .globl jump_to_plt; jump_to_plt: b getppid");
 
