@@ -18,6 +18,11 @@
 #define MARKPOOL_UNWIND_FIND markpool_codemap_find
 #endif
 
+/* It may also define this, to hear that the reads to come rest on a guess. */
+#ifndef MARKPOOL_UNWIND_GUESS
+#define MARKPOOL_UNWIND_GUESS() ((void)0)
+#endif
+
 /* Byte offsets of the registers in a signal frame. */
 #ifdef __aarch64__
 #define MARKPOOL_HAS_LINK_REGISTER 1
@@ -100,6 +105,7 @@ MARKPOOL_INLINE int markpool_step_frame_pointer(struct markpool_cursor *at)
 	if (!markpool_register_load(&at->fp) || at->fp.value < at->sp ||
 	    at->fp.value % 8)
 		return 0;
+	MARKPOOL_UNWIND_GUESS();
 	at->fp.saved_at = at->fp.value;
 	at->sp = at->fp.value + 16;
 	at->returned = 1;

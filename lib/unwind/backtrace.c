@@ -6,6 +6,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+static void forget_blocks(void);
+
+#define MARKPOOL_UNWIND_GUESS forget_blocks
 #include <common/unwind.h>
 
 #include "unwind/objects.h"
@@ -28,6 +31,15 @@ _Atomic bool mark_sandboxed;
 static MARK_TLS uint64_t known[KNOWN_BLOCKS];
 
 static MARK_TLS uintptr_t stack_low, stack_high;
+
+/*
+ * A known block may have been unmapped since. Tables lead only to live frames,
+ * but what is taken for a frame pointer may be any old pointer.
+ */
+static void forget_blocks(void)
+{
+	memset(known, 0, sizeof(known));
+}
 
 void mark_backtrace_bounds(const void *low, const void *high)
 {

@@ -276,6 +276,31 @@ TEST(junk_frame_pointer_cuts_the_stack_and_keeps_errno)
 	}
 }
 
+static void *point_at_page_that_goes(void *page)
+{
+	without_table(take, (uintptr_t)page);
+	munmap(page, getpagesize());
+	without_table(take, (uintptr_t)page);
+	return NULL;
+}
+
+TEST(frame_pointer_into_memory_that_has_gone_cuts_the_stack)
+{
+	const size_t size = 1 << 20;
+	char *stack = mmap(NULL, size + getpagesize(), PROT_READ | PROT_WRITE,
+			   MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	pthread_attr_t attributes;
+	pthread_t thread;
+
+	pthread_attr_init(&attributes);
+	pthread_attr_setstack(&attributes, stack, size);
+	ASSERT_EQ(0, pthread_create(&thread, &attributes,
+				    point_at_page_that_goes, stack + size));
+	pthread_join(thread, NULL);
+	EXPECT_EQ(2, depth);
+	EXPECT_EQ(CUT, ours[1]);
+}
+
 static inline int markpool_stack_read(__u64 address, __u64 *word)
 {
 	*word = *(const __u64 *)address;
