@@ -153,8 +153,11 @@ static void write_path(char *path, const struct mark_image *image)
 	bool may_ask = !mark_sandboxed;
 	size_t length;
 
+	/* With no AT_BASE, the loader was run as a command and is the "exe". */
 	if (!*name && may_ask &&
-	    readlink("/proc/self/exe", path, PATH_MAX - 1) > 0)
+	    (getauxval(AT_BASE) ?
+		     readlink("/proc/self/exe", path, PATH_MAX - 1) > 0 :
+		     read_mapped_path(path, image)))
 		return;
 	if (!*name)
 		name = (const char *)getauxval(AT_EXECFN) ?: "";

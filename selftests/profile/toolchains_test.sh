@@ -43,4 +43,10 @@ test_debug_frame_serves_in_place_of_eh_frame() {
 	refute_match "$stdout" '^0 of'
 }
 
+test_program_that_is_given_to_the_loader_is_read_from_its_own_file() {
+	step gcc -g -fno-asynchronous-unwind-tables
+	run 0 /lib64/ld-linux-x86-64.so.2 ./stepper
+	assert_match "$stdout" '^0 of [0-9]{3,}$'
+}
+
 tap_main "$@"
