@@ -57,6 +57,21 @@ static void end_check(struct markpool_member *member, bool exits)
 	local_irq_restore(flags);
 }
 
+/*
+ * A task can be woken while it still runs, so its waker's probe may be using its
+ * entry on another CPU. That probe runs under the task's pi_lock. Taking the lock
+ * here keeps the entry from being released, or given to a new task, meanwhile.
+ */
+static void leave_monitor(struct markpool_member *member)
+{
+	unsigned long flags;
+
+	raw_spin_lock_irqsave(&current->pi_lock, flags);
+	markpool_track_exit(member);
+	markpool_member_remove(member);
+	raw_spin_unlock_irqrestore(&current->pi_lock, flags);
+}
+
 static void record_exec(struct markpool_monitor_state *monitor,
 			const char *path)
 {
@@ -87,8 +102,7 @@ void markpool_follow_exec(void *unused, struct task_struct *task, pid_t old_pid,
 							  program->filename);
 		if (markpool_has_selector(member))
 			end_check(member, false);
-		markpool_track_exit(member);
-		markpool_member_remove(member);
+		leave_monitor(member);
 	}
 	rcu_read_unlock();
 }
@@ -141,8 +155,7 @@ void markpool_follow_exit(void *unused, MARKPOOL_EXIT_PARAMETERS(task))
 			end_check(member, true);
 		else
 			store_faults(member);
-		markpool_track_exit(member);
-		markpool_member_remove(member);
+		leave_monitor(member);
 	}
 	rcu_read_unlock();
 }

@@ -96,7 +96,8 @@ struct markpool_member {
  * struct markpool_members - A monitor's fixed table of members
  * @buffer: The entries.
  * @lock: Guards the fields below, and each entry's @node and @task. The lock of
- *	a bucket of the hash nests inside it, and inside a run queue's.
+ *	a bucket of the hash nests inside it, and inside a run queue's. Both nest
+ *	inside a task's pi_lock.
  * @free: Entries that have been used and are free again.
  * @nr_used: Entries from here on have never been used.
  * @closed: It takes no more members.

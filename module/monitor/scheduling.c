@@ -265,6 +265,9 @@ static noinline void wake(struct task_struct *task)
 	struct markpool_recorder_state *recorder = markpool_recorder_of(member);
 	struct markpool_entry entry = { .kind = MARKPOOL_ENTRY_WAKE };
 
+	/* The entry stays the task's own: see leave_monitor(). */
+	if (task != current)
+		lockdep_assert_held(&task->pi_lock);
 	if (!markpool_track_is_on(member))
 		return;
 	entry.ns = ktime_get_ns();

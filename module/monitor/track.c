@@ -151,11 +151,9 @@ void markpool_track_release(struct markpool_member *member)
  */
 void markpool_track_exit(struct markpool_member *member)
 {
-	unsigned long flags;
-
+	lockdep_assert_held(&current->pi_lock);
 	if (!markpool_recorder_of(member))
 		return;
-	local_irq_save(flags);
 	markpool_track_release(member);
 	WRITE_ONCE(member->track.checked, false);
 	WRITE_ONCE(member->track.early, false);
@@ -163,7 +161,6 @@ void markpool_track_exit(struct markpool_member *member)
 		write_end(member, current->flags & PF_SIGNALED ?
 					  MARKPOOL_ENTRY_KILLED :
 					  0);
-	local_irq_restore(flags);
 }
 
 /**
