@@ -5,6 +5,7 @@
 
 #include <linux/markpool_monitor.h>
 
+#include "../profile/threads.h"
 #include "members.h"
 
 struct markpool_monitor_state;
@@ -27,14 +28,6 @@ struct markpool_selector {
 	struct markpool_check *checks;
 	atomic_t nr_checks;
 };
-
-static inline bool markpool_has_realtime_policy(const struct task_struct *task)
-{
-	unsigned int policy = READ_ONCE(task->policy);
-
-	return policy == SCHED_FIFO || policy == SCHED_RR ||
-	       policy == SCHED_DEADLINE;
-}
 
 /* A policy that was lost while the thread had no CPU was not given up by it. */
 static inline void markpool_selector_resume(struct markpool_member *member,

@@ -42,6 +42,14 @@ static inline u32 markpool_thread_faults(const struct task_struct *task)
 	return READ_ONCE(task->min_flt) + READ_ONCE(task->maj_flt);
 }
 
+static inline bool markpool_has_realtime_policy(const struct task_struct *task)
+{
+	unsigned int policy = READ_ONCE(task->policy);
+
+	return policy == SCHED_FIFO || policy == SCHED_RR ||
+	       policy == SCHED_DEADLINE;
+}
+
 void markpool_threads_init(struct markpool_threads *threads);
 struct markpool_thread *markpool_threads_get(struct markpool_threads *threads,
 					     const struct task_struct *task);

@@ -28,11 +28,9 @@ static enum markpool_phase phase_of(const struct markpool_watcher *watcher,
 static bool is_late_by_policy(struct markpool_watcher *watcher)
 {
 	const struct markpool_thread *thread;
-	unsigned int policy = READ_ONCE(current->policy);
 
 	if (!READ_ONCE(watcher->by_policy) ||
-	    (policy != SCHED_FIFO && policy != SCHED_RR &&
-	     policy != SCHED_DEADLINE))
+	    !markpool_has_realtime_policy(current))
 		return false;
 	thread = markpool_threads_get(&watcher->threads, current);
 	return !thread || !READ_ONCE(thread->phase);
