@@ -66,9 +66,14 @@ static inline __u32 markpool_tree_append(struct markpool_tree *tree,
 	return node;
 }
 
+/*
+ * A frame's kind is its top byte, which changes only the top byte of a product.
+ * The swap moves that to the low bits, from which callers take their slot.
+ */
 static inline __u32 markpool_tree_hash(__u32 parent, __u64 key)
 {
-	return (key + parent * 0x4f1bbcddULL) * 0x9e3779b97f4a7c15ULL >> 40;
+	return __builtin_bswap64((key + parent * 0x4f1bbcddULL) *
+				 0x9e3779b97f4a7c15ULL);
 }
 
 static __attribute__((__noinline__, __unused__)) __u32

@@ -157,4 +157,17 @@ TEST(text_takes_seven_bytes_a_node)
 	free(tree);
 }
 
+TEST(notes_of_one_node_have_slots_of_their_own)
+{
+	bool taken[2 * MARKPOOL_MIN_NODES] = { false };
+
+	for (int kind = MARKPOOL_NOTE_CARRY; kind <= MARKPOOL_NOTE_TURNS; kind++) {
+		__u32 slot = markpool_tree_hash(5, MARKPOOL_FRAME(kind, 0)) %
+			     ARRAY_SIZE(taken);
+
+		EXPECT_FALSE(taken[slot]);
+		taken[slot] = true;
+	}
+}
+
 TEST_HARNESS_MAIN
