@@ -126,13 +126,13 @@ static int join_recorder(struct markpool_monitor_state *monitor,
 static int monitor_prepare(struct markpool_monitor_state *monitor,
 			   const struct markpool_monitor *request)
 {
-	unsigned long probes = MARKPOOL_PROBES_MONITOR;
+	unsigned int probes = MARKPOOL_PROBES_MONITOR;
 	int err;
 
 	if (request->flags & SYSCALL_FLAGS)
-		probes |= BIT(MARKPOOL_PROBE_SYSCALL);
+		probes |= MARKPOOL_PROBES_SYSCALL;
 	if (request->flags & MARKPOOL_MONITOR_RUNNING)
-		probes |= BIT(MARKPOOL_PROBE_SIGNAL);
+		probes |= MARKPOOL_PROBES_SIGNAL;
 	monitor->flags = request->flags;
 	monitor->view = request->view;
 	monitor->local_offset = request->local_offset;
@@ -230,8 +230,7 @@ static int monitor_add(struct markpool_target *target, u32 flags)
 	if (!monitor)
 		return -ENOENT;
 	err = markpool_probes_get(&monitor->probes,
-				  BIT(MARKPOOL_PROBE_SYSCALL) &
-					  ~monitor->probes);
+				  MARKPOOL_PROBES_SYSCALL);
 	if (!err)
 		WRITE_ONCE(monitor->flags, monitor->flags | flags);
 	return err;

@@ -22,51 +22,48 @@
 #include "sensors.h"
 #include "tracepoints.h"
 
-/* These tracepoints are not exported, so they are found by name. */
+/* A lookup by name checks no type, so the unused expression has the compiler do it. */
+#define PROBE(_group, _name, _function, ...) \
+	{ MARKPOOL_PROBES_##_group, #_name, \
+	  __builtin_choose_expr(1, _function, check_trace_callback_type_##_name(_function)), \
+	  __VA_ARGS__ }
+
+/*
+ * These tracepoints are not exported, so they are found by name. Probes are
+ * registered in this order, and removed in reverse. Each exit comes before its
+ * entry, since a timer's entry with no exit would misdate later wake-ups.
+ */
 static struct probe {
+	enum markpool_probe_group group;
 	const char *name;
 	void *function;
 	char *data;
 	struct tracepoint *tracepoint;
 	unsigned int nr_users;
-} probes[MARKPOOL_NR_PROBES] = {
-	[MARKPOOL_PROBE_EXIT] = { "sched_process_exit", markpool_follow_exit },
-	[MARKPOOL_PROBE_EXEC] = { "sched_process_exec", markpool_follow_exec },
-	[MARKPOOL_PROBE_FORK] = { "sched_process_fork", markpool_follow_fork },
-	[MARKPOOL_PROBE_SWITCH] = { "sched_switch", markpool_sense_switch },
-	[MARKPOOL_PROBE_SYSCALL] = { "sys_enter", markpool_sense_syscall },
-	[MARKPOOL_PROBE_SIGNAL] = { "signal_generate", markpool_follow_signal },
-	[MARKPOOL_PROBE_TIMER_END] = { "hrtimer_expire_exit",
-				       markpool_record_timer_end },
-	[MARKPOOL_PROBE_TIMER] = { "hrtimer_expire_entry",
-				   markpool_record_timer },
-	[MARKPOOL_PROBE_IRQ_END] = { "irq_handler_exit",
-				     markpool_record_irq_end },
-	[MARKPOOL_PROBE_IRQ] = { "irq_handler_entry", markpool_record_irq },
-	[MARKPOOL_PROBE_SOFTIRQ_END] = { "softirq_exit",
-					 markpool_record_softirq_end },
-	[MARKPOOL_PROBE_SOFTIRQ] = { "softirq_entry", markpool_record_softirq },
+} probes[] = {
+	PROBE(MONITOR, sched_process_exit, markpool_follow_exit),
+	PROBE(MONITOR, sched_process_exec, markpool_follow_exec),
+	PROBE(MONITOR, sched_process_fork, markpool_follow_fork),
+	PROBE(MONITOR, sched_switch, markpool_sense_switch),
+	PROBE(SYSCALL, sys_enter, markpool_sense_syscall),
+	PROBE(SIGNAL, signal_generate, markpool_follow_signal),
+	PROBE(TIMING, hrtimer_expire_exit, markpool_record_timer_end),
+	PROBE(TIMING, hrtimer_expire_entry, markpool_record_timer),
+	PROBE(TIMING, irq_handler_exit, markpool_record_irq_end),
+	PROBE(TIMING, irq_handler_entry, markpool_record_irq),
+	PROBE(TIMING, softirq_exit, markpool_record_softirq_end),
+	PROBE(TIMING, softirq_entry, markpool_record_softirq),
 #ifdef CONFIG_X86_64
-	[MARKPOOL_PROBE_LOCAL_TIMER_END] = { "local_timer_exit",
-					     markpool_record_vector_end,
-					     "local timer" },
-	[MARKPOOL_PROBE_LOCAL_TIMER] = { "local_timer_entry",
-					 markpool_record_vector },
-	[MARKPOOL_PROBE_CALL_END] = { "call_function_exit",
-				      markpool_record_vector_end,
-				      "call from another CPU" },
-	[MARKPOOL_PROBE_CALL] = { "call_function_entry",
-				  markpool_record_vector },
-	[MARKPOOL_PROBE_SINGLE_CALL_END] = { "call_function_single_exit",
-					     markpool_record_vector_end,
-					     "call from another CPU" },
-	[MARKPOOL_PROBE_SINGLE_CALL] = { "call_function_single_entry",
-					 markpool_record_vector },
+	PROBE(TIMING, local_timer_exit, markpool_record_vector_end, "local timer"),
+	PROBE(TIMING, local_timer_entry, markpool_record_vector),
+	PROBE(TIMING, call_function_exit, markpool_record_vector_end, "call from another CPU"),
+	PROBE(TIMING, call_function_entry, markpool_record_vector),
+	PROBE(TIMING, call_function_single_exit, markpool_record_vector_end, "call from another CPU"),
+	PROBE(TIMING, call_function_single_entry, markpool_record_vector),
 #endif
-	[MARKPOOL_PROBE_WAKING] = { "sched_waking", markpool_record_waking },
-	[MARKPOOL_PROBE_MIGRATION] = { "sched_migrate_task",
-				       markpool_record_migration },
-	[MARKPOOL_PROBE_BOOST] = { "sched_pi_setprio", markpool_record_boost },
+	PROBE(TIMING, sched_waking, markpool_record_waking),
+	PROBE(TIMING, sched_migrate_task, markpool_record_migration),
+	PROBE(TIMING, sched_pi_setprio, markpool_record_boost),
 };
 
 /* Guards @probes. No other lock of ours nests inside. */
@@ -81,35 +78,8 @@ static void match_tracepoint(struct tracepoint *tracepoint, void *data)
 	cond_resched();
 }
 
-/* A lookup by name checks no type, so this does, when it is compiled. */
-static void check_types(void)
-{
-	check_trace_callback_type_sched_process_exit(markpool_follow_exit);
-	check_trace_callback_type_sched_process_exec(markpool_follow_exec);
-	check_trace_callback_type_sched_process_fork(markpool_follow_fork);
-	check_trace_callback_type_sched_switch(markpool_sense_switch);
-	check_trace_callback_type_sys_enter(markpool_sense_syscall);
-	check_trace_callback_type_signal_generate(markpool_follow_signal);
-	check_trace_callback_type_hrtimer_expire_exit(
-		markpool_record_timer_end);
-	check_trace_callback_type_hrtimer_expire_entry(markpool_record_timer);
-	check_trace_callback_type_irq_handler_exit(markpool_record_irq_end);
-	check_trace_callback_type_irq_handler_entry(markpool_record_irq);
-	check_trace_callback_type_softirq_exit(markpool_record_softirq_end);
-	check_trace_callback_type_softirq_entry(markpool_record_softirq);
-#ifdef CONFIG_X86_64
-	/* The vectors' tracepoints are all of one class. */
-	check_trace_callback_type_local_timer_exit(markpool_record_vector_end);
-	check_trace_callback_type_local_timer_entry(markpool_record_vector);
-#endif
-	check_trace_callback_type_sched_waking(markpool_record_waking);
-	check_trace_callback_type_sched_migrate_task(markpool_record_migration);
-	check_trace_callback_type_sched_pi_setprio(markpool_record_boost);
-}
-
 static int register_probe(struct probe *probe)
 {
-	check_types();
 	lockdep_assert_held(&probes_lock);
 	if (!probe->tracepoint)
 		for_each_kernel_tracepoint(match_tracepoint, probe);
@@ -121,19 +91,21 @@ static int register_probe(struct probe *probe)
 
 /**
  * markpool_probes_get() - See that some probes are registered
- * @held: Gains a bit for each, even after a failure.
- * @wanted: A bit for each &enum markpool_probe.
+ * @held: A bit for each probe that the caller has. It gains one for each new
+ *	probe, even after a failure.
+ * @groups: Bits of &enum markpool_probe_group.
  *
  * Context: Sleeps. A probe's first user interrupts every CPU.
  * Return: 0, -ENOMEM, or -EOPNOTSUPP if the kernel lacks a tracepoint.
  */
-int markpool_probes_get(unsigned long *held, unsigned long wanted)
+int markpool_probes_get(unsigned long *held, unsigned int groups)
 {
-	unsigned int i;
 	int err = 0;
 
 	mutex_lock(&probes_lock);
-	for_each_set_bit(i, &wanted, MARKPOOL_NR_PROBES) {
+	for (size_t i = 0; i < ARRAY_SIZE(probes); i++) {
+		if (!(probes[i].group & groups) || (*held & BIT(i)))
+			continue;
 		err = probes[i].nr_users ? 0 : register_probe(&probes[i]);
 		if (err)
 			break;
@@ -155,8 +127,7 @@ void markpool_probes_put(unsigned long held)
 	bool removed = false;
 
 	mutex_lock(&probes_lock);
-	/* In reverse, as a timer's start with no end would date later wake-ups. */
-	for (unsigned int i = MARKPOOL_NR_PROBES; i--;) {
+	for (size_t i = ARRAY_SIZE(probes); i--;) {
 		if (!(held & BIT(i)) || --probes[i].nr_users)
 			continue;
 		tracepoint_probe_unregister(probes[i].tracepoint,

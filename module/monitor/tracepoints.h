@@ -3,42 +3,21 @@
 #ifndef MARKPOOL_MONITOR_TRACEPOINTS_H
 #define MARKPOOL_MONITOR_TRACEPOINTS_H
 
-#include <linux/bits.h>
-
-enum markpool_probe {
-	MARKPOOL_PROBE_EXIT,
-	MARKPOOL_PROBE_EXEC,
-	MARKPOOL_PROBE_FORK,
-	MARKPOOL_PROBE_SWITCH,
-	MARKPOOL_PROBE_SYSCALL,
-	MARKPOOL_PROBE_SIGNAL,
-	/* An end comes before its start, so that no start is left without one. */
-	MARKPOOL_PROBE_TIMER_END,
-	MARKPOOL_PROBE_TIMER,
-	MARKPOOL_PROBE_IRQ_END,
-	MARKPOOL_PROBE_IRQ,
-	MARKPOOL_PROBE_SOFTIRQ_END,
-	MARKPOOL_PROBE_SOFTIRQ,
-#ifdef CONFIG_X86_64
-	MARKPOOL_PROBE_LOCAL_TIMER_END,
-	MARKPOOL_PROBE_LOCAL_TIMER,
-	MARKPOOL_PROBE_CALL_END,
-	MARKPOOL_PROBE_CALL,
-	MARKPOOL_PROBE_SINGLE_CALL_END,
-	MARKPOOL_PROBE_SINGLE_CALL,
-#endif
-	MARKPOOL_PROBE_WAKING,
-	MARKPOOL_PROBE_MIGRATION,
-	MARKPOOL_PROBE_BOOST,
-	MARKPOOL_NR_PROBES,
+/**
+ * enum markpool_probe_group - Probes that are needed together
+ * @MARKPOOL_PROBES_MONITOR: Every monitor needs these.
+ * @MARKPOOL_PROBES_SYSCALL: For a monitor that records system calls.
+ * @MARKPOOL_PROBES_SIGNAL: For a monitor of a running process.
+ * @MARKPOOL_PROBES_TIMING: For a recorder.
+ */
+enum markpool_probe_group {
+	MARKPOOL_PROBES_MONITOR = 1 << 0,
+	MARKPOOL_PROBES_SYSCALL = 1 << 1,
+	MARKPOOL_PROBES_SIGNAL = 1 << 2,
+	MARKPOOL_PROBES_TIMING = 1 << 3,
 };
 
-/* What every monitor needs, and what a recorder needs beside that. */
-#define MARKPOOL_PROBES_MONITOR GENMASK(MARKPOOL_PROBE_SWITCH, 0)
-#define MARKPOOL_PROBES_TIMING \
-	GENMASK(MARKPOOL_NR_PROBES - 1, MARKPOOL_PROBE_TIMER_END)
-
-int markpool_probes_get(unsigned long *held, unsigned long wanted);
+int markpool_probes_get(unsigned long *held, unsigned int groups);
 void markpool_probes_put(unsigned long held);
 
 #endif /* MARKPOOL_MONITOR_TRACEPOINTS_H */
