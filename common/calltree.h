@@ -160,6 +160,30 @@ static inline __u32 markpool_tree_text(struct markpool_tree *tree, __u32 node,
 	return node;
 }
 
+/* As markpool_tree_text(), but faster: all of a thread's @name can be read. */
+static inline __u32 markpool_tree_name(struct markpool_tree *tree, __u32 node,
+				       const char name[16])
+{
+	const __u64 ones = 0x0001010101010101ULL;
+	__u64 rest[2];
+
+	__builtin_memcpy(rest, name, sizeof(rest));
+	while ((__u8)rest[0]) {
+		/* The lowest bit of this is the top bit of the first NUL, if any. */
+		__u64 nul = (rest[0] - ones) & ~rest[0] & ones << 7;
+
+		node = markpool_tree_child(
+			tree, node,
+			MARKPOOL_FRAME(MARKPOOL_KIND_TEXT,
+				       rest[0] & (nul ^ (nul - 1))));
+		if (nul)
+			break;
+		rest[0] = rest[0] >> 56 | rest[1] << 8;
+		rest[1] >>= 56;
+	}
+	return node;
+}
+
 /* Steps down through a stack as the unwinder gives it: innermost first. */
 static inline __u32 markpool_tree_stack(struct markpool_tree *tree, __u32 node,
 					const __u64 *frames, unsigned int depth)

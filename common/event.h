@@ -179,7 +179,7 @@ static inline __u32 markpool_event_place(const struct markpool_event *event,
 	if (!MARKPOOL_PEEK(event->thread->listed))
 		thread &= ~0xffffffffULL;
 	node = markpool_tree_child(tree, node, thread);
-	node = markpool_tree_text(tree, node, name, 16);
+	node = markpool_tree_name(tree, node, name);
 	node = markpool_tree_child(
 		tree, node, MARKPOOL_FRAME(MARKPOOL_KIND_PHASE, event->phase));
 	return markpool_tree_child(tree, node,

@@ -5,7 +5,6 @@
 #include <linux/uaccess.h>
 #include <uapi/linux/futex.h>
 #include <asm/syscall.h>
-#include <asm/unistd.h>
 
 #include "holder.h"
 
@@ -41,23 +40,20 @@ static u32 read_owner(const unsigned long arguments[6])
 
 /**
  * markpool_find_holder() - Find the thread that the current one is waiting for
- * @call: The system call that the current thread sleeps in.
  * @pid_ns: The namespace in which to count the answer.
  *
  * A futex that is no lock may have any number in the owner's place. So the answer
  * must be a thread of this process, or for a shared futex one of the same user.
  *
- * Context: Interrupts and page faults off.
+ * Context: Inside futex(), with interrupts and page faults off.
  * Return: The holder's id, or 0.
  */
-u32 markpool_find_holder(u32 call, struct pid_namespace *pid_ns)
+u32 markpool_find_holder(struct pid_namespace *pid_ns)
 {
 	unsigned long arguments[6];
 	struct task_struct *task;
 	u32 owner, holder = 0;
 
-	if (call != __NR_futex)
-		return 0;
 	syscall_get_arguments(current, task_pt_regs(current), arguments);
 	owner = read_owner(arguments);
 	if (!owner)

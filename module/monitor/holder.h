@@ -5,6 +5,6 @@
 
 #include <linux/pid_namespace.h>
 
-u32 markpool_find_holder(u32 call, struct pid_namespace *pid_ns);
+u32 markpool_find_holder(struct pid_namespace *pid_ns);
 
 #endif /* MARKPOOL_MONITOR_HOLDER_H */

@@ -41,13 +41,13 @@ struct cpu_state {
 static DEFINE_PER_CPU(struct cpu_state, cpu_state);
 
 /* The current task's entry, if it is a member whose monitor has a recorder. */
-static struct markpool_member *current_member(void)
+static struct markpool_member *recorded_member(void)
 {
 	struct markpool_member *member;
 
 	if (likely(!markpool_may_be_member(current)))
 		return NULL;
-	member = markpool_member_find(current);
+	member = markpool_current_member();
 	return markpool_recorder_of(member) ? member : NULL;
 }
 
@@ -58,7 +58,7 @@ static struct markpool_member *current_member(void)
  */
 void markpool_record_fault_start(void)
 {
-	struct markpool_member *member = current_member();
+	struct markpool_member *member = recorded_member();
 
 	if (member)
 		member->track.fault_ns = ktime_get_ns();
@@ -79,8 +79,7 @@ void markpool_record_faults_end(const struct markpool_member *member)
 						.ns = ktime_get_ns(),
 						.spell = cpu->faults };
 
-		markpool_recorder_write(markpool_recorder_of(member), &entry,
-					NULL);
+		markpool_recorder_write(markpool_recorder_of(member), &entry);
 	}
 	cpu->faulter = NULL;
 }
@@ -187,7 +186,7 @@ static noinline void write_interrupt(unsigned long recorders,
 			markpool_recorder_of(victim) == recorder ?
 				markpool_recorder_tid(recorder, current) :
 				0;
-		markpool_recorder_write(recorder, &entry, NULL);
+		markpool_recorder_write(recorder, &entry);
 	}
 }
 
@@ -202,7 +201,7 @@ static void leave(bool hard, const char *name)
 	if (!start)
 		return;
 	__this_cpu_write(cpu_state.entered_ns[hard], 0);
-	victim = current_member();
+	victim = recorded_member();
 	if (victim && !visit(victim, hard))
 		victim = NULL;
 	now = ktime_get_ns();

@@ -33,7 +33,7 @@ void markpool_follow_fork(void *unused, struct task_struct *parent,
 	const struct markpool_member *member;
 
 	rcu_read_lock();
-	member = markpool_member_find(current);
+	member = markpool_current_member();
 	if (member && !markpool_is_revoked(member))
 		add_child(member, child);
 	rcu_read_unlock();
@@ -95,7 +95,7 @@ void markpool_follow_exec(void *unused, struct task_struct *task, pid_t old_pid,
 	struct markpool_member *member;
 
 	rcu_read_lock();
-	member = markpool_member_find(current);
+	member = markpool_current_member();
 	if (member) {
 		record_exec(markpool_monitor_of(member),
 			    markpool_is_revoked(member) ? "" :
@@ -149,7 +149,7 @@ void markpool_follow_exit(void *unused, MARKPOOL_EXIT_PARAMETERS(task))
 	struct markpool_member *member;
 
 	rcu_read_lock();
-	member = markpool_member_find(current);
+	member = markpool_current_member();
 	if (member) {
 		if (markpool_has_selector(member))
 			end_check(member, true);

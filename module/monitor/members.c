@@ -136,18 +136,18 @@ int markpool_members_add(struct markpool_members *members,
  * markpool_member_find() - Find a task's entry
  * @task: The current task, or one that is being woken, moved or switched to.
  *
- * Context: An RCU read-side section, for which the entry stays valid.
+ * Context: Interrupts off. The entry stays valid for that RCU read-side section.
  * Return: The entry, or NULL if the task is no member.
  */
 struct markpool_member *markpool_member_find(const struct task_struct *task)
 {
 	struct bucket *bucket = bucket_of(task);
 	struct markpool_member *member;
-	unsigned long flags;
 
-	raw_spin_lock_irqsave(&bucket->lock, flags);
+	lockdep_assert_irqs_disabled();
+	raw_spin_lock(&bucket->lock);
 	member = bucket_find(bucket, task);
-	raw_spin_unlock_irqrestore(&bucket->lock, flags);
+	raw_spin_unlock(&bucket->lock);
 	return member;
 }
 

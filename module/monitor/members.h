@@ -137,4 +137,16 @@ struct markpool_member *markpool_member_find(const struct task_struct *task);
 struct markpool_members *markpool_members_of(const struct task_struct *task);
 void markpool_member_remove(struct markpool_member *member);
 
+/* The current task's entry, or NULL. Call it under RCU; interrupts may be on. */
+static inline struct markpool_member *markpool_current_member(void)
+{
+	struct markpool_member *member;
+	unsigned long flags;
+
+	local_irq_save(flags);
+	member = markpool_member_find(current);
+	local_irq_restore(flags);
+	return member;
+}
+
 #endif /* MARKPOOL_MONITOR_MEMBERS_H */

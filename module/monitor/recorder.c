@@ -91,22 +91,14 @@ void markpool_recorder_describe(const struct markpool_recorder_state *recorder,
  * markpool_recorder_write() - Add an entry to the ring
  * @recorder: The recorder.
  * @entry: The entry, which is given its CPU.
- * @stack: What is to follow it, or NULL.
  *
  * Context: Interrupts off; a run queue may be locked. Nobody is woken.
  */
 void markpool_recorder_write(const struct markpool_recorder_state *recorder,
-			     struct markpool_entry *entry,
-			     const struct markpool_stack *stack)
+			     struct markpool_entry *entry)
 {
-	lockdep_assert_irqs_disabled();
-	entry->cpu = smp_processor_id();
-	if (stack)
-		markpool_ring_write(recorder->ring.base, recorder->mask, entry,
-				    *stack);
-	else
-		markpool_ring_write(recorder->ring.base, recorder->mask, entry,
-				    (struct markpool_stack){});
+	markpool_recorder_write_stack(recorder, entry,
+				      (struct markpool_stack){});
 }
 
 static void recorder_free(struct markpool_recorder_state *recorder)

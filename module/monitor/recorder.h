@@ -76,14 +76,24 @@ markpool_recorder_cover(const struct markpool_recorder_state *recorder)
 		set_bit(recorder->index, set);
 }
 
+/* As markpool_recorder_write(), with a @stack that is to follow the entry. */
+static __always_inline void
+markpool_recorder_write_stack(const struct markpool_recorder_state *recorder,
+			      struct markpool_entry *entry,
+			      struct markpool_stack stack)
+{
+	lockdep_assert_irqs_disabled();
+	entry->cpu = smp_processor_id();
+	markpool_ring_write(recorder->ring.base, recorder->mask, entry, stack);
+}
+
 u32 markpool_recorder_tid(const struct markpool_recorder_state *recorder,
 			  struct task_struct *task);
 void markpool_recorder_describe(const struct markpool_recorder_state *recorder,
 				struct markpool_task *described,
 				struct task_struct *task, bool is_member);
 void markpool_recorder_write(const struct markpool_recorder_state *recorder,
-			     struct markpool_entry *entry,
-			     const struct markpool_stack *stack);
+			     struct markpool_entry *entry);
 
 int markpool_ioctl_recorder(struct markpool_call *call);
 struct markpool_recorder_state *markpool_recorder_get(int fd);

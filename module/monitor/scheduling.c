@@ -68,7 +68,7 @@ static void write_sleep(struct markpool_sensing *sensing, u8 flags)
 
 	if (sleep->site == track->last_site && !track->stalled &&
 	    ++track->repeats % SLEEPS_PER_STACK)
-		markpool_recorder_write(recorder, &entry, NULL);
+		markpool_recorder_write(recorder, &entry);
 	else
 		markpool_track_write(sensing, &entry, false);
 	track->last_site = sleep->site;
@@ -130,7 +130,7 @@ static void write_new_period(struct task_struct *task,
 	};
 
 	member->track.period_ns = 0;
-	markpool_recorder_write(recorder, &entry, NULL);
+	markpool_recorder_write(recorder, &entry);
 }
 
 static void write_switch(struct markpool_recorder_state *recorder,
@@ -146,7 +146,7 @@ static void write_switch(struct markpool_recorder_state *recorder,
 				   markpool_recorder_of(leaving) == recorder);
 	markpool_recorder_describe(recorder, &entry.tasks[1], next,
 				   markpool_recorder_of(arriving) == recorder);
-	markpool_recorder_write(recorder, &entry, NULL);
+	markpool_recorder_write(recorder, &entry);
 	WRITE_ONCE(this_cpu_ptr(recorder->cpus)->announced, true);
 }
 
@@ -179,6 +179,7 @@ static unsigned long waiting_among(unsigned long recorders)
  * @leaving: Its entry, or NULL if it is no member.
  * @next: The task that is to run.
  * @arriving: Its entry, or NULL.
+ * @now: The time, or 0 if the caller has not read the clock.
  *
  * A real-time task that ran for long concerns them all. On PREEMPT_RT it can hold
  * up the thread that expires a timer, before any of theirs is waiting.
@@ -188,12 +189,11 @@ static unsigned long waiting_among(unsigned long recorders)
 void markpool_record_switch(struct task_struct *prev,
 			    const struct markpool_member *leaving,
 			    struct task_struct *next,
-			    struct markpool_member *arriving)
+			    struct markpool_member *arriving, u64 now)
 {
 	struct markpool_recorder_state *own = markpool_recorder_of(arriving);
 	struct cpu_state *cpu = this_cpu_ptr(&cpu_state);
 	unsigned long present, concerned;
-	u64 now;
 
 	if (own)
 		markpool_recorder_cover(own);
@@ -205,7 +205,7 @@ void markpool_record_switch(struct task_struct *prev,
 	if (!concerned && !cpu->realtime_ns && next->prio >= MAX_RT_PRIO)
 		return;
 
-	now = ktime_get_ns();
+	now = now ?: ktime_get_ns();
 	if (cpu->realtime_ns && now - cpu->realtime_ns >= MARKPOOL_LONG_RUN_NS)
 		concerned |= present;
 	cpu->realtime_ns = next->prio < MAX_RT_PRIO ? now : 0;
@@ -293,7 +293,7 @@ static noinline void wake(struct task_struct *task)
 	    atomic_read(&recorder->nr_stalled))
 		write_waker(&entry, waker);
 	else
-		markpool_recorder_write(recorder, &entry, NULL);
+		markpool_recorder_write(recorder, &entry);
 }
 
 /**
@@ -340,7 +340,7 @@ void markpool_record_migration(void *unused, struct task_struct *task, int cpu)
 						  task),
 		.wake.cpu = cpu,
 	};
-	markpool_recorder_write(markpool_recorder_of(member), &entry, NULL);
+	markpool_recorder_write(markpool_recorder_of(member), &entry);
 }
 
 static noinline void write_boost(struct markpool_member *member, bool releases)

@@ -13,7 +13,7 @@ void markpool_record_departure(struct markpool_sensing *sensing, bool preempt,
 void markpool_record_switch(struct task_struct *prev,
 			    const struct markpool_member *leaving,
 			    struct task_struct *next,
-			    struct markpool_member *arriving);
+			    struct markpool_member *arriving, u64 now);
 void markpool_record_choice(unsigned long recorders);
 
 void markpool_record_waking(void *unused, struct task_struct *task);

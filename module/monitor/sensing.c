@@ -119,6 +119,7 @@ void markpool_sensing_unwind(struct markpool_sensing *sensing, unsigned int max,
 					     &sensing->monitor->hints, user,
 					     max - in_kernel);
 		sensing->event.allowed |=
+			sensing->view.nr_ranges &&
 			markpool_view_allows(&sensing->view, user, depth, kind);
 	}
 	sensing->frames = frames;

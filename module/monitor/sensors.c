@@ -71,7 +71,7 @@ static void record_fault(struct markpool_sensing *sensing, u64 address,
 void markpool_sense_fault(struct perf_event *source,
 			  struct perf_sample_data *data, struct pt_regs *regs)
 {
-	struct markpool_member *member = markpool_member_find(current);
+	struct markpool_member *member = markpool_current_member();
 	struct markpool_sensing sensing;
 	enum markpool_phase phase;
 	unsigned long flags;
@@ -163,8 +163,7 @@ static u64 describe_sleep(unsigned int state)
 }
 
 /* A preemption is no finding, but does bring the cached slot up to date. */
-static noinline struct markpool_member *switch_out(bool preempt,
-						   unsigned int state)
+static struct markpool_member *switch_out(bool preempt, unsigned int state)
 {
 	struct markpool_member *member = markpool_member_find(current);
 	struct markpool_sensing sensing;
@@ -189,20 +188,37 @@ static noinline struct markpool_member *switch_out(bool preempt,
 	return member;
 }
 
-static noinline struct markpool_member *
-switch_in(const struct task_struct *task)
+/* Ends @member's wait, if one was counted. Returns the time then, or else 0. */
+static u64 switch_in(struct markpool_member *member,
+		     const struct task_struct *task)
 {
-	struct markpool_member *member = markpool_member_find(task);
+	u64 now;
 
-	if (!member)
-		return NULL;
 	markpool_selector_resume(member, task);
-	if (member->wait_tree) {
-		markpool_event_waited(member->wait_tree, member->wait_node,
-				      ktime_get_ns() - member->wait_ns);
-		member->wait_tree = NULL;
-	}
-	return member;
+	if (!member->wait_tree)
+		return 0;
+	now = ktime_get_ns();
+	markpool_event_waited(member->wait_tree, member->wait_node,
+			      now - member->wait_ns);
+	member->wait_tree = NULL;
+	return now;
+}
+
+static noinline void switch_member(bool preempt, struct task_struct *prev,
+				   struct task_struct *next,
+				   unsigned int prev_state)
+{
+	struct markpool_member *leaving = NULL, *arriving = NULL;
+	u64 now = 0;
+
+	if (markpool_may_be_member(prev))
+		leaving = switch_out(preempt, prev_state);
+	if (markpool_may_be_member(next))
+		arriving = markpool_member_find(next);
+	if (arriving)
+		now = switch_in(arriving, next);
+	if (leaving || arriving || __this_cpu_read(markpool_cpu_recorders))
+		markpool_record_switch(prev, leaving, next, arriving, now);
 }
 
 /**
@@ -218,14 +234,11 @@ switch_in(const struct task_struct *task)
 void markpool_sense_switch(void *unused, bool preempt, struct task_struct *prev,
 			   struct task_struct *next, unsigned int prev_state)
 {
-	struct markpool_member *leaving = NULL, *arriving = NULL;
-
-	if (unlikely(markpool_may_be_member(prev)))
-		leaving = switch_out(preempt, prev_state);
-	if (unlikely(markpool_may_be_member(next)))
-		arriving = switch_in(next);
-	if (leaving || arriving || __this_cpu_read(markpool_cpu_recorders))
-		markpool_record_switch(prev, leaving, next, arriving);
+	if (unlikely(markpool_may_be_member(prev) ||
+		     markpool_may_be_member(next)))
+		switch_member(preempt, prev, next, prev_state);
+	else if (__this_cpu_read(markpool_cpu_recorders))
+		markpool_record_switch(prev, NULL, next, NULL, 0);
 }
 
 static bool wants_syscall(const struct markpool_sensing *sensing)

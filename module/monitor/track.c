@@ -9,8 +9,8 @@
 #include <linux/sched/signal.h>
 #include <linux/sched/task_stack.h>
 #include <asm/syscall.h>
+#include <asm/unistd.h>
 
-#include "../limits.h"
 #include "holder.h"
 #include "track.h"
 
@@ -26,7 +26,7 @@ static void write_end(struct markpool_member *member, u8 flags)
 	member->track.had_cycles = false;
 	markpool_recorder_describe(recorder, &entry.activity.task, current,
 				   true);
-	markpool_recorder_write(recorder, &entry, NULL);
+	markpool_recorder_write(recorder, &entry);
 }
 
 /**
@@ -52,26 +52,6 @@ bool markpool_track_update(const struct markpool_sensing *sensing)
 		 !READ_ONCE(event->process->exiting))
 		write_end(member, 0);
 	return markpool_track_is_on(member);
-}
-
-/**
- * markpool_track_is_on() - Whether a member is being recorded
- * @member: The member, or NULL.
- *
- * Return: True if it is, going by the last event of its own.
- */
-bool markpool_track_is_on(const struct markpool_member *member)
-{
-	const struct markpool_recorder_state *recorder =
-		markpool_recorder_of(member);
-
-	if (!recorder || markpool_is_revoked(member))
-		return false;
-	return READ_ONCE(member->track.checked) ||
-	       READ_ONCE(member->track.early) ||
-	       (atomic_read(&recorder->nr_stalled) &&
-		ktime_get_ns() < READ_ONCE(recorder->stalled_ns) +
-					 MARKPOOL_STALL_FOLLOWED_NS);
 }
 
 /**
@@ -189,10 +169,11 @@ void markpool_track_describe(const struct markpool_sensing *sensing,
 	activity->call = syscall_get_nr(current, task_pt_regs(current));
 	if (READ_ONCE(current->pi_blocked_on))
 		entry->flags |= MARKPOOL_ENTRY_INHERITS;
-	if (entry->kind == MARKPOOL_ENTRY_SLEEP ||
-	    entry->flags & MARKPOOL_ENTRY_INHERITS)
+	if (activity->call == __NR_futex &&
+	    (entry->kind == MARKPOOL_ENTRY_SLEEP ||
+	     entry->flags & MARKPOOL_ENTRY_INHERITS))
 		activity->holder = markpool_find_holder(
-			activity->call, sensing->monitor->recorder->pid_ns);
+			sensing->monitor->recorder->pid_ns);
 }
 
 /**
@@ -209,5 +190,5 @@ void markpool_track_write(struct markpool_sensing *sensing,
 	markpool_sensing_unwind(sensing, MARKPOOL_RING_DEPTH, in_kernel);
 	stack.frames = sensing->frames;
 	stack.depth = sensing->depth;
-	markpool_recorder_write(sensing->monitor->recorder, entry, &stack);
+	markpool_recorder_write_stack(sensing->monitor->recorder, entry, stack);
 }

@@ -3,6 +3,9 @@
 #ifndef MARKPOOL_MONITOR_TRACK_H
 #define MARKPOOL_MONITOR_TRACK_H
 
+#include <linux/ktime.h>
+
+#include "../limits.h"
 #include "recorder.h"
 #include "sensing.h"
 
@@ -19,8 +22,22 @@ static inline bool markpool_is_dying(void)
 	return current->flags & (PF_SIGNALED | PF_EXITING);
 }
 
+/* Whether @member, which may be NULL, is recorded, going by its own last event. */
+static inline bool markpool_track_is_on(const struct markpool_member *member)
+{
+	const struct markpool_recorder_state *recorder =
+		markpool_recorder_of(member);
+
+	if (!recorder || markpool_is_revoked(member))
+		return false;
+	return READ_ONCE(member->track.checked) ||
+	       READ_ONCE(member->track.early) ||
+	       (atomic_read(&recorder->nr_stalled) &&
+		ktime_get_ns() < READ_ONCE(recorder->stalled_ns) +
+					 MARKPOOL_STALL_FOLLOWED_NS);
+}
+
 bool markpool_track_update(const struct markpool_sensing *sensing);
-bool markpool_track_is_on(const struct markpool_member *member);
 u8 markpool_track_wake_flags(const struct markpool_member *member, u64 now);
 void markpool_track_wait(struct markpool_member *member, int cpu);
 void markpool_track_stall(struct markpool_member *member, u64 now);

@@ -16,11 +16,16 @@
  * @map: The map.
  * @hints: What stands in for its caches.
  * @code: The object of the frame before, which is often that of the next too.
+ * @found: The row that was last looked up, and the start of the one after it.
  */
 struct user_map {
 	const struct markpool_codemap __user *map;
 	struct markpool_hints *hints;
 	struct markpool_code code;
+	struct {
+		struct markpool_row row;
+		u32 end;
+	} found;
 };
 
 static __always_inline int find_site(struct user_map *user, u64 pc,
@@ -109,8 +114,8 @@ bool markpool_view_read(struct markpool_view *view, u64 address)
 	return false;
 }
 
-static noinline bool object_holds(const struct user_map *user, u32 index,
-				  u64 pc, struct markpool_code *code)
+static __always_inline bool object_holds(const struct user_map *user, u32 index,
+					 u64 pc, struct markpool_code *code)
 {
 	u64 offset;
 
@@ -192,26 +197,21 @@ static noinline bool search_rows(const struct markpool_row __user *rows,
 	return low;
 }
 
-static __always_inline bool find_row(const struct markpool_code *code,
-				     u32 offset, u32 *hint,
-				     struct markpool_row *found)
+/* Leaves the row of @pc in @user, which has its object. */
+static __always_inline bool find_row(struct user_map *user, u64 pc)
 {
 	const struct markpool_row __user *rows =
-		(__force const struct markpool_row __user *)code->rows;
-	u32 guess = READ_ONCE(*hint);
-	/* A row ends where the next one starts, so one look checks the hint. */
-	struct {
-		struct markpool_row row;
-		u32 end;
-	} hinted __aligned(8);
+		(__force const struct markpool_row __user *)user->code.rows;
+	u32 *hint = &user->hints->rows[pc % MARKPOOL_SITES];
+	u32 guess = READ_ONCE(*hint), offset = pc - user->code.start;
 
-	if (guess + 1ULL < code->nr_rows &&
-	    peek(&hinted, &rows[guess], sizeof(hinted)) &&
-	    hinted.row.start <= offset && offset < hinted.end) {
-		*found = hinted.row;
+	/* A row ends where the next one starts, so one read checks the hint. */
+	if (likely(guess + 1ULL < user->code.nr_rows &&
+		   peek(&user->found, &rows[guess], sizeof(user->found)) &&
+		   user->found.row.start <= offset && offset < user->found.end))
 		return true;
-	}
-	return search_rows(rows, code->nr_rows, offset, hint, found);
+	return search_rows(rows, user->code.nr_rows, offset, hint,
+			   &user->found.row);
 }
 
 /* As markpool_codemap_find(). */
@@ -219,7 +219,6 @@ static __always_inline int find_site(struct user_map *user, u64 pc,
 				     struct markpool_site *site, int *budget)
 {
 	const struct markpool_code *code = &user->code;
-	struct markpool_row row;
 
 	if (pc < MARKPOOL_LOWEST_PC || pc > MARKPOOL_HIGHEST_PC)
 		return 0;
@@ -233,11 +232,10 @@ static __always_inline int find_site(struct user_map *user, u64 pc,
 	/* Whatever the map says, the tree gets a frame of the right kind. */
 	site->frame = MARKPOOL_FRAME(MARKPOOL_KIND_CODE,
 				     code->frame + (pc - code->start));
-	if (find_row(code, pc - code->start,
-		     &user->hints->rows[pc % MARKPOOL_SITES], &row)) {
-		site->rule = row.rule;
-		site->fp = row.fp;
-		site->aux = row.aux;
+	if (find_row(user, pc)) {
+		site->rule = user->found.row.rule;
+		site->fp = user->found.row.fp;
+		site->aux = user->found.row.aux;
 	}
 	return 1;
 }

@@ -41,8 +41,8 @@ u32 markpool_record_thread(struct markpool_tree *tree,
 
 	lockdep_assert_irqs_disabled();
 	/* A rename at this moment costs one event a mixed name, and no more. */
-	return markpool_tree_text(tree, markpool_tree_child(tree, 0, frame),
-				  thread->comm, sizeof(thread->comm));
+	return markpool_tree_name(tree, markpool_tree_child(tree, 0, frame),
+				  thread->comm);
 }
 
 /**

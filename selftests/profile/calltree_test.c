@@ -157,11 +157,28 @@ TEST(text_takes_seven_bytes_a_node)
 	free(tree);
 }
 
+TEST(a_name_is_its_text_whatever_follows_the_nul)
+{
+	struct markpool_tree *tree = calloc(1, MARKPOOL_TREE_BYTES(256));
+
+	markpool_tree_init(tree, 256);
+	for (int length = 0; length <= 16; length++) {
+		char name[17] = "a\x01\x80\xff\x81"
+				"fg\x01ijklm\x80o\x01";
+
+		name[length] = '\0';
+		EXPECT_EQ(markpool_tree_text(tree, 0, name, 16),
+			  markpool_tree_name(tree, 0, name));
+	}
+	free(tree);
+}
+
 TEST(notes_of_one_node_have_slots_of_their_own)
 {
 	bool taken[2 * MARKPOOL_MIN_NODES] = { false };
 
-	for (int kind = MARKPOOL_NOTE_CARRY; kind <= MARKPOOL_NOTE_TURNS; kind++) {
+	for (int kind = MARKPOOL_NOTE_CARRY; kind <= MARKPOOL_NOTE_TURNS;
+	     kind++) {
 		__u32 slot = markpool_tree_hash(5, MARKPOOL_FRAME(kind, 0)) %
 			     ARRAY_SIZE(taken);
 
