@@ -11,10 +11,13 @@
 
 #include <linux/markpool_profile.h>
 
-/* What a full tree gives for a node. Every function passes it on. */
+/* A full tree returns this in place of a node, and each step passes it on. */
 #define MARKPOOL_NO_NODE 0xffffffffU
 
-/* The index is at most half full, so a longer run does not come by chance. */
+/*
+ * A search tries this many slots. The index is at most half full, so that many
+ * collisions do not come by chance.
+ */
 #define MARKPOOL_TREE_PROBES 64
 
 /**
@@ -101,7 +104,9 @@ markpool_tree_search(struct markpool_tree *tree, __u32 parent, __u64 frame,
 							__ATOMIC_ACQUIRE))
 				return fresh;
 		}
-		/* A race's loser leaves its node behind, with no count. */
+		/*
+		 * If another writer took the slot first, our node stays unused.
+		 */
 		found = __atomic_load_n(&tree->nodes[node].frame,
 					__ATOMIC_RELAXED);
 		if (!((found ^ frame) & mask) &&
@@ -218,7 +223,7 @@ static inline void markpool_tree_sum(struct markpool_tree *tree, __u32 node,
 		return;
 	frame = &tree->nodes[note].frame;
 	old = __atomic_load_n(frame, __ATOMIC_RELAXED);
-	/* It saturates: a request for SIZE_MAX must not reach the kind. */
+	/* The sum saturates, so that it cannot carry into the kind. */
 	while (!__atomic_compare_exchange_n(
 		frame, &old, value < most - old ? old + value : most, 0,
 		__ATOMIC_RELAXED, __ATOMIC_RELAXED))

@@ -20,10 +20,10 @@
 #define MARKPOOL_OBJECT_HINTS 2048
 #define MARKPOOL_SITES 2048
 
-/* In place of a site's address: it is being written. No lookup asks for it. */
+/* A site has this address while it is being written. No lookup asks for it. */
 #define MARKPOOL_SITE_BUSY 1
 
-/* Nothing is mapped below, and what is above is not the user's. */
+/* User code can lie only between these two addresses. */
 #define MARKPOOL_LOWEST_PC 4096ULL
 #define MARKPOOL_HIGHEST_PC ((1ULL << 56) - 1)
 
@@ -106,10 +106,14 @@ static inline int markpool_site_swap(struct markpool_site *site, __u64 old,
 					   __ATOMIC_ACQ_REL, __ATOMIC_RELAXED);
 }
 
-/* The code of two objects is seldom within 16 KiB. */
+/* One hint serves 16 KiB, which seldom holds the code of two objects. */
 #define MARKPOOL_HINT(pc) (((pc) >> 14) % MARKPOOL_OBJECT_HINTS)
 
-/* No sound stack has an object in it that is going, so none caches it anew. */
+/*
+ * Says that an object's code is now at @start, or is unloaded if that is 0, and
+ * drops its cached sites. No valid stack passes through an object that is being
+ * unloaded, so no reader caches them again meanwhile.
+ */
 static inline void markpool_codemap_place(struct markpool_codemap *map,
 					  __u32 index, __u64 start)
 {
@@ -117,7 +121,7 @@ static inline void markpool_codemap_place(struct markpool_codemap *map,
 	__u64 old = code->start;
 
 	MARKPOOL_STORE(code->start, start);
-	/* A search would come to the newest object last. */
+	/* Without a hint, a search would come to the newest object last. */
 	if (start)
 		MARKPOOL_STORE(map->object_hints[MARKPOOL_HINT(start)], index);
 	for (int i = 0; old && i < MARKPOOL_SITES; i++) {
@@ -207,7 +211,7 @@ markpool_codemap_search(struct markpool_codemap *map, __u64 pc, int *budget)
 		site.fp = row->fp;
 		site.aux = row->aux;
 	}
-	/* Code in no object may be in one that is about to be placed. */
+	/* An address in no object is not cached: one may soon be placed there. */
 	if (code)
 		markpool_site_store(&map->sites[pc % MARKPOOL_SITES], &site);
 	return site;

@@ -128,8 +128,9 @@ markpool_event_begin(struct markpool_slots *slots, __u32 index,
 }
 
 /*
- * @event stands for @faults minor faults. Returns how many of them the first call
- * of a scope may take, for its code and its stack. If any, that is now its phase.
+ * A scope's first call may take some minor faults, for its code and its stack.
+ * Returns how many of the @faults that @event stands for are excused so. If any
+ * are, its phase becomes MARKPOOL_PHASE_FIRST_CALL.
  */
 static inline __u32 markpool_event_spare(struct markpool_event *event,
 					 __u32 faults)
@@ -175,7 +176,7 @@ static inline __u32 markpool_event_place(const struct markpool_event *event,
 {
 	__u32 node = markpool_tree_stack(tree, 0, frames, depth);
 
-	/* Threads that come and go by the million must not have a node each. */
+	/* Unlisted threads share the id 0, so that they cannot fill the tree. */
 	if (!MARKPOOL_PEEK(event->thread->listed))
 		thread &= ~0xffffffffULL;
 	node = markpool_tree_child(tree, node, thread);
@@ -189,7 +190,8 @@ static inline __u32 markpool_event_place(const struct markpool_event *event,
 
 /*
  * Counts the event at @node, which may be MARKPOOL_NO_NODE. Returns nonzero if
- * it is the node's first. What may yet fail the run is counted in a slot too.
+ * it is the node's first. An event that may yet fail the run is also counted in
+ * its thread's or its process's slot.
  */
 static inline int markpool_event_count(const struct markpool_event *event,
 				       struct markpool_tree *tree, __u32 node,

@@ -49,7 +49,7 @@ static inline __u64 markpool_duration_of(unsigned int bucket)
 	return ((__u64)(bucket - shift * 8) << shift) + ((1ULL << shift) >> 1);
 }
 
-/* Whether @thread has never entered @site before. With no room to tell, it has. */
+/* Whether @thread enters @site for the first time; no, if the set is full. */
 static inline int
 markpool_site_is_new(struct markpool_slots *slots,
 		     const struct markpool_thread_slot *thread, __u64 site)
@@ -71,7 +71,7 @@ markpool_site_is_new(struct markpool_slots *slots,
 	return 0;
 }
 
-/* An outermost call that is checked begins, at @ticks. */
+/* Counts an outermost call that is checked, and notes that it began at @ticks. */
 static inline void markpool_scope_count(struct markpool_scope *scope,
 					__u64 ticks)
 {
@@ -116,7 +116,10 @@ static inline void markpool_scope_leave(struct markpool_scope *scope,
 
 	if (!scope->depth || --scope->depth || !entered || ticks < entered)
 		return;
-	/* Threads that share a table may lose a count, which moves no median. */
+	/*
+	 * Threads that share a table may lose a count, which the median can
+	 * bear.
+	 */
 	durations[markpool_duration_bucket(taken)]++;
 	if (taken > scope->longest)
 		scope->longest = taken;

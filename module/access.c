@@ -12,10 +12,7 @@
 #include "access.h"
 #include "compat.h"
 
-/**
- * markpool_access_init() - Take the caller as the owner
- * @access: Zeroes.
- */
+/* Takes the caller as the owner. @access must be all zeroes. */
 void markpool_access_init(struct markpool_access *access)
 {
 	access->owner = get_current_cred();

@@ -94,11 +94,7 @@ int markpool_charge_raise(struct markpool_charge *charge,
 	return 0;
 }
 
-/**
- * markpool_charge_lower() - Bring a charge down to a total
- * @charge: The charge.
- * @nr_pages: The total. Nothing happens if @charge is no higher than that.
- */
+/* Brings @charge down to a total of @nr_pages, if it is higher. */
 void markpool_charge_lower(struct markpool_charge *charge,
 			   unsigned long nr_pages)
 {
@@ -110,10 +106,7 @@ void markpool_charge_lower(struct markpool_charge *charge,
 	charge->nr_pages = nr_pages;
 }
 
-/**
- * markpool_charge_destroy() - Give back all of a charge, and leave it empty
- * @charge: The charge.
- */
+/* Gives back all of @charge, and leaves it empty. */
 void markpool_charge_destroy(struct markpool_charge *charge)
 {
 	markpool_charge_lower(charge, 0);

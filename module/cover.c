@@ -12,7 +12,10 @@ static int give(struct markpool_cover *cover, struct task_struct *thread)
 
 	if (!cover->access)
 		return cover->give(cover, thread);
-	/* An exec in between would give it to what may be setuid. */
+	/*
+	 * Without the lock, an exec could turn the thread into a setuid
+	 * program.
+	 */
 	err = down_read_killable(exec_lock);
 	if (err)
 		return err;

@@ -98,14 +98,9 @@ static const struct ioctl_op ioctl_ops[] = {
 		 struct markpool_recorder, 16),
 };
 
-/**
- * markpool_dispatch() - Check an ioctl's argument, copy it, and call its handler
- * @file: The descriptor's file.
- * @target: The process that it is attached to, or NULL if it is the device's.
- * @command: The ioctl.
- * @user_arg: Its argument.
- *
- * Return: What the ioctl returns.
+/*
+ * Checks an ioctl's argument, copies it, and calls its handler. @target is the
+ * process that @file is attached to, or NULL if @file is the device.
  */
 long markpool_dispatch(struct file *file, struct markpool_target *target,
 		       unsigned int command, unsigned long user_arg)

@@ -55,7 +55,10 @@ static vm_fault_t mapping_fault(struct vm_fault *vmf)
 	return vmf->page ? 0 : VM_FAULT_OOM;
 }
 
-/* The pins are known by address. VM_DONTEXPAND would turn off the locking. */
+/*
+ * A pool cannot move, as its pins are known by address. VM_DONTEXPAND is no
+ * help, since it would turn off the locking.
+ */
 static int mapping_mremap(struct vm_area_struct *vma)
 {
 	return -EINVAL;
@@ -126,13 +129,7 @@ static int mapping_create_trimmed(struct markpool_pool *pool,
 	return 0;
 }
 
-/**
- * markpool_mapping_create() - The device's mmap()
- * @file: The device file.
- * @vma: The mapping to be.
- *
- * Return: 0, or a negative errno.
- */
+/* This is the device's mmap(). */
 int markpool_mapping_create(struct file *file, struct vm_area_struct *vma)
 {
 	/* Pairs with the cmpxchg() in markpool_ioctl_create(). */
@@ -190,11 +187,9 @@ void markpool_mapping_put_pool(struct markpool_pool *pool)
 	fput(file);
 }
 
-/**
- * markpool_mapping_is_held() - Whether a pool has seen to a VMA's pages
- * @vma: Any of the caller's, under mmap_lock.
- *
- * Return: True if they are pinned by a commit, or trimmed.
+/*
+ * Whether the pages of @vma are pinned by a pool's commit, or trimmed. Call it
+ * under mmap_lock.
  */
 bool markpool_mapping_is_held(const struct vm_area_struct *vma)
 {

@@ -96,13 +96,9 @@ static int split_huge_mappings(struct mm_struct *mm,
 	return 0;
 }
 
-/**
- * markpool_page_is_resident() - Whether a read would not fault
- * @mm: An address space that has a user.
- * @address: The page.
- *
- * Context: Sleeps, and may take mmap_lock.
- * Return: True if the page is mapped now.
+/*
+ * Whether a read of @address would not fault. @mm must have a user. It sleeps,
+ * and may take mmap_lock.
  */
 bool markpool_page_is_resident(struct mm_struct *mm, unsigned long address)
 {
@@ -210,13 +206,7 @@ void markpool_pins_drop(struct markpool_pins *pins, unsigned long start,
 	}
 }
 
-/**
- * markpool_pins_move() - Replace one set with another
- * @to: The set to clear and refill.
- * @from: The set to leave empty.
- *
- * Context: Sleeps.
- */
+/* Clears @to, and moves all of @from into it. It sleeps. */
 void markpool_pins_move(struct markpool_pins *to, struct markpool_pins *from)
 {
 	markpool_pins_clear(to);
@@ -226,12 +216,7 @@ void markpool_pins_move(struct markpool_pins *to, struct markpool_pins *from)
 	markpool_pins_init(from);
 }
 
-/**
- * markpool_pins_clear() - Unpin everything, and leave the set empty
- * @pins: The set.
- *
- * Context: Sleeps. Any task may call it.
- */
+/* Unpins everything in the set. It sleeps, and any task may call it. */
 void markpool_pins_clear(struct markpool_pins *pins)
 {
 	struct pin_batch *batch, *next;

@@ -167,24 +167,14 @@ err_uncharge:
 	return ERR_PTR(err);
 }
 
-/**
- * markpool_pool_unuse() - Drop one of a pool's uses
- * @pool: The pool.
- *
- * Context: Any, with or without mmap_lock.
- */
+/* Drops one of @pool's uses, in any context, with or without mmap_lock. */
 void markpool_pool_unuse(struct markpool_pool *pool)
 {
 	if (refcount_dec_and_test(&pool->uses))
 		fput(pool->lease);
 }
 
-/**
- * markpool_pool_detach() - Drop the device file's hold on a pool
- * @pool: A pool that no process has mapped.
- *
- * Context: Sleeps.
- */
+/* Drops the device file's hold on a @pool that nobody has mapped. It sleeps. */
 void markpool_pool_detach(struct markpool_pool *pool)
 {
 	if (!pool->base)

@@ -81,11 +81,9 @@ static struct markpool_process *process_alloc(struct task_struct *thread,
 	return process;
 }
 
-/**
- * markpool_process_put() - Drop a reference
- * @process: The process. The last reference takes its directory with it.
- *
- * Context: Sleeps. Not under mmap_lock, nor from a sysfs attribute.
+/*
+ * Drops a reference; the last one removes the directory. It sleeps, and must
+ * not be called under mmap_lock or from a sysfs attribute.
  */
 void markpool_process_put(struct markpool_process *process)
 {
@@ -188,12 +186,9 @@ static struct markpool_process *live_find(const struct mm_struct *mm)
 	return NULL;
 }
 
-/**
- * markpool_process_find() - Look up the process of an address space
- * @mm: The address space.
- *
- * Return: A reference to it, or NULL if it is not live. It may end at any time
- * until its lock is taken.
+/*
+ * Returns a reference to the live process of @mm, or NULL. The process may end
+ * at any time until its lock is taken.
  */
 struct markpool_process *markpool_process_find(const struct mm_struct *mm)
 {
@@ -239,13 +234,9 @@ static struct markpool_process *process_create(void)
 	return err ? ERR_PTR(err) : NULL;
 }
 
-/**
- * markpool_process_lock_live() - Find the process of an address space, and lock it
- * @mm: The address space.
- *
- * Context: Sleeps.
- * Return: A locked reference, NULL if it has no live process, or -EINTR as an
- * error pointer.
+/*
+ * Returns a locked reference to the live process of @mm, NULL if there is none,
+ * or -EINTR as an error pointer. It sleeps.
  */
 struct markpool_process *markpool_process_lock_live(const struct mm_struct *mm)
 {
@@ -286,10 +277,7 @@ struct markpool_process *markpool_process_lock(void)
 	return process;
 }
 
-/**
- * markpool_process_unlock() - Unlock a process, and drop a reference to it
- * @process: The process.
- */
+/* Unlocks @process, and drops a reference to it. */
 void markpool_process_unlock(struct markpool_process *process)
 {
 	mutex_unlock(&process->lock);
@@ -323,11 +311,9 @@ markpool_process_create_unlisted(struct task_struct *thread,
 	return ERR_PTR(err);
 }
 
-/**
- * markpool_process_destroy_unlisted() - End such a process, and drop its pins
- * @process: What markpool_process_create_unlisted() returned.
- *
- * Context: Sleeps. Not under any process's lock.
+/*
+ * Ends an unlisted @process, and drops its pins. It sleeps, and must not be
+ * called under any process's lock.
  */
 void markpool_process_destroy_unlisted(struct markpool_process *process)
 {
@@ -336,11 +322,7 @@ void markpool_process_destroy_unlisted(struct markpool_process *process)
 	markpool_process_unlock(process);
 }
 
-/**
- * markpool_process_count_pins() - Show a change in sysfs, and in ``VmPin``
- * @process: The process.
- * @delta: Pages pinned, or unpinned if negative.
- */
+/* Adds @delta pages, which may be negative, to sysfs's count and to VmPin. */
 void markpool_process_count_pins(struct markpool_process *process, long delta)
 {
 	atomic_long_add(delta, &process->nr_pinned);

@@ -129,7 +129,7 @@ static long seal_pin(struct seal *seal, const struct markpool_span *span,
 		return bytes;
 	seal->bytes_left -= min_t(u64, bytes, seal->bytes_left);
 
-	/* Part of a large folio costs all of it, which no count foresaw. */
+	/* A large folio is charged whole, which the first walk cannot foresee. */
 	err = seal_charge(seal, seal->pins.weight);
 	if (err == -EDQUOT)
 		seal->arg->out_memlock_needed += seal->bytes_left;
@@ -155,7 +155,10 @@ static int seal_hold(struct seal *seal, const struct markpool_span *span,
 				seal->arg->out_stack_pinned_bytes += bytes;
 			start += bytes;
 		} else if (bytes == -EFAULT) {
-			/* In a stack, it is from MADV_GUARD_INSTALL. */
+			/*
+			 * In a stack, such a page is a guard from
+			 * MADV_GUARD_INSTALL.
+			 */
 			err = seal_skip(seal, start, start + PAGE_SIZE,
 					span->stack ? MARKPOOL_GAP_NO_ACCESS :
 						      MARKPOOL_GAP_REFUSED);

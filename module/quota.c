@@ -62,14 +62,9 @@ static void quota_destroy_if_unused(struct quota *quota)
 	kfree(quota);
 }
 
-/**
- * markpool_quota_take() - Count an object against its user's limit
- * @uid: The user.
- * @resource: What is counted.
- * @amount: How much of it.
- *
- * Context: Sleeps.
- * Return: 0, -ENOSPC if that would pass the limit, or -ENOMEM.
+/*
+ * Counts @amount of @resource against the limit of @uid. It sleeps. Returns 0,
+ * -ENOSPC if that would pass the limit, or -ENOMEM.
  */
 int markpool_quota_take(kuid_t uid, enum markpool_resource resource,
 			unsigned long amount)
@@ -93,14 +88,7 @@ out_unlock:
 	return err;
 }
 
-/**
- * markpool_quota_return() - Undo markpool_quota_take(), wholly or in part
- * @uid: The user.
- * @resource: What was counted.
- * @amount: How much to give back, which may be 0.
- *
- * Context: Sleeps.
- */
+/* Undoes markpool_quota_take(), wholly, in part or for 0. It sleeps. */
 void markpool_quota_return(kuid_t uid, enum markpool_resource resource,
 			   unsigned long amount)
 {

@@ -27,14 +27,9 @@ find_lockable(struct mm_struct *mm, unsigned long start, unsigned long end)
 	return vma;
 }
 
-/**
- * markpool_shared_count() - What markpool_shared_lock() would lock
- * @mm: The address space.
- * @start: The start of one of its shared mappings.
- * @end: The end.
- *
- * Context: Takes mmap_lock.
- * Return: A number of pages, or -EINTR.
+/*
+ * Returns how many pages markpool_shared_lock() would lock, or -EINTR. It takes
+ * mmap_lock.
  */
 long markpool_shared_count(struct mm_struct *mm, unsigned long start,
 			   unsigned long end)

@@ -64,11 +64,7 @@ struct task_struct *markpool_target_lock(struct markpool_target *target)
 	return ERR_PTR(err);
 }
 
-/**
- * markpool_target_unlock() - Undo markpool_target_lock()
- * @target: The target.
- * @thread: What that returned.
- */
+/* Undoes markpool_target_lock(), which returned @thread. */
 void markpool_target_unlock(struct markpool_target *target,
 			    struct task_struct *thread)
 {

@@ -14,7 +14,7 @@ static void forget_blocks(void);
 #include "unwind/objects.h"
 #include "unwind/unwind.h"
 
-/* No page is smaller, so one readable byte vouches for this many. */
+/* No page is smaller than this, so a block is readable if one byte of it is. */
 #define BLOCK 4096
 #define KNOWN_BLOCKS 8
 
@@ -51,7 +51,11 @@ void mark_backtrace_bounds(const void *low, const void *high)
 	stack_high = (uintptr_t)high;
 }
 
-/* The kernel reads the mask before it looks at the invalid operation. */
+/*
+ * Whether @address can be read. The kernel copies the new mask before it
+ * rejects the invalid operation, so the errno is EINVAL if so, and EFAULT if
+ * not.
+ */
 static bool probe(uint64_t address)
 {
 	int saved = errno;
@@ -132,7 +136,10 @@ static void reverse(__u64 *first, __u64 *end)
 	}
 }
 
-/* The frame at @at, which moves to its caller; or CUT. Sets @last at the end. */
+/*
+ * Returns the frame at @at, or CUT, and moves @at to its caller. Sets @last if
+ * no frame is to follow.
+ */
 static __u64 next_frame(struct markpool_codemap *map,
 			struct markpool_cursor *at, int *budget, bool *last)
 {

@@ -103,7 +103,9 @@ MARK_INLINE struct markpool_row row_of(const struct state *state,
 	else if (state->offset % 8 == 0 && is_slot(state->fp))
 		row.rule = MARKPOOL_RULE_SCRATCH(state->rule - RULE_SCRATCH_0,
 						 state->offset);
-	/* Few callers need these two, so losing one is no cause to cut. */
+	/*
+	 * Few callers need these two, so the stack goes on even if one is lost.
+	 */
 	row.fp = is_slot(state->fp) ? (int16_t)state->fp : 0;
 	row.aux = is_slot(state->aux) ? (int16_t)state->aux : 0;
 	return row;
@@ -150,7 +152,7 @@ static uint32_t rule_from(uint64_t reg)
 	return reg == REG_AUX ? MARKPOOL_RULE_AUX : MARKPOOL_RULE_CUT;
 }
 
-/* Knows the two expressions that linkers and compilers write for a CFA. */
+/* Recognises the CFA expressions of a PLT and of a realigned frame. */
 static void define_by_expression(struct state *state, struct dwarf_input in)
 {
 	/* rsp + 8 + ((rip & 15) >= N) * 8, with N between the two halves. */
@@ -171,7 +173,10 @@ static void define_by_expression(struct state *state, struct dwarf_input in)
 	}
 }
 
-/* Knows one expression: a return address that is a distance from the present one. */
+/*
+ * Recognises one expression: that of a stub which stands in for a return
+ * address, and keeps the true one at a fixed distance from itself.
+ */
 static void place_by_value(struct state *state, uint64_t reg,
 			   struct dwarf_input in)
 {
@@ -349,7 +354,7 @@ static void read_cie(struct compiler *c, uintptr_t address, bool debug)
 	letters = in.at;
 	while (dwarf_fixed(&in, 1))
 		;
-	/* Addresses of 8 bytes, and no segments. */
+	/* From version 4, addresses must have 8 bytes and no segment. */
 	if (version >= 4 && dwarf_fixed(&in, 2) != 8)
 		dwarf_fail(&in);
 	cie->code_factor = dwarf_uleb(&in);
@@ -424,7 +429,10 @@ static uint64_t compile_function(struct compiler *c, uintptr_t address,
 	return start + length;
 }
 
-/* The header's sorted table: two 32-bit offsets, code and entry, a function. */
+/*
+ * Returns the sorted table of .eh_frame_hdr. For each function it has two
+ * 32-bit offsets: that of the code, and that of the FDE.
+ */
 static struct dwarf_input function_table(const struct mark_cfi *cfi)
 {
 	struct dwarf_input in =

@@ -36,7 +36,7 @@ static bool file_holds(int fd, uint64_t offset, const void *bytes, size_t size)
 	return true;
 }
 
-/* The object may have been rebuilt since it was loaded. */
+/* Whether @fd is the file of @image, which may have been rebuilt since. */
 static bool is_file_of(int fd, const Elf64_Ehdr *file,
 		       const struct mark_image *image)
 {

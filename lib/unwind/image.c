@@ -16,7 +16,7 @@
 #include "unwind/image.h"
 #include "unwind/unwind.h"
 
-/* Above what compilers give on average, so that one pass mostly does. */
+/* This is above the average, so most tables are compiled in one pass. */
 #define ROWS_PER_FUNCTION 16
 
 #define RECORD_MAX (sizeof(struct markpool_object) + PATH_MAX)
@@ -125,8 +125,8 @@ uint64_t mark_image_key(const struct mark_image *image)
 
 /*
  * Asks the kernel which file the code is from, as the program may have changed
- * directory since it loaded it. Fails if a link has given the file another name
- * than people know it by.
+ * directory since it loaded it. Fails if the name is that of a symbolic link to
+ * a file with an unrelated name, as users know the object by the former.
  */
 static bool read_mapped_path(char *path, const struct mark_image *image)
 {
@@ -187,7 +187,7 @@ static void write_record(struct markpool_object *record,
 		memcpy(record->build_id, image->build_id, image->build_id_size);
 }
 
-/* The seal pins all that is mapped. */
+/* Unmaps the pages beyond @used, since a seal would pin them too. */
 static void unmap_spare(void *mapping, size_t size, size_t used)
 {
 	used = mark_align_up(used, mark_page_size());

@@ -52,7 +52,7 @@ static void (*listener)(uint32_t index, const struct markpool_object *record);
 struct refresh {
 	uint32_t read;
 	uint32_t written;
-	/* Whether an object may have taken the very place of another. */
+	/* A new object may have the address of one that has gone. */
 	bool verify;
 	int error;
 };
@@ -157,7 +157,10 @@ static int place(struct refresh *refresh, const struct dl_phdr_info *info)
 	if (!mark_image_read(&image, info))
 		return NO_INDEX;
 	key = mark_image_key(&image);
-	/* One that comes back keeps its index, if it is surely the same. */
+	/*
+	 * A reloaded object keeps its index, if a build id shows it is the
+	 * same.
+	 */
 	index = image.build_id_size ? find_unloaded(key) : NO_INDEX;
 	if (index < 0)
 		index = add(&image, key);
@@ -190,8 +193,9 @@ static void unload(const struct loaded *loaded)
 }
 
 /*
- * The loader only appends to its list and removes from it. So the objects that
- * were listed before this one are gone, and if it is new, all the rest are.
+ * Matches the loader's next object with our list. The loader only appends to
+ * its list and removes from it. So those of ours that come before the match
+ * have been unloaded, and if there is no match, all the rest have.
  */
 static int visit(struct dl_phdr_info *info, size_t size, void *data)
 {

@@ -134,7 +134,10 @@ int mark_watch(int tid, enum markpool_phase phase, unsigned int flags)
 	error = mark_profile_call(MARKPOOL_IOC_WATCH, &watch, what);
 	if (error != -EOPNOTSUPP)
 		return error;
-	/* The module of 0.1 may still be loaded, and knows no cheaper way. */
+	/*
+	 * After an upgrade the module of 0.1 may still be loaded: it lacks the
+	 * flag.
+	 */
 	watch.flags = flags;
 	return mark_profile_call(MARKPOOL_IOC_WATCH, &watch, what);
 }

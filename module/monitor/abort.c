@@ -29,11 +29,9 @@ static const struct file_operations signal_fops = {
 	.release = signal_release,
 };
 
-/**
- * markpool_aborts_fill() - Get ready to send signals
- * @aborts: The state. Only its own work calls this once handlers can run.
- *
- * Return: 0, -ENOMEM or -ENFILE.
+/*
+ * Makes the files that are missing. Once handlers can run, only the refill work
+ * calls this. Returns 0, -ENOMEM or -ENFILE.
  */
 int markpool_aborts_fill(struct markpool_aborts *aborts)
 {
@@ -84,10 +82,7 @@ void markpool_aborts_send(struct markpool_aborts *aborts, int number)
 	queue_work(system_unbound_wq, &aborts->refill);
 }
 
-/**
- * markpool_aborts_destroy() - Free what has not been used
- * @aborts: State that no handler can be using.
- */
+/* Frees the files that were not used. No handler may be using @aborts. */
 void markpool_aborts_destroy(struct markpool_aborts *aborts)
 {
 	cancel_work_sync(&aborts->refill);

@@ -38,13 +38,7 @@ static int buffer_map(struct markpool_buffer *buffer)
 	return buffer->base ? 0 : -ENOMEM;
 }
 
-/**
- * markpool_buffer_alloc() - Fill a buffer with new pages of zeroes
- * @buffer: An empty buffer.
- * @bytes: Its length.
- *
- * Return: 0, -ENOSPC or -ENOMEM.
- */
+/* Fills an empty @buffer with zeroed pages. Returns 0, -ENOSPC or -ENOMEM. */
 int markpool_buffer_alloc(struct markpool_buffer *buffer, size_t bytes)
 {
 	int err = buffer_reserve(buffer, bytes);
@@ -148,12 +142,7 @@ int markpool_buffer_share(struct markpool_buffer *buffer,
 	return 0;
 }
 
-/**
- * markpool_buffer_destroy() - Give back whatever a buffer has
- * @buffer: The buffer.
- *
- * Context: Sleeps. Any task may call it.
- */
+/* Gives back whatever @buffer has. It sleeps, and any task may call it. */
 void markpool_buffer_destroy(struct markpool_buffer *buffer)
 {
 	if (buffer->base)

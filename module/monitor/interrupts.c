@@ -18,7 +18,7 @@
 /* Faults that follow each other more closely than this share an entry. */
 #define FAULT_GAP_NS (50 * NSEC_PER_USEC)
 
-/* So much of the time between two faults is their own way out and in again. */
+/* This much of the gap between two faults is the kernel's exit and entry. */
 #define FAULT_OVERHEAD_NS NSEC_PER_USEC
 
 /**
@@ -51,11 +51,7 @@ static struct markpool_member *recorded_member(void)
 	return markpool_recorder_of(member) ? member : NULL;
 }
 
-/**
- * markpool_record_fault_start() - Note when the current thread's page fault began
- *
- * Context: An RCU read-side section.
- */
+/* Notes when the current thread's page fault began. Call it under RCU. */
 void markpool_record_fault_start(void)
 {
 	struct markpool_member *member = recorded_member();
@@ -64,11 +60,9 @@ void markpool_record_fault_start(void)
 		member->track.fault_ns = ktime_get_ns();
 }
 
-/**
- * markpool_record_faults_end() - Write the page faults that are being added up
- * @member: The current thread's entry. Its monitor has a recorder.
- *
- * Context: Interrupts off.
+/*
+ * Writes the page faults that are being added up for the current thread, whose
+ * entry is @member. Its monitor has a recorder, and interrupts are off.
  */
 void markpool_record_faults_end(const struct markpool_member *member)
 {
@@ -99,7 +93,10 @@ void markpool_record_fault(struct markpool_sensing *sensing, bool in_kernel)
 	u64 start = member->track.fault_ns, gap = start - cpu->faulted_ns;
 
 	member->track.fault_ns = 0;
-	/* A fault may be in warm-up when its thread is not. */
+	/*
+	 * A fault's phase can be warm-up after its thread's has ended, so take
+	 * the phase that a sleep would have.
+	 */
 	sensing->event.kind = MARKPOOL_EVENT_BLOCK;
 	sensing->event.phase =
 		markpool_event_phase(&sensing->event, sensing->now);
@@ -142,7 +139,7 @@ static noinline bool visit(struct markpool_member *member, bool hard)
 		return markpool_track_is_on(member);
 	pagefault_disable();
 	markpool_sensing_begin(&sensing, member, MARKPOOL_EVENT_BLOCK);
-	/* A thread that never sleeps has no other chance. */
+	/* Nothing else finds the silent faults of a thread that never sleeps. */
 	if (markpool_has_selector(member) && regs &&
 	    user_mode((struct pt_regs *)regs))
 		markpool_sense_populated(&sensing);
@@ -190,7 +187,10 @@ static noinline void write_interrupt(unsigned long recorders,
 	}
 }
 
-/* One that took long is recorded whoever was running, as it may delay a wake-up. */
+/*
+ * Records the end of an interrupt. A long one is recorded whoever was running,
+ * as it may delay a wake-up.
+ */
 static void leave(bool hard, const char *name)
 {
 	unsigned long present = __this_cpu_read(markpool_cpu_recorders);

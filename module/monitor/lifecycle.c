@@ -26,7 +26,7 @@ static void add_child(const struct markpool_member *parent,
 		__atomic_fetch_add(&findings->untracked, 1, __ATOMIC_RELAXED);
 }
 
-/* The child has yet to run. */
+/* The kernel calls this before the child first runs. */
 void markpool_follow_fork(void *unused, struct task_struct *parent,
 			  struct task_struct *child)
 {
@@ -39,7 +39,10 @@ void markpool_follow_fork(void *unused, struct task_struct *parent,
 	rcu_read_unlock();
 }
 
-/* The current thread, whose monitor has a selector, leaves its program. */
+/*
+ * Ends the check of the current thread, which exits or runs another program.
+ * Its monitor has a selector.
+ */
 static void end_check(struct markpool_member *member, bool exits)
 {
 	bool finished = exits && !(current->flags & PF_SIGNALED);
@@ -47,7 +50,7 @@ static void end_check(struct markpool_member *member, bool exits)
 	unsigned long flags;
 
 	local_irq_save(flags);
-	/* An exec, like a core dump, brings in pages of its own. */
+	/* The pages that an exec or a core dump brings in are not counted. */
 	if (exits && !(current->flags & PF_DUMPCORE) &&
 	    !markpool_is_revoked(member)) {
 		markpool_sensing_begin(&sensing, member, MARKPOOL_EVENT_FAULT);
@@ -88,7 +91,7 @@ static void record_exec(struct markpool_monitor_state *monitor,
 	raw_spin_unlock_irqrestore(&monitor->execs_lock, flags);
 }
 
-/* The new program has yet to run. */
+/* The kernel calls this before the new program first runs. */
 void markpool_follow_exec(void *unused, struct task_struct *task, pid_t old_pid,
 			  struct linux_binprm *program)
 {
@@ -198,7 +201,7 @@ monitor_of_process(struct task_struct *task)
 	return NULL;
 }
 
-/* No thread can have taken the signal yet. */
+/* The kernel calls this before any thread can take the signal. */
 void markpool_follow_signal(void *unused, int number,
 			    struct kernel_siginfo *info,
 			    struct task_struct *task, int group, int result)

@@ -16,7 +16,7 @@ static struct bucket {
 	struct hlist_head head;
 } buckets[1 << HASH_BITS];
 
-/* A longer hash starts with the shorter one, so each count has one lock. */
+/* A bucket's hash is the top bits of a count's, so one lock guards each count. */
 u16 markpool_member_counts[1 << MARKPOOL_MEMBER_HASH_BITS];
 
 static void count_member(const struct task_struct *task, int change)
@@ -50,11 +50,9 @@ static struct markpool_member *bucket_find(struct bucket *bucket,
 	return NULL;
 }
 
-/**
- * markpool_members_init() - Prepare an empty table
- * @members: Zeroes. Close it and destroy its buffer even after a failure.
- *
- * Return: 0, -ENOSPC or -ENOMEM.
+/*
+ * Prepares a table that is all zeroes. Close it and destroy its buffer even
+ * after a failure. Returns 0, -ENOSPC or -ENOMEM.
  */
 int markpool_members_init(struct markpool_members *members)
 {
@@ -172,9 +170,9 @@ struct markpool_members *markpool_members_of(const struct task_struct *task)
 	return members;
 }
 
-/**
- * markpool_member_remove() - End a membership, unless it has ended
- * @member: The current task's entry, or any of a closed table.
+/*
+ * Ends a membership, unless it has ended. @member is the current task's entry,
+ * or any entry of a closed table.
  */
 void markpool_member_remove(struct markpool_member *member)
 {
@@ -195,12 +193,7 @@ void markpool_member_remove(struct markpool_member *member)
 	raw_spin_unlock_irqrestore(&members->lock, flags);
 }
 
-/**
- * markpool_members_close() - Remove all the members, and take no more
- * @members: The table.
- *
- * Context: Sleeps.
- */
+/* Removes all the members, and refuses new ones from now on. It sleeps. */
 void markpool_members_close(struct markpool_members *members)
 {
 	struct markpool_member *entries = members->buffer.base;

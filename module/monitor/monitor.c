@@ -51,18 +51,16 @@ static void monitor_bury(struct work_struct *work)
 	kvfree(monitor);
 }
 
-/**
- * markpool_monitor_destroy() - Stop recording, and free a monitor soon after
- * @monitor: The monitor, however far it got.
- *
- * Context: Sleeps.
+/*
+ * Stops recording, and frees @monitor soon after, however much of it had been
+ * set up. It sleeps.
  */
 void markpool_monitor_destroy(struct markpool_monitor_state *monitor)
 {
 	if (monitor->has_events)
 		markpool_fault_events_put();
 	markpool_members_close(&monitor->members);
-	/* Its files hold the module, so they cannot wait for the worker. */
+	/* The abort files hold the module, so they are freed before returning. */
 	if (monitor->flags & MARKPOOL_MONITOR_ABORT) {
 		synchronize_rcu();
 		markpool_aborts_destroy(&monitor->aborts);
@@ -163,7 +161,7 @@ static int monitor_start(struct markpool_monitor_state *monitor,
 {
 	int err;
 
-	/* An exec in between would make a member of what may be setuid. */
+	/* Without the lock, an exec could make a setuid program a member. */
 	err = down_read_killable(&task->signal->exec_update_lock);
 	if (err)
 		return err;
@@ -229,8 +227,7 @@ static int monitor_add(struct markpool_target *target, u32 flags)
 		return -EINVAL;
 	if (!monitor)
 		return -ENOENT;
-	err = markpool_probes_get(&monitor->probes,
-				  MARKPOOL_PROBES_SYSCALL);
+	err = markpool_probes_get(&monitor->probes, MARKPOOL_PROBES_SYSCALL);
 	if (!err)
 		WRITE_ONCE(monitor->flags, monitor->flags | flags);
 	return err;

@@ -30,7 +30,7 @@ static struct workqueue_struct *burials;
 u32 markpool_recorder_tid(const struct markpool_recorder_state *recorder,
 			  struct task_struct *task)
 {
-	/* A task that has exited has no other id by the time of its last switch. */
+	/* By its last switch, a task that has exited has only its global id. */
 	if (recorder->pid_ns == &init_pid_ns)
 		return task_pid_nr(task);
 	return task_pid_nr_ns(task, recorder->pid_ns);
@@ -83,16 +83,13 @@ void markpool_recorder_describe(const struct markpool_recorder_state *recorder,
 		return;
 	}
 	described->tid = tid;
-	/* A rename at this moment costs one entry a mixed name, and no more. */
+	/* This takes no lock: a rename can only give one entry a mixed name. */
 	memcpy(described->name, task->comm, sizeof(described->name) - 1);
 }
 
-/**
- * markpool_recorder_write() - Add an entry to the ring
- * @recorder: The recorder.
- * @entry: The entry, which is given its CPU.
- *
- * Context: Interrupts off; a run queue may be locked. Nobody is woken.
+/*
+ * Adds @entry to the ring, and gives it its CPU. Interrupts must be off. A run
+ * queue may be locked, so nobody is woken.
  */
 void markpool_recorder_write(const struct markpool_recorder_state *recorder,
 			     struct markpool_entry *entry)
@@ -120,7 +117,7 @@ static void recorder_bury(struct work_struct *work)
 	recorder_free(recorder);
 }
 
-/* It has no members left, so nothing sets its bit again. */
+/* The recorder has no members left, so nothing sets its bit again. */
 static void recorder_unlist(struct kref *users)
 {
 	struct markpool_recorder_state *recorder =
@@ -135,10 +132,7 @@ static void recorder_unlist(struct kref *users)
 	queue_rcu_work(burials, &recorder->burial);
 }
 
-/**
- * markpool_recorder_put() - Undo markpool_recorder_get()
- * @recorder: The recorder, which no member of the caller's can still be using.
- */
+/* Undoes markpool_recorder_get(), once no member of the caller's can use it. */
 void markpool_recorder_put(struct markpool_recorder_state *recorder)
 {
 	kref_put(&recorder->users, recorder_unlist);
@@ -163,12 +157,9 @@ static const struct file_operations recorder_fops = {
 	.mmap = recorder_mmap,
 };
 
-/**
- * markpool_recorder_get() - Take a reference to a descriptor's recorder
- * @fd: The descriptor.
- *
- * Return: The recorder, or an error pointer: -EBADF, or -EINVAL if it is no
- * recorder's.
+/*
+ * Returns a reference to the recorder of @fd, or an error pointer: -EBADF, or
+ * -EINVAL if @fd is not a recorder's.
  */
 struct markpool_recorder_state *markpool_recorder_get(int fd)
 {

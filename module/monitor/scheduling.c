@@ -12,7 +12,7 @@
 #include "scheduling.h"
 #include "track.h"
 
-/* A ring that has lost entries has each loop's stack again after this many. */
+/* A loop's stack is written again this often, in case the reader has lost it. */
 #define SLEEPS_PER_STACK 64
 
 #define MAX_VOTES 16
@@ -30,7 +30,7 @@ struct cpu_state {
 
 static DEFINE_PER_CPU(struct cpu_state, cpu_state);
 
-/* A running vote for the place where the thread sleeps most. */
+/* Whether @site is where the thread sleeps most, by a running majority vote. */
 static bool is_usual(struct markpool_track *track, u32 site)
 {
 	if (!track->votes)
@@ -56,7 +56,7 @@ static void write_sleep(struct markpool_sensing *sensing, u8 flags)
 	markpool_track_describe(sensing, &entry);
 	markpool_sensing_unwind(sensing, MARKPOOL_RING_DEPTH, false);
 	sleep->site = markpool_stack_hash(sensing->frames, sensing->depth);
-	/* It may have stalled by spinning, and have had no switch since. */
+	/* It may be counted as stalled already, for spinning on a lock. */
 	markpool_track_release(member);
 	for_lock = sleep->holder || entry.flags & MARKPOOL_ENTRY_INHERITS;
 	if (track->checked && (!(entry.flags & MARKPOOL_ENTRY_REALTIME) ||
@@ -114,7 +114,10 @@ void markpool_record_departure(struct markpool_sensing *sensing, bool preempt,
 	}
 }
 
-/* No tracepoint tells of the timer that begins such a period. */
+/*
+ * Writes the wake-up that begins a SCHED_DEADLINE period, which no tracepoint
+ * reports.
+ */
 static void write_new_period(struct task_struct *task,
 			     struct markpool_member *member, u64 now)
 {
@@ -296,12 +299,9 @@ static noinline void wake(struct task_struct *task)
 		markpool_recorder_write(recorder, &entry);
 }
 
-/**
- * markpool_record_waking() - Record who wakes a thread, and when that was due
- * @unused: Nothing.
- * @task: The thread.
- *
- * Context: The waker's. Interrupts are on only if a task wakes itself.
+/*
+ * Records who wakes @task, and when that was due. It runs in the waker, with
+ * interrupts on only if a task wakes itself.
  */
 void markpool_record_waking(void *unused, struct task_struct *task)
 {
@@ -314,14 +314,7 @@ void markpool_record_waking(void *unused, struct task_struct *task)
 	local_irq_restore(flags);
 }
 
-/**
- * markpool_record_migration() - Follow a waiting thread to another CPU
- * @unused: Nothing.
- * @task: The thread.
- * @cpu: The CPU.
- *
- * Context: Interrupts off.
- */
+/* Follows a waiting thread to another CPU. Interrupts are off. */
 void markpool_record_migration(void *unused, struct task_struct *task, int cpu)
 {
 	struct markpool_entry entry;
@@ -362,15 +355,12 @@ static noinline void write_boost(struct markpool_member *member, bool releases)
 	pagefault_enable();
 }
 
-/**
- * markpool_record_boost() - Record a wait for a futex that inherits priority
- * @unused: Nothing.
- * @task: The holder, whose priority changes.
- * @donor: The waiter that it has that from, or NULL.
+/*
+ * Records a wait for a futex that inherits priority. @task holds it, and
+ * inherits from @donor, which may be NULL. While the holder runs on another CPU
+ * the waiter spins, and no switch shows that.
  *
- * While the holder runs on another CPU the waiter spins, and no switch shows that.
- *
- * Context: Interrupts off, and the holder's run queue locked.
+ * Interrupts are off, and the holder's run queue is locked.
  */
 void markpool_record_boost(void *unused, struct task_struct *task,
 			   struct task_struct *donor)

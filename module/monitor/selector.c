@@ -92,10 +92,9 @@ static void begin_check(struct markpool_member *member,
 		__atomic_fetch_add(&findings->untracked, 1, __ATOMIC_RELAXED);
 }
 
-/**
- * markpool_selector_end() - End the current thread's check, if it has one
- * @member: Its entry.
- * @flags: %MARKPOOL_CHECK_FINISHED, or 0.
+/*
+ * Ends the current thread's check, if it has one. @flags is
+ * MARKPOOL_CHECK_FINISHED or 0.
  */
 void markpool_selector_end(struct markpool_member *member, u32 flags)
 {
@@ -119,7 +118,7 @@ static bool choose(const struct markpool_selection_rule *rule,
 	const size_t length = sizeof(choice->name) - 1;
 	bool has_policy = markpool_has_realtime_policy(task);
 
-	/* A rename at this moment costs one event a mixed name, and no more. */
+	/* This takes no lock: a rename can only give one event a mixed name. */
 	if (!choice->name[0] || memcmp(choice->name, task->comm, length)) {
 		memcpy(choice->name, task->comm, length);
 		choice->named = is_named(rule, choice->name);
@@ -130,7 +129,11 @@ static bool choose(const struct markpool_selection_rule *rule,
 	       (choice->realtime || !(rule->flags & MARKPOOL_SELECT_REALTIME));
 }
 
-/* The grace runs from the first spell, so brief spells of priority add up. */
+/*
+ * Begins or ends @task's check, as the rule now says. The grace runs from when
+ * it was first selected, so it does not restart with each brief spell of
+ * priority.
+ */
 static void review(struct markpool_member *member, struct task_struct *task,
 		   u64 now, u64 grace_ns)
 {
@@ -158,13 +161,9 @@ static void review(struct markpool_member *member, struct task_struct *task,
 	memcpy(check->name, choice->name, sizeof(check->name));
 }
 
-/**
- * markpool_selector_review() - Apply the rule to the current thread
- * @member: Its entry.
- * @now: The time.
- *
- * Context: Interrupts off.
- * Return: Its slot.
+/*
+ * Applies the rule to the current thread, whose entry is @member, and returns
+ * its slot. Interrupts must be off.
  */
 u32 markpool_selector_review(struct markpool_member *member, u64 now)
 {
@@ -192,7 +191,10 @@ static bool is_stranger(struct markpool_cover *cover,
 		       container_of(cover, struct adoption, cover)->members;
 }
 
-/* A thread that is running already has had its grace, and may never wake. */
+/*
+ * A thread that exists when the monitor starts gets no grace. It is reviewed at
+ * once, as it may never have an event.
+ */
 static void prepare_adopted(struct markpool_member *member,
 			    struct task_struct *thread)
 {
@@ -245,15 +247,7 @@ static inline int markpool_range_read(const struct markpool_view *view,
 	return 1;
 }
 
-/**
- * markpool_selector_allows() - Whether a stack passes through an allowed range
- * @selector: The selector.
- * @frames: The stack, innermost first.
- * @depth: Its depth.
- * @kind: What the thread did there.
- *
- * Return: True if it does.
- */
+/* Whether a stack passes through a range that allows events of @kind. */
 bool markpool_selector_allows(const struct markpool_selector *selector,
 			      const u64 *frames, unsigned int depth,
 			      enum markpool_event_kind kind)

@@ -29,7 +29,11 @@ struct markpool_selector {
 	atomic_t nr_checks;
 };
 
-/* A policy that was lost while the thread had no CPU was not given up by it. */
+/*
+ * Call this when @task gets a CPU. If it has lost its real-time policy
+ * meanwhile, another task took that away, and it is still checked as real-time
+ * code.
+ */
 static inline void markpool_selector_resume(struct markpool_member *member,
 					    const struct task_struct *task)
 {

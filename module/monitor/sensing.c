@@ -13,8 +13,9 @@ static bool is_own_slot(const struct markpool_sensing *sensing, u32 index)
 }
 
 /*
- * Even sound memory cannot be read while it is swapped out or being migrated. The
- * slot that the thread last used then keeps its events from being lost.
+ * Returns the current thread's slot. Its local and its view cannot be read
+ * while they are swapped out or being migrated. The slot that it last used then
+ * keeps its events from being lost.
  */
 static u32 find_slot(struct markpool_sensing *sensing)
 {
@@ -33,11 +34,9 @@ static u32 find_slot(struct markpool_sensing *sensing)
 	return has_view ? sensing->view.shared_slot : cached;
 }
 
-/**
- * markpool_sensing_has_access() - Whether the owner could debug the current thread
- * @member: Its entry, in a monitor that has a selector.
- *
- * Return: True if it could. If not, the findings say since when.
+/*
+ * Whether the owner of a monitor that has a selector could debug the current
+ * thread. If not, the findings say since when.
  */
 bool markpool_sensing_has_access(const struct markpool_member *member)
 {
@@ -56,13 +55,9 @@ bool markpool_sensing_has_access(const struct markpool_member *member)
 	return false;
 }
 
-/**
- * markpool_sensing_begin() - Find the current thread's slot, and an event's phase
- * @sensing: Receives them.
- * @member: The thread's entry.
- * @kind: What it has done.
- *
- * Return: Whether the slot is the thread's own.
+/*
+ * Fills in @sensing for an event of @kind by the current thread, whose entry is
+ * @member. Returns whether the slot that it found is the thread's own.
  */
 bool markpool_sensing_begin(struct markpool_sensing *sensing,
 			    struct markpool_member *member,

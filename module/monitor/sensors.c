@@ -60,13 +60,9 @@ static void record_fault(struct markpool_sensing *sensing, u64 address,
 		abort_thread(sensing);
 }
 
-/**
- * markpool_sense_fault() - Count and record a page fault that has been served
- * @source: The event for minor faults, or that for major ones.
- * @data: Has the address.
- * @regs: Where the thread was.
- *
- * Context: An RCU read-side section.
+/*
+ * Counts and records a page fault that has been served. @source is the event
+ * for minor faults or that for major ones. It runs under RCU.
  */
 void markpool_sense_fault(struct perf_event *source,
 			  struct perf_sample_data *data, struct pt_regs *regs)
@@ -221,15 +217,10 @@ static noinline void switch_member(bool preempt, struct task_struct *prev,
 		markpool_record_switch(prev, leaving, next, arriving, now);
 }
 
-/**
- * markpool_sense_switch() - Record where a checked thread sleeps, and how long
- * @unused: Nothing.
- * @preempt: The switch is not of the thread's own making, whatever its state.
- * @prev: The current task.
- * @next: The task that is to run.
- * @prev_state: The state of @prev.
- *
- * Context: Interrupts off, and the run queue locked.
+/*
+ * Records where a checked thread sleeps, and for how long. If @preempt is set,
+ * @prev does not sleep, whatever its state. Interrupts are off, and the run
+ * queue is locked.
  */
 void markpool_sense_switch(void *unused, bool preempt, struct task_struct *prev,
 			   struct task_struct *next, unsigned int prev_state)
@@ -274,13 +265,9 @@ static noinline void enter_syscall(long number)
 	rcu_read_unlock();
 }
 
-/**
- * markpool_sense_syscall() - Record a system call by real-time code
- * @unused: Nothing.
- * @regs: The thread's registers.
- * @number: The call.
- *
- * Context: The calling task. Since Linux 6.13 it may be preempted.
+/*
+ * Records a system call by real-time code. It runs in the calling task, which
+ * since Linux 6.13 may be preempted here.
  */
 void markpool_sense_syscall(void *unused, struct pt_regs *regs, long number)
 {

@@ -23,10 +23,14 @@
 #include "tracepoints.h"
 
 /* A lookup by name checks no type, so the unused expression has the compiler do it. */
-#define PROBE(_group, _name, _function, ...) \
-	{ MARKPOOL_PROBES_##_group, #_name, \
-	  __builtin_choose_expr(1, _function, check_trace_callback_type_##_name(_function)), \
-	  __VA_ARGS__ }
+#define PROBE(_group, _name, _function, ...)                                   \
+	{                                                                      \
+		MARKPOOL_PROBES_##_group, #_name,                              \
+			__builtin_choose_expr(                                 \
+				1, _function,                                  \
+				check_trace_callback_type_##_name(_function)), \
+			__VA_ARGS__                                            \
+	}
 
 /*
  * These tracepoints are not exported, so they are found by name. Probes are
@@ -54,11 +58,14 @@ static struct probe {
 	PROBE(TIMING, softirq_exit, markpool_record_softirq_end),
 	PROBE(TIMING, softirq_entry, markpool_record_softirq),
 #ifdef CONFIG_X86_64
-	PROBE(TIMING, local_timer_exit, markpool_record_vector_end, "local timer"),
+	PROBE(TIMING, local_timer_exit, markpool_record_vector_end,
+	      "local timer"),
 	PROBE(TIMING, local_timer_entry, markpool_record_vector),
-	PROBE(TIMING, call_function_exit, markpool_record_vector_end, "call from another CPU"),
+	PROBE(TIMING, call_function_exit, markpool_record_vector_end,
+	      "call from another CPU"),
 	PROBE(TIMING, call_function_entry, markpool_record_vector),
-	PROBE(TIMING, call_function_single_exit, markpool_record_vector_end, "call from another CPU"),
+	PROBE(TIMING, call_function_single_exit, markpool_record_vector_end,
+	      "call from another CPU"),
 	PROBE(TIMING, call_function_single_entry, markpool_record_vector),
 #endif
 	PROBE(TIMING, sched_waking, markpool_record_waking),
@@ -116,11 +123,9 @@ int markpool_probes_get(unsigned long *held, unsigned int groups)
 	return err;
 }
 
-/**
- * markpool_probes_put() - Undo markpool_probes_get()
- * @held: What that gave.
- *
- * Context: Sleeps. A probe's last user waits until it is not running.
+/*
+ * Undoes markpool_probes_get(). It sleeps, and a probe's last user waits until
+ * that probe is not running.
  */
 void markpool_probes_put(unsigned long held)
 {

@@ -29,11 +29,9 @@ static void write_end(struct markpool_member *member, u8 flags)
 	markpool_recorder_write(recorder, &entry);
 }
 
-/**
- * markpool_track_update() - Decide afresh whether the current thread is recorded
- * @sensing: An event of the thread's. Its monitor has a recorder.
- *
- * Return: What markpool_track_is_on() now does.
+/*
+ * Decides afresh whether the current thread is recorded, and returns that. Its
+ * monitor has a recorder.
  */
 bool markpool_track_update(const struct markpool_sensing *sensing)
 {
@@ -54,13 +52,7 @@ bool markpool_track_update(const struct markpool_sensing *sensing)
 	return markpool_track_is_on(member);
 }
 
-/**
- * markpool_track_wake_flags() - Say whether a member wakes before its check begins
- * @member: The member, which is asleep.
- * @now: The time.
- *
- * Return: %MARKPOOL_ENTRY_EARLY or 0.
- */
+/* MARKPOOL_ENTRY_EARLY if a sleeping @member wakes before its check, or 0. */
 u8 markpool_track_wake_flags(const struct markpool_member *member, u64 now)
 {
 	struct markpool_event event;
@@ -97,11 +89,7 @@ void markpool_track_wait(struct markpool_member *member, int cpu)
 		atomic_dec(&per_cpu_ptr(cpus, last)->waiting);
 }
 
-/**
- * markpool_track_stall() - The current thread sleeps where it seldom does
- * @member: Its entry.
- * @now: The time.
- */
+/* Counts the current thread as stalled: it sleeps where it seldom does. */
 void markpool_track_stall(struct markpool_member *member, u64 now)
 {
 	struct markpool_recorder_state *recorder = markpool_recorder_of(member);
@@ -112,10 +100,9 @@ void markpool_track_stall(struct markpool_member *member, u64 now)
 	member->track.stalled = true;
 }
 
-/**
- * markpool_track_release() - A member waits for nothing any more
- * @member: One that is running or about to, or any of a monitor that is being
- *	freed. That monitor has a recorder.
+/*
+ * Says that @member waits for nothing any more. It is running or about to, or
+ * its monitor is being freed. That monitor has a recorder.
  */
 void markpool_track_release(struct markpool_member *member)
 {
@@ -125,10 +112,7 @@ void markpool_track_release(struct markpool_member *member)
 	member->track.stalled = false;
 }
 
-/**
- * markpool_track_exit() - The current thread exits, or runs another program
- * @member: Its entry.
- */
+/* Ends the record of the current thread, which exits or runs another program. */
 void markpool_track_exit(struct markpool_member *member)
 {
 	lockdep_assert_held(&current->pi_lock);

@@ -72,7 +72,7 @@ fault:
 	return false;
 }
 
-/* From the register, as a program can change it without telling the kernel. */
+/* This reads the register, which a program can change without a system call. */
 static u64 thread_pointer(void)
 {
 #if defined(CONFIG_X86_64)
@@ -84,13 +84,10 @@ static u64 thread_pointer(void)
 #endif
 }
 
-/**
- * markpool_local_read() - Read the current thread's &struct markpool_local
- * @local: Receives it.
- * @offset: Where it is from the thread pointer.
- *
- * Return: False if it cannot be read, or if the thread is one that io_uring made:
- * such a thread has its creator's thread pointer.
+/*
+ * Reads the current thread's local, at @offset from its thread pointer. Returns
+ * false if it cannot, or if io_uring made the thread: such a thread has its
+ * creator's thread pointer.
  */
 bool markpool_local_read(struct markpool_local *local, s64 offset)
 {
@@ -99,13 +96,7 @@ bool markpool_local_read(struct markpool_local *local, s64 offset)
 		    sizeof(*local));
 }
 
-/**
- * markpool_view_read() - Read the current process's &struct markpool_view
- * @view: Receives it, or zeroes.
- * @address: Where it is.
- *
- * Return: False if it cannot be read.
- */
+/* Reads the current process's view. If it cannot, gives zeroes and false. */
 bool markpool_view_read(struct markpool_view *view, u64 address)
 {
 	if (peek(view, u64_to_user_ptr(address), sizeof(*view)))
@@ -139,7 +130,7 @@ static noinline bool search_objects(const struct user_map *user, u64 pc,
 	if (!peek(&count, &user->map->nr_objects, sizeof(count)))
 		return false;
 	count = min_t(u32, count, MARKPOOL_MAX_OBJECTS);
-	/* A look at user memory costs about four at the kernel's own. */
+	/* A read of user memory costs about four of the kernel's own. */
 	for (u32 i = 0; i < count && (*budget -= 4) >= 0; i++) {
 		if (object_holds(user, i, pc, code)) {
 			WRITE_ONCE(*hint, i);
@@ -240,14 +231,9 @@ static __always_inline int find_site(struct user_map *user, u64 pc,
 	return 1;
 }
 
-/**
- * markpool_view_unwind() - Unwind the current thread by its own code map
- * @view: Its view.
- * @hints: The monitor's hints.
- * @frames: Receives the stack, innermost first.
- * @max: The room there: at least 2.
- *
- * Return: The depth, from 1 to @max.
+/*
+ * Unwinds the current thread by its own code map, as markpool_unwind() does.
+ * @max is at least 2.
  */
 unsigned int markpool_view_unwind(const struct markpool_view *view,
 				  struct markpool_hints *hints, u64 *frames,
@@ -269,14 +255,9 @@ static inline int markpool_range_read(const struct markpool_view *view,
 	return peek(range, &ranges[index], sizeof(*range));
 }
 
-/**
- * markpool_view_allows() - Whether a stack passes through an allowed range
- * @view: The current thread's view.
- * @frames: The stack, innermost first.
- * @depth: Its depth.
- * @kind: What the thread did there.
- *
- * Return: True if it does. A range that cannot be read allows nothing.
+/*
+ * Whether a stack passes through a range that allows events of @kind. A range
+ * that cannot be read allows nothing.
  */
 bool markpool_view_allows(const struct markpool_view *view, const u64 *frames,
 			  unsigned int depth, enum markpool_event_kind kind)

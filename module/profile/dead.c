@@ -29,11 +29,9 @@ static void reap_discarded(struct work_struct *work)
 
 static DECLARE_WORK(reaper, reap_discarded);
 
-/**
- * markpool_dead_add() - Keep a profile, at the cost of its user's oldest
- * @profile: The profile. It is kept whatever its size, unless it was discarded.
- *
- * Context: An item of markpool_dead_queue.
+/*
+ * Keeps @profile, whatever its size, unless it was discarded. Its user's oldest
+ * ones make room. Only an item of markpool_dead_queue may call this.
  */
 void markpool_dead_add(struct markpool_profile *profile)
 {
@@ -56,11 +54,9 @@ void markpool_dead_add(struct markpool_profile *profile)
 	list_add(&profile->dead_node, &dead_list);
 }
 
-/**
- * markpool_dead_discard() - Let a profile go, once its process has ended
- * @profile: The profile, live or dead.
- *
- * Context: Any. A sysfs attribute cannot remove itself, so a worker does.
+/*
+ * Has @profile removed once its process has ended. Any context may call this. A
+ * sysfs attribute cannot remove itself, so a worker does it.
  */
 void markpool_dead_discard(struct markpool_profile *profile)
 {

@@ -26,12 +26,9 @@ void markpool_events_init(struct markpool_events *events,
 	xa_init_flags(&events->created, XA_FLAGS_ALLOC | XA_FLAGS_ACCOUNT);
 }
 
-/**
- * markpool_events_attach() - Put an event on one thread
- * @events: The events.
- * @thread: A thread of the profile's process.
- *
- * Return: 0, -ESRCH if the thread is exiting, or -ENOMEM.
+/*
+ * Puts an event on one @thread of the profile's process. Returns 0, -ESRCH if
+ * the thread is exiting, or -ENOMEM.
  */
 int markpool_events_attach(struct markpool_events *events,
 			   struct task_struct *thread)
@@ -72,11 +69,9 @@ static int give_event(struct markpool_cover *cover, struct task_struct *thread)
 	return markpool_events_attach(events_of(cover), thread);
 }
 
-/**
- * markpool_events_attach_all() - Cover the process's threads, present and future
- * @events: The events. After an error some threads may have one.
- *
- * Return: -ENOMEM, or as markpool_cover_threads().
+/*
+ * Covers the process's threads, present and future. After an error some may
+ * have an event. Returns -ENOMEM, or as markpool_cover_threads().
  */
 int markpool_events_attach_all(struct markpool_events *events)
 {
@@ -92,12 +87,7 @@ int markpool_events_attach_all(struct markpool_events *events)
 	return markpool_cover_threads(&attachment.cover);
 }
 
-/**
- * markpool_events_total() - Add up the counts, of ended threads too
- * @events: The events.
- *
- * Return: The sum.
- */
+/* The sum of the events' counts, including those of threads that have ended. */
 u64 markpool_events_total(struct markpool_events *events)
 {
 	struct perf_event *event;
@@ -110,10 +100,7 @@ u64 markpool_events_total(struct markpool_events *events)
 	return total;
 }
 
-/**
- * markpool_events_release() - Take the events off every thread
- * @events: The events, which can then be attached again.
- */
+/* Takes the events off every thread. They can then be attached again. */
 void markpool_events_release(struct markpool_events *events)
 {
 	struct perf_event *event;

@@ -25,7 +25,7 @@ static const u64 counters[] = { PERF_COUNT_SW_PAGE_FAULTS_MIN,
 				PERF_COUNT_SW_PAGE_FAULTS_MAJ,
 				PERF_COUNT_SW_PAGE_FAULTS };
 
-/* Watches need only so many of those. */
+/* Watches need only the first two of those. */
 #define NR_ENDS 2
 
 /**
@@ -146,7 +146,7 @@ static DECLARE_WORK(update_work, update_later);
 
 /*
  * Making an event takes the hotplug lock, so it is left to a worker. Until then
- * the CPU's faults are found as those are that raise no event.
+ * the CPU's faults raise no event, and are found from the threads' counts.
  */
 static int on_cpu_online(unsigned int cpu)
 {
@@ -179,11 +179,9 @@ int markpool_fault_events_join(struct markpool_watcher *watcher)
 	return err;
 }
 
-/**
- * markpool_fault_events_leave() - Undo markpool_fault_events_join()
- * @watcher: The watcher, which handlers may use for one more grace period.
- *
- * Context: Sleeps.
+/*
+ * Undoes markpool_fault_events_join(), and sleeps. Handlers may use @watcher
+ * for one more grace period.
  */
 void markpool_fault_events_leave(struct markpool_watcher *watcher)
 {
@@ -212,11 +210,7 @@ int markpool_fault_events_get(void)
 	return err;
 }
 
-/**
- * markpool_fault_events_put() - Undo markpool_fault_events_get()
- *
- * Context: Sleeps.
- */
+/* Undoes markpool_fault_events_get(). It sleeps. */
 void markpool_fault_events_put(void)
 {
 	mutex_lock(&events_lock);

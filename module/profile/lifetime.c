@@ -92,11 +92,9 @@ static int profile_create(struct markpool_process *process)
 	return 0;
 }
 
-/**
- * markpool_profile_foreign() - Find a target's profile, or begin one
- * @target: The target, locked.
- *
- * Return: The profile, or an error pointer: -ENOSPC or -ENOMEM.
+/*
+ * Returns the profile of a locked @target, which it begins if there is none; or
+ * an error pointer: -ENOSPC or -ENOMEM.
  */
 struct markpool_profile *
 markpool_profile_foreign(struct markpool_target *target)

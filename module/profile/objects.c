@@ -25,7 +25,7 @@ int markpool_objects_init(struct markpool_profile *profile)
 	return 0;
 }
 
-/* Readers of the list may be another user, root, so they get a sound one. */
+/* Copies a record and checks its form, since root may be the list's reader. */
 static struct markpool_object *
 record_from_user(const struct markpool_object __user *from)
 {
@@ -48,7 +48,7 @@ record_from_user(const struct markpool_object __user *from)
 	return record;
 }
 
-/* The unwinder would be safe with any rows; this tells their maker of a slip. */
+/* Any rows are safe to unwind by. The check only tells their maker of a bug. */
 static int rows_from_user(struct markpool_row *rows,
 			  const struct markpool_row __user *from, u32 count)
 {
@@ -119,12 +119,9 @@ static int add_record(struct markpool_profile *profile,
 	return err;
 }
 
-/**
- * markpool_objects_add() - Append an object from user memory
- * @profile: The profile, with its process locked.
- * @add: The request.
- *
- * Return: 0, or a negative errno as struct markpool_object_add describes.
+/*
+ * Appends an object from user memory. The profile's guard must be held. Returns
+ * 0, or a negative errno as struct markpool_object_add describes.
  */
 int markpool_objects_add(struct markpool_profile *profile,
 			 const struct markpool_object_add *add)
@@ -172,10 +169,7 @@ int markpool_objects_place(struct markpool_profile *profile, u32 index,
 	return 0;
 }
 
-/**
- * markpool_objects_drop_tables() - Free the code map, and keep the object list
- * @profile: A profile that no handler can be using.
- */
+/* Frees the code map, which no handler may be using. The object list stays. */
 void markpool_objects_drop_tables(struct markpool_profile *profile)
 {
 	const struct markpool_codemap *map = profile->map;

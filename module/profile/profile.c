@@ -7,12 +7,9 @@
 #include "../quota.h"
 #include "profile.h"
 
-/**
- * markpool_profile_alloc() - Allocate for a profile, within its user's quota
- * @profile: The profile.
- * @bytes: How much; not 0.
- *
- * Return: Zeroed memory, or an error pointer: -ENOSPC or -ENOMEM.
+/*
+ * Returns @bytes of zeroes, at least one, from the quota of @profile's user; or
+ * an error pointer: -ENOSPC or -ENOMEM.
  */
 void *markpool_profile_alloc(struct markpool_profile *profile, size_t bytes)
 {
@@ -35,12 +32,7 @@ void *markpool_profile_alloc(struct markpool_profile *profile, size_t bytes)
 	return memory;
 }
 
-/**
- * markpool_profile_free() - Undo markpool_profile_alloc()
- * @profile: The profile.
- * @memory: What that returned, or NULL.
- * @bytes: What it was asked for.
- */
+/* Undoes markpool_profile_alloc() of @bytes. @memory may be NULL. */
 void markpool_profile_free(struct markpool_profile *profile, const void *memory,
 			   size_t bytes)
 {
@@ -53,13 +45,9 @@ void markpool_profile_free(struct markpool_profile *profile, const void *memory,
 			      bytes);
 }
 
-/**
- * markpool_profile_add_tree() - Give a profile one of its trees, if it has none
- * @profile: The profile, with its process locked.
- * @part: Which tree.
- * @capacity: In nodes: a power of two.
- *
- * Return: 0, -ENOSPC or -ENOMEM.
+/*
+ * Gives a locked @profile the tree @part, unless it has it. @capacity is a
+ * power of two. Returns 0, -ENOSPC or -ENOMEM.
  */
 int markpool_profile_add_tree(struct markpool_profile *profile,
 			      enum markpool_part part, u32 capacity)
@@ -134,10 +122,7 @@ static void shrink_tree(struct markpool_profile *profile,
 			      MARKPOOL_TREE_BYTES(tree->capacity));
 }
 
-/**
- * markpool_profile_shrink_trees() - Give back the room that the trees left empty
- * @profile: A profile that nothing will be added to.
- */
+/* Gives back the room that the trees left empty, once nothing adds to them. */
 void markpool_profile_shrink_trees(struct markpool_profile *profile)
 {
 	for (int part = 0; part < MARKPOOL_NR_PARTS; part++)

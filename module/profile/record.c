@@ -13,11 +13,9 @@ struct scratch {
 
 static struct scratch __percpu *scratch;
 
-/**
- * markpool_record_frames() - Room for one stack of %MARKPOOL_MAX_DEPTH frames
- *
- * Context: Interrupts off, for as long as the room is used.
- * Return: This CPU's.
+/*
+ * This CPU's room for one stack of MARKPOOL_MAX_DEPTH frames. Interrupts must
+ * stay off for as long as it is used.
  */
 u64 *markpool_record_frames(void)
 {
@@ -25,13 +23,9 @@ u64 *markpool_record_frames(void)
 	return this_cpu_ptr(scratch)->frames;
 }
 
-/**
- * markpool_record_thread() - Step from the root to a thread's branch
- * @tree: The tree.
- * @thread: A thread of the caller's process.
- *
- * Context: Interrupts off.
- * Return: The node, or %MARKPOOL_NO_NODE.
+/*
+ * Steps from the root to the branch of @thread, which is in the caller's
+ * process. Interrupts must be off. Returns the node, or MARKPOOL_NO_NODE.
  */
 u32 markpool_record_thread(struct markpool_tree *tree,
 			   struct task_struct *thread)
@@ -40,19 +34,14 @@ u32 markpool_record_thread(struct markpool_tree *tree,
 				    thread->rt_priority);
 
 	lockdep_assert_irqs_disabled();
-	/* A rename at this moment costs one event a mixed name, and no more. */
+	/* This takes no lock: a rename can only give one event a mixed name. */
 	return markpool_tree_name(tree, markpool_tree_child(tree, 0, frame),
 				  thread->comm);
 }
 
-/**
- * markpool_record_unwind() - Unwind the caller by tables that the module holds
- * @map: The process's code.
- * @frames: Receives the stack, innermost first.
- * @max: The room there: at least 2.
- *
- * Context: Interrupts and page faults off.
- * Return: The depth, from 1 to @max.
+/*
+ * Unwinds the caller by tables that the module holds, as markpool_unwind()
+ * does. @max is at least 2. Interrupts and page faults must be off.
  */
 unsigned int markpool_record_unwind(struct markpool_codemap *map, u64 *frames,
 				    unsigned int max)

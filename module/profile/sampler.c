@@ -96,12 +96,7 @@ int markpool_sampler_start(struct markpool_profile *profile, u32 hz, u32 nodes)
 	return 0;
 }
 
-/**
- * markpool_sampler_stop() - Stop sampling
- * @profile: The profile, with its process locked.
- *
- * Return: 0, or -ENOENT if sampling was off.
- */
+/* Stops sampling a locked @profile. Returns 0, or -ENOENT if that was off. */
 int markpool_sampler_stop(struct markpool_profile *profile)
 {
 	struct markpool_sampler *sampler = profile->sampler;
@@ -117,12 +112,9 @@ int markpool_sampler_stop(struct markpool_profile *profile)
 	return 0;
 }
 
-/**
- * markpool_sampler_cpu_ns() - The CPU time that has been sampled so far
- * @profile: The profile, with its process locked.
- *
- * Context: Interrupts each of the process's threads that is running.
- * Return: Nanoseconds, of all threads together.
+/*
+ * The CPU time that has been sampled so far, in all the threads of a locked
+ * @profile. It interrupts each of them that is running.
  */
 u64 markpool_sampler_cpu_ns(struct markpool_profile *profile)
 {

@@ -12,7 +12,7 @@ static struct markpool_profile *profile_of(struct kobject *kobj)
 	return markpool_process_of(kobj)->profile;
 }
 
-/* Counts and times tell of a private process too, if less than its stacks. */
+/* Even counts and times reveal something of a process that is private. */
 static ssize_t show_number(struct kobject *kobj, char *buf, u64 number)
 {
 	if (!markpool_process_may_read(markpool_process_of(kobj)))
@@ -75,7 +75,10 @@ static ssize_t part_read(struct file *file, struct kobject *kobj,
 	if (data)
 		memcpy(buf, data, count);
 	mutex_unlock(&profile->lock);
-	/* Afterwards, so that nothing recorded once it is private gets out. */
+	/*
+	 * Check after the copy, as the process may have become private during
+	 * it.
+	 */
 	return markpool_process_may_read(profile->process) ? (ssize_t)count :
 							     -EACCES;
 }

@@ -63,13 +63,9 @@ static struct markpool_thread *claim(struct markpool_threads *threads,
 	return NULL;
 }
 
-/**
- * markpool_threads_get() - Find a thread's entry, or give it one
- * @threads: The table.
- * @task: The thread.
- *
- * Context: Any but an NMI.
- * Return: The entry, or NULL if live threads fill its set.
+/*
+ * Finds the entry of @task, or gives it one. Returns NULL if live threads fill
+ * its set. Any context but an NMI may call this.
  */
 struct markpool_thread *markpool_threads_get(struct markpool_threads *threads,
 					     const struct task_struct *task)

@@ -103,12 +103,10 @@ static bool describe(struct markpool_touched *touched, unsigned long address)
 	return true;
 }
 
-/**
- * markpool_touched_describe() - Describe the caller's mapping at an address
- * @touched: The result, which may be %MARKPOOL_MAPPING_UNKNOWN.
- * @address: The address.
- *
- * Context: Any in which current has an mm. Takes no lock.
+/*
+ * Describes the caller's mapping at @address, perhaps as
+ * MARKPOOL_MAPPING_UNKNOWN. It takes no lock, and needs only that current has
+ * an mm.
  */
 void markpool_touched_describe(struct markpool_touched *touched,
 			       unsigned long address)

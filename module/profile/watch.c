@@ -144,14 +144,17 @@ int markpool_watch_set(struct markpool_profile *profile,
 		if (!thread)
 			return -ENOSPC;
 	}
-	/* A helper thread may be too late to know that shutdown has begun. */
+	/* A thread may ask for a trap without knowing that shutdown has begun. */
 	if (trap && !(task && watcher->phase == MARKPOOL_PHASE_SHUTDOWN)) {
 		new_trap = trap_create(profile, task);
 		if (IS_ERR(new_trap))
 			return PTR_ERR(new_trap);
 	}
 
-	/* What came in silence belongs to the phase that is ending. */
+	/*
+	 * Faults that raised no event so far belong to the phase that is
+	 * ending.
+	 */
 	markpool_watcher_settle(watcher);
 	WRITE_ONCE(*(thread ? &thread->phase : &watcher->phase), phase);
 	if (!task)
@@ -162,10 +165,7 @@ int markpool_watch_set(struct markpool_profile *profile,
 	return 0;
 }
 
-/**
- * markpool_watch_stop() - Take the watch's events away, if it has any
- * @profile: The profile, with its process locked.
- */
+/* Takes the events of a locked @profile's watch away, if it has one. */
 void markpool_watch_stop(struct markpool_profile *profile)
 {
 	struct markpool_watcher *watcher = profile->watcher;
@@ -177,10 +177,7 @@ void markpool_watch_stop(struct markpool_profile *profile)
 	markpool_fault_events_leave(watcher);
 }
 
-/**
- * markpool_watch_free() - Free the watch, if there is one
- * @profile: The profile, a grace period after markpool_watch_stop().
- */
+/* Frees the watch, if any, a grace period after markpool_watch_stop(). */
 void markpool_watch_free(struct markpool_profile *profile)
 {
 	struct markpool_watcher *watcher = profile->watcher;

@@ -36,7 +36,10 @@ static bool is_late_by_policy(struct markpool_watcher *watcher)
 	return !thread || !READ_ONCE(thread->phase);
 }
 
-/* A perf event's own trap would reach the thread under any policy. */
+/*
+ * Signals a thread that is late by its policy. A perf event's own trap cannot
+ * serve, as it would reach the thread under any policy.
+ */
 static void trap_by_policy(struct markpool_watcher *watcher)
 {
 	bool first;
@@ -168,7 +171,9 @@ void markpool_watcher_settle(struct markpool_watcher *watcher)
 	}
 	rcu_read_unlock();
 
-	/* A handler that has just taken some of @total has yet to add them. */
+	/*
+	 * Wait for handlers that have yet to add their faults to the explained.
+	 */
 	if ((s32)(total - atomic_read(&watcher->explained)) > 0 &&
 	    watcher->phase)
 		synchronize_rcu();
@@ -198,12 +203,9 @@ static void record_fault(struct markpool_profile *profile,
 		markpool_touched_note(&touched, tree, node, address);
 }
 
-/**
- * markpool_watcher_on_fault() - Record a fault of the current thread
- * @watcher: Its process's watcher.
- * @event: The event for minor faults, or that for major ones.
- * @data: Has the address.
- * @regs: Where the thread was.
+/*
+ * Records a fault of the current thread in its process's @watcher. @event is
+ * the one for minor faults or that for major ones.
  */
 void markpool_watcher_on_fault(struct markpool_watcher *watcher,
 			       const struct perf_event *event,
@@ -254,14 +256,10 @@ static void kill_process(struct irq_work *work)
 	kill_pid(watcher->profile->process->pid, SIGKILL, 1);
 }
 
-/**
- * markpool_watcher_on_trap() - See that a late fault does stop the program
- * @event: An event that perf has already queued a SIGTRAP for.
- * @data: Unused.
- * @regs: Unused.
- *
- * Real-time threads often block every signal. Only the first trap is checked,
- * because the signal's own handler runs with it blocked.
+/*
+ * Sees that a late fault does stop the program. Perf has queued a SIGTRAP for
+ * it, but real-time threads often block every signal. Only the first trap is
+ * checked, because the signal's own handler runs with it blocked.
  */
 void markpool_watcher_on_trap(struct perf_event *event,
 			      struct perf_sample_data *data,
@@ -280,11 +278,7 @@ void markpool_watcher_on_trap(struct perf_event *event,
 		irq_work_queue(&watcher->killer);
 }
 
-/**
- * markpool_watcher_init() - Prepare a watcher, which records nothing as yet
- * @watcher: Zeroes.
- * @profile: Where it is to record.
- */
+/* Prepares a @watcher that is all zeroes. It records nothing as yet. */
 void markpool_watcher_init(struct markpool_watcher *watcher,
 			   struct markpool_profile *profile)
 {
