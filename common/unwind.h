@@ -206,8 +206,9 @@ MARKPOOL_INLINE int markpool_step(MARKPOOL_UNWIND_MAP *map,
 	switch (rule) {
 	case MARKPOOL_RULE_NONE:
 		/* Stubs and padding call nothing, so no call returns to them. */
-		depth = at->returned ? MARKPOOL_NO_STUB :
-				       markpool_frameless_depth(map, at->pc, budget);
+		depth = at->returned ?
+				MARKPOOL_NO_STUB :
+				markpool_frameless_depth(map, at->pc, budget);
 		if (depth == MARKPOOL_NO_STUB)
 			return markpool_step_frame_pointer(at);
 		cfa = at->sp + depth;

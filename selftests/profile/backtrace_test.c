@@ -308,8 +308,8 @@ static inline int markpool_stack_read(__u64 address, __u64 *word)
 }
 
 /* Defines @name as @bytes of NOPs that no table describes, followed by @next. */
-#define PADDING(name, bytes, next)                                    \
-	extern const char name[] __attribute__((visibility("hidden"))); \
+#define PADDING(name, bytes, next)                                            \
+	extern const char name[] __attribute__((visibility("hidden")));       \
 	__asm__(".text; .balign 64; .skip 64; .globl " #name "; " #name ":\n" \
 		".nops " #bytes "\n" next)
 #define DESCRIBED ".cfi_startproc; ret; .cfi_endproc"
