@@ -307,15 +307,21 @@ static inline int markpool_stack_read(__u64 address, __u64 *word)
 	return 1;
 }
 
+#ifdef __aarch64__
+#define NOPS(bytes) ".rept " #bytes " / 4; nop; .endr\n"
+#else
+#define NOPS(bytes) ".nops " #bytes "\n"
+#endif
+
 /* Defines @name as @bytes of NOPs that no table describes, followed by @next. */
-#define PADDING(name, bytes, next)                                            \
-	extern const char name[] __attribute__((visibility("hidden")));       \
-	__asm__(".text; .balign 64; .skip 64; .globl " #name "; " #name ":\n" \
-		".nops " #bytes "\n" next)
+#define PADDING(name, bytes, next)                                      \
+	extern const char name[] __attribute__((visibility("hidden"))); \
+	__asm__(".text; .balign 64; .skip 64; .globl " #name "; " #name \
+		":\n" NOPS(bytes) next)
 #define DESCRIBED ".cfi_startproc; ret; .cfi_endproc"
 
 PADDING(short_padding, 4, DESCRIBED);
-PADDING(odd_padding, 16, DESCRIBED);
+PADDING(medium_padding, 16, DESCRIBED);
 PADDING(long_padding, 60, DESCRIBED);
 PADDING(nops_in_bare_code, 16, "ret; .skip 64");
 
@@ -334,7 +340,7 @@ static bool has_no_frame(const char *pc)
 TEST(padding_that_runs_into_a_function_has_no_frame)
 {
 	EXPECT_TRUE(has_no_frame(short_padding));
-	EXPECT_TRUE(has_no_frame(odd_padding));
+	EXPECT_TRUE(has_no_frame(medium_padding));
 	EXPECT_TRUE(has_no_frame(long_padding));
 	EXPECT_FALSE(has_no_frame(nops_in_bare_code));
 }
