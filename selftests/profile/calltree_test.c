@@ -163,8 +163,7 @@ TEST(a_name_is_its_text_whatever_follows_the_nul)
 
 	markpool_tree_init(tree, 256);
 	for (int length = 0; length <= 16; length++) {
-		char name[17] = "a\x01\x80\xff\x81"
-				"fg\x01ijklm\x80o\x01";
+		char name[17] = "a\x01\x80\xff\x81gh\x01ijklm\x80o\x01";
 
 		name[length] = '\0';
 		EXPECT_EQ(markpool_tree_text(tree, 0, name, 16),
