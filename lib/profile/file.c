@@ -83,16 +83,23 @@ static int write_out(int fd, const struct snapshot *snapshot)
 	return close(fd) && !error ? errno : error;
 }
 
+/* Whether @path is a device or a pipe, which is written to as it is. */
+static bool is_special(const char *path)
+{
+	struct stat status;
+
+	return !stat(path, &status) && !S_ISREG(status.st_mode);
+}
+
 /* Returns 0 or an errno. */
 static int replace(const char *path, const struct snapshot *snapshot)
 {
 	char temporary[PATH_MAX + SUFFIX_MAX];
 	char target[PATH_MAX];
-	struct stat status;
 	int error;
 	int fd;
 
-	if (!stat(path, &status) && !S_ISREG(status.st_mode)) {
+	if (is_special(path)) {
 		fd = open(path, O_WRONLY | O_CLOEXEC);
 		return fd < 0 ? errno : write_out(fd, snapshot);
 	}
@@ -176,7 +183,7 @@ void mark_profile_save_at_exit(void)
 	size_t length = strlen(file);
 	bool first = owner == getpid();
 
-	if (!length)
+	if (!length || (!first && is_special(file)))
 		return;
 	if (!first)
 		snprintf(file + length, sizeof(file) - length, ".%d", getpid());

@@ -40,6 +40,12 @@ test_forked_child_writes_a_file_of_its_own() {
 	refute_sampled in_child
 }
 
+test_forked_child_leaves_nothing_beside_a_device() {
+	ln -s /dev/null out
+	MARK_PROFILE=out run 0 plain fork
+	assert_equal "$(echo out*)" out
+}
+
 test_programs_that_it_runs_do_not_take_its_file() {
 	MARK_PROFILE=out LD_PRELOAD=$build/libmark-profile.so bash -c 'plain; exit'
 	fold_stacks out
