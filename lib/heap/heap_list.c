@@ -15,7 +15,7 @@ static struct heap *heaps;
 /* How many times this thread holds it: fork handlers may make heaps. */
 static MARK_TLS unsigned int depth;
 
-MARK_TLS bool mark_forking_in;
+MARK_TLS bool mark_is_forking;
 
 static void init_lock(void)
 {
@@ -52,7 +52,7 @@ void mark_heaps_add(struct heap *heap)
 	if (heaps)
 		heaps->pprev = &heap->next;
 	heaps = heap;
-	if (mark_forking_in)
+	if (mark_is_forking)
 		heap->kind->before_fork(heap);
 	unlock_list();
 }
@@ -83,14 +83,14 @@ static void before_fork(void)
 {
 	struct heap *heap = lock_list();
 
-	mark_forking_in = true;
+	mark_is_forking = true;
 	for (; heap; heap = heap->next)
 		heap->kind->before_fork(heap);
 }
 
 static void in_parent(void)
 {
-	mark_forking_in = false;
+	mark_is_forking = false;
 	for (struct heap *heap = heaps; heap; heap = heap->next)
 		if (heap->kind->in_parent)
 			heap->kind->in_parent(heap);
@@ -99,9 +99,9 @@ static void in_parent(void)
 
 static void in_child(void)
 {
-	if (!mark_forking_in)
+	if (!mark_is_forking)
 		return;
-	mark_forking_in = false;
+	mark_is_forking = false;
 	/* Unlocking fails, as the owner is the parent; sanitizers want it. */
 	unlock_list();
 	init_lock();

@@ -17,7 +17,7 @@ void mark_heaps_forget(const void *start, size_t bytes);
 void mark_heaps_outwait_fork(void);
 
 /* Whether this thread is inside fork(), and has prepared the heaps for it. */
-extern MARK_TLS bool mark_forking_in;
+extern MARK_TLS bool mark_is_forking;
 
 /*
  * For a call that is made inside fork(), by another library's handler. In the

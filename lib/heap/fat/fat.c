@@ -31,7 +31,7 @@ _Static_assert(sizeof(struct mark_heap_cache) == 2912,
 
 static void lock(struct heap *heap)
 {
-	if (mark_forking_in)
+	if (mark_is_forking)
 		mark_heaps_catch_up();
 	mark_heap_lock_take(&heap->lock);
 }

@@ -487,7 +487,7 @@ int mark_fat_check(struct heap *heap);
 MARK_INLINE struct mark_heap_group
 take_group(struct fat *fat, size_t cls, uint64_t window, enum effort effort)
 {
-	fat_assert(window & 1);
+	mark_assert(window & 1);
 	if (!effort && !fat_load(fat->roots[cls]))
 		return mark_fat_take_from_new(fat, cls, window, effort);
 	return mark_fat_take_from_any(fat, cls, window, effort);

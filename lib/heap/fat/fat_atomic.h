@@ -55,13 +55,4 @@ MARK_INLINE bool fat_raise(uint64_t *word, uint64_t value)
 	return false;
 }
 
-#ifdef MARK_DEBUG
-#define fat_assert(condition)                                            \
-	((condition) ? (void)0 :                                         \
-		       mark_die("%s:%d: assertion failed: %s", __FILE__, \
-				__LINE__, #condition))
-#else
-#define fat_assert(condition) ((void)sizeof(condition))
-#endif
-
 #endif /* MARK_HEAP_FAT_ATOMIC_H */

@@ -52,7 +52,7 @@ MARK_INLINE struct cache *open_cache(struct fat *fat, bool allocating)
 	struct cache *cache = own_cache(fat);
 
 	/* Until the fork is over, each call must come past mark_heaps_catch_up(). */
-	if (mark_unlikely(mark_forking_in))
+	if (mark_unlikely(mark_is_forking))
 		return NULL;
 	if (mark_unlikely(!cache || !cache->open)) {
 		cache = mark_fat_open(fat, allocating);
@@ -176,14 +176,14 @@ void *mark_fat_attempt(struct fat *fat, size_t bytes, size_t align, bool zero,
 
 	if (rounded > MARK_HEAP_CLASS_MAX)
 		return mark_fat_alloc_run(fat, bytes, align, zero, effort);
-	fat_assert(!zero);
+	mark_assert(!zero);
 	return alloc_class(fat, rounded, effort);
 }
 
 /* Comes first in each call. Returns the seals. */
 MARK_INLINE unsigned int begin(const struct heap *heap)
 {
-	if (mark_unlikely(mark_forking_in))
+	if (mark_unlikely(mark_is_forking))
 		mark_heaps_catch_up();
 	return heap->seals;
 }

@@ -52,7 +52,7 @@ void mark_fat_stats(struct heap *heap, struct mark_pool_stats *stats)
 	struct fat *fat = to_fat(heap);
 	size_t used, space, caches;
 
-	if (mark_forking_in)
+	if (mark_is_forking)
 		mark_heaps_catch_up();
 	used = fat_load(fat->taken);
 	caches = fat_load(fat->caches_used);
@@ -149,7 +149,7 @@ int mark_fat_check(struct heap *heap)
 	struct fat *fat = to_fat(heap);
 	size_t top;
 
-	if (mark_forking_in)
+	if (mark_is_forking)
 		mark_heaps_catch_up();
 	top = fat_load(fat->top);
 	if (top > fat_load(fat->end))

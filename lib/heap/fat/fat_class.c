@@ -45,8 +45,8 @@ static uint64_t magic_for(size_t size, size_t capacity)
 	uint64_t wanted = (((uint64_t)1 << 32) + capacity - 1) / capacity;
 
 	magic += (wanted - magic * size + size - 1) / size;
-	fat_assert(magic * size * capacity >> 32);
-	fat_assert(!(magic * size * (capacity - 1) >> 32));
+	mark_assert(magic * size * capacity >> 32);
+	mark_assert(!(magic * size * (capacity - 1) >> 32));
 	return magic;
 }
 
@@ -55,7 +55,7 @@ static void init_class(struct fat_class *shape, size_t size)
 	size_t granules = slab_granules(size);
 	size_t capacity = granules * GRANULE / size;
 
-	fat_assert(capacity <= SLAB_WORDS * 64);
+	mark_assert(capacity <= SLAB_WORDS * 64);
 	shape->magic = magic_for(size, capacity);
 	shape->size = size;
 	shape->capacity = capacity;
@@ -73,7 +73,7 @@ static void init_classes(void)
 	for (size_t cls = 1; cls < MARK_HEAP_CLASSES; cls++) {
 		size_t size = class_bytes(cls);
 
-		fat_assert(mark_heap_class(size) == cls);
+		mark_assert(mark_heap_class(size) == cls);
 		init_class(&mark_fat_classes[cls], size);
 		mark_fat_new_cache.fast.bins[cls] = (struct mark_heap_bin){
 			.magic = mark_fat_classes[cls].magic,

@@ -140,7 +140,7 @@ MARK_INLINE void hint_remove_chunk(struct fat *fat, size_t set, size_t chunk)
 
 MARK_INLINE void hint_add(struct fat *fat, size_t set, size_t segment)
 {
-	fat_assert(set && set < SET_HOLES);
+	mark_assert(set && set < SET_HOLES);
 	hint_set_bit(&chunk_of(fat, segment)->hint[set], segment);
 	hint_add_chunk(fat, set, segment / 64);
 }

@@ -228,7 +228,7 @@ void mark_fat_release_and_purge(struct fat *fat, size_t granule, size_t count)
 
 bool mark_fat_trim(struct heap *heap)
 {
-	if (mark_forking_in)
+	if (mark_is_forking)
 		mark_heaps_catch_up();
 	mark_fat_drain_own(to_fat(heap));
 	return to_fat(heap)->tracking &&

@@ -50,7 +50,7 @@ void mark_fat_use(struct fat *fat, size_t granule, size_t count)
 
 void mark_fat_retire(struct fat *fat, size_t granule, size_t count)
 {
-	fat_assert(fat_load(fat->in_use) >= count);
+	mark_assert(fat_load(fat->in_use) >= count);
 	fat_sub(fat->in_use, count);
 	if (fat->tracking)
 		mark_fat_release_and_purge(fat, granule, count);
@@ -106,7 +106,7 @@ void *mark_fat_alloc_run(struct fat *fat, size_t bytes, size_t align, bool zero,
 		mark_fat_zero_dirty(fat, granule, count);
 	else if (zero)
 		memset(granule_address(fat, granule), 0, bytes);
-	fat_assert(!fat_load(fat->map[granule]));
+	mark_assert(!fat_load(fat->map[granule]));
 	mark_fat_use(fat, granule, count);
 	fat_add(fat->taken, count * GRANULE);
 	fat_publish(fat->map[granule], count << 8);

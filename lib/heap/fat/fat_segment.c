@@ -15,7 +15,7 @@
 /* Telling the compiler spares the hints their tests of the kind of set. */
 MARK_INLINE size_t rank_set(size_t rank)
 {
-	fat_assert(rank && rank < RANKS);
+	mark_assert(rank && rank < RANKS);
 	if (!is_rank(SET_RANKS + rank))
 		__builtin_unreachable();
 	return SET_RANKS + rank;
@@ -71,7 +71,7 @@ MARK_INLINE void release_segments(struct fat *fat, size_t segment, size_t count)
 	size_t above = run_above(old, segment + count - 1);
 	size_t now = order_of(below + count + above);
 
-	fat_assert(!(old & bits_at(segment, count)));
+	mark_assert(!(old & bits_at(segment, count)));
 	/* Always, as whoever freed a neighbour may be preempted before its hint. */
 	hint_add_chunk(fat, SET_HOLES, segment / 64);
 	for (size_t order = order_of(below | above | 1); order < now; order++) {
@@ -110,7 +110,7 @@ MARK_INLINE void open_segment(struct fat *fat, size_t granule, size_t count)
 {
 	size_t rest = fat_max(granule % 64, 64 - granule % 64 - count);
 
-	fat_assert(!fat_load(*free_word(fat, granule / 64)));
+	mark_assert(!fat_load(*free_word(fat, granule / 64)));
 	if (!rest)
 		return;
 	fat_store(*free_word(fat, granule / 64), ~bits_at(granule, count));
@@ -124,7 +124,7 @@ void mark_fat_release_part(struct fat *fat, size_t segment, uint64_t mask)
 	size_t was, rank = 0;
 
 	do {
-		fat_assert(!(old & mask));
+		mark_assert(!(old & mask));
 		now = ~(old | mask) ? old | mask : 0;
 	} while (!fat_cas(*word, old, now));
 	was = rank_of_word(old);
@@ -169,7 +169,7 @@ static size_t piece_length(size_t granule, size_t count)
 
 void mark_fat_release(struct fat *fat, size_t granule, size_t count)
 {
-	fat_assert(granule + count <= fat_load(fat->top) * 64);
+	mark_assert(granule + count <= fat_load(fat->top) * 64);
 	while (count) {
 		size_t length = piece_length(granule, count);
 		size_t segment = granule / 64;
@@ -201,7 +201,7 @@ static bool claim_below_top(struct fat *fat, size_t first, size_t end)
 /* Takes the segments from @top to @new_top, unless the top has moved. */
 static bool raise_top(struct fat *fat, size_t top, size_t new_top)
 {
-	fat_assert(top < new_top && new_top <= fat_load(fat->end));
+	mark_assert(top < new_top && new_top <= fat_load(fat->end));
 	if (!fat_cas(fat->top, top, new_top))
 		return false;
 	mark_fat_note_top(fat, new_top);
@@ -275,7 +275,7 @@ MARK_INLINE size_t take_short(struct fat *fat, size_t count, size_t room,
 	size_t rank = rank_that_holds(room), segment;
 	uint64_t ranks;
 
-	fat_assert(count && count <= room && room <= 64);
+	mark_assert(count && count <= room && room <= 64);
 	while ((ranks = ranks_from(fat, rank, effort))) {
 		uint64_t word, fits, rest;
 

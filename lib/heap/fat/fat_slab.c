@@ -12,7 +12,7 @@
 /* Telling the compiler spares the hints their tests of the kind of set. */
 MARK_INLINE void assume_class(size_t cls)
 {
-	fat_assert(cls && cls < MARK_HEAP_CLASSES);
+	mark_assert(cls && cls < MARK_HEAP_CLASSES);
 	if (!cls || cls >= MARK_HEAP_CLASSES)
 		__builtin_unreachable();
 }
@@ -83,7 +83,7 @@ static void end_slab(struct fat *fat, size_t granule, size_t cls)
 	uint32_t *entries = &fat->map[granule];
 	size_t mapped = shape->mapped;
 
-	fat_assert(!any_free(slab_words(fat, granule)));
+	mark_assert(!any_free(slab_words(fat, granule)));
 	if (mark_unlikely(!fat_swap(entries[0], 0)))
 		mark_heap_reject(&fat->heap, granule_address(fat, granule),
 				 true);
@@ -154,7 +154,7 @@ MARK_INLINE void give(struct fat *fat, size_t granule, size_t cls, size_t index,
 	uint64_t *words = slab_words(fat, granule);
 	uint64_t old;
 
-	fat_assert(cls && mask && !(mask & ~shape->full[index]));
+	mark_assert(cls && mask && !(mask & ~shape->full[index]));
 	if (mask == shape->full[0] && shape->capacity <= 64) {
 		end_slab(fat, granule, cls);
 		return;
@@ -182,7 +182,7 @@ void mark_fat_give_group(struct fat *fat, struct mark_heap_group group)
 	/* Only a second free, with the mark overwritten, outlives its slab. */
 	if (mark_unlikely(!cls))
 		mark_heap_damaged(fat->heap.name, fat->base + offset);
-	fat_assert(block % 64 == 0);
+	mark_assert(block % 64 == 0);
 	give(fat, slab_granule(entry, offset), cls, block / 64, group.bits);
 }
 
@@ -269,7 +269,7 @@ mark_fat_take_from_new(struct fat *fat, size_t cls, uint64_t window,
 	mask = shape->full[0] & window_in(fat, granule / 64, window);
 	words = slab_words(fat, granule);
 	entries = &fat->map[granule];
-	fat_assert(!any_free(words) && !fat_load(entries[0]));
+	mark_assert(!any_free(words) && !fat_load(entries[0]));
 	mark_fat_use(fat, granule, shape->granules);
 	for (uint32_t *entry = entries + shape->mapped; entry > entries;)
 		fat_publish(*--entry, slab_entry(granule, cls));

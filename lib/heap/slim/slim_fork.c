@@ -18,7 +18,7 @@ static MARK_COLD void enter_in_handler(struct slim_heap *self)
 /* Takes the lock. Returns false if another thread is forking. */
 static inline bool enter(struct slim_heap *self)
 {
-	if (mark_unlikely(mark_forking_in)) {
+	if (mark_unlikely(mark_is_forking)) {
 		enter_in_handler(self);
 	} else {
 		mark_heap_lock_take(&self->heap.lock);
@@ -32,7 +32,7 @@ static inline bool enter(struct slim_heap *self)
 
 void mark_slim_unlock(struct slim_heap *self)
 {
-	if (mark_unlikely(mark_forking_in)) {
+	if (mark_unlikely(mark_is_forking)) {
 		self->window.forking = true;
 		mark_window_open(self);
 	}
