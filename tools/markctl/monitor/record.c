@@ -8,7 +8,7 @@
 #include "judge/coverage.h"
 #include "judge/teardown.h"
 #include "judge/verdict.h"
-#include "source/timing.h"
+#include "monitor/loops.h"
 
 struct reader {
 	struct calltree_source source;
@@ -399,7 +399,7 @@ void record_read_all(struct monitor *monitor)
 
 	for (guint at = 0; at < monitor->images->len; at++)
 		read_image(monitor->images->pdata[at], symbols);
-	timing_read(monitor->recorder, symbols);
+	loops_gather(monitor->recorder, symbols);
 	symbols_free(symbols);
 	call_times_describe(&monitor->call_times, monitor->run);
 	g_ptr_array_sort(monitor->run->processes, compare_starts);

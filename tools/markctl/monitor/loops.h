@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: MIT */
 /* Gives a run the loops that its flight recorder has found. */
-#ifndef MARKCTL_SOURCE_TIMING_H
-#define MARKCTL_SOURCE_TIMING_H
+#ifndef MARKCTL_MONITOR_LOOPS_H
+#define MARKCTL_MONITOR_LOOPS_H
 
 #include "monitor/recorder.h"
 #include "symbols/symbols.h"
 
 /* Names their stacks, and notes what they leave out. */
-void timing_read(struct recorder *recorder, struct symbols *symbols);
+void loops_gather(struct recorder *recorder, struct symbols *symbols);
 
-#endif /* MARKCTL_SOURCE_TIMING_H */
+#endif /* MARKCTL_MONITOR_LOOPS_H */

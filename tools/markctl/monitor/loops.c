@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Gives a run the loops that its flight recorder has found. */
-#include "source/timing.h"
+#include "monitor/loops.h"
 
 #include "judge/deadlines.h"
 #include "judge/waits.h"
@@ -45,7 +45,7 @@ static void name_spans(const struct namer *namer, GArray *spans)
 	}
 }
 
-void timing_read(struct recorder *recorder, struct symbols *symbols)
+void loops_gather(struct recorder *recorder, struct symbols *symbols)
 {
 	g_autoptr(GHashTable) stacks = g_hash_table_new(NULL, NULL);
 	struct run *run = recorder->monitor->run;
