@@ -206,14 +206,37 @@ static void exit_main_thread(void *unused)
 	policy_exiting();
 }
 
+/*
+ * The loader searches a libmark that the program links before the one that we
+ * link. If that is another release's, our calls go to it.
+ */
+static const char *foreign_libmark(void)
+{
+	const char *name;
+	Dl_info found;
+
+	if (!dladdr(mark_fail, &found))
+		return NULL;
+	name = strstr(found.dli_fname, "libmark.so.");
+	return name && !strstr(name, "libmark.so." MARK_SOVERSION) ? name :
+								     NULL;
+}
+
 /* A program that cannot be checked ends here, so that no run is wasted on it. */
 static void before_main(void)
 {
 	struct run_message message = { .kind = RUN_MAIN };
-	const char *own;
+	const char *own, *foreign;
 	int saved = errno;
 	BYPASS;
 
+	foreign = foreign_libmark();
+	if (foreign) {
+		sensor_tell(RUN_REFUSE,
+			    "it links %s, of another release; rebuild it",
+			    foreign);
+		libc()->_exit(MARK_EXIT_REFUSED);
+	}
 	objects_refresh();
 	own = objects_own_allocator();
 	if (own)

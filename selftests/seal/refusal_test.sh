@@ -88,6 +88,14 @@ test_a_static_copy_of_libmark_is_refused() {
 	assert_match "$stderr" 'static copy of libmark'
 }
 
+test_a_program_on_another_releases_libmark_is_refused() {
+	LC_ALL=C sed 's/libmark\.so\.1/libmark.so.0/' "$build/libmark.so" >libmark.so.0
+	cc -I"$top/lib/include" "$top/Documentation/examples/sealing.c" ./libmark.so.0 \
+		-Wl,-rpath,"$PWD" -o old
+	run 125 markctl run -- ./old
+	assert_match "$stderr" 'links libmark.so.0, of another release; rebuild it'
+}
+
 test_bad_options_name_the_cause() {
 	local options words
 

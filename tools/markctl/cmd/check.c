@@ -2,6 +2,7 @@
 /* markctl check: what holds for this user on this machine, by trying it. */
 #include <errno.h>
 #include <mark/device.h>
+#include <mark/remote.h>
 #include <mark/units.h>
 #include <mark/verbs.h>
 #include <stdio.h>
@@ -69,6 +70,17 @@ static bool check_profiler(void)
 	return report("profiler", !cause, cause ?: "sampling started");
 }
 
+/* The module of release 0.1.0 has the same interface version, but lacks this. */
+static bool check_monitor(void)
+{
+	int target = mark_remote_open(getpid());
+
+	if (target < 0)
+		return report("monitor", false, mark_last_error());
+	close(target);
+	return report("monitor", true, "it can attach to a process");
+}
+
 static void report_limit(void)
 {
 	struct rlimit limit = {};
@@ -89,6 +101,7 @@ static int check_main(int count, char **operands)
 	device = check_device();
 	good = device && check_pool();
 	good &= device && check_profiler();
+	good &= device && check_monitor();
 	report_limit();
 	if (!device)
 		puts("\nWithout the module, heap limits and late allocations are still checked.\n"
