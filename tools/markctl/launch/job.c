@@ -13,7 +13,7 @@
 
 #include "cli.h"
 #include "judge/verdict.h"
-#include "launch/inspect.h"
+#include "monitor/inspect.h"
 #include "launch/priority.h"
 #include "monitor/family.h"
 #include "monitor/processes.h"

@@ -4,7 +4,7 @@
 
 #include <unistd.h>
 
-#include "launch/inspect.h"
+#include "monitor/inspect.h"
 #include "monitor/family.h"
 #include "monitor/proc.h"
 

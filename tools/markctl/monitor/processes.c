@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "cli.h"
-#include "judge/coverage.h"
+#include "monitor/coverage.h"
 #include "monitor/attached.h"
 #include "monitor/family.h"
 #include "monitor/image.h"

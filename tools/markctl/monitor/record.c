@@ -5,7 +5,7 @@
 #include <inttypes.h>
 #include <mark/heap.h>
 
-#include "judge/coverage.h"
+#include "monitor/coverage.h"
 #include "judge/teardown.h"
 #include "judge/verdict.h"
 #include "monitor/loops.h"

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "cli.h"
-#include "judge/coverage.h"
+#include "monitor/coverage.h"
 #include "source/frames.h"
 #include "symbols/frame.h"
 

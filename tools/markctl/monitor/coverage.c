@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* How much of a run was checked, and whether that is enough for it to pass. */
-#include "judge/coverage.h"
+#include "monitor/coverage.h"
 
 #include <mark/units.h>
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* How much of a run was checked, and whether that is enough for it to pass. */
-#ifndef MARKCTL_JUDGE_COVERAGE_H
-#define MARKCTL_JUDGE_COVERAGE_H
+#ifndef MARKCTL_MONITOR_COVERAGE_H
+#define MARKCTL_MONITOR_COVERAGE_H
 
 #include "monitor/monitor.h"
 
@@ -20,4 +20,4 @@ void coverage_describe(struct process *process, const struct member *member);
  */
 void coverage_judge(struct monitor *monitor);
 
-#endif /* MARKCTL_JUDGE_COVERAGE_H */
+#endif /* MARKCTL_MONITOR_COVERAGE_H */

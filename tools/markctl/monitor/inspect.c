@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* What about a program's file would keep a preloaded library out of it. */
-#include "launch/inspect.h"
+#include "monitor/inspect.h"
 
 #include <fcntl.h>
 #include <gelf.h>
