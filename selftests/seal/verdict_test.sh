@@ -364,4 +364,8 @@ test_for_ends_the_command_and_gives_the_verdicts_status() {
 	check 7 --for 100s script exit=7
 }
 
+test_for_hides_no_failure_that_came_before_it() {
+	check 7 --seal main --for 2s --match script sh -c 'script await=never & exit 7'
+}
+
 tap_main "$@"

@@ -176,7 +176,7 @@ static void signal_descendants(uint32_t pid, int number)
 /* A shell does not pass a signal on, so --for tells every process itself. */
 void job_stop(struct job *job, const GArray *roots)
 {
-	bool again = job->run->stopped;
+	bool again = job->stopping;
 
 	if (!again)
 		monitor_signal(job->monitor);
@@ -186,7 +186,10 @@ void job_stop(struct job *job, const GArray *roots)
 			"--for: the command did not end within --shutdown, and was killed");
 	for_each_item(const uint32_t, pid, roots)
 		signal_descendants(*pid, again ? SIGKILL : SIGTERM);
-	job->run->stopped = true;
+	/* A command that had already ended by itself keeps its own status. */
+	if (!again)
+		job->run->stopped = !job->run->ended;
+	job->stopping = true;
 	job->stop_ns = run_now_ns() + KILL_DELAY_NS +
 		       (again ? 0 : job->monitor->plan->shutdown_ns);
 }

@@ -19,6 +19,7 @@ struct job {
 	struct monitor *monitor;
 	int signals; /* a signalfd for all of them */
 	uint64_t stop_ns; /* when --for is due, or MARKPOOL_NEVER */
+	bool stopping; /* whether --for has told the processes to end */
 	struct checkpoint checkpoint;
 	struct server server;
 };
