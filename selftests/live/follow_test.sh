@@ -143,4 +143,25 @@ test_the_file_is_whole_whenever_markctl_is_killed() {
 	done
 }
 
+test_a_file_in_dev_shm_is_kept_current() {
+	local file
+
+	file=$(mktemp -p /dev/shm)
+	markctl run -o "$file" --seal main --forbid alloc script calloc=10 await=go 2>err &
+	wait_until grep -qs step_calloc "$file"
+	touch go
+	wait $! || true
+	rm "$file"
+}
+
+test_a_file_that_a_descriptor_names_is_saved_once() {
+	markctl run -o /proc/self/fd/5 --follow --seal main --forbid alloc \
+		script calloc=10 await=go 5>run 2>err &
+	wait_until logged finding:
+	touch go
+	wait $! || true
+	assert_match "$(markctl show run)" LATE
+	refute_match "$(markctl show run)" 'did not see the run to its end'
+}
+
 tap_main "$@"

@@ -43,6 +43,12 @@ test_an_ignored_sigchld_loses_no_status() {
 
 test_a_reader_sees_the_program_close_its_output() {
 	markctl run script close_output await=go | { cat; touch go; }
+	rm go
+	markctl run -o run script close_output await=go | { cat; touch go; }
+}
+
+test_a_reader_sees_the_program_close_any_descriptor() {
+	markctl run sh -c 'exec script await=go 3>&-' 3>&1 >/dev/null | { cat; touch go; }
 }
 
 test_the_check_holds_no_stream_open() {

@@ -9,18 +9,17 @@
 #include "launch/become.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <sched.h>
 #include <sys/pidfd.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "cli.h"
 #include "launch/companion.h"
+#include "launch/descriptors.h"
 #include "launch/environment.h"
 #include "launch/launch.h"
 #include "launch/priority.h"
@@ -28,57 +27,6 @@
 
 /* The values of LD_PRELOAD and RUN_ENV_BOARD, which name the companion's files. */
 #define GREETING_BYTES (160 << 10)
-
-static bool is_same_file(int fd, const struct stat *file)
-{
-	struct stat status;
-
-	return !fstat(fd, &status) && status.st_dev == file->st_dev &&
-	       status.st_ino == file->st_ino;
-}
-
-static void silence(int fd)
-{
-	int null = open("/dev/null", O_RDWR | O_CLOEXEC);
-
-	if (null == fd)
-		return;
-	dup2(null, fd);
-	close(null);
-}
-
-/*
- * A socket or a lock of the service's must close when the service closes it. Only
- * @channel stays, standard error, and a descriptor that -o names.
- */
-static void close_inherited(const char *output, int channel)
-{
-	g_autoptr(GDir) fds = g_dir_open("/proc/self/fd", 0, NULL);
-	g_autoptr(GArray) doomed = g_array_new(false, false, sizeof(int));
-	struct stat saved = {}, input;
-	const char *name;
-
-	if (output)
-		stat(output, &saved);
-	/* As inetd starts a service, all three streams are the client's connection. */
-	if (!fstat(STDIN_FILENO, &input) && S_ISSOCK(input.st_mode) &&
-	    is_same_file(STDERR_FILENO, &input))
-		silence(STDERR_FILENO);
-	while (fds && (name = g_dir_read_name(fds))) {
-		int fd = (int)g_ascii_strtoll(name, NULL, 10);
-
-		if (fd != STDERR_FILENO && fd != channel &&
-		    !is_same_file(fd, &saved))
-			g_array_append_val(doomed, fd);
-	}
-	g_clear_pointer(&fds, g_dir_close);
-	for_each_item(const int, fd, doomed) {
-		if (*fd < STDERR_FILENO)
-			silence(*fd);
-		else
-			close(*fd);
-	}
-}
 
 static G_NORETURN void accompany(struct job *job, pid_t pid, const char *path,
 				 int channel)
@@ -90,7 +38,7 @@ static G_NORETURN void accompany(struct job *job, pid_t pid, const char *path,
 
 	/* What a terminal or timeout(1) does to the command's group must spare us. */
 	setsid();
-	close_inherited(job->options->output, channel);
+	descriptors_spare_client();
 	command = pidfd_open(pid, 0);
 	if (command < 0)
 		quit("cannot follow the command: %s", g_strerror(errno));
@@ -153,8 +101,10 @@ static void start_companion(struct job *job, const char *path, int ends[2])
 	child = (pid_t)syscall(SYS_clone, 0, NULL, NULL, NULL, NULL);
 	if (child < 0)
 		quit("cannot make a process: %s", g_strerror(errno));
-	if (!child)
+	if (!child) {
+		close(ends[0]);
 		go_between(job, pid, path, ends[1]);
+	}
 	close(ends[1]);
 	if (pid != 1)
 		waitpid(child, NULL, __WCLONE);

@@ -3,19 +3,19 @@
 #include "launch/job.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "cli.h"
 #include "judge/verdict.h"
-#include "monitor/inspect.h"
+#include "launch/descriptors.h"
 #include "launch/priority.h"
 #include "monitor/family.h"
+#include "monitor/inspect.h"
 #include "monitor/processes.h"
 #include "monitor/tracer.h"
 #include "saved/saved.h"
@@ -47,23 +47,12 @@ static const char *one_line(struct run *run, const char *patterns)
 	return line ? run_text(run, g_strdelimit(line, "\n", ',')) : NULL;
 }
 
-/* Keeps descriptors of ours out of the places of closed standard streams. */
-static void fill_closed_streams(void)
-{
-	int fd;
-
-	do
-		fd = open("/dev/null", O_RDWR | O_CLOEXEC);
-	while (fd >= 0 && fd <= STDERR_FILENO);
-	close(fd);
-}
-
 struct job job_new(char **argv)
 {
 	const struct run_options *options;
 	struct run *run = run_new();
 
-	fill_closed_streams();
+	descriptors_fill_streams();
 	options = run_options_check();
 	run->command = quote_command(run, argv);
 	run->seal = run_text(run, options->seal);
@@ -108,18 +97,19 @@ void job_start(struct job *job, sigset_t *mask)
 	job->stop_ns = for_ns ? run_now_ns() + for_ns : MARKPOOL_NEVER;
 }
 
-void job_step_aside(const struct job *job)
+void job_step_aside(struct job *job)
 {
-	int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+	const char *output = job->options->output;
 	struct rlimit files;
+	struct stat status;
 
 	priority_drop();
-	/* The far end of a pipe must see it close when the command closes it. */
-	dup2(null, STDIN_FILENO);
-	/* The run may be saved to /dev/stdout. */
-	if (!job->options->output)
-		dup2(null, STDOUT_FILENO);
-	close(null);
+	/*
+	 * A device or a pipe cannot be written twice. Neither can a name such as
+	 * /dev/stdout, which would lead to the old file once that was replaced.
+	 */
+	job->checkpoint.saves = !descriptors_release(output) && output &&
+				(stat(output, &status) || S_ISREG(status.st_mode));
 	/* To clear a huge page would keep a real-time thread from our CPU. */
 	prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
 	/* Each live process costs us descriptors, and so does each object. */

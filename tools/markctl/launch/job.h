@@ -37,10 +37,10 @@ bool job_refuses(const struct job *job, const char *path);
 void job_start(struct job *job, sigset_t *mask);
 
 /*
- * Gives up what a monitor must not have: a real-time policy, standard input, and
- * unless there is -o standard output. Call it once the command has inherited them.
+ * Gives up what a monitor must not have: a real-time policy, and the command's
+ * descriptors. Call it once the command has inherited them.
  */
-void job_step_aside(const struct job *job);
+void job_step_aside(struct job *job);
 
 /*
  * Waits until @until_ns at the latest, and does what is due: --follow, -o and

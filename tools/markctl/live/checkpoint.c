@@ -7,8 +7,6 @@
  */
 #include "live/checkpoint.h"
 
-#include <sys/stat.h>
-
 #include "monitor/novelty.h"
 #include "monitor/processes.h"
 #include "saved/saved.h"
@@ -28,15 +26,6 @@
 #define SHARE 5
 #define BURST_NS (6 * NS_PER_S)
 
-/* A device or a pipe cannot be written twice. */
-static bool is_replaceable(const char *path)
-{
-	struct stat status;
-
-	return path && !g_str_has_prefix(path, "/dev/") &&
-	       (stat(path, &status) || S_ISREG(status.st_mode));
-}
-
 static bool save(const struct monitor *monitor, const struct follow *follow,
 		 const GString *file)
 {
@@ -50,13 +39,13 @@ static bool save(const struct monitor *monitor, const struct follow *follow,
 
 /* The file comes first, so that whoever sees a line finds it there. */
 static G_NORETURN void judge(struct monitor *monitor,
-			     const struct follow *follow)
+			     const struct follow *follow, bool saves)
 {
 	GString *file = NULL;
 	bool done;
 
 	monitor_finish_copy(monitor, false);
-	if (is_replaceable(monitor->options->output))
+	if (saves)
 		file = saved_encode(monitor->run);
 	/* To stop half way would leave a temporary file, or print a line twice. */
 	snapshot_commit();
@@ -89,7 +78,7 @@ void checkpoint_tend(struct checkpoint *checkpoint, struct monitor *monitor,
 	if (!checkpoint->look_ns)
 		checkpoint->look_ns = now + FIRST_NS;
 	if (now < checkpoint->look_ns ||
-	    !(monitor->options->output || monitor->options->follow))
+	    !(checkpoint->saves || monitor->options->follow))
 		return;
 	checkpoint->look_ns = now + LOOK_NS;
 	if (checkpoint->snapshot.pid) {
@@ -101,7 +90,7 @@ void checkpoint_tend(struct checkpoint *checkpoint, struct monitor *monitor,
 	    (!novelty_take(monitor) && now < checkpoint->refresh_ns))
 		return;
 	if (snapshot_fork(&checkpoint->snapshot, monitor))
-		judge(monitor, follow);
+		judge(monitor, follow, checkpoint->saves);
 	if (!checkpoint->snapshot.pid)
 		account(checkpoint, now);
 }

@@ -10,6 +10,7 @@
 /* All zeroes at first. */
 struct checkpoint {
 	struct snapshot snapshot;
+	bool saves; /* whether there is a -o file that can be replaced */
 	uint64_t look_ns; /* when next to look for a reason */
 	uint64_t refresh_ns; /* when one is due for no reason */
 	uint64_t paid_ns; /* when the CPU time used is within its share */
