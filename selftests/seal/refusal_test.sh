@@ -49,6 +49,12 @@ test_a_descendant_that_nothing_announced_is_found() {
 	assert_match "$stderr" 'NOT CHECKED: .*/sleep never reported to markctl'
 }
 
+test_it_is_found_though_its_name_starts_as_its_parents_does() {
+	cp "$subjects/programs/script" sl
+	LD_LIBRARY_PATH=$build check 125 ./sl seal fork sleep_inline=2 end
+	assert_match "$stderr" 'NOT CHECKED: .*/sleep never reported to markctl'
+}
+
 test_it_is_found_though_the_kernel_lists_no_children() {
 	LD_PRELOAD=$subjects/childless.so check 125 script seal fork sleep_inline=2 end
 	assert_match "$stderr" 'NOT CHECKED: .*/sleep never reported to markctl'

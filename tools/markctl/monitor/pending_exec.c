@@ -4,8 +4,8 @@
 
 #include <unistd.h>
 
-#include "monitor/inspect.h"
 #include "monitor/family.h"
+#include "monitor/inspect.h"
 #include "monitor/proc.h"
 
 struct program {
@@ -18,7 +18,7 @@ struct pending_exec {
 	struct monitor *monitor;
 	GHashTable *programs; /* by the pid that the process knows itself by */
 	GHashTable *strays; /* those that a sweep found, by our pid for each */
-	GHashTable *greeted; /* from our pid to the program that said hello */
+	GHashTable *greeted; /* from our pid to the mark_file_id that it ran then */
 	GHashTable *early; /* pids whose hello may come before RUN_SPAWNED */
 };
 
@@ -142,11 +142,12 @@ void pending_exec_greet(struct pending_exec *pending, uint32_t pid,
 			const struct run_message *hello)
 {
 	void *key = GUINT_TO_POINTER(hello ? hello->pid : 0);
+	const struct mark_file_id file = proc_program_id(pid);
 	const struct program *program;
 
 	g_hash_table_remove(pending->strays, GUINT_TO_POINTER(pid));
 	g_hash_table_insert(pending->greeted, GUINT_TO_POINTER(pid),
-			    proc_program(pid));
+			    g_memdup2(&file, sizeof(file)));
 	if (!hello)
 		return;
 	/* A static launcher stays unchecked even if what it runs says hello. */
@@ -159,39 +160,38 @@ void pending_exec_greet(struct pending_exec *pending, uint32_t pid,
 	g_hash_table_remove(pending->programs, key);
 }
 
-/* A file that has been rebuilt meanwhile is "NAME (deleted)". */
-static bool is_same(const char *program, const char *known)
+static bool is_same(struct mark_file_id file, const struct mark_file_id *known)
 {
-	return known && g_str_has_prefix(basename(program), basename(known));
+	return known && !memcmp(&file, known, sizeof(file));
 }
 
 /* A child of fork() has the program that it @inherited, until it execs. */
 static void find_strays(struct pending_exec *pending, const GArray *pids,
-			const char *inherited)
+			struct mark_file_id inherited)
 {
 	for_each_item(const uint32_t, pid, pids) {
+		const struct mark_file_id file = proc_program_id(*pid);
 		g_autoptr(GArray) children = family_children(*pid);
-		g_autofree char *program = proc_program(*pid);
 		void *key = GUINT_TO_POINTER(*pid);
+		g_autofree char *path = NULL;
 
-		if (program && !is_same(program, inherited) &&
-		    !is_same(program,
-			     g_hash_table_lookup(pending->greeted, key)) &&
+		if (file.inode && !is_same(file, &inherited) &&
+		    !is_same(file, g_hash_table_lookup(pending->greeted, key)) &&
 		    !g_hash_table_contains(pending->programs, key) &&
 		    !g_hash_table_contains(pending->strays, key))
+			path = proc_program(*pid);
+		if (path)
 			g_hash_table_insert(pending->strays, key,
-					    program_new(program,
-							OBSTACLE_NONE));
-		find_strays(pending, children, program);
+					    program_new(path, OBSTACLE_NONE));
+		find_strays(pending, children, file);
 	}
 }
 
 void pending_exec_sweep(struct pending_exec *pending)
 {
 	g_autoptr(GArray) roots = family_roots(pending->monitor);
-	g_autofree char *own = proc_program(getpid());
 
-	find_strays(pending, roots, own);
+	find_strays(pending, roots, proc_program_id(getpid()));
 }
 
 void pending_exec_finish(struct pending_exec *pending)

@@ -195,6 +195,15 @@ char *proc_program(uint32_t pid)
 	return g_file_read_link(link, NULL);
 }
 
+struct mark_file_id proc_program_id(uint32_t pid)
+{
+	g_autofree char *link = g_strdup_printf("/proc/%u/exe", pid);
+	struct stat status = {};
+
+	stat(link, &status);
+	return (struct mark_file_id){ status.st_dev, status.st_ino };
+}
+
 uint32_t proc_inner_id(uint32_t id)
 {
 	return status_number(id, "\nNSpid:");

@@ -8,6 +8,8 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "seal/maps.h"
+
 /* The children of any of @pid's threads, as uint32_t. */
 GArray *proc_children(uint32_t pid);
 
@@ -40,6 +42,9 @@ char *proc_maps(uint32_t pid, uint32_t *tid);
 
 /* The path of its executable, to be freed; NULL if that cannot be read. */
 char *proc_program(uint32_t pid);
+
+/* Identifies that file, even if it is renamed or deleted; zeroes on failure. */
+struct mark_file_id proc_program_id(uint32_t pid);
 
 /* The id that a process or a thread has in its own PID namespace, or 0. */
 uint32_t proc_inner_id(uint32_t id);
