@@ -68,9 +68,9 @@ bool mark_maps_next(struct mark_maps *maps)
 	maps->bytes = strtoul(at + 1, &at, 16) - start;
 	maps->readable = at[1] == 'r';
 	maps->writable = at[2] == 'w';
+	maps->executable = at[3] == 'x';
 	maps->shared = at[4] == 's';
-	for (int field = 0; field < 2; field++)
-		at = strchrnul(at + strspn(at, " "), ' ');
+	maps->offset = strtoull(at + 5, &at, 16);
 	maps->file.device = (uint64_t)strtoul(at, &at, 16) << 32;
 	maps->file.device |= strtoul(at + (*at == ':'), &at, 16);
 	maps->file.inode = strtoull(at, &at, 10);

@@ -19,7 +19,9 @@ struct mark_file_id {
  * @bytes: Its length.
  * @readable: Whether it may be read.
  * @writable: Whether it may be written.
+ * @executable: Whether it may be executed.
  * @shared: Whether it is MAP_SHARED.
+ * @offset: Where in its file it starts.
  * @file: Its file, or zeroes.
  * @name: Its file's path, a name such as "[stack]", or "".
  * @fd: The list.
@@ -32,7 +34,9 @@ struct mark_maps {
 	size_t bytes;
 	bool readable;
 	bool writable;
+	bool executable;
 	bool shared;
+	uint64_t offset;
 	struct mark_file_id file;
 	const char *name;
 	int fd;

@@ -14,11 +14,12 @@
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
+#include <sys/uio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "monitor/proc.h"
 #include "monitor/processes.h"
+#include "seal/maps.h"
 
 #define RELEASE_BYTES (128 << 10)
 #define MAX_RANGES 1024
@@ -57,17 +58,20 @@ static void pace_allocation(void)
  */
 void snapshot_exit(bool failed)
 {
-	g_autoptr(GArray) all = proc_plain_mappings();
-	struct proc_range ranges[MAX_RANGES];
-	guint count = MIN(all->len, MAX_RANGES);
+	struct iovec ranges[MAX_RANGES];
+	struct mark_maps maps;
+	int count = 0;
 
-	/* The heap is among them. */
-	memcpy(ranges, all->data, count * sizeof(*ranges));
-	for (guint at = 0; at < count; at++)
-		for (uintptr_t page = ranges[at].start; page < ranges[at].end;
-		     page += RELEASE_BYTES)
-			madvise((void *)page,
-				MIN(RELEASE_BYTES, ranges[at].end - page),
+	if (mark_maps_open(&maps, 0))
+		_exit(failed);
+	while (count < MAX_RANGES && mark_maps_next(&maps))
+		if (!*maps.name || g_str_equal(maps.name, "[heap]"))
+			ranges[count++] =
+				(struct iovec){ maps.start, maps.bytes };
+	for (const struct iovec *range = ranges; count--; range++)
+		for (size_t at = 0; at < range->iov_len; at += RELEASE_BYTES)
+			madvise((char *)range->iov_base + at,
+				MIN(RELEASE_BYTES, range->iov_len - at),
 				MADV_DONTNEED);
 	/* The loader has lost its tables, and can bind no new function. */
 	for (;;)

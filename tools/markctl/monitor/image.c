@@ -172,8 +172,6 @@ static char *name_object(const struct member *member,
 
 	if (*path != '[' && (*path != '/' || strstr(path, "/fd/")))
 		mapped = proc_mapped_file(member->pid, message->object.start);
-	if (mapped && g_str_has_suffix(mapped, " (deleted)"))
-		*strrchr(mapped, ' ') = '\0';
 	return mapped ?: g_strdup(path);
 }
 

@@ -125,27 +125,56 @@ static void see(struct libraries *libraries, const struct code_mapping *mapping)
 	library->seen = libraries->scans;
 }
 
-/* Returns whether @line of a list of mappings is of a file or of the vDSO. */
-static bool parse(char *line, struct code_mapping *mapping, bool *is_code)
+static void mapping_clear(struct code_mapping *mapping)
 {
-	static const char deleted[] = " (deleted)";
-	g_auto(GStrv) fields = g_strsplit(line, " ", 6);
-	char *minor;
+	g_free(mapping->name);
+}
 
-	if (g_strv_length(fields) < 6)
-		return false;
-	mapping->start = g_ascii_strtoull(fields[0], &minor, 16);
-	mapping->end = g_ascii_strtoull(minor + !!*minor, NULL, 16);
-	mapping->offset = g_ascii_strtoull(fields[2], NULL, 16);
-	mapping->device = g_ascii_strtoull(fields[3], &minor, 16) << 32;
-	mapping->device |= g_ascii_strtoull(minor + !!*minor, NULL, 16);
-	mapping->inode = g_ascii_strtoull(fields[4], NULL, 10);
-	mapping->name = strpbrk(line, "/[");
-	*is_code = g_str_has_suffix(fields[1], "xp");
-	if (g_str_has_suffix(line, deleted))
-		line[strlen(line) - strlen(deleted)] = '\0';
-	return mapping->name &&
-	       (*mapping->name == '/' || g_str_equal(mapping->name, "[vdso]"));
+/* Adds the code of files and of the vDSO that thread @tid has mapped to @code. */
+static void read_mappings(uint32_t tid, GArray *code)
+{
+	struct code_mapping first = {};
+	struct mark_maps maps;
+
+	if (mark_maps_open(&maps, (pid_t)tid))
+		return;
+	while (mark_maps_next(&maps)) {
+		struct code_mapping mapping = {
+			.tid = tid,
+			.start = (uintptr_t)maps.start,
+			.end = (uintptr_t)maps.start + maps.bytes,
+			.offset = maps.offset,
+			.device = maps.file.device,
+			.inode = maps.file.inode,
+		};
+
+		if (*maps.name != '/' && !g_str_equal(maps.name, "[vdso]"))
+			continue;
+		if (!mapping.offset)
+			first = mapping;
+		if (!maps.executable || maps.shared)
+			continue;
+		mapping.header = first.inode == mapping.inode ? first.start : 0;
+		mapping.name = proc_mapping_path(&maps);
+		g_array_append_val(code, mapping);
+	}
+}
+
+/* Returns an array of struct code_mapping. A thread that has ended lists none. */
+static GArray *list_code(uint32_t pid)
+{
+	GArray *code = g_array_new(false, false, sizeof(struct code_mapping));
+	g_autoptr(GArray) tids = NULL;
+
+	g_array_set_clear_func(code, (GDestroyNotify)mapping_clear);
+	read_mappings(pid, code);
+	if (code->len)
+		return code;
+	tids = proc_threads(pid);
+	for_each_item(const uint32_t, tid, tids)
+		if (!code->len)
+			read_mappings(*tid, code);
+	return code;
 }
 
 static bool overlap(const struct library *a, const struct library *b)
@@ -174,27 +203,18 @@ static void note_replacement(const struct libraries *libraries,
 
 static void scan(struct libraries *libraries)
 {
-	struct code_mapping mapping = {}, first = {};
 	const struct member *member = libraries->member;
-	g_autofree char *maps = proc_maps(member->pid, &mapping.tid);
+	g_autoptr(GArray) code = list_code(member->pid);
 	struct library *library;
 	GHashTableIter each;
-	bool is_code;
 
 	/* After an exec, the list would be that of another program. */
-	if (!maps ||
+	if (!code->len ||
 	    (member->image->findings && member->image->findings->nr_execs))
 		return;
 	libraries->scans++;
-	for (char *rest = maps, *line; (line = strsep(&rest, "\n"));) {
-		if (!parse(line, &mapping, &is_code))
-			continue;
-		if (!mapping.offset)
-			first = mapping;
-		mapping.header = first.inode == mapping.inode ? first.start : 0;
-		if (is_code)
-			see(libraries, &mapping);
-	}
+	for_each_item(const struct code_mapping, mapping, code)
+		see(libraries, mapping);
 	/* What has gone must give up its place before another takes it. */
 	g_hash_table_iter_init(&each, libraries->known);
 	while (g_hash_table_iter_next(&each, NULL, (void **)&library)) {

@@ -16,7 +16,7 @@ struct code_mapping {
 	uint64_t device;
 	uint64_t inode;
 	uint64_t header; /* where the start of the same file is mapped, or 0 */
-	const char *name; /* a path, or "[vdso]" */
+	char *name; /* a path, or "[vdso]" */
 };
 
 struct library_file {

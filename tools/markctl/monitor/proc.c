@@ -3,8 +3,6 @@
 #include "monitor/proc.h"
 
 #include <fcntl.h>
-#include <inttypes.h>
-#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -13,6 +11,10 @@
 
 /* The kernel writes out all that one read() asks for before it yields the CPU. */
 #define READ_BYTES 512
+
+#define STAT_MINOR_FAULTS 10
+#define STAT_MAJOR_FAULTS 12
+#define STAT_START_TIME 22
 
 /* The text of a file, to be freed; or NULL. */
 static G_GNUC_PRINTF(1, 2) char *read_file(const char *format, ...)
@@ -108,31 +110,28 @@ uint32_t proc_parent(uint32_t pid)
 	return status_number(pid, "\nPPid:");
 }
 
-/* The fields of a stat file from the name on, so that proc(5)'s Nth is at N - 2. */
-static GStrv stat_fields(const char *text)
+/* The number that proc(5) lists as field @number of the stat file @text, or 0. */
+static uint64_t stat_field(const char *text, int number)
 {
-	const char *name_end = text ? strrchr(text, ')') : NULL;
+	/* The second field is the name, which may have any character. */
+	const char *at = text ? strrchr(text, ')') : NULL;
 
-	return g_strsplit(name_end ?: "", " ", 22);
+	for (int field = 2; at && field < number; field++)
+		at = strchr(at + 1, ' ');
+	return at ? g_ascii_strtoull(at, NULL, 10) : 0;
 }
 
-/* After the name, the 8th and 10th fields are minor and major faults. */
-static uint64_t count_faults(GStrv fields)
+static uint64_t count_faults(const char *text)
 {
-	if (g_strv_length(fields) < 12)
-		return 0;
-	return g_ascii_strtoull(fields[8], NULL, 10) +
-	       g_ascii_strtoull(fields[10], NULL, 10);
+	return stat_field(text, STAT_MINOR_FAULTS) +
+	       stat_field(text, STAT_MAJOR_FAULTS);
 }
 
 uint64_t proc_start_time(uint32_t pid)
 {
 	g_autofree char *text = read_file("/proc/%u/stat", pid);
-	g_auto(GStrv) fields = stat_fields(text);
 
-	return g_strv_length(fields) > 20 ?
-		       g_ascii_strtoull(fields[20], NULL, 10) :
-		       0;
+	return stat_field(text, STAT_START_TIME);
 }
 
 uid_t proc_owner(uint32_t pid)
@@ -151,9 +150,8 @@ uint32_t proc_thread_group(uint32_t tid)
 uint64_t proc_faults(uint32_t pid)
 {
 	g_autofree char *text = read_file("/proc/%u/stat", pid);
-	g_auto(GStrv) fields = stat_fields(text);
 
-	return count_faults(fields);
+	return count_faults(text);
 }
 
 GStrv proc_command(uint32_t pid)
@@ -167,25 +165,6 @@ GStrv proc_command(uint32_t pid)
 	for (size_t at = 0; at < length; at += strlen(text + at) + 1)
 		g_strv_builder_add(words, text + at);
 	return g_strv_builder_end(words);
-}
-
-char *proc_maps(uint32_t pid, uint32_t *tid)
-{
-	char *maps = read_file("/proc/%u/maps", pid);
-	g_autoptr(GArray) tids = NULL;
-
-	*tid = pid;
-	if (!maps || *maps)
-		return maps;
-	tids = proc_threads(pid);
-	for (guint at = 0; at < tids->len && !(maps && *maps); at++) {
-		*tid = g_array_index(tids, uint32_t, at);
-		g_free(maps);
-		maps = read_file("/proc/%u/maps", *tid);
-	}
-	if (maps && !*maps)
-		g_clear_pointer(&maps, g_free);
-	return maps;
 }
 
 char *proc_program(uint32_t pid)
@@ -221,13 +200,11 @@ uint32_t proc_outer_tid(uint32_t pid, uint32_t inner)
 
 int64_t proc_time_offset(void)
 {
-	g_autofree char *text = NULL;
+	g_autofree char *text = read_file("/proc/self/timens_offsets");
 	int64_t seconds;
 	char *rest;
 
-	if (!g_file_get_contents("/proc/self/timens_offsets", &text, NULL,
-				 NULL) ||
-	    !g_str_has_prefix(text, "monotonic"))
+	if (!text || !g_str_has_prefix(text, "monotonic"))
 		return 0;
 	seconds = strtoll(text + strlen("monotonic"), &rest, 10);
 	return seconds * 1000000000 + strtoll(rest, NULL, 10);
@@ -249,52 +226,47 @@ bool proc_has_yama(void)
 	return scope && *scope == '1';
 }
 
-/* The line of @maps for the mapping that holds @address, cut off there; or NULL. */
-static char *find_mapping(char *maps, uint64_t address)
+/* Stops @maps at the first mapping that ends above @address. False if none does. */
+static bool find_mapping(struct mark_maps *maps, uint32_t pid, uint64_t address)
 {
-	for (char *line, *end; (line = strsep(&maps, "\n"));)
-		if (g_ascii_strtoull(line, &end, 16) <= address &&
-		    *end == '-' &&
-		    address < g_ascii_strtoull(end + 1, NULL, 16))
-			return line;
-	return NULL;
+	*maps = (struct mark_maps){};
+	if (!pid || mark_maps_open(maps, (pid_t)pid))
+		return false;
+	while (mark_maps_next(maps)) {
+		if (address < (uintptr_t)maps->start + maps->bytes) {
+			close(maps->fd);
+			return true;
+		}
+	}
+	return false;
 }
 
 char *proc_mapped_file(uint32_t pid, uint64_t address)
 {
-	g_autofree char *maps = read_file("/proc/%u/maps", pid);
-	const char *line = find_mapping(maps, address);
+	struct mark_maps maps;
 
-	return line ? g_strdup(strchr(line, '/')) : NULL;
+	if (!find_mapping(&maps, pid, address) ||
+	    address < (uintptr_t)maps.start || *maps.name != '/')
+		return NULL;
+	return proc_mapping_path(&maps);
+}
+
+char *proc_mapping_path(const struct mark_maps *maps)
+{
+	char *path = g_strdup(maps->name);
+
+	if (g_str_has_suffix(path, " (deleted)"))
+		*strrchr(path, ' ') = '\0';
+	return path;
 }
 
 bool proc_may_map(uint32_t pid, uint64_t address)
 {
-	g_autofree char *maps = read_file("/proc/%u/maps", pid);
-	const char *line;
+	struct mark_maps maps;
 
-	if (!maps || !*maps)
-		return true;
-	line = find_mapping(maps, address);
-	return line && g_ascii_strtoull(line, NULL, 16) == address;
-}
-
-GArray *proc_plain_mappings(void)
-{
-	GArray *ranges = g_array_new(false, false, sizeof(struct proc_range));
-	g_autofree char *maps = read_file("/proc/self/maps");
-
-	for (char *rest = maps, *line, *end; (line = strsep(&rest, "\n"));) {
-		struct proc_range range = { g_ascii_strtoull(line, &end, 16),
-					    0 };
-
-		if (*end != '-' ||
-		    (strpbrk(line, "/[") && !strstr(line, "[heap]")))
-			continue;
-		range.end = g_ascii_strtoull(end + 1, NULL, 16);
-		g_array_append_val(ranges, range);
-	}
-	return ranges;
+	if (!find_mapping(&maps, pid, address))
+		return !maps.bytes;
+	return (uintptr_t)maps.start == address;
 }
 
 bool proc_thread_name(uint32_t pid, uint32_t tid, char name[16])
@@ -312,8 +284,7 @@ bool proc_thread_name(uint32_t pid, uint32_t tid, char name[16])
 bool proc_thread_faults(uint32_t pid, uint32_t tid, uint32_t *faults)
 {
 	g_autofree char *text = read_file("/proc/%u/task/%u/stat", pid, tid);
-	g_auto(GStrv) fields = stat_fields(text);
 
-	*faults = count_faults(fields);
-	return *fields;
+	*faults = count_faults(text);
+	return text && *text;
 }

@@ -37,9 +37,6 @@ uint64_t proc_faults(uint32_t pid);
 /* Its arguments, to be freed. There are none if it has gone. */
 GStrv proc_command(uint32_t pid);
 
-/* Its list of mappings, to be freed, and a thread that has those; or NULL. */
-char *proc_maps(uint32_t pid, uint32_t *tid);
-
 /* The path of its executable, to be freed; NULL if that cannot be read. */
 char *proc_program(uint32_t pid);
 
@@ -64,13 +61,8 @@ bool proc_may_map(uint32_t pid, uint64_t address);
 /* The path of the file that @pid has mapped at @address, to be freed; or NULL. */
 char *proc_mapped_file(uint32_t pid, uint64_t address);
 
-struct proc_range {
-	uintptr_t start;
-	uintptr_t end;
-};
-
-/* Our own heap and other nameless mappings, as struct proc_range. */
-GArray *proc_plain_mappings(void);
+/* The name of the mapping that @maps is at, without " (deleted)"; to be freed. */
+char *proc_mapping_path(const struct mark_maps *maps);
 
 /* These two return false if the thread has gone. */
 bool proc_thread_name(uint32_t pid, uint32_t tid, char name[16]);
