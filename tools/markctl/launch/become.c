@@ -13,7 +13,6 @@
 #include <sys/pidfd.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -24,6 +23,7 @@
 #include "launch/launch.h"
 #include "launch/priority.h"
 #include "monitor/processes.h"
+#include "signals.h"
 
 /* The values of LD_PRELOAD and RUN_ENV_BOARD, which name the companion's files. */
 #define GREETING_BYTES (160 << 10)
@@ -97,8 +97,7 @@ static void start_companion(struct job *job, const char *path, int ends[2])
 		priority = priority_before_fork();
 	prctl(PR_GET_CHILD_SUBREAPER, &adopts);
 	prctl(PR_SET_CHILD_SUBREAPER, 0);
-	/* A fork with no SIGCHLD at its end. */
-	child = (pid_t)syscall(SYS_clone, 0, NULL, NULL, NULL, NULL);
+	child = fork_hidden();
 	if (child < 0)
 		quit("cannot make a process: %s", g_strerror(errno));
 	if (!child) {

@@ -13,13 +13,12 @@
 #include <errno.h>
 #include <glib.h>
 #include <poll.h>
-#include <signal.h>
 #include <sys/pidfd.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
-#include <unistd.h>
+
+#include "signals.h"
 
 /* timeout(1) and systemd signal their own child first, and then the rest. */
 #define PATIENCE_NS 50000000
@@ -53,12 +52,10 @@ static G_NORETURN void answer(int socket, int command,
 	closefrom(2);
 	change_name();
 	while (read(0, &question, sizeof(question)) == sizeof(question)) {
+		const sigset_t only = signal_set(question.number);
 		siginfo_t info;
-		sigset_t only;
 		bool seen;
 
-		sigemptyset(&only);
-		sigaddset(&only, question.number);
 		seen = sigtimedwait(&only, &info, &question.patience) > 0 &&
 		       info.si_pid == question.sender;
 		send(0, &seen, sizeof(seen), 0);
@@ -75,8 +72,7 @@ struct group_signal group_signal_start(pid_t command, const struct board *board)
 
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends))
 		return (struct group_signal){ -1, -1 };
-	/* A fork, but with no SIGCHLD at its end: that hides it from wait(). */
-	pid = (pid_t)syscall(SYS_clone, 0, NULL, NULL, NULL, NULL);
+	pid = fork_hidden();
 	if (!pid)
 		answer(ends[1], pidfd_open(command, 0), board);
 	close(ends[1]);

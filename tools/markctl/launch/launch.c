@@ -10,13 +10,14 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "launch/environment.h"
-#include "launch/priority.h"
-#include "monitor/processes.h"
-#include "monitor/proc.h"
 #include "cli.h"
-#include "text.h"
+#include "launch/environment.h"
 #include "launch/group_signal.h"
+#include "launch/priority.h"
+#include "monitor/proc.h"
+#include "monitor/processes.h"
+#include "signals.h"
+#include "text.h"
 
 #define EXIT_CANNOT_RUN 126
 #define EXIT_NOT_FOUND 127
@@ -88,23 +89,12 @@ static pid_t start(char **argv, char **environment, struct board *board)
 	return child;
 }
 
-static sigset_t set_of(int number)
-{
-	sigset_t only;
-
-	sigemptyset(&only);
-	sigaddset(&only, number);
-	return only;
-}
-
 static void take_default_action(int number)
 {
-	const sigset_t only = set_of(number);
-
 	signal(number, SIG_DFL);
 	raise(number);
-	sigprocmask(SIG_UNBLOCK, &only, NULL);
-	sigprocmask(SIG_BLOCK, &only, NULL);
+	signal_mask(SIG_UNBLOCK, number);
+	signal_mask(SIG_BLOCK, number);
 }
 
 void launch_die_alike(int number)
@@ -204,7 +194,7 @@ static bool was_sent_to_all(const struct parent *parent,
 {
 	const struct timespec at_once = { 0 };
 	int number = (int)info->ssi_signo;
-	const sigset_t only = set_of(number);
+	const sigset_t only = signal_set(number);
 
 	if (number == SIGCONT || info->ssi_code == SI_QUEUE ||
 	    !group_signal_saw(&parent->group_signal, info,

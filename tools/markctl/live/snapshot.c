@@ -9,7 +9,6 @@
 #include "live/snapshot.h"
 
 #include <malloc.h>
-#include <signal.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -20,6 +19,7 @@
 
 #include "monitor/processes.h"
 #include "seal/maps.h"
+#include "signals.h"
 
 #define RELEASE_BYTES (128 << 10)
 #define MAX_RANGES 1024
@@ -78,44 +78,35 @@ void snapshot_exit(bool failed)
 		syscall(SYS_exit_group, failed);
 }
 
-static void mask(int how, int number)
-{
-	sigset_t only;
-
-	sigemptyset(&only);
-	sigaddset(&only, number);
-	sigprocmask(how, &only, NULL);
-}
-
 bool snapshot_fork(struct snapshot *snapshot, struct monitor *monitor)
 {
 	pid_t pid;
 
 	monitor_prepare_copy(monitor);
-	/* A fork with no SIGCHLD at its end. Our other thread never takes a lock. */
-	pid = (pid_t)syscall(SYS_clone, 0, NULL, NULL, NULL, NULL);
+	/* This is safe, as markctl's other thread never takes a lock. */
+	pid = fork_hidden();
 	snapshot->pid = MAX(pid, 0);
 	snapshot->failed = pid < 0;
 	if (pid)
 		return false;
 	signal(SIGUSR1, SIG_DFL);
-	mask(SIG_UNBLOCK, SIGUSR1);
+	signal_mask(SIG_UNBLOCK, SIGUSR1);
 	/* Free nothing in bulk before snapshot_exit(). */
 	mallopt(M_MMAP_MAX, 0);
 	mallopt(M_TRIM_THRESHOLD, -1);
 	pace_allocation();
-	mask(SIG_UNBLOCK, SIGALRM);
+	signal_mask(SIG_UNBLOCK, SIGALRM);
 	return true;
 }
 
 void snapshot_stop_pacing(void)
 {
-	mask(SIG_BLOCK, SIGALRM);
+	signal_mask(SIG_BLOCK, SIGALRM);
 }
 
 void snapshot_commit(void)
 {
-	mask(SIG_BLOCK, SIGUSR1);
+	signal_mask(SIG_BLOCK, SIGUSR1);
 	snapshot_stop_pacing();
 }
 
