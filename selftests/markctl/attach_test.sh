@@ -64,7 +64,11 @@ line() {
 }
 
 nothing_is_left() {
-	! compgen -G '/dev/shm/markctl-*' && (($(</sys/module/markpool/refcnt) == 0))
+	! compgen -G '/dev/shm/markctl-*' && module_is_unused
+}
+
+module_is_unused() {
+	(($(</sys/module/markpool/refcnt) == 0))
 }
 
 test_sound_loop_is_clean_and_runs_on() {
@@ -184,16 +188,17 @@ test_main_thread_may_have_ended() {
 	kill -KILL "$pid"
 }
 
-test_killed_markctl_leaves_nothing() {
+test_killed_markctl_lets_go_and_the_next_removes_its_files() {
 	start
 	attach --profile
 	kill -KILL "$watcher"
-	wait_until nothing_is_left
+	wait_until module_is_unused
 	order touch
 	attach
 	run 125 markctl attach "$pid"
 	assert_match "$stderr" 'another markctl is checking it already'
 	leave 0
+	wait_until nothing_is_left
 }
 
 refused() {

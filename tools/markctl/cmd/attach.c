@@ -1,11 +1,9 @@
 // SPDX-License-Identifier: MIT
 /* markctl attach: checks a process that is running already, and gives the verdict. */
 #include <errno.h>
-#include <fcntl.h>
 #include <mark/remote.h>
 #include <sys/pidfd.h>
 #include <sys/signalfd.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "cmd/commands.h"
@@ -14,48 +12,10 @@
 #include "monitor/proc.h"
 #include "monitor/threads.h"
 
-/* A child that removes the board's files, should we be killed before we can. */
-struct sweeper {
-	pid_t pid;
-	int lifeline; /* it waits for this to close */
-};
-
-static struct sweeper start_sweeper(const struct board *board)
-{
-	struct sweeper sweeper;
-	int ends[2];
-	char none;
-
-	sweeper.pid = pipe2(ends, O_CLOEXEC) ? -1 : fork();
-	if (sweeper.pid < 0) {
-		const char *cause = g_strerror(errno);
-
-		board_remove(board);
-		quit("cannot make a process: %s", cause);
-	}
-	if (!sweeper.pid) {
-		setsid();
-		dup2(ends[0], STDIN_FILENO);
-		closefrom(STDOUT_FILENO);
-		(void)!read(STDIN_FILENO, &none, 1);
-		board_remove(board);
-		_exit(0);
-	}
-	close(ends[0]);
-	sweeper.lifeline = ends[1];
-	return sweeper;
-}
-
-static void stop_sweeper(struct sweeper sweeper)
-{
-	close(sweeper.lifeline);
-	waitpid(sweeper.pid, NULL, 0);
-}
-
 static int open_process(uint32_t pid)
 {
-	int pidfd = pidfd_open((pid_t)pid, 0);
 	uint32_t owner = proc_thread_group(pid);
+	int pidfd = pidfd_open((pid_t)pid, 0);
 
 	if (pidfd >= 0 && pid != (uint32_t)getpid())
 		return pidfd;
@@ -111,11 +71,9 @@ static bool is_told_to_leave(const struct job *job)
 static void check(struct job *job, uint32_t pid, int pidfd, int target)
 {
 	uint64_t for_ns = job->options->for_ns;
-	struct sweeper sweeper;
 
 	job_step_aside(job);
 	job_start(job, NULL);
-	sweeper = start_sweeper(job->monitor->board);
 	attached_begin(job->monitor, pid, pidfd, target);
 	/* To make the tables of a large program takes a while. */
 	if (for_ns)
@@ -126,7 +84,6 @@ static void check(struct job *job, uint32_t pid, int pidfd, int target)
 			break;
 	job->run->duration_ns = run_now_ns() - job->monitor->start_ns;
 	job_finish(job);
-	stop_sweeper(sweeper);
 }
 
 static int attach_main(int count, char **operands)
