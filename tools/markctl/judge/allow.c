@@ -16,10 +16,6 @@
 #define UNUSED_SHOWN 3
 #define NO_STACK "[no stack]"
 
-/* Samples of CPU time and live blocks are no findings, and are never hidden. */
-#define FINDINGS \
-	(((1U << NR_EVENTS) - 1) & ~(1U << EVENT_CPU | 1U << EVENT_HELD))
-
 struct pattern {
 	char *line;
 	char *text; /* @line, less any kind */
@@ -78,7 +74,7 @@ void allow_free(struct allow_list *list)
  */
 static const char *read_kind(const char *line, unsigned int *events)
 {
-	*events = FINDINGS;
+	*events = LATE_EVENTS;
 	for (enum event event = 0; event < NR_EVENTS; event++) {
 		const char *rest;
 
@@ -179,10 +175,15 @@ static unsigned int events_of_name(const struct allow_list *list,
 static unsigned int events_of_library(const struct allow_list *list,
 				      const char *path)
 {
-	g_autofree char *safe = text_make_safe(path);
-	g_auto(GStrv) names = library_names(safe);
+	g_autofree char *safe = NULL;
+	g_auto(GStrv) names = NULL;
 	unsigned int events = 0;
 
+	/* A process waits for this at each library that it loads. */
+	if (!list->patterns->len)
+		return 0;
+	safe = text_make_safe(path);
+	names = library_names(safe);
 	for (char **name = names; *name; name++)
 		events |= events_of_name(list, *name);
 	return events;
@@ -425,7 +426,7 @@ void allow_apply(const struct allow_list *list, struct run *run)
 		return;
 	matcher.used = g_new0(bool, list->patterns->len);
 	for (; matcher.event < NR_EVENTS; matcher.event++)
-		if (FINDINGS & 1U << matcher.event)
+		if (LATE_EVENTS & EVENT_BIT(matcher.event))
 			hide_events(&matcher);
 	note_unused(&matcher, run);
 	g_free(matcher.used);

@@ -121,8 +121,8 @@ static bool is_over(struct companion *companion)
 		companion->census_ns = run_now_ns() + RETRY_NS;
 		return false;
 	}
-	for (guint at = 0; at < monitor->open_images->len; at++)
-		if (image_is_in_use(monitor->open_images->pdata[at]))
+	for_each_pointer(const struct image, image, monitor->open_images)
+		if (image_is_in_use(image))
 			return false;
 	return true;
 }

@@ -52,14 +52,10 @@ struct server server_start(struct monitor *monitor)
 static GHashTable *owned_by(const struct monitor *monitor, uid_t user)
 {
 	GHashTable *pids = g_hash_table_new(NULL, NULL);
-	GHashTableIter each;
-	void *pid;
 
-	g_hash_table_iter_init(&each, monitor->members);
-	while (g_hash_table_iter_next(&each, &pid, NULL))
-		if (user != (uid_t)-1 &&
-		    proc_owner(GPOINTER_TO_UINT(pid)) == user)
-			g_hash_table_add(pids, pid);
+	for_each_value(const struct member, member, monitor->members)
+		if (user != (uid_t)-1 && proc_owner(member->pid) == user)
+			g_hash_table_add(pids, GUINT_TO_POINTER(member->pid));
 	return pids;
 }
 
@@ -71,14 +67,10 @@ static bool has(GHashTable *pids, uint32_t pid)
 /* With no objects, no frame of a program that only others ran can be named. */
 static void hide_programs(const struct monitor *monitor, GHashTable *pids)
 {
-	for (guint at = 0; at < monitor->images->len; at++) {
-		const struct image *image = monitor->images->pdata[at];
-		const struct member *member;
-		GHashTableIter each;
+	for_each_pointer(const struct image, image, monitor->images) {
 		bool shared = false;
 
-		g_hash_table_iter_init(&each, image->members);
-		while (g_hash_table_iter_next(&each, NULL, (void **)&member))
+		for_each_value(const struct member, member, image->members)
 			shared |= has(pids, member->pid);
 		if (!shared)
 			g_array_set_size(image->objects, 0);

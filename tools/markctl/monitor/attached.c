@@ -7,7 +7,6 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "monitor/checks.h"
 #include "monitor/image.h"
 #include "monitor/libraries.h"
 #include "monitor/member.h"
@@ -20,6 +19,8 @@
 
 /* What a profile may grow by between our asking for its length and reading it. */
 #define PROFILE_SLACK_BYTES (64 << 10)
+
+#define LOAD(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
 
 G_STATIC_ASSERT(RUN_SIGNAL_TIMES == MARKPOOL_SIGNALS_PER_REPRIEVE);
 
@@ -143,12 +144,109 @@ void attached_read_signals(const struct member *member)
 {
 	const struct markpool_process_slot *slot = member_slot(member);
 	uint64_t length = member->image->monitor->plan->shutdown_ns;
-	uint64_t end = __atomic_load_n(&slot->reprieve_ns, __ATOMIC_ACQUIRE);
+	uint64_t end = LOAD(slot->reprieve_ns);
 	uint32_t last = MARKPOOL_PEEK(slot->signals);
 
 	if (end)
 		member_process(member)->signals[last % RUN_SIGNAL_TIMES] =
 			(struct run_signal){ end - length, RUN_EVERYONE };
+}
+
+/* Threads that carry no id are counted together, so that memory stays flat. */
+static void tally(struct member *member, const struct markpool_check *check,
+		enum run_kind kind, uint64_t ns)
+{
+	struct tally fresh = { .thread = check->thread,
+			       .kind = kind,
+			       .amount = (int64_t)ns };
+
+	memcpy(fresh.name, check->name, sizeof(fresh.name) - 1);
+	for_each_item(struct tally, known, member->tallies) {
+		if (!memcmp(known, &fresh, offsetof(struct tally, amount))) {
+			known->amount += fresh.amount;
+			known->repeats++;
+			return;
+		}
+	}
+	g_array_append_val(member->tallies, fresh);
+}
+
+/* A thread that is checked in the end was not cut short by an earlier pause. */
+static void forget_cut_short(struct member *member, uint32_t tid)
+{
+	for (guint at = member->tallies->len; tid && at--;) {
+		const struct tally *known =
+			&g_array_index(member->tallies, struct tally, at);
+
+		if (known->kind == RUN_CUT_SHORT &&
+		    MARKPOOL_THREAD_TID(known->thread) == tid)
+			g_array_remove_index(member->tallies, at);
+	}
+}
+
+static void take_check(struct member *member, struct markpool_check *check,
+		 const struct markpool_thread_slot *slot)
+{
+	struct monitor *monitor = member->image->monitor;
+	struct run_process *process = member_process(member);
+	bool ended = check->flags & MARKPOOL_CHECK_ENDED;
+	uint64_t start = MAX(markpool_check_start(member_slot(member), slot),
+			     check->start_ns);
+	/* Our clock is coarse, and may be behind the module's. */
+	uint64_t end = ended ? check->end_ns :
+			       MAX(process->exit_ns, check->start_ns);
+
+	check->name[sizeof(check->name) - 1] = '\0';
+	if (!slot->listed)
+		check->thread &= ~(uint64_t)UINT32_MAX;
+	if (start > end) {
+		if (monitor->plan->when != WHEN_REALTIME)
+			return;
+		if (!ended)
+			run_note(monitor->run, NOTE_UNCHECKED,
+				 "thread \"%s\", which was still in its grace",
+				 check->name);
+		else if (slot->warm_up & monitor->plan->forbidden)
+			tally(member, check, RUN_CUT_SHORT, 1);
+		return;
+	}
+	forget_cut_short(member, MARKPOOL_THREAD_TID(check->thread));
+	tally(member, check, RUN_CHECKED, end - start);
+	if (slot->listed && check->flags & MARKPOOL_CHECK_FINISHED)
+		tally(member, check, RUN_FINISHED, 1);
+	process->patterns |=
+		run_name_matches(monitor->plan->threads, check->name);
+	member->any_ran |= check->flags & MARKPOOL_CHECK_RAN;
+	/* It may be hanging in a wait that began before we came. */
+	if (!(check->flags & MARKPOOL_CHECK_RAN) && slot->realtime)
+		run_note(monitor->run, NOTE_UNCHECKED,
+			 "thread \"%s\", which never woke", check->name);
+}
+
+/* Tallies the checks that have ended, or @all of them, and frees ended ones' slots. */
+static void collect_checks(struct member *member, bool all)
+{
+	struct image *image = member->image;
+	const struct markpool_check *checks =
+		(const void *)image->findings + image->findings->checks_offset;
+
+	for (uint32_t index = 0; index < MARKPOOL_THREAD_SLOTS; index++) {
+		struct markpool_thread_slot *slot =
+			&image->record->slots.threads[index];
+		uint64_t start_ns = LOAD(checks[index].start_ns);
+		uint32_t flags = LOAD(checks[index].flags);
+		struct markpool_check check;
+
+		if (start_ns == image->checks_taken[index] ||
+		    !(all || flags & MARKPOOL_CHECK_ENDED))
+			continue;
+		check = checks[index];
+		check.flags = flags;
+		take_check(member, &check, slot);
+		image->checks_taken[index] = start_ns;
+		if (flags & MARKPOOL_CHECK_ENDED)
+			__atomic_store_n(&slot->tid, 0, __ATOMIC_RELEASE);
+	}
 }
 
 void attached_poll(struct member *member, bool sweep)
@@ -161,7 +259,7 @@ void attached_poll(struct member *member, bool sweep)
 	}
 	libraries_refresh(image->libraries);
 	if (sweep)
-		checks_collect(member);
+		collect_checks(member, false);
 	image->monitor->due_ns = run_now_ns() + POLL_NS;
 }
 
@@ -237,7 +335,13 @@ void attached_finish(struct member *member)
 	__atomic_store_n(&member_slot(member)->exiting, 1, __ATOMIC_SEQ_CST);
 	member->outlived_check = !monitor->is_copy && !member_has_ended(member);
 	attached_read_signals(member);
-	checks_finish(member);
+	collect_checks(member, true);
+	for_each_item(const struct tally, known, member->tallies)
+		if (known->kind == RUN_CHECKED && !member->any_ran)
+			monitor_doubt(
+				monitor,
+				"no checked thread of %.15s (%u) ran while markctl was attached",
+				member_process(member)->name, member->pid);
 	if (monitor->plan->hz)
 		take_profile(member);
 	note_ending(member);

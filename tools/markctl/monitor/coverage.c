@@ -72,27 +72,32 @@ static bool has_checked_thread(const struct process *process)
 	return false;
 }
 
+static void doubt(struct monitor *monitor, const struct process *process,
+		  const char *what)
+{
+	monitor_doubt(monitor, "%s (%u) %s", process->name, process->pid, what);
+}
+
+static void unchecked(struct monitor *monitor, const struct process *process,
+		      const char *what)
+{
+	run_note(monitor->run, NOTE_UNCHECKED, "%s (%u) %s", process->name,
+		 process->pid, what);
+}
+
 static void note_doubts(const struct process *process,
 			const struct member *member)
 {
 	struct monitor *monitor = member->image->monitor;
 	unsigned int forbidden = run_forbidden(monitor->run);
-	const GPtrArray *doubts = member->image->doubts;
 
-	for (guint at = 0;
-	     forbidden & EVENT_BIT(EVENT_ALLOC) && at < doubts->len; at++)
-		monitor_doubt(monitor, "%s: %s", process->name,
-			      (const char *)doubts->pdata[at]);
+	for_each_pointer(const char, text, member->image->doubts)
+		if (forbidden & EVENT_BIT(EVENT_ALLOC))
+			monitor_doubt(monitor, "%s: %s", process->name, text);
 	if (member->process.unsent & ~HARMLESS_UNSENT)
-		monitor_doubt(
-			monitor,
-			"%s (%u) has a seccomp filter that forbids futex(), so markctl did not hear of all that it loaded or ran",
-			process->name, process->pid);
+		doubt(monitor, process, "has a seccomp filter that forbids futex(), so markctl did not hear of all that it loaded or ran");
 	if (member->unwatched)
-		monitor_doubt(
-			monitor,
-			"%s (%u) has a thread that was not made through pthread_create(), so its page faults were not checked",
-			process->name, process->pid);
+		doubt(monitor, process, "has a thread that was not made through pthread_create(), so its page faults were not checked");
 	if (member->pinned_late && forbidden & EVENT_BIT(EVENT_FAULT))
 		monitor_doubt(
 			monitor,
@@ -100,10 +105,7 @@ static void note_doubts(const struct process *process,
 			process->name, process->pid);
 	if ((member->uncounted || member->process.unsent & 1U << RUN_REVIEW) &&
 	    !process->module && forbidden & EVENT_BIT(EVENT_FAULT))
-		monitor_doubt(
-			monitor,
-			"%s (%u) may have taken page faults that only the module could have counted",
-			process->name, process->pid);
+		doubt(monitor, process, "may have taken page faults that only the module could have counted");
 }
 
 /* Without the module, the kernel's view of system calls is taken only on request. */
@@ -122,7 +124,8 @@ static void note_scopes(const struct process *process,
 static void note_memory(struct run *run, const struct process *process,
 			const struct member *member)
 {
-	const struct run_plan *plan = member->image->monitor->plan;
+	struct monitor *monitor = member->image->monitor;
+	const struct run_plan *plan = monitor->plan;
 
 	if (!plan->module && member->held.sealed)
 		run_note(run, NOTE_UNCHECKED,
@@ -132,10 +135,7 @@ static void note_memory(struct run *run, const struct process *process,
 				 "resident");
 	if (plan->pin && process->module && !member->slot.pinned_ns &&
 	    run_forbidden(run) & EVENT_BIT(EVENT_FAULT))
-		monitor_doubt(
-			member->image->monitor,
-			"%s (%u) ended before it was pinned, so its page faults were not checked",
-			process->name, process->pid);
+		doubt(monitor, process, "ended before it was pinned, so its page faults were not checked");
 	if (*member->held.unheld)
 		run_note(run, NOTE_REMARK,
 			 "%s (%u) has %s that its seal does not hold: %s",
@@ -168,45 +168,24 @@ static void note_threads(const struct process *process,
 	struct monitor *monitor = member->image->monitor;
 
 	if (member->process.missed)
-		monitor_doubt(
-			monitor,
-			"%s (%u) has a thread that allocated before markctl saw it get its name or policy, as it did so other than through libc",
-			process->name, process->pid);
+		doubt(monitor, process, "has a thread that allocated before markctl saw it get its name or policy, as it did so other than through libc");
 	if (member->process.crowded &&
 	    run_selects_in(monitor->plan, &member->process))
 		monitor_doubt(monitor, "%s (%u) had over %d threads at once",
 			      process->name, process->pid,
 			      MARKPOOL_THREAD_SLOTS);
 	if (member->process.scopes_missed)
-		monitor_doubt(
-			monitor,
-			"%s (%u) had too many threads for all their scopes to be checked",
-			process->name, process->pid);
+		doubt(monitor, process, "had too many threads for all their scopes to be checked");
 	if (member->process.scopes_uncounted)
-		monitor_doubt(
-			monitor,
-			"%s (%u) has a seccomp filter of its own, so only the module could count the page faults of its scopes; --forbid can leave those out",
-			process->name, process->pid);
+		doubt(monitor, process, "has a seccomp filter of its own, so only the module could count the page faults of its scopes; --forbid can leave those out");
 	if (member->process.locks_missed)
-		monitor_doubt(
-			monitor,
-			"%s (%u) took too many different locks in real-time code for all to be followed",
-			process->name, process->pid);
+		doubt(monitor, process, "took too many different locks in real-time code for all to be followed");
 	if (member->process.holders_missed)
-		monitor_doubt(
-			monitor,
-			"%s (%u) has a lock that was taken at too many different priorities for all to be remembered",
-			process->name, process->pid);
+		doubt(monitor, process, "has a lock that was taken at too many different priorities for all to be remembered");
 	if (member->process.locks_shared)
-		run_note(
-			monitor->run, NOTE_UNCHECKED,
-			"%s (%u) takes a process-shared or robust lock in real-time code, and what other processes do with it is not compared",
-			process->name, process->pid);
+		unchecked(monitor, process, "takes a process-shared or robust lock in real-time code, and what other processes do with it is not compared");
 	if (member->process.locks_forgotten)
-		run_note(
-			monitor->run, NOTE_UNCHECKED,
-			"%s (%u) used thousands of locks, and who took the oldest was forgotten",
-			process->name, process->pid);
+		unchecked(monitor, process, "used thousands of locks, and who took the oldest was forgotten");
 	monitor->threads_matched |= member->process.patterns;
 }
 
@@ -229,10 +208,7 @@ void coverage_describe(struct process *process, const struct member *member)
 	process->own_seal = member->own_seal;
 	if (member->own_seal && member->process.narrowed_ns &&
 	    !process->sealed && !member->process.scoped)
-		monitor_doubt(
-			monitor,
-			"%s (%u) sealed only its real-time threads and scopes, and had none",
-			process->name, process->pid);
+		doubt(monitor, process, "sealed only its real-time threads and scopes, and had none");
 	if (member->relaxed)
 		run->relaxed = true;
 	/* The program may have chosen it, and the verdict must claim no more. */
@@ -252,10 +228,7 @@ void coverage_describe(struct process *process, const struct member *member)
 		/* The verdict must not speak of faults. */
 		process->sealed = true;
 		process->module = false;
-		run_note(
-			run, NOTE_UNCHECKED,
-			"%s (%u) never sealed: only allocations in its MARK_NO_ALLOC_SCOPE blocks were checked",
-			process->name, process->pid);
+		unchecked(monitor, process, "never sealed: only allocations in its MARK_NO_ALLOC_SCOPE blocks were checked");
 	} else if (process->bounded && !monitor->plan->module) {
 		run_note(
 			run, NOTE_REMARK,
@@ -418,8 +391,7 @@ void coverage_judge(struct monitor *monitor)
 		run_note(
 			run, NOTE_UNCHECKED,
 			"without the module, page faults are only counted, and a program that is started by an inline execve and ends within 0.1 s goes unseen");
-	for (guint at = 0; at < monitor->doubts->len; at++)
-		run_note(run, NOTE_DOUBT, "%s",
-			 (const char *)monitor->doubts->pdata[at]);
+	for_each_pointer(const char, text, monitor->doubts)
+		run_note(run, NOTE_DOUBT, "%s", text);
 	verdict_settle(run);
 }

@@ -342,16 +342,15 @@ struct bytes image_tree(const struct image *image, enum run_tree tree)
 struct bytes image_module_tree(const struct image *image,
 			       enum markpool_monitor_tree which)
 {
+	const struct markpool_findings *findings = image->findings;
 	const struct markpool_tree *tree;
 
 	if (image->traced[which])
 		return nodes_of(image->traced[which],
 				image->traced[which]->capacity);
-	if (!image->findings)
+	if (!findings)
 		return (struct bytes){};
-	tree = (const struct markpool_tree *)((const char *)image->findings +
-					      image->findings
-						      ->tree_offsets[which]);
+	tree = (const void *)findings + findings->tree_offsets[which];
 	return clip(image, nodes_of(tree, tree->capacity),
 		    image->module_trees[which]);
 }
@@ -413,11 +412,11 @@ void image_retire(struct image *image)
 
 	for (enum run_tree tree = 0; tree < NR_RUN_TREES; tree++)
 		image->trees[tree] = keep(image_tree(image, tree));
-	for (int tree = 0; tree < MARKPOOL_NR_TREES; tree++)
+	for (int tree = 0; tree < MARKPOOL_NR_TREES; tree++) {
 		image->module_trees[tree] =
 			keep(image_module_tree(image, tree));
-	for (int tree = 0; tree < MARKPOOL_NR_TREES; tree++)
 		g_clear_pointer(&image->traced[tree], g_free);
+	}
 	g_clear_pointer(&image->rows, g_hash_table_unref);
 	if (image->monitor->plan->within)
 		image->within = g_memdup2(&image->record->within,

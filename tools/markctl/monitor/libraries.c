@@ -187,11 +187,7 @@ static bool overlap(const struct library *a, const struct library *b)
 static void note_replacement(const struct libraries *libraries,
 			     const struct library *old)
 {
-	const struct library *library;
-	GHashTableIter each;
-
-	g_hash_table_iter_init(&each, libraries->known);
-	while (g_hash_table_iter_next(&each, NULL, (void **)&library))
+	for_each_value(struct library, library, libraries->known)
 		if (library->seen == libraries->scans && overlap(library, old))
 			run_note(
 				libraries->member->image->monitor->run,
@@ -205,8 +201,6 @@ static void scan(struct libraries *libraries)
 {
 	const struct member *member = libraries->member;
 	g_autoptr(GArray) code = list_code(member->pid);
-	struct library *library;
-	GHashTableIter each;
 
 	/* After an exec, the list would be that of another program. */
 	if (!code->len ||
@@ -216,15 +210,13 @@ static void scan(struct libraries *libraries)
 	for_each_item(const struct code_mapping, mapping, code)
 		see(libraries, mapping);
 	/* What has gone must give up its place before another takes it. */
-	g_hash_table_iter_init(&each, libraries->known);
-	while (g_hash_table_iter_next(&each, NULL, (void **)&library)) {
+	for_each_value(struct library, library, libraries->known) {
 		if (library->placed && library->seen != libraries->scans) {
 			place(member, library, false);
 			note_replacement(libraries, library);
 		}
 	}
-	g_hash_table_iter_init(&each, libraries->known);
-	while (g_hash_table_iter_next(&each, NULL, (void **)&library))
+	for_each_value(struct library, library, libraries->known)
 		if (library->seen == libraries->scans)
 			place(member, library, true);
 }
@@ -258,14 +250,12 @@ void libraries_refresh(struct libraries *libraries)
 /* Where several objects have been, nothing tells which of them it was. */
 uint64_t libraries_resolve(const struct libraries *libraries, uint64_t frame)
 {
-	const struct library *library, *found = NULL;
+	const struct library *found = NULL;
 	uint64_t address = MARKPOOL_FRAME_VALUE(frame);
-	GHashTableIter each;
 
 	if (!libraries || MARKPOOL_FRAME_KIND(frame) != MARKPOOL_KIND_ADDRESS)
 		return frame;
-	g_hash_table_iter_init(&each, libraries->known);
-	while (g_hash_table_iter_next(&each, NULL, (void **)&library)) {
+	for_each_value(struct library, library, libraries->known) {
 		if (address - library->start >= library->length)
 			continue;
 		if (found)

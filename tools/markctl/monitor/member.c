@@ -73,11 +73,8 @@ static void note_memlock(struct member *member, uint64_t needed)
 {
 	struct monitor *monitor = member->image->monitor;
 	uint64_t ours = 0;
-	struct member *other;
-	GHashTableIter each;
 
-	g_hash_table_iter_init(&each, monitor->members);
-	while (g_hash_table_iter_next(&each, NULL, (void **)&other))
+	for_each_value(const struct member, other, monitor->members)
 		ours += member_process(other)->pinned_bytes +
 			(other == member ? 0 : other->held.pinned_bytes);
 	member->memlock_bytes = needed > ours ? needed - ours : needed;
@@ -277,13 +274,8 @@ void member_suggest_memlock(struct monitor *monitor)
 	struct rlimit limit;
 	guint count = 0;
 
-	for (guint at = 0; at < monitor->images->len; at++) {
-		const struct image *image = monitor->images->pdata[at];
-		const struct member *member;
-		GHashTableIter each;
-
-		g_hash_table_iter_init(&each, image->members);
-		while (g_hash_table_iter_next(&each, NULL, (void **)&member)) {
+	for_each_pointer(const struct image, image, monitor->images) {
+		for_each_value(const struct member, member, image->members) {
 			needed += memlock_need(member);
 			count += memlock_need(member) > 0;
 		}

@@ -11,6 +11,13 @@
 #include "source/calls.h"
 #include "source/sysfs.h"
 
+/* Points @item at each value of the GHashTable @table, which must not change. */
+#define for_each_value(type, item, table) \
+	for (GHashTableIter item##_each, *item##_once = &item##_each; \
+	     item##_once && (g_hash_table_iter_init(item##_once, table), true); \
+	     item##_once = NULL) \
+		for (type *item; g_hash_table_iter_next(item##_once, NULL, (void **)&item);)
+
 /* A thread as its slot had it, and an amount that only markctl could count. */
 struct tally {
 	uint64_t thread; /* a MARKPOOL_THREAD() */

@@ -171,14 +171,11 @@ bool novelty_take(struct monitor *monitor)
 {
 	uint64_t overruns = cycles_progress(monitor->recorder->cycles);
 	struct novelty *novelty = monitor->novelty;
-	struct member *member;
-	GHashTableIter each;
 	bool any;
 
-	for (guint at = 0; at < monitor->open_images->len; at++)
-		novelty_scan(monitor->open_images->pdata[at]);
-	g_hash_table_iter_init(&each, monitor->members);
-	while (g_hash_table_iter_next(&each, NULL, (void **)&member))
+	for_each_pointer(struct image, image, monitor->open_images)
+		novelty_scan(image);
+	for_each_value(struct member, member, monitor->members)
 		scan_member(novelty, member);
 	any = novelty->any || overruns != novelty->overruns;
 	if (run_now_ns() >= novelty->echo_ns) {

@@ -197,12 +197,9 @@ void pending_exec_sweep(struct pending_exec *pending)
 void pending_exec_finish(struct pending_exec *pending)
 {
 	GHashTable *const tables[] = { pending->programs, pending->strays };
-	const struct program *program;
-	GHashTableIter each;
 
 	for (size_t at = 0; at < G_N_ELEMENTS(tables); at++) {
-		g_hash_table_iter_init(&each, tables[at]);
-		while (g_hash_table_iter_next(&each, NULL, (void **)&program))
+		for_each_value(const struct program, program, tables[at])
 			/* While the run lasts, the others may yet say hello. */
 			if (program->reason || !pending->monitor->is_copy)
 				give_up(pending->monitor, program);

@@ -333,13 +333,9 @@ bool monitor_tend(struct monitor *monitor, int fd, uint64_t until_ns)
 
 void monitor_signal(struct monitor *monitor)
 {
-	struct member *member;
-	GHashTableIter each;
-
 	read_news(monitor);
 	monitor->signalled_ns = run_now_ns();
-	g_hash_table_iter_init(&each, monitor->members);
-	while (g_hash_table_iter_next(&each, NULL, (void **)&member)) {
+	for_each_value(struct member, member, monitor->members) {
 		if (!member->leaving_ns)
 			threads_poll(member, THREADS_FAULTS);
 		run_process_signal(member->image->record, monitor->plan,

@@ -193,13 +193,11 @@ static void obey(struct monitor *monitor, struct run_message *message)
 static struct member *sender_of(const struct monitor *monitor,
 				const struct run_message *message)
 {
-	const struct image *image;
+	const struct image *image = monitor_image(monitor, message->image);
 
-	if (!message->image || message->image > monitor->images->len ||
-	    message->process >= MARKPOOL_PROCESS_SLOTS)
+	if (!image || !image->live || message->process >= MARKPOOL_PROCESS_SLOTS)
 		return NULL;
-	image = monitor->images->pdata[message->image - 1];
-	return image->live ? image->live[message->process] : NULL;
+	return image->live[message->process];
 }
 
 static void answer_member(struct member *member, struct run_message *message)

@@ -3,12 +3,21 @@
 #ifndef MARKCTL_MONITOR_TRACEE_H
 #define MARKCTL_MONITOR_TRACEE_H
 
+#include <sys/ptrace.h>
 #include <sys/user.h>
 
 #include "monitor/monitor.h"
-#include "monitor/tracee_restart.h"
 
 #define TRACEE_DEPTH 64
+
+/* The system call that a thread last made, for tracee_restart.c. */
+struct restart {
+	struct __ptrace_syscall_info call; /* as the program made it */
+	int64_t began_us;
+	bool interrupted; /* it has failed with EINTR */
+	bool due; /* the thread is about to make it again */
+	int changed; /* the argument that is to be put back, or 0 */
+};
 
 struct tracee {
 	struct member *member;
@@ -50,5 +59,14 @@ bool tracee_handles(const struct tracee *tracee, int number);
 struct user_regs_struct tracee_registers(const struct tracee *tracee);
 void tracee_set_registers(const struct tracee *tracee,
 			  struct user_regs_struct regs);
+
+/* Call these at the entry to a system call, and at the exit from one. */
+void restart_enter(struct tracee *tracee,
+		   const struct __ptrace_syscall_info *info);
+void restart_leave(struct tracee *tracee,
+		   const struct __ptrace_syscall_info *info);
+
+/* Call this at a stop for the signal @number, or with 0 at one that we caused. */
+void restart_signalled(struct tracee *tracee, int number);
 
 #endif /* MARKCTL_MONITOR_TRACEE_H */

@@ -1,7 +1,11 @@
 // SPDX-License-Identifier: MIT
-/* Resumes a wait that only the tracing has cut short. */
-#include "monitor/tracee_restart.h"
-
+/*
+ * Resumes a wait that only the tracing has cut short.
+ *
+ * Signals that a program ignores reach a traced thread, and so does our attaching.
+ * Either would make epoll_wait() and a few others fail where they never did. So
+ * the call is made again, with what is left of its timeout.
+ */
 #include <errno.h>
 #include <sys/syscall.h>
 #include <unistd.h>

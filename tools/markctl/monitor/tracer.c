@@ -218,11 +218,7 @@ void tracer_forget(struct monitor *monitor, uint32_t tid)
 
 void tracer_settle_copy(struct monitor *monitor, uint64_t age_ns)
 {
-	struct tracee *tracee;
-	GHashTableIter each;
-
-	g_hash_table_iter_init(&each, monitor->tracees);
-	while (g_hash_table_iter_next(&each, NULL, (void **)&tracee)) {
+	for_each_value(struct tracee, tracee, monitor->tracees) {
 		struct image *image = tracee->member->image;
 		struct markpool_tree *calls;
 

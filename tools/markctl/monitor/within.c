@@ -213,8 +213,8 @@ static char *why_unmatched(const struct within *within, int index)
 	g_autofree char *nearest = lookup_nearest(lookup, within->objects);
 	bool covered = false;
 
-	for (guint at = 0; at < within->objects->len; at++)
-		covered |= lookup_covers(lookup, within->objects->pdata[at]);
+	for_each_pointer(struct object, object, within->objects)
+		covered |= lookup_covers(lookup, object);
 	if (!covered && lookup->library)
 		return g_strdup("no such library was loaded");
 	if (!lookup->name)
@@ -235,9 +235,7 @@ static void judge_name(struct monitor *monitor, int index, bool called)
 	g_autofree char *why = NULL;
 	struct run *run = monitor->run;
 
-	for (guint at = 0; at < within->objects->len; at++) {
-		struct object *object = within->objects->pdata[at];
-
+	for_each_pointer(struct object, object, within->objects) {
 		list_targets(within, index, object, found);
 		inlined +=
 			lookup_count_inlined(&within->lookups[index], object);
@@ -266,9 +264,7 @@ void within_judge(struct monitor *monitor)
 {
 	uint64_t called = 0;
 
-	for (guint at = 0; at < monitor->images->len; at++) {
-		const struct image *image = monitor->images->pdata[at];
-
+	for_each_pointer(const struct image, image, monitor->images) {
 		if (!image->within)
 			continue;
 		called |= image->within->called;
