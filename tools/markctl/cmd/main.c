@@ -78,7 +78,7 @@ static int call(const struct command *command, int argc, char **argv)
 		argc--, argv++;
 	argv[argc] = NULL;
 
-	/* To report it, rather than die; but a program must not inherit this. */
+	/* We report a failed write, but a command must not inherit this. */
 	if (!command->options_first)
 		signal(SIGPIPE, SIG_IGN);
 	return command->main(argc - 1, argv + 1);

@@ -25,7 +25,7 @@ enum subject {
 	SUBJECT_FINDINGS, /* all that fails the run, of every kind */
 };
 
-/* The first is the default. */
+/* The first format is the default. */
 static const struct format {
 	const char *name;
 	void (*write)(const struct request *request, FILE *out);
@@ -137,7 +137,10 @@ static struct run *load(const char *source)
 	return run;
 }
 
-/* An empty report must mean that nothing happened, not that nobody looked. */
+/*
+ * Returns why @event was not recorded, or NULL if it was. An empty report must mean
+ * that nothing happened, and not that nothing was watched.
+ */
 static const char *why_unrecorded(const struct run *run, enum event event)
 {
 	bool sealed = false, watched = false;
@@ -287,7 +290,7 @@ static int judged_status(const struct run *run)
 						      run_exit_status(run);
 }
 
-/* Those from number @first on, unless they are in the summary that is to follow. */
+/* Prints the remarks from index @first on, unless the summary will show them. */
 static void print_remarks(const struct request *request,
 			  const struct format *format, guint first)
 {
@@ -326,7 +329,7 @@ static int show_main(int count, char **operands)
 	if (!request.event_chosen)
 		request.event = first_event(run);
 	require_record(&request, format, operands[0]);
-	/* A saved run's remarks are old news, and are in its summary. */
+	/* A saved run's own remarks are in its summary, so they are not printed. */
 	old_remarks = run->profile_only ? 0 : run->notes[NOTE_REMARK]->len;
 	judge(run, format, operands[0]);
 	if (!run->loops->len &&

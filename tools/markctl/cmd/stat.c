@@ -47,7 +47,7 @@ static const char *state_of(const struct census_entry *entry)
 	return is_sealed(entry) ? "sealed" : "not sealed";
 }
 
-/* A service may have run any number of short commands. */
+/* Ended processes may be many, so only those with findings are listed. */
 static bool is_listed(const struct census_entry *entry)
 {
 	return entry->held || entry->alive ||
@@ -213,7 +213,7 @@ static int stat_main(int count, char **operands)
 		quit("'%s' is no process id", operands[0]);
 	if (!census_take(&census, pid, &error))
 		quit("%s", error->message);
-	/* To a collector, no metrics is an answer: it replaces the last ones. */
+	/* For Prometheus, empty output is valid: it replaces the previous metrics. */
 	if (census.no_module && !census.runs->len && format != PROMETHEUS)
 		quit("%s", census.no_module->message);
 	printers[format](census.entries);

@@ -319,8 +319,9 @@ static bool no_stack_matches(struct matcher *matcher)
 }
 
 /*
- * The frames of @stack that started its thread. By them libc, libstdc++ or
- * libgomp would answer for all that the program does there.
+ * Returns the part of @stack that started its thread. Libraries are not matched
+ * there, or a pattern for libc, libstdc++ or libgomp would accept all that the
+ * thread does.
  */
 static uint32_t thread_start(const struct run *run, uint32_t stack)
 {

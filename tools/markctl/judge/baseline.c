@@ -22,7 +22,7 @@ struct baseline {
 	GHashTable *by_function;
 };
 
-/* What one run has for an entry. Both are sets of signature_lines(). */
+/* These sets of signature_lines() are a run's sites that match an entry. */
 struct tally {
 	GHashTable *seen;
 	GHashTable *counted; /* those that nothing else accepts */

@@ -92,7 +92,7 @@ void duplicates_merge(struct run *run)
 		if (!process->samples[EVENT_BLOCK]->len &&
 		    !process->samples[EVENT_SYSCALL]->len)
 			continue;
-		/* What says most comes first. */
+		/* The most informative kind comes first, and so is kept. */
 		merge(run, process, EVENT_LOCK, true, owners);
 		merge(run, process, EVENT_BLOCK, true, owners);
 		merge(run, process, EVENT_SYSCALL, true, owners);

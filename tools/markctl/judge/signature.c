@@ -8,7 +8,7 @@
 
 #define HASH_FACTOR UINT64_C(0x100000001b3)
 
-/* Which of these are on a stack depends on the allocator. */
+/* Which of these functions appear on a stack depends on the allocator. */
 DEFINE_REGEX(allocator, "^operator (new|delete)",
 	     "^(malloc|calloc|realloc|free)$");
 
@@ -136,7 +136,7 @@ static void add_name(struct signer *signer, struct signature *signature,
 {
 	const char *name = name_at(signer, stack);
 
-	/* How deep a recursion goes depends on the data. */
+	/* Repeats are left out, as a recursion's depth depends on the data. */
 	for (unsigned int at = signature->own; at < signature->length; at++)
 		if (signature->names[at] == name)
 			return;

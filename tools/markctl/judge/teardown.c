@@ -95,7 +95,7 @@ static bool drops_captures(struct judge *judge, uint32_t stack)
 	       !g_strcmp0(drop->function, name);
 }
 
-/* What is inside such a frame may have nothing to do with its callers. */
+/* What a signal handler or unknown code calls may be unrelated to its callers. */
 static bool is_break(const struct frame *frame)
 {
 	return frame->role == ROLE_SIGNAL || frame->role == ROLE_UNKNOWN ||

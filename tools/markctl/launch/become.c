@@ -79,7 +79,7 @@ static G_NORETURN void go_between(struct job *job, pid_t pid, const char *path,
 		quit("cannot make a process: %s", g_strerror(errno));
 	if (pid == 1) {
 		closefrom(0);
-		/* Its end would bring the command a SIGCHLD. */
+		/* If the go-between ended, the command would get a SIGCHLD. */
 		for (;;)
 			pause();
 	}
@@ -92,7 +92,7 @@ static void start_companion(struct job *job, const char *path, int ends[2])
 	pid_t pid = getpid(), child;
 	int adopts = 0;
 
-	/* Under that policy a process may not fork. */
+	/* A SCHED_DEADLINE process may not fork. */
 	if (sched_getscheduler(0) == SCHED_DEADLINE)
 		priority = priority_before_fork();
 	prctl(PR_GET_CHILD_SUBREAPER, &adopts);

@@ -23,7 +23,7 @@
 #define RETRY_NS 5000000
 #define DOUBT_NS 5000000000
 
-/* Past --shutdown by this much, a process has certainly outlived its signal. */
+/* A process that is this far past --shutdown has certainly outlived its signal. */
 #define OVERDUE_NS 100000000
 
 struct companion {
@@ -73,7 +73,7 @@ static void reap(struct companion *companion)
 		companion->has_backlog = job_reap(companion->job, &change);
 }
 
-/* The SIGKILL that ends a service which hangs will end us as well. */
+/* The SIGKILL for a service that hangs will end us too, so report now. */
 static void give_interim_verdict(struct companion *companion)
 {
 	const struct job *job = companion->job;
@@ -88,7 +88,7 @@ static void give_interim_verdict(struct companion *companion)
 	snapshot_exit(false);
 }
 
-/* Only its parent can learn its status. */
+/* Notices that the command has ended. Only its parent can learn its exit status. */
 static void notice_end(const struct companion *companion)
 {
 	struct pollfd ended = { companion->command, POLLIN, 0 };

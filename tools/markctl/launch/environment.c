@@ -7,7 +7,7 @@
 
 #include "cli.h"
 
-/* Beside markctl in a build, or where the installation puts libraries. */
+/* Our libraries are beside markctl in a build tree, or else where installed. */
 static char *find_libraries(void)
 {
 	g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
@@ -36,7 +36,7 @@ static char *plain_name(const char *directory)
 			       open(directory, O_PATH | O_CLOEXEC));
 }
 
-/* Ours stands in front of the allocator, which with --pin is libmark-malloc. */
+/* libmark-run comes before the allocator, which with --pin is libmark-malloc. */
 char *environment_preload(bool pin)
 {
 	g_autofree char *found = find_libraries();
@@ -68,7 +68,7 @@ static char **add(char **environment, const char *name, const char *item,
 	return put(environment, name, longer);
 }
 
-/* Runtimes that hand out blocks by themselves, but can be told to use malloc(). */
+/* Python and GLib have allocators of their own, but can be told to use malloc(). */
 static char **switch_to_malloc(char **environment)
 {
 	const char *python = g_environ_getenv(environment, "PYTHONMALLOC");
@@ -95,7 +95,7 @@ char **environment_new(const struct run_options *options, const char *preload,
 		env = switch_to_malloc(env);
 	if (options->no_pin)
 		env = add(env, "MARK_NO_PIN", options->no_pin, "\n");
-	/* It is in the plan, and only for the programs that --match picks. */
+	/* The plan gives the size, and only to programs that --match picks. */
 	if (plan->pin)
 		env = g_environ_unsetenv(env, "MARK_HEAP");
 	/* libmark-run starts the profile, and we read it from sysfs. */

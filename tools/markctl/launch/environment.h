@@ -8,7 +8,7 @@
 /* The value of LD_PRELOAD, to be freed. Quits if our libraries are missing. */
 char *environment_preload(bool pin);
 
-/* markctl's own with that and the @board's paths added, for g_strfreev(). */
+/* Returns markctl's environment with @preload and @board added, for g_strfreev(). */
 char **environment_new(const struct run_options *options, const char *preload,
 		       const char *board);
 

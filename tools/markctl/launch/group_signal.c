@@ -31,7 +31,7 @@ struct question {
 	struct timespec patience;
 };
 
-/* A signal for all that are called markctl must still be passed on. */
+/* The witness must miss `pkill markctl`, so that such a signal is passed on. */
 static void change_name(void)
 {
 	g_autofree char *line = NULL;

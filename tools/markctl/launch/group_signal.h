@@ -9,7 +9,7 @@
 
 #include "monitor/board.h"
 
-/* A child that no wait for any child sees. */
+/* The witness is a child from fork_hidden(), which is asked through @socket. */
 struct group_signal {
 	pid_t pid;
 	int socket;
@@ -20,8 +20,9 @@ struct group_signal group_signal_start(pid_t command,
 				       const struct board *board);
 
 /*
- * Whether the same sender has sent it the same signal. If @patient, it allows
- * for one that goes from process to process.
+ * Returns whether the witness got the same signal from the same sender. If
+ * @patient, it waits a little, in case the sender signals one process after
+ * another.
  */
 bool group_signal_saw(const struct group_signal *witness,
 		      const struct signalfd_siginfo *info, bool patient);

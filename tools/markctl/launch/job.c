@@ -20,7 +20,7 @@
 #include "monitor/tracer.h"
 #include "saved/saved.h"
 
-/* Past --shutdown by this much, a command that --for has told to end is killed. */
+/* A command that --for has told to end is killed this long after --shutdown. */
 #define KILL_DELAY_NS 100000000
 
 static const char *quote_command(struct run *run, char **argv)
@@ -87,7 +87,7 @@ void job_start(struct job *job, sigset_t *mask)
 
 	sigfillset(&all);
 	sigprocmask(SIG_SETMASK, &all, mask);
-	/* Were it ignored, no child's status could be had. */
+	/* If SIGCHLD were ignored, we could not get the exit status of any child. */
 	signal(SIGCHLD, SIG_DFL);
 	job->signals = signalfd(-1, &all, SFD_CLOEXEC);
 	if (job->signals < 0)
@@ -108,9 +108,10 @@ void job_step_aside(struct job *job)
 	 * A device or a pipe cannot be written twice. Neither can a name such as
 	 * /dev/stdout, which would lead to the old file once that was replaced.
 	 */
-	job->checkpoint.saves = !descriptors_release(output) && output &&
-				(stat(output, &status) || S_ISREG(status.st_mode));
-	/* To clear a huge page would keep a real-time thread from our CPU. */
+	job->checkpoint.saves =
+		!descriptors_release(output) && output &&
+		(stat(output, &status) || S_ISREG(status.st_mode));
+	/* Clearing a huge page for us would keep a real-time thread off our CPU. */
 	prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
 	/* Each live process costs us descriptors, and so does each object. */
 	if (!getrlimit(RLIMIT_NOFILE, &files)) {
@@ -202,7 +203,7 @@ int job_report(const struct job *job)
 {
 	g_autoptr(GError) error = NULL;
 
-	/* First, as a reader of the summary may block it, or be gone. */
+	/* Save first, as the reader of the summary may block us, or may be gone. */
 	if (job->options->output)
 		saved_write(job->run, job->options->output, &error);
 	follow_findings(&job->follow, job->run, true);

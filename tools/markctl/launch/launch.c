@@ -122,7 +122,7 @@ static GArray *list_children(const struct parent *parent)
 static void note_change(struct parent *parent, const siginfo_t *change)
 {
 	if (change->si_code == CLD_STOPPED) {
-		/* A debugger's stop is between the two of them. */
+		/* SIGSTOP may be a debugger's, so markctl does not copy it. */
 		if (change->si_status != SIGSTOP)
 			take_default_action(change->si_status);
 		return;
@@ -152,7 +152,7 @@ static void reap(struct parent *parent)
 	}
 }
 
-/* One that has left our group, as daemons do, has missed what went to that. */
+/* A process that has left our group, as daemons do, missed the group's signal. */
 static void pass_on(pid_t pid, int number, bool to_all)
 {
 	if (!to_all || getpgid(pid) != getpgrp())
@@ -188,7 +188,7 @@ static bool means_shutdown(int number)
 	       action.sa_handler != SIG_IGN;
 }
 
-/* The witness can have a SIGCONT from us, and a second does no harm. */
+/* The witness may have a SIGCONT from us, so that signal is always passed on. */
 static bool was_sent_to_all(const struct parent *parent,
 			    const struct signalfd_siginfo *info)
 {
@@ -200,7 +200,7 @@ static bool was_sent_to_all(const struct parent *parent,
 	    !group_signal_saw(&parent->group_signal, info,
 			      means_shutdown(number)))
 		return false;
-	/* If it came to us first and then to the group, we have it again. */
+	/* If it went to us and then to the group, discard the second copy. */
 	if (number < SIGRTMIN)
 		sigtimedwait(&only, NULL, &at_once);
 	return true;
@@ -220,7 +220,10 @@ static void forward(struct parent *parent, const struct signalfd_siginfo *info)
 		pass_on(parent->command, number, to_all);
 }
 
-/* SIGCHLD may always be pending, and would come before those of higher numbers. */
+/*
+ * Reads two signals at once, as a SIGCHLD that is always pending would starve those
+ * with higher numbers.
+ */
 static void handle_signals(struct parent *parent)
 {
 	struct signalfd_siginfo infos[2];
@@ -237,7 +240,10 @@ static void handle_signals(struct parent *parent)
 		else if (infos[at].ssi_pid != (uint32_t)getpid())
 			forward(parent, &infos[at]);
 	}
-	/* This may stop us. A SIGTSTP that was passed on after that would stop both again. */
+	/*
+	 * Reaping may stop markctl, so it comes last. A SIGTSTP that was passed on
+	 * afterwards would stop both processes again.
+	 */
 	if (has_changed)
 		reap(parent);
 }

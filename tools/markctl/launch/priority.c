@@ -16,7 +16,7 @@ void priority_drop(void)
 	const struct sched_param ordinary = { 0 };
 	int policy = sched_getscheduler(0);
 
-	/* To clear that flag takes a privilege. */
+	/* Keep SCHED_RESET_ON_FORK, as it takes a privilege to clear it. */
 	if (run_sched(policy, 0) & RUN_SCHED_REALTIME)
 		sched_setscheduler(0,
 				   SCHED_OTHER | (policy & SCHED_RESET_ON_FORK),

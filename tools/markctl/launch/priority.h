@@ -17,10 +17,13 @@ struct priority {
 	uint64_t period_ns;
 };
 
-/* Returns what the child must restore, as a fork would lose it or be refused. */
+/*
+ * If a fork would lose our policy or be refused under it, this drops the policy and
+ * returns it for the child to restore.
+ */
 struct priority priority_before_fork(void);
 
-/* In that child. */
+/* Gives the calling process the policy that priority_before_fork() returned. */
 void priority_restore(const struct priority *priority);
 
 /* Makes the calling thread an ordinary one. */

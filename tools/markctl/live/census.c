@@ -9,7 +9,7 @@
 #include "monitor/board.h"
 #include "source/sysfs.h"
 
-/* The innermost service in the path of one of its cgroups. */
+/* Returns the innermost systemd service in the cgroup paths of @pid, or NULL. */
 static const char *unit_of(struct census *census, uint32_t pid)
 {
 	g_autofree char *path = g_strdup_printf("/proc/%u/cgroup", pid);
@@ -90,14 +90,14 @@ static struct census_entry *entry_for(struct census *census, uint32_t pid,
 	return &g_array_index(entries, struct census_entry, entries->len - 1);
 }
 
-/* With a @pid that is one of the run's, only that process. */
+/* Adds the processes of @run; or only @pid, if that is one of them. */
 static void add_checked(struct census *census, const struct run *run,
 			uint32_t pid)
 {
 	const struct process *only = run_find_process(run, pid);
 	const char *unit = NULL;
 
-	/* Those that have ended keep the labels that they had. */
+	/* Ended processes get a live one's unit, to keep their metrics' labels. */
 	for_each_process(process, run)
 		if (!unit && is_alive(run, process))
 			unit = unit_of(census, process->pid);

@@ -10,7 +10,7 @@ struct census_entry {
 	bool alive;
 	const char *unit; /* its systemd service, or NULL */
 
-	/* What the module has. The counts are its own, so no call tree is read. */
+	/* These come from the module's own counters, and not from a call tree. */
 	const struct process *held; /* or NULL, and then the rest is 0 */
 	uint64_t id;
 	uint64_t late_faults;
@@ -31,8 +31,9 @@ struct census {
 };
 
 /*
- * Of process @pid, or of all that it checks if it is a markctl; for 0, of all that
- * this user may see. Call census_clear() even if it fails.
+ * Takes a census of process @pid, or if that is a markctl, of all that it checks. A
+ * @pid of 0 stands for every process that this user may see. Call census_clear()
+ * even if this fails.
  */
 bool census_take(struct census *census, uint32_t pid, GError **error);
 void census_clear(struct census *census);

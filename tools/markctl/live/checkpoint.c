@@ -18,11 +18,11 @@
 
 #define LOOK_NS (NS_PER_S / 20)
 
-/* Checkpoints with no reason come this far apart, and take this part of a CPU. */
+/* Routine checkpoints are at least this far apart, and use 1/400 of a CPU at most. */
 #define REFRESH_NS (10 * NS_PER_S)
 #define REFRESH_SHARE 400
 
-/* All of them together take this part at most, after a burst of so much CPU time. */
+/* After a burst of BURST_NS of CPU time, all checkpoints use 1/5 of a CPU at most. */
 #define SHARE 5
 #define BURST_NS (6 * NS_PER_S)
 
@@ -37,7 +37,7 @@ static bool save(const struct monitor *monitor, const struct follow *follow,
 	return false;
 }
 
-/* The file comes first, so that whoever sees a line finds it there. */
+/* The file is saved first, so it has each finding by the time that is printed. */
 static G_NORETURN void judge(struct monitor *monitor,
 			     const struct follow *follow, bool saves)
 {
@@ -54,7 +54,7 @@ static G_NORETURN void judge(struct monitor *monitor,
 	snapshot_exit(!done);
 }
 
-/* Counts the one that has just ended, or that could not start. */
+/* Accounts for the checkpoint that has just ended, or that could not start. */
 static void account(struct checkpoint *checkpoint, uint64_t now)
 {
 	const struct snapshot *last = &checkpoint->snapshot;

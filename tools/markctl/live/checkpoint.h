@@ -7,12 +7,12 @@
 #include "live/snapshot.h"
 #include "monitor/monitor.h"
 
-/* All zeroes at first. */
+/* The owner zeroes it at first, and sets @saves. */
 struct checkpoint {
 	struct snapshot snapshot;
 	bool saves; /* whether there is a -o file that can be replaced */
-	uint64_t look_ns; /* when next to look for a reason */
-	uint64_t refresh_ns; /* when one is due for no reason */
+	uint64_t look_ns; /* when next to look for new findings */
+	uint64_t refresh_ns; /* when a routine checkpoint is due */
 	uint64_t paid_ns; /* when the CPU time used is within its share */
 	unsigned int failures; /* in a row */
 };

@@ -6,13 +6,13 @@
 #include "model.h"
 
 /*
- * The whole run that @pid belongs to, or that it is the markctl of, for run_free().
- * NULL with *@error set if it is not to be had, and with none if no markctl is
- * checking @pid.
+ * Returns the whole run that @pid belongs to or is the markctl of, for run_free().
+ * Returns NULL and sets *@error if the run cannot be read. Returns NULL with no
+ * error if no markctl is checking @pid.
  */
 struct run *live_run(uint32_t pid, GError **error);
 
-/* Of struct run: each that is going, and that this user may see. It owns them. */
+/* Returns an array that owns each live struct run that this user may see. */
 GPtrArray *live_runs(void);
 
 #endif /* MARKCTL_LIVE_CLIENT_H */

@@ -14,7 +14,7 @@ struct maker {
 	GArray *lines;
 };
 
-/* By the program's own source lines, as the summary tells sites apart. */
+/* Hashes the program's own source lines, by which the summary tells sites apart. */
 static uint64_t hash_stack(uint64_t hash, const struct run *run, uint32_t stack)
 {
 	for (stack = stack ? stack_own_part(run, stack) : 0; stack;
@@ -37,7 +37,7 @@ static uint64_t site_key(const struct run *run, const struct site *site)
 	return hash_stack(hash_text(key, site->callee), run, sum->stack);
 }
 
-/* As cycles/keeper.c tells causes apart. */
+/* The key tells causes apart in the same way as cycles/keeper.c does. */
 static uint64_t overrun_key(const struct run *run, const struct loop *loop,
 			    const struct span *lead)
 {
@@ -106,7 +106,7 @@ static void add_site(const struct maker *maker, const struct site *site)
 	if (site->sum.other_role)
 		print_at(printer, "; also taken", site->sum.other_stack);
 	details = json_of_site(maker->run, site);
-	/* They are indices into what only a whole run has. */
+	/* These members index tables that only the JSON of a whole run has. */
 	json_object_del(details, "roles");
 	json_object_del(json_object_get(details, "other"), "role");
 	json_object_update_new(details, who_json(site->process->pid, first->tid,

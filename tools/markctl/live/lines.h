@@ -14,7 +14,7 @@ struct line {
 	json_t *details; /* an object */
 };
 
-/* Of struct line: the findings whose keys are not in @known, overruns first. */
+/* Returns a struct line for each finding that is not @known, overruns first. */
 GArray *lines_new(const struct run *run, struct seen *known);
 
 #endif /* MARKCTL_LIVE_LINES_H */

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
 /*
- * Gives the run so far to those who ask for it, and may have it.
+ * Sends the run so far to each client that connects and has the right to see it.
  *
  * Root and markctl's own user get all of it. A program may have become another
- * user, who then gets the processes that are that user's. Nothing is read from
- * whoever asks, and markctl itself never waits for one.
+ * user, who then gets only that user's processes. Nothing is read from a client,
+ * and markctl itself never waits for one.
  */
 #include "live/server.h"
 
@@ -21,7 +21,7 @@
 
 #define BACKLOG 64
 
-/* One who takes no more of the answer for this long gives way to the next. */
+/* A client that reads nothing for this long gives way to the next. */
 #define PATIENCE_S 2
 
 /* The kernel copies all of one send() before it yields the CPU. */
@@ -64,7 +64,7 @@ static bool has(GHashTable *pids, uint32_t pid)
 	return g_hash_table_contains(pids, GUINT_TO_POINTER(pid));
 }
 
-/* With no objects, no frame of a program that only others ran can be named. */
+/* Leaves unnamed the frames of each program that none of @pids has run. */
 static void hide_programs(const struct monitor *monitor, GHashTable *pids)
 {
 	for_each_pointer(const struct image, image, monitor->images) {
@@ -130,7 +130,7 @@ static void serve(struct server *server, struct monitor *monitor,
 	g_autoptr(GHashTable) pids =
 		user && user != geteuid() ? owned_by(monitor, user) : NULL;
 
-	/* The process's own user may have no right to debug it, as root has. */
+	/* The owner of an attached process may have no right to debug it. */
 	if (pids && monitor->run->attached)
 		refuse(connection,
 		       "only root and whoever attached may see them");

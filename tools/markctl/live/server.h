@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Gives the run so far to those who ask for it, and may have it. */
+/* Sends the run so far to each client that connects and has the right to see it. */
 #ifndef MARKCTL_LIVE_SERVER_H
 #define MARKCTL_LIVE_SERVER_H
 
@@ -14,7 +14,7 @@ struct server {
 /* If it cannot listen, the run gets a remark that says why. */
 struct server server_start(struct monitor *monitor);
 
-/* Starts to answer the next who has asked, if any. It does not wait. */
+/* Starts to answer the next client, if there is one. It does not wait. */
 void server_tend(struct server *server, struct monitor *monitor);
 
 void server_stop(struct server *server);

@@ -22,10 +22,10 @@ struct snapshot {
  */
 bool snapshot_fork(struct snapshot *snapshot, struct monitor *monitor);
 
-/* In the copy, once the run is encoded: no signal interrupts a call any more. */
+/* The copy calls this once the run is encoded, so that no timer interrupts it. */
 void snapshot_stop_pacing(void);
 
-/* The same, and from now on snapshot_stop() waits for it, and does not end it. */
+/* Does the same, and makes snapshot_stop() wait for the copy and not end it. */
 void snapshot_commit(void);
 
 __attribute__((noreturn)) void snapshot_exit(bool failed);

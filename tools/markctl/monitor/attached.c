@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* A process that was running already, and has no preload: the module does its part. */
+/* Checks a process that was running already, with the module and no preload. */
 #include "monitor/attached.h"
 
 #include <errno.h>
@@ -34,7 +34,7 @@ static void write_rule(struct markpool_selection_rule *rule,
 		rule->grace_ns = plan->when_ns;
 	}
 	g_strlcpy(rule->names, plan->threads, sizeof(rule->names));
-	/* The kernel has only the one way to negate a set. */
+	/* The kernel's globs negate a set with "[!", and do not know "[^". */
 	for (char *at = rule->names; (at = strpbrk(at, "[\\")) && at[1];
 	     at += 2)
 		if (*at == '[' && at[1] == '^')
@@ -118,7 +118,7 @@ void attached_begin(struct monitor *monitor, uint32_t pid, int pidfd,
 	}
 	member = admit(image, pid);
 	member->target = target;
-	/* Had it ended, the member's descriptor might be of another with its id. */
+	/* If it has ended, the member's pidfd may be of a new process. */
 	cause = member_has_ended(&(struct member){ .pidfd = pidfd }) ?
 			explain(ESRCH) :
 			start(member);
@@ -139,7 +139,7 @@ void attached_begin(struct monitor *monitor, uint32_t pid, int pidfd,
 			 __ATOMIC_SEQ_CST);
 }
 
-/* Of several that came since we last looked, the module has only the last's time. */
+/* Of several signals since we last looked, only the last one's time is known. */
 void attached_read_signals(const struct member *member)
 {
 	const struct markpool_process_slot *slot = member_slot(member);
@@ -154,7 +154,7 @@ void attached_read_signals(const struct member *member)
 
 /* Threads that carry no id are counted together, so that memory stays flat. */
 static void tally(struct member *member, const struct markpool_check *check,
-		enum run_kind kind, uint64_t ns)
+		  enum run_kind kind, uint64_t ns)
 {
 	struct tally fresh = { .thread = check->thread,
 			       .kind = kind,
@@ -185,7 +185,7 @@ static void forget_cut_short(struct member *member, uint32_t tid)
 }
 
 static void take_check(struct member *member, struct markpool_check *check,
-		 const struct markpool_thread_slot *slot)
+		       const struct markpool_thread_slot *slot)
 {
 	struct monitor *monitor = member->image->monitor;
 	struct run_process *process = member_process(member);

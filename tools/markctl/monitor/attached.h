@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* A process that was running already, and has no preload: the module does its part. */
+/* Checks a process that was running already, with the module and no preload. */
 #ifndef MARKCTL_MONITOR_ATTACHED_H
 #define MARKCTL_MONITOR_ATTACHED_H
 

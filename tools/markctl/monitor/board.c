@@ -148,7 +148,7 @@ struct board *board_new(const struct run_plan *plan)
 	}
 	if (!flock(directory, LOCK_EX))
 		mknodat(directory, LOCKED_NAME, S_IFREG, 0);
-	/* The second serves a program that has a /dev/shm of its own. */
+	/* The second path is for a program that has a /dev/shm of its own. */
 	board->paths = g_strdup_printf("%s:/proc/%d/fd/%d/%s", board->path,
 				       getpid(), directory, secret);
 	board->shared->plan = *plan;
@@ -189,7 +189,7 @@ void board_remove(const struct board *board)
 void board_close(struct board *board)
 {
 	board_remove(board);
-	/* Not pthread_mutex_unlock(), which would follow pointers in the mutex. */
+	/* pthread_mutex_unlock() would follow pointers that the program can set. */
 	__atomic_store_n(&board->shared->alive.__data.__lock, 0,
 			 __ATOMIC_RELEASE);
 }
@@ -204,7 +204,10 @@ static int count_free(const struct board *board)
 	return count;
 }
 
-/* A sender that was only stopped will write on, so this is the last resort. */
+/*
+ * Takes back a request whose sender seems to have died. A sender that was only
+ * stopped will go on writing to it, so this is done only when the queue is full.
+ */
 static void reclaim(struct board *board, int at, uint32_t state)
 {
 	uint64_t now = run_now_ns();

@@ -20,13 +20,13 @@ struct board {
 /* Quits with the cause if it cannot. */
 struct board *board_new(const struct run_plan *plan);
 
-/* Starts the thread that hears the bell. A fork is simpler before this. */
+/* Starts the thread that waits for the bell. Fork the command before calling this. */
 void board_listen(struct board *board);
 
 /* Removes its files. Those who have them mapped are not disturbed. */
 void board_remove(const struct board *board);
 
-/* The same, and no process waits for an answer any more. */
+/* Does the same, and tells every process not to wait for an answer any more. */
 void board_close(struct board *board);
 
 /*

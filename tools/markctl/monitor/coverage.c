@@ -13,7 +13,7 @@
 #include "symbols/frame.h"
 #include "text.h"
 
-/* Requests without which the verdict is still whole. */
+/* The verdict holds even if a process could not send these requests. */
 #define HARMLESS_UNSENT (1U << RUN_REVIEW | 1U << RUN_JUDGE | 1U << RUN_REMARK)
 
 static uint64_t end_of(const struct member *member)
@@ -26,7 +26,7 @@ static uint64_t signal_time(const struct member *member, uint32_t signal)
 	return member->process.signals[signal % RUN_SIGNAL_TIMES].time_ns;
 }
 
-/* When those for whom @signal was meant ended. An exec is no end. */
+/* Returns when the targets of @signal ended. An exec does not count as an end. */
 static uint64_t end_of_target(const struct member *member, uint32_t signal)
 {
 	uint32_t number =
@@ -95,9 +95,11 @@ static void note_doubts(const struct process *process,
 		if (forbidden & EVENT_BIT(EVENT_ALLOC))
 			monitor_doubt(monitor, "%s: %s", process->name, text);
 	if (member->process.unsent & ~HARMLESS_UNSENT)
-		doubt(monitor, process, "has a seccomp filter that forbids futex(), so markctl did not hear of all that it loaded or ran");
+		doubt(monitor, process,
+		      "has a seccomp filter that forbids futex(), so markctl did not hear of all that it loaded or ran");
 	if (member->unwatched)
-		doubt(monitor, process, "has a thread that was not made through pthread_create(), so its page faults were not checked");
+		doubt(monitor, process,
+		      "has a thread that was not made through pthread_create(), so its page faults were not checked");
 	if (member->pinned_late && forbidden & EVENT_BIT(EVENT_FAULT))
 		monitor_doubt(
 			monitor,
@@ -105,7 +107,8 @@ static void note_doubts(const struct process *process,
 			process->name, process->pid);
 	if ((member->uncounted || member->process.unsent & 1U << RUN_REVIEW) &&
 	    !process->module && forbidden & EVENT_BIT(EVENT_FAULT))
-		doubt(monitor, process, "may have taken page faults that only the module could have counted");
+		doubt(monitor, process,
+		      "may have taken page faults that only the module could have counted");
 }
 
 /* Without the module, the kernel's view of system calls is taken only on request. */
@@ -135,7 +138,8 @@ static void note_memory(struct run *run, const struct process *process,
 				 "resident");
 	if (plan->pin && process->module && !member->slot.pinned_ns &&
 	    run_forbidden(run) & EVENT_BIT(EVENT_FAULT))
-		doubt(monitor, process, "ended before it was pinned, so its page faults were not checked");
+		doubt(monitor, process,
+		      "ended before it was pinned, so its page faults were not checked");
 	if (*member->held.unheld)
 		run_note(run, NOTE_REMARK,
 			 "%s (%u) has %s that its seal does not hold: %s",
@@ -168,24 +172,33 @@ static void note_threads(const struct process *process,
 	struct monitor *monitor = member->image->monitor;
 
 	if (member->process.missed)
-		doubt(monitor, process, "has a thread that allocated before markctl saw it get its name or policy, as it did so other than through libc");
+		doubt(monitor, process,
+		      "has a thread that allocated before markctl saw it get its name or policy, as it did so other than through libc");
 	if (member->process.crowded &&
 	    run_selects_in(monitor->plan, &member->process))
 		monitor_doubt(monitor, "%s (%u) had over %d threads at once",
 			      process->name, process->pid,
 			      MARKPOOL_THREAD_SLOTS);
 	if (member->process.scopes_missed)
-		doubt(monitor, process, "had too many threads for all their scopes to be checked");
+		doubt(monitor, process,
+		      "had too many threads for all their scopes to be checked");
 	if (member->process.scopes_uncounted)
-		doubt(monitor, process, "has a seccomp filter of its own, so only the module could count the page faults of its scopes; --forbid can leave those out");
+		doubt(monitor, process,
+		      "has a seccomp filter of its own, so only the module could count the page faults of its scopes; --forbid can leave those out");
 	if (member->process.locks_missed)
-		doubt(monitor, process, "took too many different locks in real-time code for all to be followed");
+		doubt(monitor, process,
+		      "took too many different locks in real-time code for all to be followed");
 	if (member->process.holders_missed)
-		doubt(monitor, process, "has a lock that was taken at too many different priorities for all to be remembered");
+		doubt(monitor, process,
+		      "has a lock that was taken at too many different priorities for all to be remembered");
 	if (member->process.locks_shared)
-		unchecked(monitor, process, "takes a process-shared or robust lock in real-time code, and what other processes do with it is not compared");
+		unchecked(
+			monitor, process,
+			"takes a process-shared or robust lock in real-time code, and what other processes do with it is not compared");
 	if (member->process.locks_forgotten)
-		unchecked(monitor, process, "used thousands of locks, and who took the oldest was forgotten");
+		unchecked(
+			monitor, process,
+			"used thousands of locks, and who took the oldest was forgotten");
 	monitor->threads_matched |= member->process.patterns;
 }
 
@@ -208,10 +221,11 @@ void coverage_describe(struct process *process, const struct member *member)
 	process->own_seal = member->own_seal;
 	if (member->own_seal && member->process.narrowed_ns &&
 	    !process->sealed && !member->process.scoped)
-		doubt(monitor, process, "sealed only its real-time threads and scopes, and had none");
+		doubt(monitor, process,
+		      "sealed only its real-time threads and scopes, and had none");
 	if (member->relaxed)
 		run->relaxed = true;
-	/* The program may have chosen it, and the verdict must claim no more. */
+	/* The program may have chosen that policy, and the verdict must say so. */
 	if (member->process.reuses)
 		run->late = run_text(run, "reuse");
 	if (process->sealed) {
@@ -228,7 +242,9 @@ void coverage_describe(struct process *process, const struct member *member)
 		/* The verdict must not speak of faults. */
 		process->sealed = true;
 		process->module = false;
-		unchecked(monitor, process, "never sealed: only allocations in its MARK_NO_ALLOC_SCOPE blocks were checked");
+		unchecked(
+			monitor, process,
+			"never sealed: only allocations in its MARK_NO_ALLOC_SCOPE blocks were checked");
 	} else if (process->bounded && !monitor->plan->module) {
 		run_note(
 			run, NOTE_REMARK,
@@ -307,7 +323,7 @@ static void note_unsealed(struct run *run)
 			 first->pid, count - 1);
 }
 
-/* The thread of the first finding in warm-up that its thread never outlived. */
+/* Finds a thread that had a finding during its warm-up, and ended before that did. */
 static const struct thread *find_cut_short(const struct run *run,
 					   const struct process *process)
 {
@@ -347,7 +363,11 @@ static void note_cut_short(struct monitor *monitor)
 	}
 }
 
-/* What the allow file spares from the policy fail was served after all. */
+/*
+ * Moves what is no finding out of PHASE_CHECKED. Under --late fail, an allocation
+ * that the allow file accepts was served after all, so it is no longer shown as
+ * refused.
+ */
 static void excuse(const struct monitor *monitor)
 {
 	const struct allow_list *allow = monitor->options->allow;
@@ -376,7 +396,7 @@ void coverage_judge(struct monitor *monitor)
 
 	excuse(monitor);
 	note_cut_short(monitor);
-	/* A run that is not over may yet meet what it has not. */
+	/* A run that is not over may still meet what the options name. */
 	if (!monitor->is_copy || monitor->is_asked) {
 		note_absences(monitor);
 		within_judge(monitor);

@@ -55,7 +55,7 @@ static bool may_belong(const struct monitor *monitor, uint32_t pid)
 	return pid;
 }
 
-/* A process that is not dumpable keeps its mappings to itself. */
+/* The mappings of a process that is not dumpable cannot be read, so it may match. */
 static bool is_wanted(const struct wanted *wanted, uint32_t pid)
 {
 	return proc_inner_id(pid) == wanted->inner &&

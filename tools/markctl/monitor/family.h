@@ -5,15 +5,16 @@
 
 #include "monitor/monitor.h"
 
-/* As proc_children(), but never a markctl that runs beside its command. */
+/* Returns proc_children(), but without a markctl that runs beside its command. */
 GArray *family_children(uint32_t pid);
 
 /* The processes from which all the others descend, as uint32_t. */
 GArray *family_roots(const struct monitor *monitor);
 
 /*
- * The process of the run that knows itself as @inner and has a mapping that starts
- * at @address, and whose id is no key of @taken, if that is given. Else 0.
+ * Finds the process of the run whose id in its own namespace is @inner, and that
+ * has a mapping that starts at @address. Skips the keys of @taken, which may be
+ * NULL. Returns our id for that process, or 0.
  */
 uint32_t family_find(const struct monitor *monitor, uint32_t inner,
 		     uint64_t address, GHashTable *taken);

@@ -127,7 +127,7 @@ void image_watch(struct member *member)
 		monitor_refuse(member, "cannot time its cycles: %s", cause);
 }
 
-/* The path is another process's word, and may name a FIFO or a device. */
+/* The path comes from another process, and may name a FIFO or a device. */
 static bool try_file(struct object *object, const char *path)
 {
 	struct stat status;
@@ -144,7 +144,7 @@ static bool try_file(struct object *object, const char *path)
 	return false;
 }
 
-/* @path as process @pid would take it, with its root and its descriptors. */
+/* Tries @path as process @pid would resolve it, with its root and its descriptors. */
 static bool try_as(struct object *object, uint32_t pid, const char *path)
 {
 	static const char *const own[] = { "/proc/self/", "/proc/thread-self/",
@@ -163,7 +163,7 @@ static bool try_as(struct object *object, uint32_t pid, const char *path)
 	return try_file(object, seen) || try_file(object, path);
 }
 
-/* A name that is a descriptor's, or none, tells a reader nothing. */
+/* A relative path or a descriptor's name is replaced by the mapping's name. */
 static char *name_object(const struct member *member,
 			 const struct run_message *message)
 {
@@ -206,7 +206,7 @@ static uint32_t sensor_kinds(const struct allow_range *range)
 	return kinds;
 }
 
-/* What finds no room is still allowed, when its frames have been named. */
+/* If a range finds no room, its events are still allowed later, by name. */
 static void add_ranges(struct image *image, struct object *object, uint32_t id)
 {
 	g_autoptr(GArray)
@@ -252,7 +252,10 @@ static char *doubt_about(const struct traits *traits, const char *name,
 	return NULL;
 }
 
-/* This slows each system call on the machine, so it waits for code with a scope. */
+/*
+ * Has the module watch system calls in scopes. That slows every system call on the
+ * machine, so it is put off until code with a scope is loaded.
+ */
 static void watch_scope_calls(struct image *image)
 {
 	const struct member *first = g_hash_table_lookup(image->members, NULL);
@@ -282,7 +285,7 @@ static void examine(struct image *image, struct object *object,
 	if (!allow_accepts_object(image->monitor->options->allow, name,
 				  EVENT_ALLOC))
 		doubt = doubt_about(traits, name, message->object.followed);
-	/* Not even its seal would be seen. */
+	/* markctl would not even see the seal of a static copy of libmark. */
 	if (traits->own_libmark)
 		monitor_doubt(
 			image->monitor,
@@ -320,7 +323,7 @@ static struct bytes nodes_of(const struct markpool_tree *tree,
 				       sizeof(*tree->nodes) };
 }
 
-/* A copy of markctl has @known nodes of a tree that goes on growing. */
+/* A snapshot reads only the @known nodes of a tree, which goes on growing. */
 static struct bytes clip(const struct image *image, struct bytes nodes,
 			 struct bytes known)
 {

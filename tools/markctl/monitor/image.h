@@ -12,7 +12,7 @@ struct image *image_new(struct monitor *monitor, uint32_t pid,
 /* Has the module follow @member, which is the image's first, and its children. */
 void image_watch(struct member *member);
 
-/* The same for a @member that has its target. Returns 0 or an errno. */
+/* Does the same for a @member whose target is open. Returns 0 or an errno. */
 int image_start_monitor(struct member *member);
 
 /* Gives @object, which was loaded as @name, the next id, and returns that. */

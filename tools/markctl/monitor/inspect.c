@@ -14,7 +14,7 @@
 /* As deep as the kernel follows one script to another. */
 #define MAX_INTERPRETERS 5
 
-/* markctl's own header: its libraries are for the same kind of machine. */
+/* This is markctl's ELF header, and its libraries are for the same machine. */
 extern const ElfW(Ehdr) __ehdr_start;
 
 static bool has_interpreter(Elf *elf)
@@ -27,7 +27,7 @@ static bool has_interpreter(Elf *elf)
 	return false;
 }
 
-/* The loader has no interpreter either, and preloads when it is run by hand. */
+/* The loader has no PT_INTERP either, but obeys LD_PRELOAD if run directly. */
 static bool is_loader(const char *path)
 {
 	return g_str_has_prefix(basename(path), "ld-linux") ||
@@ -56,7 +56,7 @@ static const char *judge_linking(int fd, const char *path)
 	return reason;
 }
 
-/* The loader refuses preloads only where the program would gain something. */
+/* The loader ignores LD_PRELOAD only if the program would gain a privilege. */
 static const char *judge_privilege(const char *path)
 {
 	struct stat status;

@@ -3,10 +3,13 @@
 #ifndef MARKCTL_MONITOR_INSPECT_H
 #define MARKCTL_MONITOR_INSPECT_H
 
-/* Such as "is statically linked", or NULL. A script is its interpreter. */
+/*
+ * Returns why @path cannot be checked, such as "is statically linked", to be freed;
+ * or NULL. A script is judged by its interpreter.
+ */
 char *inspect_program(const char *path);
 
-/* What stands between such a cause and its cure. */
+/* These words join such a reason to the advice that follows it. */
 #define INSPECT_UNCHECKED ", so markctl cannot check it; "
 
 #endif /* MARKCTL_MONITOR_INSPECT_H */

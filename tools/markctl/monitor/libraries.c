@@ -11,10 +11,10 @@
 #include "monitor/proc.h"
 #include "source/frames.h"
 
-/* However often the process maps memory, looking takes this part of a CPU. */
+/* However often the process maps memory, scans use 1/100 of a CPU at most. */
 #define REFRESH_SHARE 100
 
-/* An object at one place. To load it elsewhere makes another. */
+/* This is an object at one address. If it is loaded elsewhere, it gets another. */
 struct library {
 	struct object *object; /* NULL if it is no ELF file, or found no room */
 	uint32_t id;
@@ -183,7 +183,7 @@ static bool overlap(const struct library *a, const struct library *b)
 	       b->start < a->start + a->length;
 }
 
-/* Until now, the module has taken the new one's code for the old one's. */
+/* Until now, the module has taken the new library's code for that of @old. */
 static void note_replacement(const struct libraries *libraries,
 			     const struct library *old)
 {
@@ -247,7 +247,7 @@ void libraries_refresh(struct libraries *libraries)
 				1000;
 }
 
-/* Where several objects have been, nothing tells which of them it was. */
+/* An address at which several objects have been loaded is left as it is. */
 uint64_t libraries_resolve(const struct libraries *libraries, uint64_t frame)
 {
 	const struct library *found = NULL;

@@ -23,7 +23,7 @@
 /* A frame has no room for a larger address. */
 #define MAX_VADDR (1ULL << 40)
 
-/* No object has more read-only data, so its headers are not to be believed. */
+/* No real object has this much read-only data, so a larger segment is ignored. */
 #define MAX_SEGMENT_BYTES (2ULL << 30)
 
 struct reader {
@@ -34,7 +34,7 @@ struct reader {
 	uint64_t high;
 };
 
-/* The path is the process's word, and may name a FIFO or a device by now. */
+/* The path comes from the process, and may name a FIFO or a device by now. */
 static int open_if_same(const char *path, const struct code_mapping *mapping)
 {
 	int place = open(path, O_PATH | O_CLOEXEC), fd = -1;
@@ -49,7 +49,7 @@ static int open_if_same(const char *path, const struct code_mapping *mapping)
 	return fd;
 }
 
-/* Only root may use the first, which reaches a file that has been deleted too. */
+/* Only root may open map_files, which also reaches a file that has been deleted. */
 static int open_file(const struct code_mapping *mapping)
 {
 	g_autofree char *mapped =
@@ -139,7 +139,7 @@ static void copy_in(const struct reader *reader, const Elf64_Phdr *part,
 					 part->p_offset);
 }
 
-/* What the loader added to the addresses of the segment that @mapping is of. */
+/* Finds what the loader added to the addresses of the segment that @mapping maps. */
 static bool find_bias(const struct reader *reader,
 		      const struct code_mapping *mapping, __u64 *bias)
 {

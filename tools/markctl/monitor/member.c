@@ -21,7 +21,7 @@
 /* A pin that comes this long after a check began has left a hole in it. */
 #define SLOW_PIN_NS 250000000
 
-/* What a seal is taken to need, if its process never got as far as that. */
+/* A process that never got as far as its seal is assumed to need this much for it. */
 #define USUAL_SEAL_BYTES (16 << 20)
 
 #define STORE(place, value) __atomic_store_n(&(place), value, __ATOMIC_SEQ_CST)
@@ -198,7 +198,7 @@ void member_sealed_itself(struct member *member,
 	begin_check(member);
 }
 
-/* The faults and blocks of its own seal's watch, we have from ours. */
+/* The faults and waits in the profile are dropped, as our monitor has them too. */
 static void take_profile(struct member *member)
 {
 	const struct monitor *monitor = member->image->monitor;
@@ -245,7 +245,7 @@ void member_finish(struct member *member)
 	image->nr_live--;
 	if (g_hash_table_lookup(monitor->members, key) == member)
 		g_hash_table_remove(monitor->members, key);
-	/* A checkpoint may have a copy of the descriptor, which would keep it there. */
+	/* A snapshot's copy of the pidfd would keep it in the epoll set. */
 	if (member->pidfd >= 0 && !monitor->is_copy)
 		epoll_ctl(monitor->epoll, EPOLL_CTL_DEL, member->pidfd, NULL);
 	if (member->listing && !monitor->is_copy)
@@ -267,7 +267,7 @@ static uint64_t memlock_need(const struct member *member)
 	return heap + (plan->when == WHEN_CALLED ? 0 : USUAL_SEAL_BYTES);
 }
 
-/* Those that failed ended early, so take it that all would have run at once. */
+/* Processes that failed ended early, so assume that all would have run at once. */
 void member_suggest_memlock(struct monitor *monitor)
 {
 	uint64_t needed = 0;

@@ -20,7 +20,7 @@ void member_poll(struct member *member, unsigned int tasks);
  */
 int member_seal(struct member *member);
 
-/* It has pinned itself, with mark_seal(). */
+/* Begins the check of a process that has called mark_seal(), and so pinned itself. */
 void member_sealed_itself(struct member *member,
 			  const struct run_message *message);
 

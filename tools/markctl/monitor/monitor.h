@@ -12,22 +12,24 @@
 #include "source/sysfs.h"
 
 /* Points @item at each value of the GHashTable @table, which must not change. */
-#define for_each_value(type, item, table) \
-	for (GHashTableIter item##_each, *item##_once = &item##_each; \
-	     item##_once && (g_hash_table_iter_init(item##_once, table), true); \
-	     item##_once = NULL) \
-		for (type *item; g_hash_table_iter_next(item##_once, NULL, (void **)&item);)
+#define for_each_value(type, item, table)                                   \
+	for (GHashTableIter item##_each, *item##_once = &item##_each;       \
+	     item##_once &&                                                 \
+	     (g_hash_table_iter_init(item##_once, table), true);            \
+	     item##_once = NULL)                                            \
+		for (type * item; g_hash_table_iter_next(item##_once, NULL, \
+							 (void **)&item);)
 
 /* A thread as its slot had it, and an amount that only markctl could count. */
 struct tally {
 	uint64_t thread; /* a MARKPOOL_THREAD() */
 	char name[16];
 	enum run_kind
-		kind; /* RUN_POPULATED, or RUN_CALLED and those after it */
+		kind; /* RUN_POPULATED, or from RUN_CALLED on */
 	uint32_t signal; /* the reprieve that it fell in, or 0 */
 	enum markpool_context context;
 	uint32_t
-		first_call; /* whether they are faults that such a call may take */
+		first_call; /* faults that a first call may take */
 	int64_t amount;
 	uint64_t repeats; /* how many more like it @amount is the sum of */
 };
@@ -89,7 +91,7 @@ struct image {
 	struct libraries *libraries;
 	struct markpool_selection *selection;
 	uint64_t
-		*checks_taken; /* the start of each slot's last, by its index */
+		*checks_taken; /* by slot: when its last check began */
 
 	/* Until it is retired: */
 	struct run_record *record;

@@ -42,7 +42,7 @@ static bool see(struct novelty *novelty, uint64_t hash)
 	return is_new;
 }
 
-/* What of @frame is the same in every process and at every time. */
+/* Returns the part of @frame that is the same in every process and at every time. */
 static uint64_t essence(const struct image *image, uint64_t frame)
 {
 	unsigned int kind = MARKPOOL_FRAME_KIND(frame);
@@ -61,7 +61,7 @@ static uint64_t essence(const struct image *image, uint64_t frame)
 				   .symbols);
 }
 
-/* Of the path to node @at, less the thread: that lies just above the phase. */
+/* Hashes the path to node @at, without the thread's nodes above the phase. */
 static uint64_t hash_path(const struct image *image,
 			  const struct markpool_node *nodes, uint32_t at)
 {
@@ -81,7 +81,10 @@ static uint64_t hash_path(const struct image *image,
 	return hash;
 }
 
-/* Each event's first time gives its node a note, once it has been counted. */
+/*
+ * Looks at the new nodes. An event's node gets a note when it is first counted, so
+ * each new note stands for a new event.
+ */
 static bool scan_tree(const struct image *image, struct bytes tree,
 		      struct scan *scan)
 {
@@ -107,7 +110,7 @@ static bool scan_tree(const struct image *image, struct bytes tree,
 	return any;
 }
 
-/* The first few counts matter, and after those each sixteenfold one. */
+/* Each of the first few counts is a stage, and then each sixteenfold rise. */
 static uint32_t stage_of(uint32_t count)
 {
 	return count < 4 ? count : 3 + g_bit_storage(count) / 4;

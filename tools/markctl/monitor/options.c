@@ -156,7 +156,7 @@ static void check_within(void)
 #endif
 }
 
-/* No time that anyone waits for comes near the end of the clock. */
+/* Caps the time, so that adding it to the clock cannot overflow. */
 static uint64_t parse_time(const char *option, const char *text)
 {
 	uint64_t ns;
@@ -276,7 +276,7 @@ static void check_policy(void)
 					  text, words);
 	plan->holders = holders;
 	plan->pin = pin || heap || holders || plan->late == MARK_LATE_REUSE;
-	/* Its own seal would now refuse a malloc() that it does not have alone. */
+	/* On a pool, its own seal would refuse a malloc() that works without us. */
 	if (plan->pin && !plan->late)
 		plan->late = MARK_LATE_REPORT;
 	options.late = words[(plan->late ?: MARK_LATE_REPORT) - MARK_LATE_FAIL];

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The options of `markctl run`. */
+/* The options of `markctl run`, `exec` and `attach`. */
 #ifndef MARKCTL_MONITOR_OPTIONS_H
 #define MARKCTL_MONITOR_OPTIONS_H
 
@@ -37,13 +37,16 @@ struct run_options {
 extern const GOptionEntry run_option_entries[];
 extern const GOptionEntry attach_option_entries[];
 
-/* Before the check: they are those of `markctl attach`, to such a process. */
+/*
+ * Makes run_options_check() take the options as those of `markctl attach`.
+ * @realtime says whether the process has a real-time thread.
+ */
 void run_options_for_attach(bool realtime);
 
 /* Makes --follow the default. */
 void run_options_follow(void);
 
-/* Quits with the cause if they make no sense, or cannot be met here. */
+/* Returns the options, or quits if they make no sense or cannot be met here. */
 const struct run_options *run_options_check(void);
 
 /* A bit for each of @patterns that @path, or its last part, matches. */

@@ -18,7 +18,8 @@ struct pending_exec {
 	struct monitor *monitor;
 	GHashTable *programs; /* by the pid that the process knows itself by */
 	GHashTable *strays; /* those that a sweep found, by our pid for each */
-	GHashTable *greeted; /* from our pid to the mark_file_id that it ran then */
+	GHashTable *
+		greeted; /* each one's mark_file_id, by our pid */
 	GHashTable *early; /* pids whose hello may come before RUN_SPAWNED */
 };
 
@@ -31,7 +32,7 @@ static void program_free(void *data)
 	g_free(program);
 }
 
-/* It is inspected now, as a program that was built for the occasion soon goes. */
+/* The file is inspected now, as a temporary program may soon be deleted. */
 static struct program *program_new(const char *path, uint32_t obstacle)
 {
 	static const char *const obstacles[NR_OBSTACLES] = {
@@ -116,7 +117,7 @@ void pending_exec_hear(struct pending_exec *pending,
 		return;
 	program = program_new(message->text, message->obstacle);
 	program->noticed = noticed;
-	/* No hello can be matched with a pid of 0, so only an obstacle tells. */
+	/* No hello can match a pid of 0, so then only a known obstacle counts. */
 	if (program->reason ||
 	    (message->pid && (message->kind == RUN_EXEC ||
 			      !g_hash_table_remove(pending->early, key))))
@@ -176,7 +177,8 @@ static void find_strays(struct pending_exec *pending, const GArray *pids,
 		g_autofree char *path = NULL;
 
 		if (file.inode && !is_same(file, &inherited) &&
-		    !is_same(file, g_hash_table_lookup(pending->greeted, key)) &&
+		    !is_same(file,
+			     g_hash_table_lookup(pending->greeted, key)) &&
 		    !g_hash_table_contains(pending->programs, key) &&
 		    !g_hash_table_contains(pending->strays, key))
 			path = proc_program(*pid);

@@ -72,7 +72,7 @@ GArray *proc_threads(uint32_t pid)
 	return list_ids(tasks);
 }
 
-/* For a kernel without CONFIG_PROC_CHILDREN, which has no list of them. */
+/* Without CONFIG_PROC_CHILDREN, all of /proc must be searched. */
 static GArray *search_for_children(uint32_t pid)
 {
 	GArray *pids = list_ids("/proc");

@@ -28,11 +28,11 @@
 
 #define NS_PER_MS 1000000
 
-/* How often we look for a policy from outside, and at everything else. */
+/* We poll for policies that were set from outside, and sweep for everything else. */
 #define POLL_NS (10 * NS_PER_MS)
 #define SWEEP_NS (100 * NS_PER_MS)
 
-/* However many threads there are, looking takes at most this part of a CPU. */
+/* However many threads there are, sweeps use 1/20 of a CPU at most. */
 #define SWEEP_SHARE 20
 
 #define for_each_image(image, images)                                         \
@@ -61,7 +61,7 @@ void monitor_refuse(const struct member *member, const char *format, ...)
 	va_end(arguments);
 	run_note(monitor->run, NOTE_REFUSAL, "%.15s (%u): %s",
 		 member_process(member)->name, member->pid, reason);
-	/* One that is refused at main() ends there, and the summary follows. */
+	/* A refusal at main() ends the process, so the summary follows at once. */
 	if (refusals->len == 1 && !monitor->is_copy &&
 	    monitor->plan->when != WHEN_MAIN)
 		fprintf(stderr, "markctl: %s\n",
@@ -122,7 +122,7 @@ static void admit_child(struct image *image, uint32_t index)
 
 	if (pid)
 		pending_exec_greet(monitor->pending, pid, NULL);
-	/* One that cannot tell its id stays until the record has no user left. */
+	/* A child that does not know its id stays while the record is mapped. */
 	else if (inner)
 		member_finish(member);
 }
@@ -279,7 +279,7 @@ static void poll_members(struct monitor *monitor, unsigned int tasks)
 static void sweep(struct monitor *monitor, uint64_t now)
 {
 	const struct run_plan *plan = monitor->plan;
-	/* CPU time, so that a busy machine does not put off the next sweep. */
+	/* This is CPU time, so that a busy machine does not put off sweeps. */
 	clock_t start = clock();
 	uint64_t cost_ns;
 

@@ -14,10 +14,13 @@ void monitor_begin(struct monitor *monitor, int pid, const char *path);
 /* Waits for a while, and does what is due. Returns whether @fd can be read. */
 bool monitor_tend(struct monitor *monitor, int fd, uint64_t until_ns);
 
-/* Takes in those that have ended. Do so before reaping: a zombie tells more. */
+/*
+ * Takes in ended processes and requests. Call it before reaping, as /proc still has
+ * the counts of a zombie.
+ */
 void monitor_catch_up(struct monitor *monitor);
 
-/* The command has been told to end. */
+/* Notes that the command has been told to end, which may begin its shutdown. */
 void monitor_signal(struct monitor *monitor);
 
 /* Ends every check, and fills in and judges the run. */
@@ -27,8 +30,9 @@ void monitor_finish(struct monitor *monitor);
 void monitor_prepare_copy(struct monitor *monitor);
 
 /*
- * monitor_finish() in a child of markctl's, with no effect on the real run. If @asked, the
- * verdict is on the run so far. If not it may outlive the run, and is never clean.
+ * Does monitor_finish() in a snapshot, with no effect on the real run. If @asked,
+ * the verdict is on the run so far. If not, its file may outlive the run, so the
+ * verdict is never clean.
  */
 void monitor_finish_copy(struct monitor *monitor, bool asked);
 

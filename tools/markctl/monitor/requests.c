@@ -26,7 +26,7 @@ static G_GNUC_PRINTF(3, 4) void deny(struct run_message *message, int error,
 	va_end(arguments);
 }
 
-/* A script goes by its own name, and a program by what its caller gave it. */
+/* --match is tried on the path that was run, even a script's, and on argv[0]. */
 static bool is_matched(struct monitor *monitor, struct run_message *hello)
 {
 	const char *patterns = monitor->options->match;
@@ -51,7 +51,7 @@ static void admit(struct image *image, uint32_t pid, struct run_message *hello)
 
 	run_process_claim(record, plan, &heritage, hello->pid);
 	run_thread_claim(record, plan, 0, &heritage);
-	/* It has taken faults already. */
+	/* The thread has taken faults already, so its count needs a base. */
 	record->threads[RUN_FIRST_THREAD].counting = false;
 	record->processes[0].state = PROCESS_LIVE;
 	/* A launcher may start a program as part of its own shutdown. */
@@ -166,7 +166,10 @@ static void seal_on_order(struct member *member, struct run_message *message)
 		message->result = 0;
 }
 
-/* With our own id, it is for every process. One that may yet come is -ESRCH. */
+/*
+ * Answers `markctl seal`. markctl's own id stands for every process. The result is
+ * -ESRCH if no such process has started yet, and the sender then tries again.
+ */
 static void obey(struct monitor *monitor, struct run_message *message)
 {
 	g_autoptr(GList) members = g_hash_table_get_values(monitor->members);
@@ -195,7 +198,8 @@ static struct member *sender_of(const struct monitor *monitor,
 {
 	const struct image *image = monitor_image(monitor, message->image);
 
-	if (!image || !image->live || message->process >= MARKPOOL_PROCESS_SLOTS)
+	if (!image || !image->live ||
+	    message->process >= MARKPOOL_PROCESS_SLOTS)
 		return NULL;
 	return image->live[message->process];
 }

@@ -8,7 +8,7 @@
 #include "monitor/proc.h"
 #include "monitor/tracer.h"
 
-/* A thread that changes itself tells the kernel first, and its slot next. */
+/* A thread that changes its own name or policy updates its slot just afterwards. */
 #define SETTLE_US 1000
 
 /* A count that starts this long after the check may have missed something. */
@@ -97,12 +97,12 @@ static void review(const struct subject *at, bool ending, uint64_t now)
 
 static void release(const struct subject *at, uint64_t now)
 {
-	/* Nothing tells us of its end, which may have come just after a sweep. */
+	/* Nothing reports such a thread's end, so it dates from the last sweep. */
 	if (at->thread->foreign)
 		now = MAX(at->member->image->monitor->swept_ns,
 			  at->thread->selected_ns);
 	review(at, true, now);
-	/* A launcher that goes on to exec has not ended, nor has a snapshot's. */
+	/* It was not cut short if its process went on to exec, or still runs. */
 	if (!at->member->replaced && !at->member->image->monitor->is_copy &&
 	    run_thread_cut_short(at->record, at->plan, at->index))
 		tally(at, (struct markpool_event){ .kind = RUN_CUT_SHORT }, 1);
@@ -133,7 +133,10 @@ struct run_heritage threads_describe(uint32_t pid)
 	return heritage;
 }
 
-/* Whether the thread has not made the change itself, just now. */
+/*
+ * Returns whether the slot is still at @version after a pause, in which case the
+ * thread did not make the change itself.
+ */
 static bool stays_behind(const struct subject *at, uint32_t version)
 {
 	if (at->thread->version == version)
@@ -156,7 +159,7 @@ static void catch_up(const struct subject *at, uint64_t since_ns)
 		member_process(at->member)->missed = true;
 }
 
-/* A demotion from outside leaves the thread real-time code all the same. */
+/* A thread that is demoted from outside still counts as real-time code. */
 static void poll_policy(const struct subject *at, uint32_t tid)
 {
 	uint32_t version = at->thread->version, was = at->thread->sched, sched;
@@ -187,7 +190,7 @@ static void poll_name(const struct subject *at, uint32_t tid)
 	}
 }
 
-/* A count from outside is of the whole thread, whatever it is in just now. */
+/* A count from /proc is for the whole thread, whatever scope it is in just now. */
 static struct markpool_event fault_at(const struct subject *at, uint64_t now)
 {
 	struct markpool_event fault =
@@ -335,7 +338,7 @@ void threads_poll(struct member *member, unsigned int tasks)
 	threads_trace(member);
 }
 
-/* The module has counted at the thread's exit. Without it, a zombie may tell. */
+/* The module counts faults as a thread exits. Without it, /proc may have them. */
 static void count_last_faults(const struct subject *at, uint64_t now)
 {
 	struct markpool_event fault = fault_at(at, now);

@@ -17,7 +17,10 @@ enum threads_task {
 /* The name and the scheduling of a new program's thread. */
 struct run_heritage threads_describe(uint32_t pid);
 
-/* When the latest check began that has begun, or 0. Notes when the next will. */
+/*
+ * Returns when the latest check of its threads began, or 0 if none has. Also brings
+ * monitor.due_ns forward to the start of the next.
+ */
 uint64_t threads_last_start(const struct member *member, uint64_t now);
 
 /* Does the enum threads_task bits in @tasks, and starts counts that are due. */
@@ -26,7 +29,7 @@ void threads_poll(struct member *member, unsigned int tasks);
 /* Starts to trace those of its threads that need it. */
 void threads_trace(struct member *member);
 
-/* The heap calls that unchecked threads have made so far came before the seal. */
+/* Forgets its unchecked threads' heap calls so far, which preceded the seal. */
 void threads_forget_calls(struct member *member);
 
 /* @member has ended: closes its threads' checks, and frees their slots. */

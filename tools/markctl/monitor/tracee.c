@@ -11,7 +11,7 @@
 #define BLOCK_BYTES 4096
 #define STATUS_BYTES 16384
 
-/* No object has this many rows, so the table is not to be believed. */
+/* No real object has this many rows, so a larger count is not trusted. */
 #define MAX_ROWS (1 << 24)
 
 /* The process's objects, as they are now. */
@@ -72,7 +72,7 @@ static GBytes *rows_of(struct image *image, const struct markpool_code *code)
 	return rows;
 }
 
-/* As markpool_codemap_find(). */
+/* Does the work of markpool_codemap_find() for another process. */
 static int find_site(const struct remote_map *map, __u64 pc,
 		     struct markpool_site *site, int *budget)
 {

@@ -29,7 +29,7 @@ static const struct timed_call {
 	{ SYS_io_getevents, 4, false },
 };
 
-/* These have done their work, or go on with it, even if they fail. */
+/* close() and connect() take effect even if they fail with EINTR. */
 static bool can_repeat(uint64_t number)
 {
 	return number != SYS_close && number != SYS_connect;
@@ -37,7 +37,7 @@ static bool can_repeat(uint64_t number)
 
 #ifdef __x86_64__
 
-/* The kernel's own value: the call starts again, unless a handler runs. */
+/* With this kernel-internal errno, a call starts again unless a handler runs. */
 #define ERESTARTNOHAND 514
 
 static unsigned long long *argument_in(struct user_regs_struct *regs, int index)
@@ -105,7 +105,7 @@ static void set_argument(const struct tracee *tracee, int index, uint64_t value)
 	tracee_set_registers(tracee, regs);
 }
 
-/* The program's own may be constant, so what is left of it goes on its stack. */
+/* The program's timespec may be read-only, so the rest goes on its stack. */
 static uint64_t shorten_timespec(const struct tracee *tracee, uint64_t address,
 				 int64_t spent_us)
 {

@@ -201,7 +201,7 @@ static void leave_call(struct tracee *tracee)
 	tracee->event.phase = MARKPOOL_PHASE_NONE;
 }
 
-/* A wait that its process's end has cut short may be the worst of all. */
+/* A wait that the process's end cut short is recorded, as it may be the worst. */
 void tracer_forget(struct monitor *monitor, uint32_t tid)
 {
 	struct tracee *tracee = NULL;
