@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* markctl run and exec: check a command, as its parent or from beside it. */
 #include "cmd/commands.h"
-#include "launch/become.h"
 #include "launch/launch.h"
 
 static int run_main(int count, char **argv)

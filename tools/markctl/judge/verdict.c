@@ -64,15 +64,13 @@ enum verdict run_verdict(const struct run *run)
 
 void verdict_settle(struct run *run)
 {
-	const GPtrArray *doubts = run->notes[NOTE_DOUBT];
 	bool late = run_verdict(run) == VERDICT_LATE;
 
-	for (guint at = 0; at < doubts->len; at++) {
+	for_each_pointer(char, doubt, run->notes[NOTE_DOUBT]) {
 		if (!late)
-			g_ptr_array_remove(run->notes[NOTE_UNCHECKED],
-					   doubts->pdata[at]);
+			g_ptr_array_remove(run->notes[NOTE_UNCHECKED], doubt);
 		run_note(run, late ? NOTE_UNCHECKED : NOTE_REFUSAL, "%s",
-			 (const char *)doubts->pdata[at]);
+			 doubt);
 	}
 }
 

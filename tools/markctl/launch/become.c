@@ -6,8 +6,6 @@
  * child that it did not make. It sends the command's environment through a socket,
  * which then closes at the exec, or carries a byte if that has failed.
  */
-#include "launch/become.h"
-
 #include <errno.h>
 #include <sched.h>
 #include <sys/pidfd.h>
@@ -17,7 +15,6 @@
 #include <unistd.h>
 
 #include "cli.h"
-#include "launch/companion.h"
 #include "launch/descriptors.h"
 #include "launch/environment.h"
 #include "launch/launch.h"

@@ -5,13 +5,12 @@
  * No signal ends it but SIGKILL. A service manager sends SIGTERM to every process
  * of a service, and then waits for them all: so this one stays to give the verdict.
  */
-#include "launch/companion.h"
-
 #include <poll.h>
 #include <sys/epoll.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+#include "launch/launch.h"
 #include "monitor/family.h"
 #include "monitor/image.h"
 #include "monitor/processes.h"

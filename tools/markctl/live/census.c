@@ -79,13 +79,9 @@ static struct census_entry *entry_for(struct census *census, uint32_t pid,
 	GArray *entries = census->entries;
 	const struct census_entry fresh = { .pid = pid, .alive = alive };
 
-	for (guint at = 0; alive && at < entries->len; at++) {
-		struct census_entry *entry =
-			&g_array_index(entries, struct census_entry, at);
-
-		if (entry->alive && entry->pid == pid && !entry->run)
+	for_each_item(struct census_entry, entry, entries)
+		if (alive && entry->alive && entry->pid == pid && !entry->run)
 			return entry;
-	}
 	g_array_append_val(entries, fresh);
 	return &g_array_index(entries, struct census_entry, entries->len - 1);
 }
@@ -148,8 +144,8 @@ bool census_take(struct census *census, uint32_t pid, GError **error)
 		return take_one(census, pid, error);
 	census->runs = live_runs();
 	add_all_held(census);
-	for (guint at = 0; at < census->runs->len; at++)
-		add_checked(census, census->runs->pdata[at], 0);
+	for_each_pointer(const struct run, run, census->runs)
+		add_checked(census, run, 0);
 	return true;
 }
 

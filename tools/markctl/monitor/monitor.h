@@ -24,12 +24,10 @@
 struct tally {
 	uint64_t thread; /* a MARKPOOL_THREAD() */
 	char name[16];
-	enum run_kind
-		kind; /* RUN_POPULATED, or from RUN_CALLED on */
+	enum run_kind kind; /* RUN_POPULATED, or from RUN_CALLED on */
 	uint32_t signal; /* the reprieve that it fell in, or 0 */
 	enum markpool_context context;
-	uint32_t
-		first_call; /* faults that a first call may take */
+	uint32_t first_call; /* faults that a first call may take */
 	int64_t amount;
 	uint64_t repeats; /* how many more like it @amount is the sum of */
 };
@@ -90,8 +88,7 @@ struct image {
 	/* These are NULL unless markctl has attached to it: */
 	struct libraries *libraries;
 	struct markpool_selection *selection;
-	uint64_t
-		*checks_taken; /* by slot: when its last check began */
+	uint64_t *checks_taken; /* by slot: when its last check began */
 
 	/* Until it is retired: */
 	struct run_record *record;

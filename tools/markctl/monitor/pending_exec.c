@@ -18,8 +18,7 @@ struct pending_exec {
 	struct monitor *monitor;
 	GHashTable *programs; /* by the pid that the process knows itself by */
 	GHashTable *strays; /* those that a sweep found, by our pid for each */
-	GHashTable *
-		greeted; /* each one's mark_file_id, by our pid */
+	GHashTable *greeted; /* each one's mark_file_id, by our pid */
 	GHashTable *early; /* pids whose hello may come before RUN_SPAWNED */
 };
 
