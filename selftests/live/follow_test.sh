@@ -156,12 +156,12 @@ test_a_file_in_dev_shm_is_kept_current() {
 
 test_a_file_that_a_descriptor_names_is_saved_once() {
 	markctl run -o /proc/self/fd/5 --follow --seal main --forbid alloc \
-		script calloc=10 await=go 5>run 2>err &
+		script calloc=10 await=go 5>saved 2>err &
 	wait_until logged finding:
 	touch go
 	wait $! || true
-	assert_match "$(markctl show run)" LATE
-	refute_match "$(markctl show run)" 'did not see the run to its end'
+	assert_match "$(markctl show saved)" LATE
+	refute_match "$(markctl show saved)" 'did not see the run to its end'
 }
 
 tap_main "$@"
