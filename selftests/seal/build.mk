@@ -40,7 +40,7 @@ $(SEAL)/jemalloc-entries: selftests/seal/subjects/entries.cpp
 $(SEAL)/operators: selftests/seal/subjects/operators.cpp
 	$(call say,CXX) $(CXX) -std=c++17 -fsized-deallocation -g -o $@ $<
 
-$(SEAL)/calls-mi_malloc: private LDLIBS := -l:libmimalloc.so.2
+$(SEAL)/calls-mi_malloc: private LDLIBS := -lmimalloc
 $(SEAL)/calls-tc_malloc: private LDLIBS := -l:libtcmalloc_minimal.so.4
 $(SEAL)/calls-mi_malloc $(SEAL)/calls-tc_malloc: selftests/seal/subjects/prefixed.c
 	$(call say,CC) $(CC) -DALLOCATE=$(@F:calls-%=%) -o $@ $< $(LDLIBS)

@@ -232,7 +232,7 @@ test_the_pool_serves_both_of_jemallocs_families() {
 test_the_pool_serves_every_form_of_another_allocators_new() {
 	local allocator
 
-	for allocator in libjemalloc.so.2 libmimalloc.so.2 libtcmalloc_minimal.so.4; do
+	for allocator in libjemalloc.so.2 libmimalloc.so libtcmalloc_minimal.so.4; do
 		check 3 --pin --seal main --match operators \
 			sh -c "LD_PRELOAD=\$LD_PRELOAD:$allocator operators && echo sound"
 		assert_equal "$stdout" sound
