@@ -89,16 +89,13 @@ static bool is_judged(const struct sample *sample)
  * its end by itself. markctl may learn of a death late, so the wait need not reach
  * right up to that time.
  */
-static uint64_t time_hung(const struct run *run, const struct process *process,
+static uint64_t time_hung(const struct process *process,
 			  const struct sample *sample)
 {
 	const struct thread *thread = process_find_thread(process, sample->tid);
 	uint64_t left_ns = process->shutdown_ns - sample->last_ns;
 	uint64_t longest_ns = sample->longest_ns;
 
-	/* A wait gets its length when it ends, and markctl may have left before. */
-	if (!longest_ns && run->attached)
-		longest_ns = left_ns;
 	if ((thread && thread->finished) ||
 	    process->shutdown_ns <= sample->last_ns || longest_ns < left_ns / 2)
 		return 0;
@@ -115,14 +112,14 @@ static void add_wait(GHashTable *waits, const struct run *run,
 	if (!wait) {
 		wait = g_new0(struct wait, 1);
 		wait->sum = *sample;
-		wait->hung_ns = time_hung(run, process, sample);
+		wait->hung_ns = time_hung(process, sample);
 		/* A wait that is in no system call is a page fault's. */
 		wait->never_cycle = !sample->call ||
 				    waits_is_for_lock(run, sample->stack);
 		g_hash_table_insert(waits, g_steal_pointer(&key), wait);
 		return;
 	}
-	wait->hung_ns = MAX(wait->hung_ns, time_hung(run, process, sample));
+	wait->hung_ns = MAX(wait->hung_ns, time_hung(process, sample));
 	sum = &wait->sum;
 	sum->count += sample->count;
 	sum->turns += sample->turns;

@@ -14,7 +14,10 @@ void waits_excuse(struct run *run);
 /* Whether a sleep at @stack is for a lock, going by the names of its functions. */
 bool waits_is_for_lock(const struct run *run, uint32_t stack);
 
-/* In a run that is still going, times the waits that have yet to end for the first time. */
+/*
+ * A wait gets its length when it ends. For a process that is still running, this
+ * times those that have yet to end for the first time.
+ */
 void waits_time_open(struct run *run);
 
 #endif /* MARKCTL_JUDGE_WAITS_H */

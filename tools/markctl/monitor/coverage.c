@@ -4,7 +4,7 @@
 
 #include <mark/units.h>
 
-#include "judge/deadlines.h"
+#include "monitor/deadlines.h"
 #include "judge/duplicates.h"
 #include "judge/teardown.h"
 #include "judge/verdict.h"
@@ -374,7 +374,7 @@ static void excuse(const struct monitor *monitor)
 	struct run *run = monitor->run;
 
 	teardown_excuse(run);
-	if (monitor->is_asked)
+	if (monitor->is_asked || run->attached)
 		waits_time_open(run);
 	waits_excuse(run);
 	allow_apply(allow, run);

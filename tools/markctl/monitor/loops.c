@@ -2,7 +2,7 @@
 /* Gives a run the loops that its flight recorder has found. */
 #include "monitor/loops.h"
 
-#include "judge/deadlines.h"
+#include "monitor/deadlines.h"
 #include "judge/waits.h"
 #include "source/frames.h"
 

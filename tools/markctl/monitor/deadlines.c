@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Whether the cycles that were timed are enough for a deadline to count as met. */
-#include "judge/deadlines.h"
+#include "monitor/deadlines.h"
 
 #include "text.h"
 

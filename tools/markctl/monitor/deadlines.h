@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Whether the cycles that were timed are enough for a deadline to count as met. */
-#ifndef MARKCTL_JUDGE_DEADLINES_H
-#define MARKCTL_JUDGE_DEADLINES_H
+#ifndef MARKCTL_MONITOR_DEADLINES_H
+#define MARKCTL_MONITOR_DEADLINES_H
 
 #include "monitor/recorder.h"
 
@@ -12,4 +12,4 @@ void deadlines_note_gaps(struct recorder *recorder,
 /* Refuses the run for each --deadline that met no cycle. */
 void deadlines_note_unmatched(const struct recorder *recorder);
 
-#endif /* MARKCTL_JUDGE_DEADLINES_H */
+#endif /* MARKCTL_MONITOR_DEADLINES_H */
