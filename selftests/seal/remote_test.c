@@ -226,9 +226,6 @@ TEST(prepared_process_has_its_main_stack_held)
 	EXPECT_EQ(0, resume(child));
 }
 
-/* As a program built for 0.1 has it: what follows .late is no part of it. */
-const struct mark_config mark_config = { .no_pin = "*" };
-
 TEST(own_seal_leaves_out_what_the_environment_names)
 {
 	struct mark_seal_stats held;
