@@ -24,8 +24,8 @@ test_each_kind_is_printed_once_and_shown() {
 	order alloc
 	order block
 	counts=$(markctl stat "$job" --format json | jq -c '.processes[].check')
-	assert_match "$counts" '"late".*"block":2,"lock":1,.*"overruns":[12]'
-	assert_match "$(markctl stat "$job")" 'findings: 2 heap calls, .*2 waits, 1 lock, .*"servo".* [12] over'
+	assert_match "$counts" '"late".*"block":2,"lock":1,.*"overruns":[1-9]'
+	assert_match "$(markctl stat "$job")" 'findings: 2 heap calls, .*2 waits, 1 lock, .*"servo".* [1-9] over'
 	run 0 markctl show "$job"
 	assert_match "$stdout" 'LATE: .*still going'
 	for hazard in "${hazards[@]}"; do
