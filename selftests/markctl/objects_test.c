@@ -317,17 +317,17 @@ TEST(only_a_compilers_suffix_is_cut_from_a_symbol)
 /* Each label is a symbol for the instruction that follows it. */
 static const char loops[] =
 	"#include <stdlib.h>\n"
-	"#define AT(name) asm volatile(\".globl \" #name \"; \" #name "
-	"\": nop; .size \" #name \", 1\" ::: \"memory\")\n"
-	"int f(); void (*then)();"
-	"void quits(void) { AT(before);"
-	"  do { AT(wait); if (__builtin_expect(f(), 0)) { f(1); AT(rare); }"
-	"    AT(work); } while (f());"
-	"  AT(after); exit(f()); }"
-	"void chooses(void) {"
-	"  do { AT(wait2); f(); AT(choice); switch (f()) { case 0: f(9); case 1: f(3);"
-	"    case 2: f(5); case 3: f(1); case 4: f(8); case 5: f(2); case 6: f(); }"
-	"  } while (f());"
+	"#define LABEL(n) \".globl \" n \"; \" n \": nop; .size \" n \", 1\"\n"
+	"#define AT(name) asm volatile(LABEL(#name) ::: \"memory\")\n"
+	"int f(); void (*then)();\n"
+	"void quits(void) { AT(before);\n"
+	"  do { AT(wait); if (__builtin_expect(f(), 0)) { f(1); AT(rare); }\n"
+	"    AT(work); } while (f());\n"
+	"  AT(after); exit(f()); }\n"
+	"void chooses(void) {\n"
+	"  do { AT(wait2); f(); AT(choice); switch (f()) { case 0: f(9); case 1: f(3);\n"
+	"    case 2: f(5); case 3: f(1); case 4: f(8); case 5: f(2); case 6: f(); }\n"
+	"  } while (f());\n"
 	"  AT(after2); then(); }";
 
 static uint64_t label(struct binary *binary, const char *name)

@@ -140,8 +140,10 @@ test_binary_without_a_build_id_is_known_by_its_size() {
 test_lines_agree_with_llvm_throughout_a_program() {
 	local addresses
 
+	# GCC gives some cold code no line, and libdw then has the line of the code before it.
 	mapfile -t addresses < <(objdump -d -j .text "$build/markctl" |
-		awk '/\t(call|bl) / && ++n % 7 == 0 { print "0x" $1 }' | tr -d :)
+		awk '/>:$/ { cold = /\.cold/ }
+			!cold && /\t(call|bl) / && ++n % 7 == 0 { print "0x" $1 }' | tr -d :)
 	profile_of "$build/markctl" "${addresses[@]}"
 	query profile '.processes[0].sites | map({thread: .threads[], stack}) | sort_by(.thread)[] |
 		.stack[] | select(.file) | "\(.file | sub(".*/"; "")):\(.line)"' >ours
