@@ -407,7 +407,8 @@ TEST(either_side_may_end_first)
 		if (!round)
 			EXPECT_EQ(0, order(do_nothing));
 	}
-	WAIT_UNTIL(pinned_pages() == pins);
+	/* The last test's monitor may still have had a pin when we counted. */
+	WAIT_UNTIL(pinned_pages() <= pins);
 	EXPECT_EQ(0, sysfs_count());
 }
 
