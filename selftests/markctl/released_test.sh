@@ -18,8 +18,10 @@ assert_reported_as_before() {
 	local format
 
 	markctl show "$1" --format json >now.json
+	# Adding 0 makes jq 1.7 compare two numbers as doubles, and not as their digits.
 	assert_equal "$(jq -nc --slurpfile was "$1.json" --slurpfile now now.json '
 		def gist: if type == "array" then length
+			elif type == "number" then . + 0
 			elif type == "object" then type else . end;
 		$was[0] | paths as $path |
 		select((getpath($path) | gist) != ($now[0] | getpath($path) | gist)) |
