@@ -111,6 +111,21 @@ static MARK_ABANDONABLE bool cleanups_before_try(uintptr_t from)
 	return search.found;
 }
 
+/* These exist in a program that has AddressSanitizer, however libmark was built. */
+void *asan_fake_stack(void) __asm__("__asan_get_current_fake_stack")
+	__attribute__((weak));
+void *asan_is_fake(void *stack, const void *address, void **start,
+		   void **end) __asm__("__asan_addr_is_in_fake_stack")
+	__attribute__((weak));
+
+/* An address in the frame that @record belongs to. */
+static uintptr_t record_address(const struct mark_deferred *record)
+{
+	if (asan_is_fake && asan_is_fake(asan_fake_stack(), record, NULL, NULL))
+		return (uintptr_t)record->frame;
+	return (uintptr_t)record;
+}
+
 /* Runs the deferred calls of the frames below @sp that had no cleanup for them. */
 static void run_deferred_below(uintptr_t sp)
 {
@@ -120,8 +135,8 @@ static void run_deferred_below(uintptr_t sp)
 	const struct mark_deferred *record = mark_state.deferred;
 	const uintptr_t here = (uintptr_t)__builtin_frame_address(0);
 
-	while (record != end && (uintptr_t)record - sp >= STACK_REACH) {
-		const bool passed = (uintptr_t)record - here < sp - here;
+	while (record != end && record_address(record) - sp >= STACK_REACH) {
+		const bool passed = record_address(record) - here < sp - here;
 
 		record = record->outer;
 		while (passed && mark_state.deferred != record)

@@ -126,13 +126,20 @@ MARK_INLINE void approach(struct mark_action *action,
 	action->object = object;
 }
 
+/* The action belongs to our caller's frame, which only the caller can note. */
+static void defer(struct mark_action *action, void (*end)(void *action))
+{
+	mark_defer_push(&action->deferred, end, action);
+	action->deferred.frame = NULL;
+}
+
 void mark_action_begin(struct mark_action *action,
 		       struct mark_protected *object, const char *file,
 		       int line)
 {
 	approach(action, object, file, line);
 	enter(object);
-	mark_defer_push(&action->deferred, end_action, action);
+	defer(action, end_action);
 }
 
 static void end_nothing(void *unused)
@@ -151,8 +158,7 @@ bool mark_action_try(struct mark_action *action, struct mark_protected *object,
 				 __ATOMIC_RELAXED);
 	else
 		descend(action);
-	mark_defer_push(&action->deferred, entered ? end_action : end_nothing,
-			action);
+	defer(action, entered ? end_action : end_nothing);
 	return entered;
 }
 

@@ -16,6 +16,12 @@ MARK_RANGE(data7, 0, 127);
 
 static std::string trail;
 
+/* From GCC 13 on this is the default. It moves locals off the stack. */
+extern "C" const char *__asan_default_options()
+{
+	return "detect_stack_use_after_return=1";
+}
+
 void note(void *letter)
 {
 	trail += *static_cast<const char *>(letter);
@@ -164,6 +170,17 @@ TEST(deferred_calls_and_destructors_run_once_and_in_order)
 	CHECK(ended() == "a12b3d");
 	bare_try([] { bare_defer(layers, note, "4"); });
 	CHECK(ended() == "a12b3d4T");
+}
+
+TEST(an_object_that_c_entered_is_left_on_the_way)
+{
+	static mark::protected_object object;
+
+	CHECK(throws<mark::error>([] {
+		c_defer([] { bare_protect(destroy_and_raise, &object); }, note,
+			"1");
+	}));
+	CHECK(!object.owner && ended() == "a1");
 }
 
 static void note_and_raise(void *letter)

@@ -13,12 +13,32 @@ MARK_BEGIN_DECLS
  * @outer: The record that was pushed before it.
  * @call: What to call.
  * @arg: Its argument.
+ * @frame: Under AddressSanitizer, which may keep the record off the stack, an
+ *	address in the frame that it belongs to, or NULL.
  */
 struct mark_deferred {
 	struct mark_deferred *outer;
 	void (*call)(void *arg);
 	void *arg;
+	const void *frame;
 };
+
+#if defined(__SANITIZE_ADDRESS__)
+#define MARK_ADDRESS_SANITIZER
+#elif defined(__has_feature)
+#if __has_feature(address_sanitizer)
+#define MARK_ADDRESS_SANITIZER
+#endif
+#endif
+
+MARK_UNTRACED void mark_defer_note_frame(struct mark_deferred *record)
+{
+#ifdef MARK_ADDRESS_SANITIZER
+	record->frame = __builtin_frame_address(0);
+#else
+	(void)record;
+#endif
+}
 
 MARK_COLD MARK_NORETURN void mark_defer_out_of_order(void);
 
@@ -34,6 +54,7 @@ MARK_UNTRACED void mark_defer_push(struct mark_deferred *record,
 	record->outer = mark_state.deferred;
 	record->call = call;
 	record->arg = arg;
+	mark_defer_note_frame(record);
 	mark_barrier();
 	mark_state.deferred = record;
 	mark_barrier();
@@ -66,10 +87,10 @@ MARK_UNTRACED void mark_defer_pop(struct mark_deferred *record)
  * The initialiser evaluates the arguments, because the cleanup is armed after it.
  * If one of them throws, there is then no attempt to pop what was never pushed.
  */
-#define MARK_DEFER_AS(record, function, argument)                            \
-	struct mark_deferred record                                          \
-		__attribute__((cleanup(mark_defer_pop))) = { NULL, function, \
-							     argument };     \
+#define MARK_DEFER_AS(record, function, argument)                              \
+	struct mark_deferred record                                            \
+		__attribute__((cleanup(mark_defer_pop))) = { NULL, function,   \
+							     argument, NULL }; \
 	mark_defer_push(&record, record.call, record.arg)
 
 /**

@@ -59,6 +59,7 @@ MARK_UNTRACED void mark_action_end(struct mark_action *const *action)
 
 /* This follows the entry, so that an entry which throws has no cleanup to run. */
 #define MARK_END_WITH_BLOCK(action)                        \
+	mark_defer_note_frame(&action.deferred);           \
 	struct mark_action *const MARK_PASTE(action, _end) \
 		__attribute__((cleanup(mark_action_end), unused)) = &action
 

@@ -26,6 +26,13 @@ void NAME(defer)(step_fn *step, void (*call)(void *arg), const char *letter)
 	step();
 }
 
+void NAME(protect)(step_fn *step, struct mark_protected *object)
+{
+	MARK_PROTECTED(object);
+
+	step();
+}
+
 void NAME(raise)(void)
 {
 	mark_raise(mark_constraint_error, "from C");

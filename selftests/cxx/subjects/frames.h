@@ -15,9 +15,11 @@ void note(void *letter);
 /* With -fexceptions, and without. Each try notes "T" if it catches. */
 void c_try(step_fn *step);
 void c_defer(step_fn *step, void (*call)(void *arg), const char *letter);
+void c_protect(step_fn *step, struct mark_protected *object);
 void c_raise(void);
 void bare_try(step_fn *step);
 void bare_defer(step_fn *step, void (*call)(void *arg), const char *letter);
+void bare_protect(step_fn *step, struct mark_protected *object);
 void bare_raise(void);
 
 MARK_END_DECLS
