@@ -223,7 +223,9 @@ TEST(blocking_is_recorded_only_when_late)
 		yields();
 	}
 	ASSERT_EQ(0, unwatch());
-	EXPECT_EQ(3, BLOCKS(.in = "naps", .phase = LATE, .tid = gettid()));
+	/* On PREEMPT_RT a nap can also wait for a lock of the kernel's. */
+	EXPECT_EQ(BLOCKS(.in = "naps"),
+		  BLOCKS(.in = "naps", .phase = LATE, .tid = gettid()));
 	EXPECT_EQ(0, BLOCKS(.in = "naps", .with = MARKPOOL_KIND_CUT));
 	EXPECT_EQ(0, BLOCKS(.in = "yields"));
 }
