@@ -12,7 +12,7 @@
 #define RECORD_MAX (sizeof(struct markpool_object) + PATH_MAX)
 
 /* Rows are copied and checked in batches, between chances to reschedule. */
-#define ROWS_BATCH 16384U
+#define ROWS_BATCH 1024U
 
 int markpool_objects_init(struct markpool_profile *profile)
 {
