@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * loop CYCLES: a 1 kHz SCHED_FIFO loop over 32 MiB. Half way, a second real-time
- * thread starts. Prints the longest that a cycle took from its due time, in ns.
+ * thread starts, and the loop goes on from a second call, which markctl tells from
+ * the first by debug information. Prints the longest that a cycle took from its due
+ * time, in ns.
  */
 #include <pthread.h>
 #include <stdio.h>
@@ -15,7 +17,7 @@
 #define NS_PER_S 1000000000L
 
 static char *volatile buffer;
-static long cycles, worst;
+static long cycles, next, worst;
 
 static long now(void)
 {
@@ -33,13 +35,9 @@ static void become_realtime(int priority)
 		exit(99);
 }
 
-static void *loop(void *unused)
+static __attribute__((noinline)) void run(long cycle, long end)
 {
-	long next;
-
-	become_realtime(80);
-	next = now();
-	for (long cycle = 0; cycle < cycles; cycle++) {
+	for (; cycle < end; cycle++) {
 		struct timespec due;
 
 		next += PERIOD_NS;
@@ -49,6 +47,14 @@ static void *loop(void *unused)
 		if (now() - next > worst)
 			worst = now() - next;
 	}
+}
+
+static void *loop(void *unused)
+{
+	become_realtime(80);
+	next = now();
+	run(0, cycles / 2);
+	run(cycles / 2, cycles);
 	return NULL;
 }
 

@@ -11,6 +11,7 @@
 #include "monitor/attached.h"
 #include "monitor/proc.h"
 #include "monitor/threads.h"
+#include "page_batch.h"
 
 static int open_process(uint32_t pid)
 {
@@ -74,7 +75,9 @@ static void check(struct job *job, uint32_t pid, int pidfd, int target)
 
 	job_step_aside(job);
 	job_start(job, NULL);
+	page_batch_limit();
 	attached_begin(job->monitor, pid, pidfd, target);
+	page_batch_unlimit();
 	/* To make the tables of a large program takes a while. */
 	if (for_ns)
 		job->stop_ns = job->monitor->start_ns + for_ns;
@@ -83,15 +86,19 @@ static void check(struct job *job, uint32_t pid, int pidfd, int target)
 		if (job_tend(job, MARKPOOL_NEVER) && is_told_to_leave(job))
 			break;
 	job->run->duration_ns = run_now_ns() - job->monitor->start_ns;
+	/* The process runs on while its frames are named, and while we exit. */
+	page_batch_defer_frees();
+	page_batch_limit();
 	job_finish(job);
+	page_batch_unlimit();
 }
 
 static int attach_main(int count, char **operands)
 {
 	g_auto(GStrv) command = NULL;
-	int pidfd, status;
 	struct job job;
 	uint32_t pid;
+	int pidfd;
 
 	if (count != 1 || !parse_pid(operands[0], &pid))
 		quit("give the id of one process; see 'markctl attach --help'");
@@ -104,9 +111,7 @@ static int attach_main(int count, char **operands)
 		"allocations, locks and scopes, which need a program that 'markctl run' or 'markctl exec' has started");
 	pidfd = open_process(pid);
 	check(&job, pid, pidfd, open_target(pid));
-	status = job_report(&job);
-	run_free(job.run);
-	return status;
+	page_batch_exit(job_report(&job));
 }
 
 const struct command attach_command = {

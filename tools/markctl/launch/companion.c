@@ -14,6 +14,7 @@
 #include "monitor/family.h"
 #include "monitor/image.h"
 #include "monitor/processes.h"
+#include "page_batch.h"
 
 /* How often we look for orphans that have not made themselves known. */
 #define CENSUS_NS 1000000000
@@ -82,9 +83,9 @@ static void give_interim_verdict(struct companion *companion)
 	    !snapshot_fork(&companion->interim, job->monitor))
 		return;
 	monitor_finish_copy(job->monitor, true);
-	snapshot_stop_pacing();
+	page_batch_unlimit();
 	follow_verdict(&job->follow, job->run);
-	snapshot_exit(false);
+	page_batch_exit(0);
 }
 
 /* Notices that the command has ended. Only its parent can learn its exit status. */

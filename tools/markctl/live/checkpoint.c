@@ -9,6 +9,7 @@
 
 #include "monitor/novelty.h"
 #include "monitor/processes.h"
+#include "page_batch.h"
 #include "saved/saved.h"
 
 #define NS_PER_S 1000000000ULL
@@ -51,7 +52,7 @@ static G_NORETURN void judge(struct monitor *monitor,
 	snapshot_commit();
 	done = !file || save(monitor, follow, file);
 	done &= follow_findings(follow, monitor->run, false);
-	snapshot_exit(!done);
+	page_batch_exit(!done);
 }
 
 /* Accounts for the checkpoint that has just ended, or that could not start. */

@@ -17,6 +17,7 @@
 #include "live/query.h"
 #include "monitor/proc.h"
 #include "monitor/processes.h"
+#include "page_batch.h"
 #include "saved/saved.h"
 
 #define BACKLOG 64
@@ -108,14 +109,14 @@ static G_NORETURN void answer(struct monitor *monitor, int connection,
 	if (pids)
 		hide_processes(monitor->run, pids);
 	file = saved_encode(monitor->run);
-	snapshot_stop_pacing();
+	page_batch_unlimit();
 	setsockopt(connection, SOL_SOCKET, SO_SNDTIMEO, &patience,
 		   sizeof(patience));
 	for (size_t at = 0; at < file->len && sent >= 0; at += sent)
 		sent = send(connection, file->str + at,
 			    MIN(file->len - at, SEND_BYTES), MSG_NOSIGNAL);
 	close(connection);
-	snapshot_exit(sent < 0);
+	page_batch_exit(sent < 0);
 }
 
 static void refuse(int connection, const char *reason)

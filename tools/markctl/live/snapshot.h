@@ -18,17 +18,14 @@ struct snapshot {
 
 /*
  * Forks, and returns true in the copy. That may then call monitor_finish_copy(),
- * and must end with snapshot_exit().
+ * and must end with page_batch_exit(), whose status says whether it failed. It
+ * starts under page_batch_limit(), and lifts that once the run is encoded, so that
+ * no timer interrupts its output.
  */
 bool snapshot_fork(struct snapshot *snapshot, struct monitor *monitor);
 
-/* The copy calls this once the run is encoded, so that no timer interrupts it. */
-void snapshot_stop_pacing(void);
-
-/* Does the same, and makes snapshot_stop() wait for the copy and not end it. */
+/* Calls page_batch_unlimit(), and makes snapshot_stop() wait and not end the copy. */
 void snapshot_commit(void);
-
-__attribute__((noreturn)) void snapshot_exit(bool failed);
 
 /* Whether the copy is still at work. It does not wait. */
 bool snapshot_is_busy(struct snapshot *snapshot);

@@ -9,6 +9,7 @@
 #include "judge/teardown.h"
 #include "judge/verdict.h"
 #include "monitor/loops.h"
+#include "page_batch.h"
 
 struct reader {
 	struct calltree_source source;
@@ -420,7 +421,9 @@ GSList *record_find_late(struct image *image, struct bytes nodes, uint32_t node)
 	run->forbid_in_scope = image->monitor->run->forbid_in_scope;
 	run->within = image->monitor->run->within;
 	reader.only_node = node;
+	page_batch_limit();
 	read_tree(&reader, (struct bytes){ copy, nodes.size });
+	page_batch_unlimit();
 	teardown_excuse(run);
 	allow_apply(image->monitor->options->allow, run);
 	allow_apply_sites(image->monitor->options->allow, run, false);

@@ -10,6 +10,7 @@
 
 #include "cli.h"
 #include "monitor/coverage.h"
+#include "page_batch.h"
 #include "source/frames.h"
 #include "symbols/frame.h"
 
@@ -39,12 +40,15 @@ static enum kinship compare_stacks(const struct cycles_host *host,
 	const struct monitor *monitor = monitor_of(host);
 	struct run *run = run_new();
 	struct symbols *symbols = symbols_new(run, monitor->objects);
-	uint32_t left = frames_name(symbols, monitor_image(monitor, a->source),
-				    a->frames, a->depth);
-	uint32_t right = frames_name(symbols, monitor_image(monitor, b->source),
-				     b->frames, b->depth);
 	enum kinship kin = KIN_NONE;
+	uint32_t left, right;
 
+	page_batch_limit();
+	left = frames_name(symbols, monitor_image(monitor, a->source),
+			   a->frames, a->depth);
+	right = frames_name(symbols, monitor_image(monitor, b->source),
+			    b->frames, b->depth);
+	page_batch_unlimit();
 	if (stack_same_lines(run, left, right))
 		kin = KIN_SAME_PATH;
 	else if (stack_same_place(run, left, right))
