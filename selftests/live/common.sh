@@ -2,11 +2,6 @@
 # shellcheck shell=bash
 # What the tests of `markctl exec` and of live findings share.
 
-# Each snapshot would read libc's debug file, which takes an emulated CPU seconds.
-if [[ ${GUEST_KERNEL-} && -d /usr/lib/debug/.build-id ]]; then
-	exec unshare --mount sh -c 'mount -t tmpfs tmpfs /usr/lib/debug && exec "$@"' - "$0" "$@"
-fi
-
 # shellcheck source=selftests/seal/common.sh
 . "${BASH_SOURCE[0]%/*}/../seal/common.sh"
 
