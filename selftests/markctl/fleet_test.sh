@@ -49,10 +49,11 @@ test_each_user_sees_the_checks_that_are_that_users() {
 test_loops_and_pools_are_in_the_metrics() {
 	local servo='\{unit="",program="service",thread="servo",cycle="loop"\}'
 
-	markctl run --heap 4M --seal main --thread servo --deadline 5s -- "$service" servo &
+	markctl run --heap 4M --seal main --thread servo --forbid alloc --deadline 5s -- \
+		"$service" servo &
+	wait_until has '^markpool_checked\{[^}]*\} 1'
 	wait_until has "^markpool_cycle_latency_seconds_count$servo [1-9]"
 	assert_match "$(<metrics)" "markpool_deadline_misses_total$servo 0"
-	assert_match "$(<metrics)" 'markpool_checked\{[^}]*\} 1'
 	assert_match "$(<metrics)" 'markpool_pool_size_bytes\{unit="",program="service",pool="[^"]+"\} [1-9]'
 	promtool check metrics <./metrics
 	assert_match "$(markctl stat)" '"servo" .*: [0-9,]+ cycles, .*deadline 5'

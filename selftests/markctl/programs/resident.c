@@ -58,9 +58,18 @@ static __attribute__((noipa)) void ask(void)
 	cycles += !getppid(); /* ASK */
 }
 
+/* The process's clock would count the thread that waits for this one too. */
+static long own_cpu_ms(void)
+{
+	struct timespec time;
+
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+	return time.tv_sec * 1000 + time.tv_nsec / 1000000;
+}
+
 static __attribute__((noipa)) void burn(void)
 {
-	for (clock_t end = clock() + CLOCKS_PER_SEC * 6 / 10; clock() < end;)
+	for (const long end = own_cpu_ms() + 600; own_cpu_ms() < end;)
 		;
 }
 
