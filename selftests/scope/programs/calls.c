@@ -176,6 +176,8 @@ int main(int argc, char **argv)
 	page = mmap(NULL, 1, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	localtime_r(&epoch, &out.date);
 	dlopen(NULL, RTLD_NOW);
+	/* So would a wait for the disk, where nothing else has used libm lately. */
+	call_sin(NULL);
 
 	for (size_t at = 0; at < sizeof(calls) / sizeof(calls[0]); at++) {
 		if (argc > 1 && strcmp(argv[1], calls[at].name))

@@ -129,7 +129,8 @@ int main(int argc, char **argv)
 		usleep(500000);
 		if (is("abandon"))
 			return 0;
-		if (is("kill"))
+		/* The hang must outlast markctl's delay in learning of the death. */
+		if (is("kill") && !sleep(2))
 			raise(SIGKILL);
 		puts("stuck");
 		fflush(stdout);
