@@ -14,18 +14,17 @@
 
 #include "core/error.h"
 #include "kernel/device.h"
+#include "seal/mirror.h"
 #include "seal/residency.h"
 
 /**
  * struct remote - An attempt to hold another process
  * @residency: The attempt.
- * @files: The shared files that the caller has mapped.
- * @nr_files: How many there are.
+ * @mirrors: The files that the caller has mapped.
  */
 struct remote {
 	struct mark_residency residency;
-	struct mark_file_id *files;
-	size_t nr_files;
+	struct mark_mirrors mirrors;
 };
 
 static int fail_ended(pid_t pid)
@@ -123,40 +122,22 @@ int mark_remote_open(pid_t pid)
 	return target;
 }
 
-static int list_shared_files(struct remote *remote)
+static const struct mark_mirrors *
+mirrors_of(const struct mark_residency *residency)
 {
-	struct mark_maps maps;
-	int error = mark_maps_open(&maps, 0);
-
-	if (error)
-		return error;
-	while (mark_maps_next(&maps)) {
-		struct mark_file_id *files;
-
-		if (error || !maps.shared)
-			continue;
-		files = reallocarray(remote->files, remote->nr_files + 1,
-				     sizeof(*files));
-		if (!files) {
-			error = mark_fail_errno(-ENOMEM, "list shared files");
-			continue;
-		}
-		files[remote->nr_files++] = maps.file;
-		remote->files = files;
-	}
-	return error;
+	return &((const struct remote *)residency)->mirrors;
 }
 
 static bool caller_shares(const struct mark_residency *residency,
 			  const struct mark_maps *maps)
 {
-	const struct remote *remote = (const struct remote *)residency;
+	return mark_mirrors_share(mirrors_of(residency), maps);
+}
 
-	for (size_t i = 0; i < remote->nr_files; i++)
-		if (remote->files[i].inode == maps->file.inode &&
-		    remote->files[i].device == maps->file.device)
-			return true;
-	return false;
+static bool lock_file(const struct mark_residency *residency,
+		      const struct mark_maps *maps)
+{
+	return mark_mirrors_lock(mirrors_of(residency), residency->pid, maps);
 }
 
 int mark_remote_pin(pid_t pid, int target, const char *no_pin,
@@ -167,12 +148,13 @@ int mark_remote_pin(pid_t pid, int target, const char *no_pin,
 		.residency.no_pin = no_pin,
 		.residency.separators = "\n",
 		.residency.overlooks = caller_shares,
+		.residency.lock_file = lock_file,
 	};
 	int maps = find_thread(pid, &remote.residency.pid), error;
 
 	if (maps < 0)
 		return maps;
-	error = list_shared_files(&remote) ?:
+	error = mark_mirrors_list(&remote.mirrors) ?:
 			mark_residency_hold(&remote.residency);
 	if (error == -ESRCH || !has_mappings(maps))
 		error = fail_ended(pid);
@@ -180,7 +162,7 @@ int mark_remote_pin(pid_t pid, int target, const char *no_pin,
 		*held = remote.residency.held;
 	if (!error || error == -EDQUOT)
 		*memlock_needed = remote.residency.memlock_needed;
-	free(remote.files);
+	free(remote.mirrors.list);
 	close(maps);
 	return error;
 }

@@ -44,7 +44,8 @@ void mark_residency_overlook(const char *part);
  * @target: For another process, its descriptor; or -1 to do without the module.
  * @no_pin: Globs for the mappings to leave out, or NULL.
  * @separators: The characters that end each of those.
- * @overlooks: Whether a shared mapping is markctl's, and not the process's own.
+ * @overlooks: Whether a shared mapping is a supervisor's, and not the process's own.
+ * @lock_file: For another process, locks a mapping's file. Returns whether it could.
  * @stacks: Its threads' stacks.
  * @held: The result so far.
  * @memlock_needed: The limit that admits the pins, once it is known.
@@ -55,6 +56,8 @@ struct mark_residency {
 	const char *no_pin;
 	const char *separators;
 	bool (*overlooks)(const struct mark_residency *residency,
+			  const struct mark_maps *maps);
+	bool (*lock_file)(const struct mark_residency *residency,
 			  const struct mark_maps *maps);
 	struct mark_stacks stacks;
 	struct mark_seal_stats held;

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/sysinfo.h>
 #include <sys/uio.h>
 
 #include "kernel/device.h"
@@ -79,8 +80,30 @@ static bool may_lock(uint64_t bytes)
 	       (!getrlimit(RLIMIT_MEMLOCK, &limit) && bytes <= limit.rlim_cur);
 }
 
-static bool lock(const struct mark_maps *maps, char *start, const char *end)
+/* Whether the kernel can evict its pages to a file, and so needs no swap for that. */
+static bool is_file_backed(const struct mark_maps *maps)
 {
+	return maps->file.inode && (maps->shared || !maps->writable) &&
+	       !mark_maps_is_named(maps, "/memfd:") &&
+	       !mark_maps_is_named(maps, "/SYSV") &&
+	       !mark_maps_is_named(maps, "/dev/");
+}
+
+static bool has_swap(void)
+{
+	struct sysinfo machine;
+
+	return sysinfo(&machine) || machine.totalswap;
+}
+
+/* Returns whether the part from @start to @end can no longer be evicted. */
+static bool lock(const struct mark_residency *residency,
+		 const struct mark_maps *maps, char *start, const char *end)
+{
+	if (residency->pid)
+		return is_file_backed(maps) ?
+			       residency->lock_file(residency, maps) :
+			       !has_swap();
 	/* A stack whose lowest page is locked cannot grow past the limit. */
 	start += strcmp(maps->name, "[stack]") ? 0 : mark_page_size();
 	return !mlock2(start, end - start, MLOCK_ONFAULT);
@@ -115,8 +138,9 @@ static int bring_in(struct mark_residency *residency,
 	return 0;
 }
 
-static int hold_mappings(struct mark_residency *residency, bool locked)
+static int hold_mappings(struct mark_residency *residency, bool locking)
 {
+	bool locked = locking;
 	struct mark_maps maps;
 	int error = mark_maps_open(&maps, residency->pid), refusal = 0;
 
@@ -135,10 +159,10 @@ static int hold_mappings(struct mark_residency *residency, bool locked)
 					     0 :
 					     bring_in(residency, &maps, &part);
 
-			if (!missed)
-				locked = locked &&
-					 lock(&maps, part.start, part.end);
-			else if (residency->pid && missed != -EFAULT)
+			if (!missed && locking)
+				locked &= lock(residency, &maps, part.start,
+					       part.end);
+			else if (missed && residency->pid && missed != -EFAULT)
 				refusal = missed;
 		}
 	}
@@ -150,7 +174,7 @@ static int hold_mappings(struct mark_residency *residency, bool locked)
 
 int mark_residency_populate(struct mark_residency *residency)
 {
-	uint64_t total = 0, own = 0, writable = 0;
+	uint64_t to_lock = 0, own = 0, writable = 0;
 	struct mark_maps maps;
 	int error = mark_maps_open(&maps, residency->pid);
 	bool locking;
@@ -163,12 +187,12 @@ int mark_residency_populate(struct mark_residency *residency)
 			continue;
 		while (mark_stacks_next_part(&residency->stacks, &maps, &part))
 			bytes += part.end - part.start;
-		total += bytes;
+		to_lock += !residency->pid || is_file_backed(&maps) ? bytes : 0;
 		own += maps.shared ? 0 : bytes;
 		writable += maps.writable && !maps.shared ? bytes : 0;
 	}
 	/* Unless they are locked, a file's pages give way to one another. */
-	locking = !residency->pid && may_lock(total);
+	locking = may_lock(to_lock);
 	error = error ?:
 			mark_residency_check_limit(residency,
 						   locking ? own : writable);

@@ -9,6 +9,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
+#include <sys/sysinfo.h>
 
 #include <linux/markpool.h>
 #include <mark/config.h>
@@ -130,12 +131,16 @@ FIXTURE_TEARDOWN(remote)
 
 TEST_F(remote, brings_all_in_and_changes_no_byte)
 {
+	struct sysinfo machine;
+
+	ASSERT_EQ(0, sysinfo(&machine));
 	ASSERT_EQ(0, PIN(NULL)) TH_LOG("%s", mark_last_error());
 	EXPECT_TRUE(self->held.sealed);
 	EXPECT_EQ(MARK_GUARANTEE_RESIDENT |
-			  (self->module ? MARK_GUARANTEE_LOCKED |
-						  MARK_GUARANTEE_PINNED :
-					  0),
+			  (self->module || !machine.totalswap ?
+				   MARK_GUARANTEE_LOCKED :
+				   0) |
+			  (self->module ? MARK_GUARANTEE_PINNED : 0),
 		  self->held.guarantees);
 	EXPECT_EQ(self->module, self->held.pinned_bytes > 3 * SIZE);
 	EXPECT_EQ(self->module, self->needed > self->held.pinned_bytes);
@@ -224,6 +229,73 @@ TEST(prepared_process_has_its_main_stack_held)
 	EXPECT_EQ(0, mark_remote_pin(child, target < 0 ? -1 : target, NULL,
 				     &held, &needed));
 	EXPECT_EQ(0, resume(child));
+}
+
+static size_t count_mappings(void)
+{
+	struct mark_maps maps;
+	size_t count = 0;
+
+	for (mark_maps_open(&maps, 0); mark_maps_next(&maps);)
+		count += maps.file.inode != 0;
+	return count;
+}
+
+/* Whether all of the file at @path is mapped here and locked, as msync() tells. */
+static bool is_locked(const char *path)
+{
+	struct mark_maps maps;
+	bool locked = false;
+
+	for (mark_maps_open(&maps, 0); mark_maps_next(&maps);)
+		if (!strcmp(maps.name, path) && maps.bytes == SIZE)
+			locked = msync(maps.start, SIZE, MS_INVALIDATE) &&
+				 errno == EBUSY;
+	return locked;
+}
+
+/* Maps a file and stops. Then tries to evict it, and exits with whether it faults. */
+static void be_reader(const char *path)
+{
+	const int fd = open(path, O_RDONLY);
+	const volatile char *data =
+		mmap(NULL, SIZE, PROT_READ, MAP_PRIVATE, fd, 0);
+	long before;
+
+	raise(SIGSTOP);
+	madvise((void *)data, SIZE, MADV_PAGEOUT);
+	before = thread_faults();
+	for (size_t at = 0; at < SIZE; at += PAGES(1))
+		(void)data[at];
+	_exit(thread_faults() != before);
+}
+
+TEST(without_the_module_mapped_files_are_locked_once)
+{
+	static const char *const no_pin[] = { "remote-*", NULL };
+	char path[] = "/var/tmp/remote-XXXXXX";
+	const int fd = mkstemp(path);
+	struct mark_seal_stats held;
+	uint64_t needed;
+
+	ASSERT_EQ(0, ftruncate(fd, SIZE));
+	for (int locked = 0; locked < 2; locked++) {
+		pid_t child = fork();
+		size_t mappings;
+
+		if (!child)
+			be_reader(path);
+		ASSERT_TRUE(wait_stopped(child));
+		EXPECT_EQ(0, mark_remote_pin(child, -1, no_pin[locked], &held,
+					     &needed));
+		mappings = count_mappings();
+		EXPECT_EQ(0, mark_remote_pin(child, -1, no_pin[locked], &held,
+					     &needed));
+		EXPECT_EQ(mappings, count_mappings());
+		EXPECT_EQ(locked, is_locked(path));
+		EXPECT_EQ(!locked, resume(child));
+	}
+	unlink(path);
 }
 
 TEST(own_seal_leaves_out_what_the_environment_names)

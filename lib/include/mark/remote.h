@@ -33,7 +33,8 @@ int mark_remote_open(pid_t pid);
  * With the module, it pins the process's private mappings and charges the caller.
  * The pins last until @target is closed, or, if the process uses the module itself,
  * until it ends. A further call replaces them. Without the module, it makes the
- * pages resident and locks nothing.
+ * pages resident, and locks those of files by mapping them in the caller, for as long
+ * as that lives. @held then has MARK_GUARANTEE_LOCKED only if the machine has no swap.
  *
  * The process runs on meanwhile. Its main stack is not grown, and its allocations
  * are not restricted. A shared file that the caller has mapped too is taken to be
