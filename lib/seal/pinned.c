@@ -2,7 +2,9 @@
 /* Holding a process with the module. */
 #include <errno.h>
 #include <linux/markpool.h>
+#include <string.h>
 #include <sys/mman.h>
+#include <sys/utsname.h>
 
 #include "kernel/device.h"
 #include "kernel/sys.h"
@@ -16,6 +18,25 @@
 
 /* The need varies a little, and the limit that we suggest must do for the next run. */
 #define MEMLOCK_MARGIN (128 << 10)
+
+/*
+ * Before Linux 6.7, a thread's stack starts in a huge page if its top happens to lie
+ * just above a boundary. That page counts whole. glibc's stacks lie side by side, and
+ * each top is a page lower than the last, so this can happen to a few in a row.
+ */
+#define HUGE_STACKS 3
+#define HUGE_PAGE_BYTES (2 << 20)
+
+static uint64_t memlock_margin(const struct mark_residency *residency)
+{
+	size_t stacks = residency->stacks.count;
+	struct utsname kernel;
+
+	if (uname(&kernel) || strverscmp(kernel.release, "6.7") >= 0)
+		return MEMLOCK_MARGIN;
+	return MEMLOCK_MARGIN +
+	       (stacks < HUGE_STACKS ? stacks : HUGE_STACKS) * HUGE_PAGE_BYTES;
+}
 
 /* Memory for a list, without malloc. Returns NULL with mark_last_error() set. */
 static void *map_list(size_t bytes)
@@ -98,7 +119,7 @@ static int call(struct mark_residency *residency,
 		error = mark_device_call(command, request, WHAT);
 	}
 	residency->memlock_needed =
-		request->out_memlock_needed + MEMLOCK_MARGIN;
+		request->out_memlock_needed + memlock_margin(residency);
 	if (error == -EDQUOT)
 		return mark_residency_blame(
 			residency,

@@ -250,10 +250,16 @@ test_a_low_limit_is_named_with_a_cure_that_works() {
 }
 
 # Before Linux 6.7 a few of the stacks may start in a huge page, which counts whole.
+huge_stacks_kib() {
+	if printf '%s\n' 6.7 "$(uname -r)" | sort -CV; then echo 0; else echo 6144; fi
+}
+
 test_threads_start_under_a_finite_limit() {
-	run 0 limited 90112 markctl run --heap 64M script idlers=32 seal
+	local limit=$((81920 + $(huge_stacks_kib)))
+
+	run 0 limited "$limit" markctl run --heap 64M script idlers=32 seal
 	assert_match "$stderr" 'stacks: [0-9.]+ MiB of 257[0-9.]* MiB'
-	run 0 limited 90112 markctl run --heap 64M --thread script script \
+	run 0 limited "$limit" markctl run --heap 64M --thread script script \
 		seal name=other idlers=32
 }
 
