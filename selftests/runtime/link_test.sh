@@ -107,7 +107,7 @@ test_every_export_is_in_a_header_or_is_used_by_our_other_libraries() {
 	local public private
 
 	public=$(symbols 'MARK_[0-9]' "$build/libmark.so")
-	private=$(symbols MARK_PRIVATE "$build/libmark.so")
+	private=$(symbols "MARK_PRIVATE_$(markctl --version | cut -d' ' -f2)" "$build/libmark.so")
 	assert_match "$public $private" 'mark_seal.*mark_warn'
 	assert_equal "$(grep -rhoE 'mark_\w+' "$top/lib/include" | sort -u |
 		comm -13 - <(echo "$public"))" ''
