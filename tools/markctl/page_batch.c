@@ -10,6 +10,7 @@
 #include "page_batch.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <glib.h>
 #include <malloc.h>
 #include <sys/mman.h>
@@ -23,44 +24,51 @@
 #define TIMER_SIGNAL SIGSTKFLT
 #define INTERVAL_NS 250000
 
-#define RELEASE_BYTES (128 << 10)
+#define STEP_BYTES (128 << 10)
 #define MAX_RANGES 1024
 
-static volatile char *spare_page;
 static unsigned int depth;
 static bool has_timer;
 static timer_t timer;
 
+static void free_a_page(void)
+{
+	static volatile char *page;
+
+	page = page  ?:
+		       mmap(NULL, 1, PROT_READ | PROT_WRITE,
+			    MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	if (page == MAP_FAILED)
+		return;
+	*page = 1;
+	madvise((char *)page, 1, MADV_DONTNEED);
+}
+
 /* The timer is set anew each time, so that a slow machine still makes progress. */
-static void free_a_page(int number)
+static void tick(int number)
 {
 	const struct itimerspec once = { .it_value.tv_nsec = INTERVAL_NS };
 	const int error = errno;
 
-	*spare_page = 1;
-	madvise((char *)spare_page, 1, MADV_DONTNEED);
+	free_a_page();
 	timer_settime(timer, 0, &once, NULL);
 	errno = error;
 }
 
 void page_batch_limit(void)
 {
-	const struct sigaction action = { .sa_handler = free_a_page,
+	const struct sigaction action = { .sa_handler = tick,
 					  .sa_flags = SA_RESTART };
 	struct sigevent event = { .sigev_notify = SIGEV_SIGNAL,
 				  .sigev_signo = TIMER_SIGNAL };
 
 	if (depth++)
 		return;
-	spare_page = spare_page ?:
-				  mmap(NULL, 1, PROT_READ | PROT_WRITE,
-				       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	has_timer = spare_page != MAP_FAILED &&
-		    !timer_create(CLOCK_MONOTONIC, &event, &timer);
+	has_timer = !timer_create(CLOCK_MONOTONIC, &event, &timer);
 	if (!has_timer)
 		return;
 	sigaction(TIMER_SIGNAL, &action, NULL);
-	free_a_page(TIMER_SIGNAL);
+	tick(TIMER_SIGNAL);
 	signal_mask(SIG_UNBLOCK, TIMER_SIGNAL);
 }
 
@@ -73,10 +81,33 @@ void page_batch_unlimit(void)
 	signal_mask(SIG_BLOCK, TIMER_SIGNAL);
 }
 
+int page_batch_allocate(int fd, size_t bytes)
+{
+	int error = 0;
+
+	for (size_t at = 0; at < bytes && !error; at += STEP_BYTES) {
+		free_a_page();
+		error = posix_fallocate(fd, (off_t)at,
+					(off_t)MIN(STEP_BYTES, bytes - at));
+	}
+	return error;
+}
+
 void page_batch_defer_frees(void)
 {
 	mallopt(M_MMAP_MAX, 0);
 	mallopt(M_TRIM_THRESHOLD, -1);
+}
+
+/*
+ * Whether page_batch_exit() can do without the pages. It needs its stack, and the
+ * relocated data of markctl and of libc. Those are small, but Capstone's are 2 MiB.
+ */
+static bool is_expendable(const struct mark_maps *maps)
+{
+	if (!*maps->name || g_str_equal(maps->name, "[heap]"))
+		return true;
+	return maps->file.inode && maps->bytes > 4 * STEP_BYTES;
 }
 
 /*
@@ -92,13 +123,13 @@ void page_batch_exit(int status)
 	if (mark_maps_open(&maps, 0))
 		_exit(status);
 	while (count < MAX_RANGES && mark_maps_next(&maps))
-		if (!*maps.name || g_str_equal(maps.name, "[heap]"))
+		if (is_expendable(&maps))
 			ranges[count++] =
 				(struct iovec){ maps.start, maps.bytes };
 	for (const struct iovec *range = ranges; count--; range++)
-		for (size_t at = 0; at < range->iov_len; at += RELEASE_BYTES)
+		for (size_t at = 0; at < range->iov_len; at += STEP_BYTES)
 			madvise((char *)range->iov_base + at,
-				MIN(RELEASE_BYTES, range->iov_len - at),
+				MIN(STEP_BYTES, range->iov_len - at),
 				MADV_DONTNEED);
 	/* The loader has lost its tables, and can bind no new function. */
 	for (;;)

@@ -23,6 +23,7 @@
 
 #include "cli.h"
 #include "monitor/proc.h"
+#include "page_batch.h"
 
 #define SECRET_LENGTH 32
 
@@ -77,7 +78,7 @@ void *board_make_file(const struct board *board, const char *suffix,
 	if (fd < 0)
 		return NULL;
 	/* A page that the file system had no room for would be a SIGBUS later. */
-	error = fchmod(fd, 0666) ? errno : posix_fallocate(fd, 0, (off_t)bytes);
+	error = fchmod(fd, 0666) ? errno : page_batch_allocate(fd, bytes);
 	if (!error)
 		return map_file(fd, bytes);
 	close(fd);
