@@ -53,6 +53,7 @@ test_loops_and_pools_are_in_the_metrics() {
 		"$service" servo &
 	wait_until has '^markpool_checked\{[^}]*\} 1'
 	wait_until has "^markpool_cycle_latency_seconds_count$servo [1-9]"
+	assert_match "$(<metrics)" 'markpool_checked\{[^}]*\} 1'
 	assert_match "$(<metrics)" "markpool_deadline_misses_total$servo 0"
 	assert_match "$(<metrics)" 'markpool_pool_size_bytes\{unit="",program="service",pool="[^"]+"\} [1-9]'
 	promtool check metrics <./metrics
