@@ -21,6 +21,20 @@ test_the_pid_and_the_status_are_the_commands() {
 	run 137 markctl exec script kill=9
 }
 
+test_a_crash_is_named() {
+	local crash='script \([0-9]+\) ended without calling exit\(\): it crashed'
+	local options=(--seal main --forbid alloc)
+
+	run 137 through "${options[@]}" script kill=9
+	assert_match "$stdout" "$crash"
+	run 7 through "${options[@]}" script exit=7
+	refute_match "$stdout" "$crash"
+	run 143 through "${options[@]}" --for 100ms script pause
+	refute_match "$stdout" "$crash"
+	run 99 markctl run "${options[@]}" script fork kill=9 end
+	assert_match "$stderr" "$crash"
+}
+
 test_it_inherits_what_it_would_alone() {
 	local show='ls /proc/$$/fd; ulimit -n; exec grep -E "^(Sig[BI]|ShdPnd|THP)" /proc/self/status'
 	local setup=(prlimit --nofile=500: env '--ignore-signal=CHLD,HUP' --block-signal=USR1)

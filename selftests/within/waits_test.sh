@@ -37,6 +37,20 @@ test_a_loop_that_hangs_until_the_end() {
 	assert_equal "$(places block checked)" hang
 }
 
+test_a_hang_is_found_however_late_markctl_learns_of_the_death() {
+	local pid
+
+	start --seal main --thread loop --forbid block cycler hang
+	wait_until said stuck
+	pid=$(pgrep -P "$job" -x cycler)
+	kill -STOP "$job"
+	kill -KILL "$pid"
+	sleep 4
+	kill -CONT "$job"
+	finish 137
+	assert_equal "$(places block checked)" hang
+}
+
 test_a_long_wait_after_the_loop_is_no_hang_if_the_thread_gets_to_its_end() {
 	cycle 0 block rest
 	cycle 0 block exit

@@ -129,8 +129,7 @@ int main(int argc, char **argv)
 		usleep(500000);
 		if (is("abandon"))
 			return 0;
-		/* The hang must outlast markctl's delay in learning of the death. */
-		if (is("kill") && !sleep(2))
+		if (is("kill"))
 			raise(SIGKILL);
 		puts("stuck");
 		fflush(stdout);

@@ -86,8 +86,8 @@ static bool is_judged(const struct sample *sample)
 
 /*
  * How long the thread had been in this wait when shutdown began, or 0 if it came to
- * its end by itself. markctl may learn of a death late, so the wait need not reach
- * right up to that time.
+ * its end by itself. A process that is killed takes a while to end, so the wait need
+ * not last for all the time that the process is known to have run.
  */
 static uint64_t time_hung(const struct process *process,
 			  const struct sample *sample)
@@ -97,7 +97,8 @@ static uint64_t time_hung(const struct process *process,
 	uint64_t longest_ns = sample->longest_ns;
 
 	if ((thread && thread->finished) ||
-	    process->shutdown_ns <= sample->last_ns || longest_ns < left_ns / 2)
+	    process->shutdown_ns <= sample->last_ns ||
+	    sample->last_ns + 2 * longest_ns < process->running_ns)
 		return 0;
 	return MIN(longest_ns, left_ns);
 }

@@ -166,6 +166,18 @@ static void note_fork(struct run *run, const struct process *process)
 		position ? " in " : "", function);
 }
 
+/* Only a process's parent learns its exit status, and markctl may not be that. */
+static void note_death(struct run *run, const struct process *process,
+		       const struct member *member)
+{
+	if (member->killed && !member->slot.signals && !run->signal &&
+	    !run->stopped)
+		run_note(
+			run, NOTE_REMARK,
+			"%s (%u) ended without calling exit(): it crashed, or was killed",
+			process->name, process->pid);
+}
+
 static void note_threads(const struct process *process,
 			 const struct member *member)
 {
@@ -215,6 +227,9 @@ void coverage_describe(struct process *process, const struct member *member)
 	if (!member->replaced && shutdown_time(member) > process->start_ns)
 		process->shutdown_ns =
 			shutdown_time(member) - process->start_ns;
+	if (member->alive_ns > process->start_ns)
+		process->running_ns = MIN(member->alive_ns - process->start_ns,
+					  process->shutdown_ns);
 	process->cut_short |= member->process.cut_short;
 	note_threads(process, member);
 	note_scopes(process, member->image);
@@ -250,8 +265,10 @@ void coverage_describe(struct process *process, const struct member *member)
 			run, NOTE_REMARK,
 			"without the module the heap is resident, but not pinned");
 	}
-	if (process->sealed)
+	if (process->sealed) {
 		note_doubts(process, member);
+		note_death(run, process, member);
+	}
 }
 
 static const char *why_unsealed(const struct run_plan *plan)

@@ -237,7 +237,13 @@ void member_finish(struct member *member)
 	take_profile(member);
 	monitor->pool_failed |= member->process.making_pool &&
 				!monitor->is_copy;
+	member->killed = !member->process.exit_ns && !member->replaced &&
+			 member_has_ended(member);
 	member->ended_ns = now;
+	/* Only the preload says when a process exits, and attach has none. */
+	member->alive_ns = member->killed || image->selection ?
+				   monitor->caught_up_ns :
+				   now;
 	monitor->last_end_ns =
 		MAX(monitor->last_end_ns, member->process.exit_ns ?: now);
 	member_process(member)->state = PROCESS_FREE;

@@ -43,6 +43,7 @@ struct member {
 	bool nested; /* whether it has a PID namespace of its own */
 	bool forked; /* whether it began with a fork, and not an exec */
 	bool replaced; /* whether it ended with one */
+	bool killed; /* whether it ended with neither that nor an exit() */
 	bool started; /* whether it got as far as main() */
 	bool pin_tried;
 	bool own_seal;
@@ -55,7 +56,10 @@ struct member {
 	uint32_t stranger; /* such a thread, as of the last sweep, or 0 */
 	uint32_t signals_outlived; /* for novelty.c */
 	uint64_t leaving_ns; /* when it announced an exec, or 0 */
-	uint64_t ended_ns; /* 0 while it is live */
+	uint64_t
+		ended_ns; /* when markctl learnt of its end; 0 while it is live */
+	uint64_t
+		alive_ns; /* when, before that, it was last known to be alive */
 	uint64_t memlock_bytes; /* what its seal needs */
 	struct mark_seal_stats held;
 	GArray *tallies;
@@ -144,6 +148,7 @@ struct monitor {
 	uint64_t signalled_ns;
 	uint64_t last_end_ns; /* of any member so far */
 	uint64_t pin_end_ns; /* when we last finished pinning a member */
+	uint64_t caught_up_ns; /* each end before this time has been noticed */
 	uint64_t polled_ns;
 	uint64_t swept_ns;
 	uint64_t sweep_due_ns;

@@ -220,6 +220,7 @@ static void finish_image(struct image *image)
 
 void monitor_catch_up(struct monitor *monitor)
 {
+	uint64_t now = run_now_ns();
 	struct epoll_event events[64];
 	int count;
 
@@ -231,6 +232,7 @@ void monitor_catch_up(struct monitor *monitor)
 			if (events[at].data.ptr)
 				member_finish(events[at].data.ptr);
 	} while (count == G_N_ELEMENTS(events));
+	monitor->caught_up_ns = now;
 	answer_requests(monitor);
 	for_each_image(image, monitor->open_images) {
 		admit_children(image);
