@@ -18,6 +18,9 @@ STRESS = os.environ.get("MARK_STRESS") == "1"
 TIME_LIMIT = 900
 # Emulated arm64 is slow, and the short forms of tests are enough to cover it.
 QUICK = ("env", "MARK_STRESS=0")
+# QEMU translates a library's code again at each new address, which would double
+# the time of a guest's shell tests. The host and `make stress` vary addresses.
+SAME_ADDRESSES = ("setarch", "-R")
 CROSS = tuple(f"{variable}=aarch64-linux-gnu-{tool}" for variable, tool in
               [("CC", "gcc"), ("CXX", "g++"), ("AR", "ar")])
 
@@ -52,18 +55,24 @@ class Place:
                 else self.program(test)]
 
 
+def guest(name: str, *options: str) -> Place:
+    """A place in an x86-64 guest."""
+    return Place(name, launcher=() if STRESS else SAME_ADDRESSES,
+                 vm_options=options)
+
+
 # Guests are the slowest, so they start first.
 PLACES = {place.name: place for place in [
-    Place("debug", vm_options=("--kernel", "debug", "--memory", "1G")),
-    Place("6.12", vm_options=("--kernel", "6.12")),
-    Place("6.1", vm_options=("--kernel", "6.1")),
-    Place("icount", vm_options=("--icount",)),
-    Place("rt", vm_options=("--kernel", "rt")),
-    Place("icount-rt", vm_options=("--kernel", "rt", "--icount")),
+    guest("debug", "--kernel", "debug", "--memory", "1G"),
+    guest("6.12", "--kernel", "6.12"),
+    guest("6.1", "--kernel", "6.1"),
+    guest("icount", "--icount"),
+    guest("rt", "--kernel", "rt"),
+    guest("icount-rt", "--kernel", "rt", "--icount"),
     Place("host"),
     Place("asan", "build/asan", ("SANITIZE=address,undefined",)),
     # The sanitizer cannot cope with the widest address randomisation.
-    Place("tsan", "build/tsan", ("SANITIZE=thread",), ("setarch", "-R")),
+    Place("tsan", "build/tsan", ("SANITIZE=thread",), SAME_ADDRESSES),
     Place("arm64", "build/arm64", CROSS,
           (*QUICK, "qemu-aarch64", "-L", "/usr/aarch64-linux-gnu")),
     Place("arm64-guest", "build/arm64", CROSS, QUICK,
