@@ -4,9 +4,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "kernel/device.h"
@@ -93,4 +95,39 @@ bool mark_maps_is_device(const struct mark_maps *maps)
 	       mark_maps_is_named(maps, "/anon_hugepage") ||
 	       mark_maps_is_named(maps, "anon_inode:") ||
 	       mark_maps_is_named(maps, "socket:");
+}
+
+/* The path comes from the process, and may name a FIFO or a device by now. */
+static int open_if_same(const char *path, uint64_t inode)
+{
+	int place = open(path, O_PATH | O_CLOEXEC), fd = -1;
+	struct stat status;
+	char link[48];
+
+	if (place < 0)
+		return -1;
+	snprintf(link, sizeof(link), "/proc/thread-self/fd/%d", place);
+	/* On overlayfs and btrfs, the list of mappings has another device. */
+	if (!fstat(place, &status) && S_ISREG(status.st_mode) &&
+	    status.st_ino == inode)
+		fd = open(link, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	close(place);
+	return fd;
+}
+
+/* Only root may open map_files, which also reaches a file that has been deleted. */
+int mark_maps_open_file(pid_t tid, uintptr_t start, uintptr_t end,
+			const char *name, uint64_t inode)
+{
+	char mapped[80], inside[PATH_MAX + 32], program[32];
+	const char *const paths[] = { mapped, inside, name, program, NULL };
+	int fd = -1;
+
+	snprintf(mapped, sizeof(mapped),
+		 "/proc/%d/map_files/%" PRIxPTR "-%" PRIxPTR, tid, start, end);
+	snprintf(inside, sizeof(inside), "/proc/%d/root%s", tid, name);
+	snprintf(program, sizeof(program), "/proc/%d/exe", tid);
+	for (const char *const *path = paths; fd < 0 && inode && *path; path++)
+		fd = open_if_same(*path, inode);
+	return fd;
 }

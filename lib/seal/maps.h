@@ -59,6 +59,13 @@ bool mark_maps_is_named(const struct mark_maps *maps, const char *prefix);
 /* Whether the name is that of a device's memory or of hugetlb, which need no lock. */
 bool mark_maps_is_device(const struct mark_maps *maps);
 
+/*
+ * Opens, for reading, the regular file that thread @tid has mapped from @start to @end
+ * under @name. Returns -1 if no path leads to @inode any more.
+ */
+int mark_maps_open_file(pid_t tid, uintptr_t start, uintptr_t end,
+			const char *name, uint64_t inode);
+
 /* What globs and messages call the mapping with @name. */
 static inline const char *mark_shown_name(const char *name)
 {

@@ -8,11 +8,8 @@
 #include "seal/mirror.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "kernel/device.h"
@@ -90,18 +87,14 @@ static char *find(const struct mark_mirrors *mirrors,
 	return NULL;
 }
 
-/* Returns NULL if the path no longer leads to the file. */
+/* Returns NULL if the file is out of reach. */
 static char *map(pid_t pid, const struct mark_maps *theirs)
 {
-	char path[sizeof(theirs->text) + 32], *start;
-	struct stat file;
-	int fd;
+	const uintptr_t address = (uintptr_t)theirs->start;
+	int fd = mark_maps_open_file(pid, address, address + theirs->bytes,
+				     theirs->name, theirs->file.inode);
+	char *start;
 
-	snprintf(path, sizeof(path), "/proc/%d/root%s", pid, theirs->name);
-	if (stat(path, &file) || !S_ISREG(file.st_mode) ||
-	    file.st_ino != theirs->file.inode)
-		return NULL;
-	fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
 	if (fd < 0)
 		return NULL;
 	start = mmap(NULL, theirs->bytes, PROT_READ, MAP_PRIVATE, fd,

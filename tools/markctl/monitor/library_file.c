@@ -11,13 +11,12 @@
 
 #include <fcntl.h>
 #include <glib.h>
-#include <inttypes.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "core/segments.h"
+#include "seal/maps.h"
 #include "unwind/image.h"
 
 /* A frame has no room for a larger address. */
@@ -33,40 +32,6 @@ struct reader {
 	uint64_t low; /* the lowest address in its program headers */
 	uint64_t high;
 };
-
-/* The path comes from the process, and may name a FIFO or a device by now. */
-static int open_if_same(const char *path, const struct code_mapping *mapping)
-{
-	int place = open(path, O_PATH | O_CLOEXEC), fd = -1;
-	g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", place);
-	struct stat status;
-
-	/* On overlayfs and btrfs, the list of mappings has another device. */
-	if (!fstat(place, &status) && S_ISREG(status.st_mode) &&
-	    status.st_ino == mapping->inode)
-		fd = open(link, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-	close(place);
-	return fd;
-}
-
-/* Only root may open map_files, which also reaches a file that has been deleted. */
-static int open_file(const struct code_mapping *mapping)
-{
-	g_autofree char *mapped =
-		g_strdup_printf("/proc/%u/map_files/%" PRIx64 "-%" PRIx64,
-				mapping->tid, mapping->start, mapping->end);
-	g_autofree char *inside =
-		g_strdup_printf("/proc/%u/root%s", mapping->tid, mapping->name);
-	g_autofree char *program =
-		g_strdup_printf("/proc/%u/exe", mapping->tid);
-	const char *const paths[] = { mapped, inside, mapping->name, program };
-	int fd = -1;
-
-	for (size_t at = 0;
-	     fd < 0 && mapping->inode && at < G_N_ELEMENTS(paths); at++)
-		fd = open_if_same(paths[at], mapping);
-	return fd;
-}
 
 /* The vDSO is the same as ours. */
 static void open_memory(struct reader *reader,
@@ -199,7 +164,11 @@ static bool read_object(struct library_file *file, struct reader *reader,
 bool library_file_read(struct library_file *file,
 		       const struct code_mapping *mapping)
 {
-	struct reader reader = { .fd = open_file(mapping) };
+	struct reader reader = {
+		.fd = mark_maps_open_file((pid_t)mapping->tid, mapping->start,
+					  mapping->end, mapping->name,
+					  mapping->inode),
+	};
 	bool described;
 
 	*file = (struct library_file){ .fd = reader.fd };
