@@ -10,6 +10,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/epoll.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -144,10 +145,20 @@ static void serve(struct server *server, struct monitor *monitor,
 	close(connection);
 }
 
+/* accept() makes a socket even if nobody is waiting, which costs far more. */
+static bool has_client(const struct server *server)
+{
+	struct pollfd client = { server->socket, POLLIN, 0 };
+
+	return poll(&client, 1, 0) > 0;
+}
+
 void server_tend(struct server *server, struct monitor *monitor)
 {
 	for (int round = 0;
-	     round < BACKLOG && !snapshot_is_busy(&server->snapshot); round++) {
+	     round < BACKLOG && !snapshot_is_busy(&server->snapshot) &&
+	     has_client(server);
+	     round++) {
 		int connection =
 			accept4(server->socket, NULL, NULL, SOCK_CLOEXEC);
 
