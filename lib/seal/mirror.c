@@ -1,116 +1,145 @@
 // SPDX-License-Identifier: MIT
 /*
- * The caller's own mappings of the files that another process has mapped.
+ * Locks on the files that other processes have mapped.
  *
- * No system call locks another process's memory. But the kernel evicts no page of
- * a file while anyone has it locked, so a lock on a mapping here serves as well.
+ * No system call locks another process's memory. But the kernel evicts no page of a
+ * file while anyone has it locked, so it is enough to lock a mirror: a mapping of the
+ * same file in the caller. Processes share mirrors, as each counts against the
+ * caller's RLIMIT_MEMLOCK.
  */
 #include "seal/mirror.h"
 
-#include <errno.h>
+#include <linux/magic.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
-#include "kernel/device.h"
+#include "kernel/region.h"
 
-struct mark_mirror {
+/* One owner's use of a mirror. Those that share one have the same @start. */
+struct use {
+	struct use *next;
+	struct mark_mirror_owner owner;
 	struct mark_file_id file;
+	uint64_t from;
+	uint64_t to;
 	char *start;
-	size_t bytes;
-	uint64_t offset;
-	bool shared;
-	bool read_only;
 };
 
-int mark_mirrors_list(struct mark_mirrors *mirrors)
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct use *uses;
+
+/*
+ * Linux does not lock a large folio that lies partly outside the mapping. None is
+ * larger than what one page table maps.
+ */
+static uint64_t largest_folio(void)
 {
-	struct mark_maps maps;
-	int error = mark_maps_open(&maps, 0);
-
-	if (error)
-		return error;
-	while (mark_maps_next(&maps)) {
-		struct mark_mirror *list;
-
-		if (error || !maps.file.inode)
-			continue;
-		list = reallocarray(mirrors->list, mirrors->count + 1,
-				    sizeof(*list));
-		if (!list) {
-			error = mark_fail_errno(-ENOMEM, "list mapped files");
-			continue;
-		}
-		list[mirrors->count++] = (struct mark_mirror){
-			.file = maps.file,
-			.start = maps.start,
-			.bytes = maps.bytes,
-			.offset = maps.offset,
-			.shared = maps.shared,
-			.read_only = maps.readable && !maps.writable,
-		};
-		mirrors->list = list;
-	}
-	return error;
+	return mark_page_size() / sizeof(uint64_t) * mark_page_size();
 }
 
-static bool is_same_file(const struct mark_mirror *ours,
-			 const struct mark_maps *theirs)
+/* Gives @use a mirror of its range of @fd, whose pages are locked as they come in. */
+static bool find_mirror(struct use *use, int fd)
 {
-	return ours->file.inode == theirs->file.inode &&
-	       ours->file.device == theirs->file.device;
-}
+	const size_t bytes = use->to - use->from;
 
-bool mark_mirrors_share(const struct mark_mirrors *mirrors,
-			const struct mark_maps *theirs)
-{
-	for (size_t i = 0; i < mirrors->count; i++)
-		if (mirrors->list[i].shared &&
-		    is_same_file(&mirrors->list[i], theirs))
+	for (const struct use *other = uses; other; other = other->next) {
+		if (other->file.inode == use->file.inode &&
+		    other->file.device == use->file.device &&
+		    other->from == use->from && other->to == use->to) {
+			use->start = other->start;
 			return true;
+		}
+	}
+	use->start =
+		mmap(NULL, bytes, PROT_READ, MAP_PRIVATE, fd, (off_t)use->from);
+	if (use->start == MAP_FAILED)
+		return false;
+	if (!mlock2(use->start, bytes, MLOCK_ONFAULT))
+		return true;
+	munmap(use->start, bytes);
 	return false;
 }
 
-/* Where the caller maps all of @theirs already, as after an earlier call; or NULL. */
-static char *find(const struct mark_mirrors *mirrors,
-		  const struct mark_maps *theirs)
+static bool lock_range(struct mark_mirror_owner owner, int fd,
+		       const struct mark_maps *theirs, uint64_t file_bytes)
 {
-	for (size_t i = 0; i < mirrors->count; i++) {
-		const struct mark_mirror *ours = &mirrors->list[i];
+	const uint64_t file_end = roundup(file_bytes, mark_page_size());
+	const uint64_t end = MIN(theirs->offset + theirs->bytes, file_end);
+	struct use *use;
+	bool found;
 
-		if (is_same_file(ours, theirs) && ours->read_only &&
-		    ours->offset <= theirs->offset &&
-		    ours->offset + ours->bytes >=
-			    theirs->offset + theirs->bytes)
-			return ours->start + (theirs->offset - ours->offset);
+	if (end <= theirs->offset)
+		return true;
+	use = malloc(sizeof(*use));
+	if (!use)
+		return false;
+	*use = (struct use){
+		.owner = owner,
+		.file = theirs->file,
+		.from = theirs->offset - theirs->offset % largest_folio(),
+		.to = MIN(roundup(end, largest_folio()), file_end),
+	};
+	pthread_mutex_lock(&lock);
+	found = find_mirror(use, fd);
+	if (found) {
+		use->next = uses;
+		uses = use;
+		found = !madvise(use->start + (theirs->offset - use->from),
+				 end - theirs->offset, MADV_POPULATE_READ);
+	} else {
+		free(use);
 	}
-	return NULL;
+	pthread_mutex_unlock(&lock);
+	return found;
 }
 
-/* Returns NULL if the file is out of reach. */
-static char *map(pid_t pid, const struct mark_maps *theirs)
+bool mark_mirror_lock(struct mark_mirror_owner owner, pid_t tid,
+		      const struct mark_maps *theirs)
 {
-	const uintptr_t address = (uintptr_t)theirs->start;
-	int fd = mark_maps_open_file(pid, address, address + theirs->bytes,
+	const uintptr_t start = (uintptr_t)theirs->start;
+	int fd = mark_maps_open_file(tid, start, start + theirs->bytes,
 				     theirs->name, theirs->file.inode);
-	char *start;
+	struct statfs system;
+	struct stat file;
+	bool locked;
 
 	if (fd < 0)
-		return NULL;
-	start = mmap(NULL, theirs->bytes, PROT_READ, MAP_PRIVATE, fd,
-		     (off_t)theirs->offset);
+		return false;
+	/* Huge pages are never evicted, and a mirror would reserve as many again. */
+	locked = !fstatfs(fd, &system) && !fstat(fd, &file) &&
+		 (system.f_type == HUGETLBFS_MAGIC ||
+		  lock_range(owner, fd, theirs, file.st_size));
 	close(fd);
-	return start == MAP_FAILED ? NULL : start;
+	return locked;
 }
 
-bool mark_mirrors_lock(const struct mark_mirrors *mirrors, pid_t pid,
-		       const struct mark_maps *theirs)
+static bool is_in_use(const char *start)
 {
-	char *start = find(mirrors, theirs) ?: map(pid, theirs);
+	const struct use *use = uses;
 
-	if (!start || mlock2(start, theirs->bytes, MLOCK_ONFAULT))
-		return false;
-	/* This stops at the end of the file, where mlock() would fail. */
-	madvise(start, theirs->bytes, MADV_POPULATE_READ);
-	return true;
+	while (use && use->start != start)
+		use = use->next;
+	return use;
+}
+
+void mark_mirror_unlock(struct mark_mirror_owner kept)
+{
+	pthread_mutex_lock(&lock);
+	for (struct use **link = &uses, *use; (use = *link);) {
+		if (use->owner.pid != kept.pid ||
+		    use->owner.attempt == kept.attempt) {
+			link = &use->next;
+			continue;
+		}
+		*link = use->next;
+		if (!is_in_use(use->start))
+			munmap(use->start, use->to - use->from);
+		free(use);
+	}
+	pthread_mutex_unlock(&lock);
 }

@@ -1,32 +1,25 @@
 /* SPDX-License-Identifier: MIT */
-/* The caller's own mappings of the files that another process has mapped. */
+/* Locks on the files that other processes have mapped. Any thread may call these. */
 #ifndef MARK_SEAL_MIRROR_H
 #define MARK_SEAL_MIRROR_H
 
 #include "seal/maps.h"
 
 /**
- * struct mark_mirrors - The caller's mappings of files, at one moment
- * @list: Each of them. Release it with free().
- * @count: How many there are.
+ * struct mark_mirror_owner - Whom a lock is kept for
+ * @pid: The process.
+ * @attempt: Which attempt to hold it took the lock. None is numbered 0.
  */
-struct mark_mirrors {
-	struct mark_mirror *list;
-	size_t count;
+struct mark_mirror_owner {
+	pid_t pid;
+	uint64_t attempt;
 };
 
-/* Fills the empty @mirrors. Returns 0, or a negative errno with the cause set. */
-int mark_mirrors_list(struct mark_mirrors *mirrors);
+/* Locks the part of a file that thread @tid maps at @theirs. Returns whether it could. */
+bool mark_mirror_lock(struct mark_mirror_owner owner, pid_t tid,
+		      const struct mark_maps *theirs);
 
-/* Whether the caller has a shared mapping of the file of @theirs. */
-bool mark_mirrors_share(const struct mark_mirrors *mirrors,
-			const struct mark_maps *theirs);
-
-/*
- * Locks the pages of the file that process @pid maps at @theirs, until the caller
- * ends. Returns whether it could.
- */
-bool mark_mirrors_lock(const struct mark_mirrors *mirrors, pid_t pid,
-		       const struct mark_maps *theirs);
+/* Drops the locks for the process of @kept, but for those of that attempt. */
+void mark_mirror_unlock(struct mark_mirror_owner kept);
 
 #endif /* MARK_SEAL_MIRROR_H */

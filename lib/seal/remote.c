@@ -20,11 +20,15 @@
 /**
  * struct remote - An attempt to hold another process
  * @residency: The attempt.
- * @mirrors: The files that the caller has mapped.
+ * @owner: Whom its locks on files are kept for.
+ * @files: The shared files that the caller has mapped.
+ * @nr_files: How many there are.
  */
 struct remote {
 	struct mark_residency residency;
-	struct mark_mirrors mirrors;
+	struct mark_mirror_owner owner;
+	struct mark_file_id *files;
+	size_t nr_files;
 };
 
 static int fail_ended(pid_t pid)
@@ -122,47 +126,82 @@ int mark_remote_open(pid_t pid)
 	return target;
 }
 
-static const struct mark_mirrors *
-mirrors_of(const struct mark_residency *residency)
+static int list_shared_files(struct remote *remote)
 {
-	return &((const struct remote *)residency)->mirrors;
+	struct mark_maps maps;
+	int error = mark_maps_open(&maps, 0);
+
+	if (error)
+		return error;
+	while (mark_maps_next(&maps)) {
+		struct mark_file_id *files;
+
+		if (error || !maps.shared)
+			continue;
+		files = reallocarray(remote->files, remote->nr_files + 1,
+				     sizeof(*files));
+		if (!files) {
+			error = mark_fail_errno(-ENOMEM, "list shared files");
+			continue;
+		}
+		files[remote->nr_files++] = maps.file;
+		remote->files = files;
+	}
+	return error;
 }
 
 static bool caller_shares(const struct mark_residency *residency,
 			  const struct mark_maps *maps)
 {
-	return mark_mirrors_share(mirrors_of(residency), maps);
+	const struct remote *remote = (const struct remote *)residency;
+
+	for (size_t i = 0; i < remote->nr_files; i++)
+		if (remote->files[i].inode == maps->file.inode &&
+		    remote->files[i].device == maps->file.device)
+			return true;
+	return false;
 }
 
 static bool lock_file(const struct mark_residency *residency,
 		      const struct mark_maps *maps)
 {
-	return mark_mirrors_lock(mirrors_of(residency), residency->pid, maps);
+	const struct remote *remote = (const struct remote *)residency;
+
+	return mark_mirror_lock(remote->owner, residency->pid, maps);
 }
 
 int mark_remote_pin(pid_t pid, int target, const char *no_pin,
 		    struct mark_seal_stats *held, uint64_t *memlock_needed)
 {
+	static _Atomic uint64_t attempts;
 	struct remote remote = {
 		.residency.target = target,
 		.residency.no_pin = no_pin,
 		.residency.separators = "\n",
 		.residency.overlooks = caller_shares,
 		.residency.lock_file = lock_file,
+		.owner = { pid, ++attempts },
 	};
 	int maps = find_thread(pid, &remote.residency.pid), error;
 
 	if (maps < 0)
 		return maps;
-	error = mark_mirrors_list(&remote.mirrors) ?:
+	error = list_shared_files(&remote) ?:
 			mark_residency_hold(&remote.residency);
 	if (error == -ESRCH || !has_mappings(maps))
 		error = fail_ended(pid);
-	if (!error)
+	if (!error) {
+		mark_mirror_unlock(remote.owner);
 		*held = remote.residency.held;
+	}
 	if (!error || error == -EDQUOT)
 		*memlock_needed = remote.residency.memlock_needed;
-	free(remote.mirrors.list);
+	free(remote.files);
 	close(maps);
 	return error;
+}
+
+void mark_remote_unlock(pid_t pid)
+{
+	mark_mirror_unlock((struct mark_mirror_owner){ .pid = pid });
 }

@@ -231,70 +231,61 @@ TEST(prepared_process_has_its_main_stack_held)
 	EXPECT_EQ(0, resume(child));
 }
 
-static size_t count_mappings(void)
+/* How many bytes of the file at @path we have locked, as msync() tells. */
+static size_t locked_bytes(const char *path)
 {
 	struct mark_maps maps;
-	size_t count = 0;
+	size_t bytes = 0;
 
 	for (mark_maps_open(&maps, 0); mark_maps_next(&maps);)
-		count += maps.file.inode != 0;
-	return count;
+		if (!strcmp(maps.name, path) &&
+		    msync(maps.start, maps.bytes, MS_INVALIDATE) &&
+		    errno == EBUSY)
+			bytes += maps.bytes;
+	return bytes;
 }
 
-/* Whether all of the file at @path is mapped here and locked, as msync() tells. */
-static bool is_locked(const char *path)
+/* Starts a process that maps the second page of @fd, and stops. */
+static pid_t start_reader(int fd)
 {
-	struct mark_maps maps;
-	bool locked = false;
+	pid_t child = fork();
 
-	for (mark_maps_open(&maps, 0); mark_maps_next(&maps);)
-		if (!strcmp(maps.name, path) && maps.bytes == SIZE)
-			locked = msync(maps.start, SIZE, MS_INVALIDATE) &&
-				 errno == EBUSY;
-	return locked;
+	if (child)
+		return wait_stopped(child) ? child : -1;
+	if (mmap(NULL, 1, PROT_READ, MAP_PRIVATE, fd, PAGES(1)) != MAP_FAILED)
+		raise(SIGSTOP);
+	_exit(0);
 }
 
-/* Maps a file and stops. Then tries to evict it, and exits with whether it faults. */
-static void be_reader(const char *path)
+static int pin_without_module(pid_t pid, const char *no_pin)
 {
-	const int fd = open(path, O_RDONLY);
-	const volatile char *data =
-		mmap(NULL, SIZE, PROT_READ, MAP_PRIVATE, fd, 0);
-	long before;
-
-	raise(SIGSTOP);
-	madvise((void *)data, SIZE, MADV_PAGEOUT);
-	before = thread_faults();
-	for (size_t at = 0; at < SIZE; at += PAGES(1))
-		(void)data[at];
-	_exit(thread_faults() != before);
-}
-
-TEST(without_the_module_mapped_files_are_locked_once)
-{
-	static const char *const no_pin[] = { "remote-*", NULL };
-	char path[] = "/var/tmp/remote-XXXXXX";
-	const int fd = mkstemp(path);
 	struct mark_seal_stats held;
 	uint64_t needed;
 
-	ASSERT_EQ(0, ftruncate(fd, SIZE));
-	for (int locked = 0; locked < 2; locked++) {
-		pid_t child = fork();
-		size_t mappings;
+	return mark_remote_pin(pid, -1, no_pin, &held, &needed);
+}
 
-		if (!child)
-			be_reader(path);
-		ASSERT_TRUE(wait_stopped(child));
-		EXPECT_EQ(0, mark_remote_pin(child, -1, no_pin[locked], &held,
-					     &needed));
-		mappings = count_mappings();
-		EXPECT_EQ(0, mark_remote_pin(child, -1, no_pin[locked], &held,
-					     &needed));
-		EXPECT_EQ(mappings, count_mappings());
-		EXPECT_EQ(locked, is_locked(path));
-		EXPECT_EQ(!locked, resume(child));
-	}
+/* The lock reaches past the mapping, to cover any large folio that holds it. */
+TEST(a_mapped_file_is_locked_once_while_any_process_needs_it)
+{
+	char path[] = "/var/tmp/remote-XXXXXX";
+	const int fd = mkstemp(path);
+	const pid_t first = start_reader(fd), second = start_reader(fd);
+
+	ASSERT_EQ(0, ftruncate(fd, SIZE));
+	EXPECT_EQ(0, pin_without_module(first, NULL));
+	EXPECT_EQ(SIZE, locked_bytes(path));
+	EXPECT_EQ(0, pin_without_module(first, "remote-*"));
+	EXPECT_EQ(0, locked_bytes(path));
+	EXPECT_EQ(0, pin_without_module(first, NULL));
+	EXPECT_EQ(0, pin_without_module(second, NULL));
+	EXPECT_EQ(SIZE, locked_bytes(path));
+	EXPECT_EQ(0, resume(first));
+	mark_remote_unlock(first);
+	EXPECT_EQ(SIZE, locked_bytes(path));
+	EXPECT_EQ(0, resume(second));
+	mark_remote_unlock(second);
+	EXPECT_EQ(0, locked_bytes(path));
 	unlink(path);
 }
 

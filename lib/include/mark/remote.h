@@ -33,8 +33,9 @@ int mark_remote_open(pid_t pid);
  * With the module, it pins the process's private mappings and charges the caller.
  * The pins last until @target is closed, or, if the process uses the module itself,
  * until it ends. A further call replaces them. Without the module, it makes the
- * pages resident, and locks those of files by mapping them in the caller, for as long
- * as that lives. @held then has MARK_GUARANTEE_LOCKED only if the machine has no swap.
+ * pages resident. If the caller's RLIMIT_MEMLOCK allows, it also locks those of files,
+ * until mark_remote_unlock(). @held has MARK_GUARANTEE_LOCKED if it did, and the
+ * machine has no swap.
  *
  * The process runs on meanwhile. Its main stack is not grown, and its allocations
  * are not restricted. A shared file that the caller has mapped too is taken to be
@@ -49,6 +50,17 @@ int mark_remote_open(pid_t pid);
  */
 int mark_remote_pin(pid_t pid, int target, const char *no_pin,
 		    struct mark_seal_stats *held, uint64_t *memlock_needed);
+
+/**
+ * mark_remote_unlock() - Unlock the files that mark_remote_pin() locked
+ * @pid: The process, which may have ended.
+ *
+ * Without the module, the caller keeps those files mapped until this call. With the
+ * module, it does nothing.
+ *
+ * Context: Any thread. Calls free().
+ */
+void mark_remote_unlock(pid_t pid);
 
 MARK_END_DECLS
 

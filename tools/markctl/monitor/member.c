@@ -37,6 +37,7 @@ struct member *member_new(struct image *image, uint32_t index, uint32_t pid)
 	member->index = index;
 	inner = member_process(member)->pid;
 	member->pid = pid ?: inner;
+	member->is_command = pid && pid == monitor->command;
 	member->nested = pid && pid != inner;
 	member->target = -1;
 	member->pidfd = pid ? pidfd_open((pid_t)pid, 0) : -1;
@@ -238,7 +239,7 @@ void member_finish(struct member *member)
 	monitor->pool_failed |= member->process.making_pool &&
 				!monitor->is_copy;
 	member->killed = !member->process.exit_ns && !member->replaced &&
-			 member_has_ended(member);
+			 !monitor->is_copy && member_has_ended(member);
 	member->ended_ns = now;
 	/* Only the preload says when a process exits, and attach has none. */
 	member->alive_ns = member->killed || image->selection ?
@@ -257,6 +258,8 @@ void member_finish(struct member *member)
 	if (member->listing && !monitor->is_copy)
 		unlink(member->listing);
 	g_clear_pointer(&member->listing, g_free);
+	if (member->pin_tried && !monitor->is_copy)
+		mark_remote_unlock((pid_t)member->pid);
 	close(member->pidfd);
 	close(member->target);
 }

@@ -40,6 +40,7 @@ struct member {
 	int pidfd; /* or -1 */
 	int target; /* the module's descriptor for it, or -1 */
 	char *listing; /* the file that board_list() made for it, or NULL */
+	bool is_command; /* whether it is the process that the run began with */
 	bool nested; /* whether it has a PID namespace of its own */
 	bool forked; /* whether it began with a fork, and not an exec */
 	bool replaced; /* whether it ended with one */
