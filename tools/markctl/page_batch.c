@@ -26,6 +26,10 @@
 
 #define STEP_BYTES (128 << 10)
 #define MAX_RANGES 1024
+#define MAX_RANGE_BYTES (8ULL << 30)
+
+/* The linker puts these around what markctl's own file has. */
+extern const char __executable_start[], edata[];
 
 static unsigned int depth;
 static bool has_timer;
@@ -101,13 +105,17 @@ void page_batch_defer_frees(void)
 
 /*
  * Whether page_batch_exit() can do without the pages. It needs its stack, and the
- * relocated data of markctl and of libc. Those are small, but Capstone's are 2 MiB.
+ * relocated data of markctl and of libc. libc's are small, but Capstone's are 2 MiB.
  */
 static bool is_expendable(const struct mark_maps *maps)
 {
+	/* A sanitizer's shadow memory would take minutes to go through. */
+	if (maps->bytes > MAX_RANGE_BYTES)
+		return false;
 	if (!*maps->name || g_str_equal(maps->name, "[heap]"))
 		return true;
-	return maps->file.inode && maps->bytes > 4 * STEP_BYTES;
+	return maps->file.inode && maps->bytes > 4 * STEP_BYTES &&
+	       (maps->start >= edata || maps->start < __executable_start);
 }
 
 /*
@@ -126,12 +134,12 @@ void page_batch_exit(int status)
 		if (is_expendable(&maps))
 			ranges[count++] =
 				(struct iovec){ maps.start, maps.bytes };
+	/* The loader is about to lose its tables, so call just one function. */
 	for (const struct iovec *range = ranges; count--; range++)
 		for (size_t at = 0; at < range->iov_len; at += STEP_BYTES)
-			madvise((char *)range->iov_base + at,
+			syscall(SYS_madvise, (char *)range->iov_base + at,
 				MIN(STEP_BYTES, range->iov_len - at),
 				MADV_DONTNEED);
-	/* The loader has lost its tables, and can bind no new function. */
 	for (;;)
 		syscall(SYS_exit_group, status);
 }
