@@ -22,7 +22,7 @@ test_the_pid_and_the_status_are_the_commands() {
 }
 
 test_a_crash_is_named() {
-	local crash='script \([0-9]+\) ended without calling exit\(\): it crashed'
+	local crash='script \([0-9]+\) ended without calling exit\(\), so it may have crashed'
 	local options=(--seal main --forbid alloc)
 
 	run 137 through "${options[@]}" script kill=9
@@ -31,6 +31,8 @@ test_a_crash_is_named() {
 	refute_match "$stdout" "$crash"
 	run 143 through "${options[@]}" --for 100ms script pause
 	refute_match "$stdout" "$crash"
+	run 137 markctl run "${options[@]}" script kill=9
+	refute_match "$stderr" "$crash"
 	run 99 markctl run "${options[@]}" script fork kill=9 end
 	assert_match "$stderr" "$crash"
 }

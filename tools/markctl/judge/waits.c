@@ -87,7 +87,8 @@ static bool is_judged(const struct sample *sample)
 /*
  * How long the thread had been in this wait when shutdown began, or 0 if it came to
  * its end by itself. A process that is killed takes a while to end, so the wait need
- * not last for all the time that the process is known to have run.
+ * not last for all the time that the process is known to have run. If markctl was kept
+ * from seeing when that was, a long last wait is taken for a hang.
  */
 static uint64_t time_hung(const struct process *process,
 			  const struct sample *sample)

@@ -170,12 +170,15 @@ static void note_fork(struct run *run, const struct process *process)
 static void note_death(struct run *run, const struct process *process,
 		       const struct member *member)
 {
-	if (member->killed && !member->slot.signals && !run->signal &&
-	    !run->stopped)
-		run_note(
-			run, NOTE_REMARK,
-			"%s (%u) ended without calling exit(): it crashed, or was killed",
-			process->name, process->pid);
+	const uint32_t signal = member->slot.signals;
+
+	if (!member->killed || (member->is_command && run->ended) ||
+	    (signal && (run->stopped || coverage_is_shutdown(member, signal))))
+		return;
+	run_note(
+		run, NOTE_REMARK,
+		"%s (%u) ended without calling exit(), so it may have crashed or been killed",
+		process->name, process->pid);
 }
 
 static void note_threads(const struct process *process,
