@@ -311,7 +311,8 @@ static int fault_with_nonsense(void)
 		local.slot = round % 3 ? random() : 0;
 		scramble(slots, sizeof(*slots), 2000);
 		fault_here(1);
-		usleep(100);
+		/* A short sleep can be over before it begins, and later slots check nothing. */
+		usleep(round < 10 ? 20000 : 100);
 	}
 	return 0;
 }
