@@ -6,7 +6,7 @@ seal_object = $(call objects,$(addprefix selftests/seal/,$(1)))
 
 selftests/seal: $(addprefix $(SEAL)/,static jemalloc jemalloc-shared own-new \
 	counting-new jemalloc-entries not-pie plugin.so sealing-shared static-libstdc++) \
-	$(addprefix $(SEAL)/,childless.so churn churn-sealing churn-static) \
+	$(addprefix $(SEAL)/,childless.so tardy.so churn churn-sealing churn-static) \
 	$(addprefix $(SEAL)/,operators calls-mi_malloc calls-tc_malloc) \
 	$(addprefix $(O)/Documentation/examples/,sealing control_loop \
 		control_loop_fixed)
@@ -31,7 +31,7 @@ $(SEAL)/jemalloc-shared: private LDLIBS := -Wl,--no-as-needed -ljemalloc
 $(SEAL)/not-pie: selftests/seal/subjects/plain.c
 	$(call say,CC) $(CC) -fno-pie -no-pie -o $@ $<
 
-$(SEAL)/childless.so: selftests/seal/subjects/childless.c
+$(SEAL)/childless.so $(SEAL)/tardy.so: $(SEAL)/%.so: selftests/seal/subjects/%.c
 	$(call say,CC) $(CC) -D_GNU_SOURCE -shared -fPIC -o $@ $<
 
 $(SEAL)/jemalloc-entries: selftests/seal/subjects/entries.cpp

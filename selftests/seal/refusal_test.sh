@@ -60,6 +60,11 @@ test_it_is_found_though_the_kernel_lists_no_children() {
 	assert_match "$stderr" 'NOT CHECKED: .*/sleep never reported to markctl'
 }
 
+test_it_is_found_though_it_starts_just_as_markctl_meets_the_child() {
+	LD_PRELOAD=$subjects/tardy.so check 125 script seal fork sleep=500 sleep_inline=3 end
+	assert_match "$stderr" 'NOT CHECKED: .*/sleep never reported to markctl'
+}
+
 test_a_failed_exec_is_no_refusal() {
 	check 0 sh -c './missing; env /; script seal'
 }

@@ -45,6 +45,7 @@ struct image *image_new(struct monitor *monitor, uint32_t pid,
 		markpool_tree_init(run_tree(image.record, tree),
 				   run_tree_capacity(tree));
 	image.program = proc_program(pid) ?: g_strdup(hello->text);
+	image.program_file = proc_program_id(pid);
 	image.objects = g_array_new(false, false, sizeof(struct code_object));
 	image.ids = g_hash_table_new(NULL, NULL);
 	image.members = g_hash_table_new(NULL, NULL);

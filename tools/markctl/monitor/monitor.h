@@ -8,6 +8,7 @@
 
 #include "monitor/board.h"
 #include "monitor/options.h"
+#include "seal/maps.h"
 #include "source/calls.h"
 #include "source/sysfs.h"
 
@@ -81,6 +82,7 @@ struct image {
 	struct monitor *monitor;
 	uint32_t id;
 	char *program;
+	struct mark_file_id program_file;
 	uint64_t board_address;
 	uint64_t view_address;
 	int64_t local_offset;

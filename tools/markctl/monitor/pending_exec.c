@@ -138,18 +138,30 @@ void pending_exec_notice(struct pending_exec *pending, uint32_t inner,
 	program->noticed = true;
 }
 
+static bool is_same(struct mark_file_id file, const struct mark_file_id *known)
+{
+	return known && !memcmp(&file, known, sizeof(file));
+}
+
+void pending_exec_admit(struct pending_exec *pending, uint32_t pid,
+			struct mark_file_id file)
+{
+	void *key = GUINT_TO_POINTER(pid);
+
+	g_hash_table_insert(pending->greeted, key,
+			    g_memdup2(&file, sizeof(file)));
+	/* Nothing makes a child wait for us, so it may have run another by now. */
+	if (is_same(proc_program_id(pid), &file))
+		g_hash_table_remove(pending->strays, key);
+}
+
 void pending_exec_greet(struct pending_exec *pending, uint32_t pid,
 			const struct run_message *hello)
 {
-	void *key = GUINT_TO_POINTER(hello ? hello->pid : 0);
-	const struct mark_file_id file = proc_program_id(pid);
+	void *key = GUINT_TO_POINTER(hello->pid);
 	const struct program *program;
 
-	g_hash_table_remove(pending->strays, GUINT_TO_POINTER(pid));
-	g_hash_table_insert(pending->greeted, GUINT_TO_POINTER(pid),
-			    g_memdup2(&file, sizeof(file)));
-	if (!hello)
-		return;
+	pending_exec_admit(pending, pid, proc_program_id(pid));
 	/* A static launcher stays unchecked even if what it runs says hello. */
 	program = g_hash_table_lookup(pending->programs, key);
 	if (program && program->reason &&
@@ -158,11 +170,6 @@ void pending_exec_greet(struct pending_exec *pending, uint32_t pid,
 	if (!program || program->noticed)
 		g_hash_table_add(pending->early, key);
 	g_hash_table_remove(pending->programs, key);
-}
-
-static bool is_same(struct mark_file_id file, const struct mark_file_id *known)
-{
-	return known && !memcmp(&file, known, sizeof(file));
 }
 
 /* A child of fork() has the program that it @inherited, until it execs. */

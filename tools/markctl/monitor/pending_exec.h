@@ -19,7 +19,11 @@ void pending_exec_hear(struct pending_exec *pending,
 void pending_exec_notice(struct pending_exec *pending, uint32_t inner,
 			 const char *path);
 
-/* The process that we know as @pid has said @hello, or with NULL is a known child. */
+/* The process that we know as @pid is followed for as long as it runs @file. */
+void pending_exec_admit(struct pending_exec *pending, uint32_t pid,
+			struct mark_file_id file);
+
+/* The process that we know as @pid has said @hello, and waits for the answer. */
 void pending_exec_greet(struct pending_exec *pending, uint32_t pid,
 			const struct run_message *hello);
 

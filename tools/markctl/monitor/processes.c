@@ -121,7 +121,7 @@ static void admit_child(struct image *image, uint32_t index)
 	struct member *member = member_new(image, index, pid);
 
 	if (pid)
-		pending_exec_greet(monitor->pending, pid, NULL);
+		pending_exec_admit(monitor->pending, pid, image->program_file);
 	/* A child that does not know its id stays while the record is mapped. */
 	else if (inner)
 		member_finish(member);
