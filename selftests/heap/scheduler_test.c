@@ -3,7 +3,7 @@
  * The fat heap under the seeded scheduler. A thread may be stopped, or the process
  * forked, at any atomic step.
  *
- * Runs on: host arm64
+ * Runs on: host (arm64)
  */
 #include <sys/mman.h>
 #include <sys/wait.h>

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only
 # With the module: no fault after the seal, and each that is forced has a name.
-# Runs on: 6.1 6.12
+# Runs on: 6.1 (6.12)
 
 # shellcheck source=selftests/seal/common.sh
 . "${BASH_SOURCE[0]%/*}/common.sh"

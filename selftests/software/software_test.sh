@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # Debian's programs give the right results on our malloc: on a pool that grows,
 # or in the guest on a pinned one of the module's.
-# Runs on: host 6.12
+# Runs on: host (6.12)
 # shellcheck source=selftests/tap.sh
 source "${BASH_SOURCE[0]%/*}/../tap.sh"
 

@@ -18,8 +18,8 @@ STRESS = os.environ.get("MARK_STRESS") == "1"
 TIME_LIMIT = 900
 # Emulated arm64 is slow, and the short forms of tests are enough to cover it.
 QUICK = ("env", "MARK_STRESS=0")
-# QEMU translates a library's code again at each new address, which would double
-# the time of a guest's shell tests. The host and `make stress` vary addresses.
+# QEMU translates a library's code again at each new address, which would add half
+# to the time of shell tests. The host and `make stress` vary addresses.
 SAME_ADDRESSES = ("setarch", "-R")
 CROSS = tuple(f"{variable}=aarch64-linux-gnu-{tool}" for variable, tool in
               [("CC", "gcc"), ("CXX", "g++"), ("AR", "ar")])
@@ -83,9 +83,15 @@ DEFAULT_PLACES = list(PLACES) if STRESS else USUAL_PLACES
 
 
 def places_of(test: Path) -> list[str]:
-    """The words of the test's "Runs on:" line."""
-    line = re.search(r"Runs on:([\w .-]*)", test.read_text())
-    return line[1].split() if line else []
+    """The words of the test's "Runs on:" line.
+
+    Those in brackets count only under `make stress`.
+    """
+    line = re.search(r"Runs on:([\w .-]*)(?:\(([\w .-]*)\))?",
+                     test.read_text())
+    if not line:
+        return []
+    return line[1].split() + ((line[2] or "").split() if STRESS else [])
 
 
 def end_session(leader: int) -> None:
