@@ -183,7 +183,7 @@ struct process {
 
 	/* These are known only while a run is being read. */
 	uint64_t shutdown_ns; /* when that began, as @sealed_ns counts; or 0 */
-	uint64_t running_ns; /* until when it certainly ran, as @sealed_ns counts */
+	uint64_t running_ns; /* until when it certainly ran, likewise */
 	uint32_t fork_stack; /* its first after the seal */
 	bool cut_short; /* a thread never left a warm-up that had findings */
 	bool events_lost; /* some that did not fail the run found no room */

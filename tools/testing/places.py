@@ -18,8 +18,8 @@ STRESS = os.environ.get("MARK_STRESS") == "1"
 TIME_LIMIT = 900
 # Emulated arm64 is slow, and the short forms of tests are enough to cover it.
 QUICK = ("env", "MARK_STRESS=0")
-# QEMU translates a library's code again at each new address, which would add half
-# to the time of shell tests. The host and `make stress` vary addresses.
+# QEMU translates a library's code again at each new address, which slows shell
+# tests by half. The host and `make stress` do vary addresses.
 SAME_ADDRESSES = ("setarch", "-R")
 CROSS = tuple(f"{variable}=aarch64-linux-gnu-{tool}" for variable, tool in
               [("CC", "gcc"), ("CXX", "g++"), ("AR", "ar")])
