@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only
 # A pool is in its process's core file.
-# Runs on: 6.1 6.12
+# Runs on: 6.12 (6.1)
 # shellcheck source=selftests/tap.sh
 . "${0%/*}/../tap.sh"
 

@@ -3,7 +3,7 @@
  * A seeded random walk over the whole interface, in several processes, while
  * this one kills them, moves their pages, reads sysfs, takes a CPU away and
  * tries to unload the module.
- * Runs on: 6.1 6.12 debug
+ * Runs on: 6.1 debug (6.12)
  */
 #include <glob.h>
 #include <sched.h>

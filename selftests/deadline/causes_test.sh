@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only
 # Each cause of an overrun is named, and timed, on one CPU and on two.
-# Runs on: icount icount-rt 6.12 (rt)
+# Runs on: icount icount-rt (6.12 rt)
 
 # shellcheck source=selftests/deadline/common.sh
 . "${BASH_SOURCE[0]%/*}/common.sh"

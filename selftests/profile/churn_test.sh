@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only
 # Sampling inside the loader, the C++ unwinder and code with no usable stack.
-# Runs on: 6.1 debug
+# Runs on: 6.1 (debug)
 
 # shellcheck source=selftests/profile/common.sh
 . "${0%/*}/common.sh"
