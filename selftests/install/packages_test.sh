@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # Install the packages in a copy of the guest's root, as an administrator would,
 # and use them as an ordinary user. The steps depend on each other.
-# Runs on: 6.1
+# Runs on: (6.1)
 # shellcheck source=selftests/tap.sh
 . "${0%/*}/../tap.sh"
 

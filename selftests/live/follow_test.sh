@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only
 # Findings while the program runs: --follow, show PID, stat PID and the -o file.
-# Runs on: host 6.12
+# Runs on: host (6.12)
 
 # shellcheck source=selftests/live/common.sh
 . "${BASH_SOURCE[0]%/*}/common.sh"

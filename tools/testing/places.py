@@ -82,7 +82,7 @@ USUAL_PLACES = [name for name in PLACES if name != "arm64-guest"]
 DEFAULT_PLACES = list(PLACES) if STRESS else USUAL_PLACES
 
 
-def places_of(test: Path) -> list[str]:
+def places_of(test: Path, stress: bool = STRESS) -> list[str]:
     """The words of the test's "Runs on:" line.
 
     Those in brackets count only under `make stress`.
@@ -91,7 +91,7 @@ def places_of(test: Path) -> list[str]:
                      test.read_text())
     if not line:
         return []
-    return line[1].split() + ((line[2] or "").split() if STRESS else [])
+    return line[1].split() + ((line[2] or "").split() if stress else [])
 
 
 def end_session(leader: int) -> None:
