@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only
 # markctl exec: the command is as it would be alone, and is checked all the same.
-# Runs on: host (6.12)
+# Runs on: host 6.12
 
 # shellcheck source=selftests/live/common.sh
 . "${BASH_SOURCE[0]%/*}/common.sh"

@@ -96,7 +96,7 @@ enum kinship {
 	KIN,
 	STRANGER,
 	ENDED, /* it may have left a child that is not listed yet */
-	UNKNOWN, /* its environment is empty, as it is during an exec */
+	UNKNOWN, /* its environment is empty, as it is during an exec or an exit */
 };
 
 /* A process that --match leaves out is known only by its environment. */
@@ -117,7 +117,7 @@ static enum kinship kinship_of(const struct monitor *monitor, uint32_t pid)
 		return memmem(text, length, board, strlen(board)) ? KIN :
 								    STRANGER;
 	program = proc_program(pid);
-	return program ? UNKNOWN : ENDED;
+	return program || proc_is_exiting(pid) ? UNKNOWN : ENDED;
 }
 
 bool family_add_orphans(struct monitor *monitor, GHashTable **strangers)

@@ -12,9 +12,13 @@
 /* The kernel writes out all that one read() asks for before it yields the CPU. */
 #define READ_BYTES 512
 
+#define STAT_FLAGS 9
 #define STAT_MINOR_FAULTS 10
 #define STAT_MAJOR_FAULTS 12
 #define STAT_START_TIME 22
+
+/* One of the flags, from the kernel's <linux/sched.h>. */
+#define PF_EXITING 0x4
 
 /* The text of a file, to be freed; or NULL. */
 static G_GNUC_PRINTF(1, 2) char *read_file(const char *format, ...)
@@ -132,6 +136,14 @@ uint64_t proc_start_time(uint32_t pid)
 	g_autofree char *text = read_file("/proc/%u/stat", pid);
 
 	return stat_field(text, STAT_START_TIME);
+}
+
+bool proc_is_exiting(uint32_t pid)
+{
+	g_autofree char *text = read_file("/proc/%u/stat", pid);
+
+	return stat_field(text, STAT_FLAGS) & PF_EXITING &&
+	       !strchr("ZX", strrchr(text, ')')[2]);
 }
 
 uid_t proc_owner(uint32_t pid)

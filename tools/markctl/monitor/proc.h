@@ -22,6 +22,9 @@ int64_t proc_time_offset(void);
 /* 0 if @pid has no parent, or has gone. */
 uint32_t proc_parent(uint32_t pid);
 
+/* Whether it has begun to exit, and is no zombie yet: so it still has its children. */
+bool proc_is_exiting(uint32_t pid);
+
 /* When it started, in clock ticks since the boot; 0 if it has gone. */
 uint64_t proc_start_time(uint32_t pid);
 
