@@ -58,10 +58,8 @@ struct member {
 	uint32_t stranger; /* such a thread, as of the last sweep, or 0 */
 	uint32_t signals_outlived; /* for novelty.c */
 	uint64_t leaving_ns; /* when it announced an exec, or 0 */
-	uint64_t
-		ended_ns; /* when markctl learnt of its end; 0 while it is live */
-	uint64_t
-		alive_ns; /* when, before that, it was last known to be alive */
+	uint64_t ended_ns; /* when we learnt of its end; 0 while it is live */
+	uint64_t alive_ns; /* when it was last known to be alive */
 	uint64_t memlock_bytes; /* what its seal needs */
 	struct mark_seal_stats held;
 	GArray *tallies;
